@@ -1,0 +1,49 @@
+//! The workloads on our engine, written as a user would: public macros and the default `Config`.
+
+mod fan_out;
+mod feed;
+mod pipeline;
+mod word_count;
+
+use std::mem;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use anyhow::Result;
+use storm_core::prelude::*;
+use storm_local::LocalCluster;
+
+use super::Harvest;
+use crate::case::{Mode, Shape};
+use crate::corpus::Corpus;
+use crate::job::Job;
+use feed::Feed;
+
+pub fn run(job: &Job, corpus: Corpus) -> Result<Harvest> {
+    let harvest = SharedHarvest::default();
+    let feed = Feed::new(job, harvest.clone());
+    let tasks = job.case.workload.tasks_per_stage();
+    let topology = match job.case.workload.shape() {
+        Shape::WordCount => word_count::build(tasks, feed, corpus, harvest.clone()),
+        Shape::Pipeline => pipeline::build(tasks, feed, harvest.clone()),
+        Shape::FanOut => fan_out::build(tasks, feed, harvest.clone()),
+    };
+    let config = match job.case.mode {
+        Mode::Unacked => Config::default().acking(false),
+        Mode::Pooled => Config::default().shared_pool(true),
+        Mode::Acked | Mode::Spinning => Config::default(),
+    };
+
+    let cluster = LocalCluster::new();
+    cluster.submit("bench", config, topology)?.wait()?;
+    Ok(mem::take(&mut *harvest.lock()))
+}
+
+/// Where tasks leave their results as they end.
+#[derive(Clone, Default)]
+struct SharedHarvest(Arc<Mutex<Harvest>>);
+
+impl SharedHarvest {
+    fn lock(&self) -> MutexGuard<'_, Harvest> {
+        self.0.lock().expect("no task panics while handing in")
+    }
+}

@@ -1,0 +1,58 @@
+//! The per-tuple work that all Rust engines share, so that they differ only in how tuples move.
+
+use compact_str::CompactString;
+
+pub const PAYLOAD_BYTES: usize = 1024;
+
+/// The indices of the input that one of several tasks emits.
+pub fn share(input: u64, task: usize, tasks: usize) -> impl Iterator<Item = u64> {
+    (task as u64..input).step_by(tasks)
+}
+
+#[inline]
+pub fn words(line: &str) -> impl Iterator<Item = CompactString> {
+    line.split_ascii_whitespace().map(CompactString::new)
+}
+
+#[inline]
+pub fn payload(index: u64) -> Vec<u8> {
+    vec![index as u8; PAYLOAD_BYTES]
+}
+
+/// A figure that cannot be had without the payload's length and contents.
+#[inline]
+pub fn weight(payload: &[u8]) -> u64 {
+    payload.len() as u64 + payload.last().copied().map_or(0, u64::from)
+}
+
+#[derive(Clone, Default)]
+pub struct WordCounts(foldhash::HashMap<CompactString, u64>);
+
+impl WordCounts {
+    #[inline]
+    pub fn add(&mut self, word: CompactString) {
+        *self.0.entry(word).or_default() += 1;
+    }
+
+    pub fn totals(&self) -> impl Iterator<Item = (&str, u64)> {
+        self.0.iter().map(|(word, &count)| (word.as_str(), count))
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Sum {
+    tuples: u64,
+    sum: u64,
+}
+
+impl Sum {
+    #[inline]
+    pub fn add(&mut self, value: u64) {
+        self.tuples += 1;
+        self.sum += value;
+    }
+
+    pub fn totals(&self) -> [(&str, u64); 2] {
+        [("tuples", self.tuples), ("sum", self.sum)]
+    }
+}

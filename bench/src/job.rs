@@ -1,0 +1,67 @@
+//! One run of a Rust engine, in a process of its own so that its peak memory is its own.
+
+use std::process::{self, Command, Stdio};
+use std::time::Instant;
+use std::{env, io};
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use crate::case::{Case, Shape};
+use crate::corpus::Corpus;
+use crate::engines;
+use crate::sample::{Latency, Outcome, peak_resident_bytes};
+use crate::tuning::Tuning;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Job {
+    pub case: Case,
+    /// How many tuples the spouts emit in all.
+    pub input: u64,
+    pub tuning: Tuning,
+}
+
+impl Job {
+    pub fn new(case: Case, tuning: Tuning) -> Self {
+        Self { case, input: case.input(), tuning }
+    }
+
+    pub fn run_in_child(&self) -> Result<Outcome> {
+        self.run_with(Command::new(env::current_exe()?))
+    }
+
+    /// Runs `launcher`, a command line that ends with this program, on this job.
+    pub fn run_with(&self, mut launcher: Command) -> Result<Outcome> {
+        let output = launcher
+            .args(["job", &serde_json::to_string(self)?])
+            .stderr(Stdio::inherit())
+            .output()
+            .with_context(|| {
+                format!("cannot start {:?}; is it installed?", launcher.get_program())
+            })?;
+        ensure!(output.status.success(), "the engine's process ended with {}", output.status);
+        serde_json::from_slice(&output.stdout).context("the engine's process printed no outcome")
+    }
+
+    /// The child's side: runs the engine and prints the outcome.
+    pub fn run_here(&self) -> Result<()> {
+        let corpus = match self.case.workload.shape() {
+            Shape::WordCount => Corpus::load()?,
+            Shape::Pipeline | Shape::FanOut => Corpus::from_text(""),
+        };
+        let start = Instant::now();
+        let harvest = engines::run(self, corpus)?;
+        let seconds = start.elapsed().as_secs_f64();
+        let peak_bytes =
+            peak_resident_bytes(process::id())?.saturating_sub(corpus.bytes_in_memory());
+
+        let outcome = Outcome {
+            seconds,
+            peak_bytes,
+            answer: harvest.answer(),
+            acked: harvest.acked,
+            latency: Latency::of(harvest.latency_nanos),
+        };
+        Ok(serde_json::to_writer(io::stdout().lock(), &outcome)?)
+    }
+}

@@ -1,0 +1,57 @@
+//! What one run of one case produced.
+
+use std::fs;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::answer::Answer;
+
+/// An engine's unchecked account of a run.
+#[derive(Serialize, Deserialize)]
+pub struct Outcome {
+    pub seconds: f64,
+    pub answer: Answer,
+    pub acked: u64,
+    pub latency: Option<Latency>,
+    /// The peak resident memory of the process, without the corpus.
+    pub peak_bytes: u64,
+}
+
+/// The figures of a run whose answer was right.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Sample {
+    pub tuples_per_second: f64,
+    pub latency: Option<Latency>,
+    pub peak_bytes: u64,
+}
+
+/// Times from a line's scheduled emit to its ack.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Latency {
+    pub p50_nanos: u64,
+    pub p99_nanos: u64,
+}
+
+impl Latency {
+    /// Summarises latencies given in input order. The first tenth is warm-up.
+    pub fn of(mut nanos: Vec<u64>) -> Option<Self> {
+        let warm_up = nanos.len() / 10;
+        let steady = &mut nanos[warm_up..];
+        steady.sort_unstable();
+        let percentile = |percent| steady.get(steady.len() * percent / 100).copied();
+        Some(Self { p50_nanos: percentile(50)?, p99_nanos: percentile(99)? })
+    }
+}
+
+/// The most memory that a process has had resident.
+pub fn peak_resident_bytes(process: u32) -> Result<u64> {
+    let path = format!("/proc/{process}/status");
+    let status = fs::read_to_string(&path)
+        .with_context(|| format!("cannot read {path}; the benchmarks need Linux"))?;
+    let kibibytes: u64 = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB")?.trim().parse().ok())
+        .with_context(|| format!("{path} gives no peak memory; has the process ended?"))?;
+    Ok(kibibytes * 1024)
+}

@@ -1,0 +1,22 @@
+package bench;
+
+import java.io.Serializable;
+import java.util.Map;
+
+/**
+ * A topology that the benchmark driver wants.
+ *
+ * @param shape "word-count", "pipeline" or "fan-out"
+ * @param tasks the number of tasks, each with its own executor, in every stage
+ * @param tuning the knobs that the driver sweeps
+ * @param corpus the file of lines to count
+ * @param socket where the worker reports to the driver
+ */
+record Plan(
+    String shape,
+    boolean acked,
+    int tasks,
+    Map<String, Integer> tuning,
+    String corpus,
+    String socket)
+    implements Serializable {}

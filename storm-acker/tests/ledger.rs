@@ -1,0 +1,153 @@
+//! The ledger's promises: one outcome per tree, whatever the order of messages.
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use storm_acker::{Ledger, Root, Shares};
+
+const LIFETIME: u64 = 10;
+
+fn ledger<P>() -> Ledger<P> {
+    Ledger::new(3, LIFETIME, Shares::from_seed(7))
+}
+
+fn expired_at<P>(ledger: &mut Ledger<P>, now: u64) -> Vec<P> {
+    ledger.set_time(now);
+    ledger.expire().into_iter().map(|(_, payload)| payload).collect()
+}
+
+// Storm's `init(root, edges)` is the spout trading the opening share for its edges' shares.
+
+#[test]
+fn an_ack_may_overtake_the_init() {
+    let mut ledger = ledger();
+    let (root, opening) = ledger.open("id");
+    assert_eq!(ledger.ack(root, 5), None);
+    assert_eq!(ledger.ack(root, opening ^ 5), Some("id"));
+}
+
+#[test]
+fn a_fail_before_the_init_gives_one_outcome() {
+    let mut ledger = ledger();
+    let (root, opening) = ledger.open("id");
+    assert_eq!(ledger.fail(root), Some("id"));
+    assert_eq!(ledger.ack(root, opening ^ 5), None);
+    assert_eq!(ledger.fail(root), None);
+}
+
+#[test]
+fn a_tree_with_no_edges_completes_at_the_init() {
+    let mut ledger = ledger();
+    let (root, opening) = ledger.open("id");
+    assert_eq!(root.ledger(), 3);
+    assert_eq!(ledger.ack(root, opening), Some("id"));
+}
+
+#[test]
+fn a_tree_completes_at_its_last_ack() {
+    let mut ledger = ledger();
+    let (root, opening) = ledger.open("id");
+    assert_eq!(ledger.ack(root, opening ^ 3), None);
+    assert_eq!(ledger.ack(root, 1), None);
+    assert_eq!(ledger.ack(root, 2), Some("id"));
+}
+
+#[test]
+fn stragglers_do_not_touch_the_next_tree_in_their_slot() {
+    let mut ledger = ledger();
+    let (old, _) = ledger.open("old");
+    ledger.fail(old);
+    let (new, share) = ledger.open("new");
+    assert_eq!(ledger.ack(old, share), None);
+    assert_eq!(ledger.fail(old), None);
+    assert!(!ledger.is_open(old) && ledger.is_open(new));
+    assert_eq!(ledger.ack(new, share), Some("new"));
+}
+
+#[test]
+fn a_tree_expires_one_lifetime_after_its_last_sign_of_life() {
+    let mut ledger = ledger();
+    ledger.open("silent");
+    let (reset, _) = ledger.open("reset");
+    let (progressing, _) = ledger.open("progressing");
+    ledger.set_time(4);
+    ledger.reset_timeout(reset, 0);
+    ledger.set_time(5);
+    ledger.ack(progressing, 1);
+
+    assert!(expired_at(&mut ledger, 9).is_empty());
+    assert_eq!(expired_at(&mut ledger, 10), ["silent"]);
+    assert_eq!(expired_at(&mut ledger, 14), ["reset"]);
+    assert_eq!(expired_at(&mut ledger, 15), ["progressing"]);
+    assert_eq!(ledger.pending(), 0);
+}
+
+#[test]
+fn extra_time_lasts_until_the_last_hold_ends() {
+    let mut ledger = ledger();
+    let (root, _) = ledger.open("held");
+    ledger.hold(root);
+    ledger.hold(root);
+    ledger.reset_timeout(root, 1_000);
+    ledger.release(root);
+    assert!(expired_at(&mut ledger, 500).is_empty());
+    assert_eq!(ledger.held(), 1);
+
+    ledger.release(root);
+    assert_eq!(ledger.held(), 0);
+    assert!(expired_at(&mut ledger, 509).is_empty());
+    assert_eq!(expired_at(&mut ledger, 510), ["held"]);
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Fate {
+    Acked,
+    Failed,
+    Lost,
+}
+
+/// Shuffled (tree, fate) pairs, one for each leaf tuple.
+fn leaves() -> impl Strategy<Value = Vec<(usize, Fate)>> {
+    let fate = prop_oneof![20 => Just(Fate::Acked), 1 => Just(Fate::Failed), 1 => Just(Fate::Lost)];
+    prop::collection::vec((0..12_usize, fate), 1..120)
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    #[test]
+    fn each_tree_gets_its_one_right_outcome_in_any_order(leaves in leaves(), seed: u64) {
+        let mut ledger = ledger();
+        let mut shares = Shares::from_seed(seed);
+        let mut trees: Vec<(Root, u64)> = (0..12).map(|tree| ledger.open(tree)).collect();
+        let mut messages: Vec<(usize, u64, Fate)> = Vec::new();
+        for (tree, fate) in leaves {
+            let share = shares.draw();
+            trees[tree].1 ^= share;
+            messages.push((tree, share, fate));
+        }
+        messages.extend(trees.iter().enumerate().map(|(tree, &(_, rest))| (tree, rest, Fate::Acked)));
+        messages.sort_by_cached_key(|_| shares.draw());
+
+        let mut outcomes = Vec::new();
+        for (at, &(tree, share, fate)) in messages.iter().enumerate() {
+            let ended = match fate {
+                Fate::Acked => ledger.ack(trees[tree].0, share),
+                Fate::Failed => ledger.fail(trees[tree].0),
+                Fate::Lost => None,
+            };
+            if ended.is_some() && fate == Fate::Acked {
+                prop_assert!(messages[at + 1..].iter().all(|later| later.0 != tree), "acked early");
+            }
+            outcomes.extend(ended.map(|tree| (tree, fate)));
+        }
+        outcomes.extend(expired_at(&mut ledger, LIFETIME).into_iter().map(|tree| (tree, Fate::Lost)));
+        outcomes.sort_by_key(|&(tree, _)| tree);
+
+        let expected: Vec<_> = (0..12).map(|tree| {
+            let met = |fate: &Fate| messages.iter().any(|m| m.0 == tree && m.2 == *fate);
+            (tree, [Fate::Failed, Fate::Lost].into_iter().find(met).unwrap_or(Fate::Acked))
+        }).collect();
+        prop_assert_eq!(outcomes, expected);
+        prop_assert_eq!(ledger.pending(), 0);
+    }
+}

@@ -1,0 +1,145 @@
+use std::time::Duration;
+
+use crate::engine::desk::Desk;
+use crate::engine::holdings::{Claim, Keeper};
+use crate::engine::mode::BoltMode;
+use crate::{Context, Fault, Outputs, Source, Tracked, Tuple};
+
+/// A component that processes tuples. `#[bolt]` implements this, and one [`Execute`] or
+/// [`ExecuteAsync`] for each input type.
+///
+/// A task calls `prepare`; then `execute` and `tick`; `flush` at least once when the input has
+/// ended; `finish` once; and `cleanup` once. The calls never overlap, except async ones.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a bolt",
+    label = "not a bolt",
+    note = "put `#[bolt]` on the `impl` block that holds its `execute` method"
+)]
+#[allow(unused_variables)]
+pub trait Bolt: Send + Sized + 'static {
+    /// Its streams: `()`, an [`Out`](crate::Out), or a struct of several.
+    type Outputs: Outputs;
+    /// [`Blocking`](crate::Blocking) for [`Execute`], or [`Async`](crate::Async) for
+    /// [`ExecuteAsync`].
+    type Mode: BoltMode<Self>;
+
+    /// Whether it has a `tick` method, without which a tick period is refused.
+    const TICKS: bool = true;
+
+    /// Runs before any tuple flows. An error ends the run.
+    fn prepare(&mut self, ctx: &Context) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    /// The tick period to use when the topology gives none. It is read after `prepare`.
+    fn tick_period(&self) -> Option<Duration> {
+        None
+    }
+
+    /// Runs once per tick period. In an async bolt it waits for the calls in flight.
+    fn tick(&mut self, out: &mut Self::Outputs, ctx: &Context) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    /// An async bolt's tick that need not wait, if it has one.
+    fn tick_shared(&self, out: &mut Self::Outputs, ctx: &Context) -> Option<Result<(), Fault>> {
+        None
+    }
+
+    /// Asks the bolt to settle what it holds, because the input has ended. It runs again if more
+    /// tuples arrive, as replays do.
+    fn flush(&mut self, out: &mut Self::Outputs, ctx: &Context) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    /// Runs when every tree has settled, after the `finish` of every upstream bolt. An error ends
+    /// the run.
+    fn finish(&mut self, end: End, out: &mut Self::Outputs, ctx: &Context) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    /// Runs last, however the run ends, if `prepare` succeeded.
+    fn cleanup(&mut self, ctx: &Context) -> Result<(), Fault> {
+        Ok(())
+    }
+}
+
+/// Why a run is ending.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum End {
+    /// Every spout is done.
+    InputEnded,
+    /// The topology was killed, so the bolt may have seen only part of the input.
+    Killed,
+}
+
+/// A bolt that takes tuples of type `T`.
+pub trait Execute<T: Tuple>: Bolt {
+    /// Processes one tuple. An error or a panic fails it.
+    fn execute(
+        &mut self,
+        input: Input<'_, T>,
+        out: &mut Self::Outputs,
+        source: &Source,
+        ctx: &Context,
+    ) -> Result<(), Fault>;
+}
+
+/// A bolt that takes tuples of type `T`, several at a time.
+pub trait ExecuteAsync<T: Tuple>: Bolt + Sync {
+    /// Processes one tuple. An error, a panic or running out of time fails it.
+    fn execute(
+        &self,
+        input: AsyncInput<'_, T>,
+        out: &mut Self::Outputs,
+        source: &Source,
+        ctx: &Context,
+    ) -> impl Future<Output = Result<(), Fault>> + Send;
+}
+
+/// The tuple of one [`Execute`] call, before the bolt has chosen how to ack it.
+pub struct Input<'a, T> {
+    pub(crate) tuple: T,
+    /// How many tuples of its batch come after it.
+    pub(crate) behind: usize,
+    pub(crate) desk: &'a mut Desk,
+}
+
+impl<T> Input<'_, T> {
+    /// Takes the tuple, to be acked when the call returns `Ok`.
+    #[inline]
+    pub fn take(self) -> T {
+        self.tuple
+    }
+
+    /// Takes the tuple, to be settled by hand.
+    #[inline]
+    pub fn track(self) -> Tracked<T> {
+        Tracked { tuple: self.tuple, claim: self.desk.claim(self.behind, Keeper::User) }
+    }
+
+    /// Like [`track`](Self::track), for a bolt that is sure to settle the tuple by itself in due
+    /// course. As in a queue, the tuple's tree times out only if the task is stuck.
+    #[inline]
+    pub fn track_as_queued(self) -> Tracked<T> {
+        Tracked { tuple: self.tuple, claim: self.desk.claim(self.behind, Keeper::Queue) }
+    }
+}
+
+/// The tuple of one [`ExecuteAsync`] call, before the bolt has chosen how to ack it.
+pub struct AsyncInput<'a, T> {
+    pub(crate) tuple: T,
+    pub(crate) call: &'a mut Claim,
+}
+
+impl<T> AsyncInput<'_, T> {
+    /// Takes the tuple, to be acked when the call returns `Ok`.
+    pub fn take(self) -> T {
+        self.tuple
+    }
+
+    /// Takes the tuple, to be settled by hand.
+    pub fn track(self) -> Tracked<T> {
+        Tracked { tuple: self.tuple, claim: self.call.delegate() }
+    }
+}

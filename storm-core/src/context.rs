@@ -1,0 +1,188 @@
+use std::fmt;
+use std::sync::Arc;
+use std::task::Waker;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+use crate::engine::hooks::Hooks;
+use crate::engine::{Host, Layout, Signal, TaskRecord};
+use crate::hook::TaskHook;
+use crate::meter::{Counter, Gauge, Histogram};
+use crate::topology::{ComponentSpec, Graph};
+use crate::{Config, KeyHasher};
+
+/// Names one task of a topology, for as long as it runs.
+///
+/// Ids count from 1, through the components in the order that they were declared.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct TaskId(pub(crate) u32);
+
+impl TaskId {
+    /// The id as a number.
+    pub fn number(self) -> u32 {
+        self.0
+    }
+}
+
+impl fmt::Display for TaskId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl fmt::Debug for TaskId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// Where a tuple came from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Source {
+    pub(crate) component: Arc<str>,
+    pub(crate) stream: &'static str,
+    pub(crate) task: TaskId,
+}
+
+impl Source {
+    /// The sending component's name.
+    pub fn component(&self) -> &str {
+        &self.component
+    }
+
+    /// The stream's name.
+    pub fn stream(&self) -> &'static str {
+        self.stream
+    }
+
+    /// The sending task.
+    pub fn task(&self) -> TaskId {
+        self.task
+    }
+}
+
+/// A task's view of its topology. It is cheap to clone and keep.
+#[derive(Clone)]
+pub struct Context(pub(crate) Arc<Task>);
+
+pub(crate) struct Task {
+    pub id: TaskId,
+    pub component: usize,
+    pub layout: Arc<Layout>,
+    pub host: Arc<dyn Host>,
+    pub record: Arc<TaskRecord>,
+    pub hooks: Hooks,
+}
+
+impl Context {
+    /// This task's id.
+    pub fn task_id(&self) -> TaskId {
+        self.0.id
+    }
+
+    /// This task's position among its component's tasks, from 0.
+    pub fn task_index(&self) -> usize {
+        (self.0.id.0 - self.0.layout.tasks(self.0.component)[0].0) as usize
+    }
+
+    /// How many tasks this component has.
+    pub fn task_count(&self) -> usize {
+        self.0.layout.tasks(self.0.component).len()
+    }
+
+    /// This component's name.
+    pub fn component(&self) -> &str {
+        &self.spec().name
+    }
+
+    /// The name that the topology was submitted under.
+    pub fn topology_name(&self) -> &str {
+        &self.0.layout.name
+    }
+
+    /// The tasks of the component called `name`, lowest first.
+    pub fn tasks_of(&self, name: &str) -> Option<&[TaskId]> {
+        Some(self.0.layout.tasks(self.graph().position(name)?))
+    }
+
+    /// The name of the component that `task` belongs to.
+    pub fn component_of(&self, task: TaskId) -> &str {
+        &self.0.layout.spec(task).name
+    }
+
+    /// The worker that runs `task`, from 0.
+    pub fn worker_of(&self, task: TaskId) -> usize {
+        self.0.layout.placement(task).worker
+    }
+
+    /// Every component, stream and edge.
+    pub fn graph(&self) -> &Graph {
+        &self.0.layout.graph
+    }
+
+    /// The topology's configuration.
+    pub fn config(&self) -> &Config {
+        &self.0.layout.config
+    }
+
+    /// The time. In a simulation it is virtual, so prefer it to [`Instant::now`].
+    pub fn now(&self) -> Instant {
+        self.0.layout.epoch + Duration::from_nanos(self.0.host.now())
+    }
+
+    /// Whether the task runs in a simulation, where a thread of its own would break determinism.
+    pub fn is_simulated(&self) -> bool {
+        self.0.host.is_simulated()
+    }
+
+    /// A random seed for this task, which a simulation derives from its own.
+    pub fn seed(&self) -> u64 {
+        let mut hasher = KeyHasher::default();
+        hasher.write_number(self.0.layout.seed);
+        hasher.write_number(self.0.id.0.into());
+        hasher.finish()
+    }
+
+    /// Wakes this task's spout from [`Next::Sleep`](crate::Next::Sleep) or
+    /// [`Next::Idle`](crate::Next::Idle), from any thread.
+    pub fn waker(&self) -> Waker {
+        Signal::rouser(self.0.host.signal())
+    }
+
+    /// Registers a hook for this task. Call it from `open` or `prepare`.
+    pub fn add_task_hook(&self, hook: impl TaskHook) {
+        self.0.hooks.add(Box::new(hook), self);
+    }
+
+    /// This task's counter called `name`, which appears in its metrics.
+    pub fn counter(&self, name: &str) -> Counter {
+        self.0.record.meters.lock().counters.entry(name.to_owned()).or_default().clone()
+    }
+
+    /// This task's gauge called `name`, which appears in its metrics.
+    pub fn gauge(&self, name: &str) -> Gauge {
+        self.0.record.meters.lock().gauges.entry(name.to_owned()).or_default().clone()
+    }
+
+    /// This task's histogram called `name`, which appears in its metrics.
+    pub fn histogram(&self, name: &str) -> Histogram {
+        self.0.record.meters.lock().histograms.entry(name.to_owned()).or_default().clone()
+    }
+
+    pub(crate) fn spec(&self) -> &ComponentSpec {
+        self.0.layout.spec(self.0.id)
+    }
+
+    pub(crate) fn host(&self) -> &dyn Host {
+        &*self.0.host
+    }
+}
+
+impl fmt::Debug for Context {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut context = f.debug_struct("Context");
+        context.field("component", &self.component()).field("task", &self.0.id);
+        context.finish_non_exhaustive()
+    }
+}

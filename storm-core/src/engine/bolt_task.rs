@@ -1,0 +1,283 @@
+//! Drives one bolt instance.
+
+use std::sync::Arc;
+use std::time::Duration;
+use std::vec::IntoIter;
+
+use super::batch::{Batch, Roots};
+use super::desk::Desk;
+use super::holdings::Observed;
+use super::layout::{Subscriber, TaskParts};
+use super::mode::Instance;
+use super::stage::{any_blocked, wire_outputs};
+use super::{Holdings, Sender, guarded};
+use crate::{Bolt, End, Execute, Failure, Fault, Input, Outputs, Reason, Source, Tuple};
+
+/// A bolt task of any type. Errors go to its [`Host`](super::Host).
+///
+/// Nothing but `holdings` and `cleanup` may be called unless `start` has succeeded.
+pub trait BoltTask: Sender {
+    fn holdings(&self) -> &Arc<Holdings>;
+    /// Builds and prepares the instance, and returns whether that worked.
+    fn start(&mut self) -> bool;
+    fn tick_period(&self) -> Option<Duration>;
+    /// Executes up to `budget` of the batch's tuples, and at least one.
+    fn execute(&mut self, batch: &mut Batch, budget: usize) -> Executed;
+    /// Fails the batch's next tuple without executing it or, given no fault, loses it.
+    fn sabotage(&mut self, batch: &mut Batch, fault: Option<Fault>);
+    /// Drops the rest of a batch because the run is ending.
+    fn discard(&mut self, batch: Batch);
+    /// Advances the async calls, and collects the verdicts on hand-settled tuples.
+    fn poll(&mut self) -> Calls;
+    fn cancel_calls(&mut self);
+    fn tick(&mut self);
+    /// Needs no async call to be in flight, as does `finish`.
+    fn flush(&mut self) -> Result<(), Fault>;
+    fn finish(&mut self, end: End);
+    /// Cleans up and drops the instance.
+    fn cleanup(&mut self);
+}
+
+/// What one turn of `execute` did.
+#[derive(Clone, Copy, Debug)]
+pub struct Executed {
+    pub tuples: usize,
+    /// How many of them were acked automatically.
+    pub acked: usize,
+}
+
+/// The state of a bolt's async calls.
+#[derive(Clone, Copy, Debug)]
+pub struct Calls {
+    /// How many more may start.
+    pub room: usize,
+    pub in_flight: usize,
+    /// How many have just ended, and the time that they took in all.
+    pub ended: usize,
+    pub took: super::Nanos,
+}
+
+impl Calls {
+    pub const NONE: Self = Self { room: usize::MAX, in_flight: 0, ended: 0, took: 0 };
+}
+
+pub enum Action {
+    Execute { budget: usize },
+    Sabotage(Option<Fault>),
+}
+
+/// [`run_batch`] for one input type. It returns how many tuples remain.
+pub type Handler<B> =
+    fn(&mut B, &mut <B as Bolt>::Outputs, &mut Desk, &mut Batch, &Source, Action) -> usize;
+
+/// Polls an async bolt's calls or, given `true`, cancels them.
+pub type Drive<B> = fn(&mut B, &mut <B as Bolt>::Outputs, &crate::Context, bool) -> Calls;
+
+/// The loop over a batch's tuples, compiled for one bolt and one tuple type.
+pub fn run_batch<B: Execute<T>, T: Tuple>(
+    bolt: &mut B,
+    outputs: &mut B::Outputs,
+    desk: &mut Desk,
+    batch: &mut Batch,
+    source: &Source,
+    action: Action,
+) -> usize {
+    let tuples: &mut IntoIter<T> = batch.tuples.downcast_mut().expect("links are typed");
+    let ctx = &desk.ctx.clone();
+    if ctx.has_hooks() {
+        let next = &tuples.as_slice()[0];
+        desk.observe(|| Observed { tuple: Box::new(next.clone()), source: source.clone() });
+    }
+    let budget = match action {
+        Action::Execute { budget } => budget,
+        Action::Sabotage(fault) => {
+            tuples.next();
+            match fault {
+                Some(fault) => desk.fail(tuples.len(), fault),
+                None => desk.misplace(tuples.len()),
+            }
+            return tuples.len();
+        }
+    };
+
+    let (signal, stop_at) = (&**ctx.host().signal(), tuples.len().saturating_sub(budget));
+    let is_sink = B::Outputs::NAMES.is_empty();
+    let result = guarded(|| {
+        loop {
+            let until = if is_sink { stop_at } else { stop_at.max(desk.cursor.ends_at) };
+            outputs.each(|output| output.stage().anchor_to(desk.cursor.roots()));
+            let mut interrupted = false;
+            while tuples.len() > until && !interrupted {
+                let Some(tuple) = tuples.next() else { break };
+                bolt.execute(Input { tuple, behind: tuples.len(), desk }, outputs, source, ctx)?;
+                interrupted = signal.is_interrupted();
+            }
+            end_run(outputs, desk, tuples.len());
+            if interrupted || tuples.len() == stop_at {
+                return Ok(());
+            }
+        }
+    });
+    if let Err(fault) = result {
+        desk.fail(tuples.len(), fault);
+        end_run(outputs, desk, tuples.len());
+    }
+    tuples.len()
+}
+
+/// Passes the input run's share to the tuples emitted for it.
+#[inline(always)]
+fn end_run<O: Outputs>(outputs: &mut O, desk: &mut Desk, remaining: usize) {
+    if O::NAMES.is_empty() {
+        return;
+    }
+    outputs.each(|output| desk.cursor.share ^= output.stage().seal());
+    if remaining == desk.cursor.ends_at {
+        let mut inherited = false;
+        outputs.each(|output| inherited = inherited || output.stage().inherit(desk.cursor.share));
+        if !inherited {
+            desk.outbox.ack(desk.cursor.roots(), desk.cursor.share);
+        }
+        desk.cursor.advance();
+    }
+}
+
+pub struct BoltDriver<B: Bolt> {
+    unstarted: Option<(Instance<B>, Vec<Vec<Subscriber>>)>,
+    bolt: Option<B>,
+    outputs: B::Outputs,
+    desk: Desk,
+    inputs: Vec<(Handler<B>, Source)>,
+    drive: Option<Drive<B>>,
+}
+
+impl<B: Bolt> BoltDriver<B> {
+    pub fn new(instance: Instance<B>, parts: TaskParts, drive: Option<Drive<B>>) -> Self {
+        let TaskParts { ctx, subscribers, handlers } = parts;
+        let graph = ctx.graph();
+        let inputs = graph.inputs(ctx.0.component).zip(handlers).map(|(edge, handler)| {
+            let (component, stream) =
+                (graph.components[edge.from].name.clone(), graph.stream_of(edge).name);
+            let source = Source { component, stream, task: ctx.task_id() };
+            (*handler.downcast().expect("links are typed"), source)
+        });
+        Self {
+            unstarted: Some((instance, subscribers)),
+            bolt: None,
+            outputs: B::Outputs::default(),
+            inputs: inputs.collect(),
+            desk: Desk::new(ctx),
+            drive,
+        }
+    }
+
+    fn handle(&mut self, batch: &mut Batch, budget: usize, action: Action) -> Executed {
+        let input = self.desk.ctx.0.layout.input_of_edge[batch.edge];
+        let (handler, source) = &mut self.inputs[input];
+        source.task = batch.from;
+        self.desk.begin_turn(batch, input, budget);
+        let bolt = self.bolt.as_mut().expect("started");
+        let remaining = handler(bolt, &mut self.outputs, &mut self.desk, batch, source, action);
+        self.outputs.each(|output| output.stage().anchor_to(&Roots::None));
+        self.desk.end_turn(batch, remaining)
+    }
+
+    fn call(
+        &mut self,
+        call: impl FnOnce(&mut B, &mut B::Outputs, &crate::Context) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        let bolt = self.bolt.as_mut().expect("started");
+        let result = guarded(|| call(bolt, &mut self.outputs, &self.desk.ctx));
+        self.outputs.each(|output| _ = output.stage().seal());
+        result
+    }
+
+    fn drive(&mut self, cancel: bool) -> Calls {
+        let driven = self.drive.zip(self.bolt.as_mut());
+        let calls =
+            driven.map(|(drive, bolt)| drive(bolt, &mut self.outputs, &self.desk.ctx, cancel));
+        self.desk.collect_verdicts();
+        calls.unwrap_or(Calls::NONE)
+    }
+}
+
+impl<B: Bolt> Sender for BoltDriver<B> {
+    fn send_all(&mut self) {
+        self.outputs.each(|output| output.stage().send_all());
+        self.desk.collect_verdicts();
+        self.desk.outbox.post(self.desk.ctx.host());
+    }
+
+    fn is_blocked(&mut self) -> bool {
+        any_blocked(&mut self.outputs)
+    }
+}
+
+impl<B: Bolt> BoltTask for BoltDriver<B> {
+    fn holdings(&self) -> &Arc<Holdings> {
+        &self.desk.holdings
+    }
+
+    fn start(&mut self) -> bool {
+        let ((instance, subscribers), ctx) = (self.unstarted.take().expect("once"), &self.desk.ctx);
+        self.bolt = ctx.must("prepare", || {
+            ctx.add_configured_hooks();
+            wire_outputs(&mut self.outputs, ctx, subscribers, &mut self.desk.shares)?;
+            let mut bolt = instance(ctx)?;
+            bolt.prepare(ctx)?;
+            Ok(bolt)
+        });
+        self.bolt.is_some()
+    }
+
+    fn tick_period(&self) -> Option<Duration> {
+        self.desk.ctx.spec().options.tick.or_else(|| self.bolt.as_ref()?.tick_period())
+    }
+
+    fn execute(&mut self, batch: &mut Batch, budget: usize) -> Executed {
+        let budget = if self.desk.ctx.has_hooks() { 1 } else { budget };
+        self.handle(batch, budget, Action::Execute { budget })
+    }
+
+    fn sabotage(&mut self, batch: &mut Batch, fault: Option<Fault>) {
+        self.handle(batch, 1, Action::Sabotage(fault));
+    }
+
+    fn discard(&mut self, batch: Batch) {
+        let why = Failure::new(Reason::Killed, None);
+        self.desk.ctx.0.record.tally.lock().lose(batch.untracked_remaining() as u64, &why);
+    }
+
+    fn poll(&mut self) -> Calls {
+        self.drive(false)
+    }
+
+    fn cancel_calls(&mut self) {
+        self.drive(true);
+    }
+
+    fn tick(&mut self) {
+        if let Err(fault) = self.call(B::tick) {
+            self.desk.ctx.host().report("tick", &fault);
+        }
+    }
+
+    fn flush(&mut self) -> Result<(), Fault> {
+        self.call(B::flush)
+    }
+
+    fn finish(&mut self, end: End) {
+        if let Err(fault) = self.call(|bolt, outputs, ctx| bolt.finish(end, outputs, ctx)) {
+            self.desk.ctx.host().abort("finish", fault);
+        }
+    }
+
+    fn cleanup(&mut self) {
+        self.cancel_calls();
+        let ctx = &self.desk.ctx;
+        ctx.clean_up_hooks();
+        if let Some(mut bolt) = self.bolt.take() {
+            ctx.must("cleanup", move || bolt.cleanup(ctx));
+        }
+    }
+}

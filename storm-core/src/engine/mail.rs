@@ -1,0 +1,99 @@
+//! Messages from tasks to the ledgers.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use super::batch::Roots;
+use super::{Host, Nanos, Root};
+use crate::Failure;
+
+/// Messages for one ledger. Its notes are applied before its acks.
+#[derive(Default)]
+pub struct Mail {
+    pub(crate) posted: Nanos,
+    pub(crate) notes: Vec<(Root, Note)>,
+    pub(crate) acks: Vec<(Root, u64)>,
+}
+
+impl Mail {
+    /// Whether it holds anything but acks.
+    pub fn has_notes(&self) -> bool {
+        !self.notes.is_empty()
+    }
+}
+
+#[derive(Clone)]
+pub(crate) enum Note {
+    Fail(Failure),
+    /// Restart the timeout, this long from now.
+    Extend(Duration),
+    Hold,
+    Release,
+    /// Set this flag if the tree fails.
+    Watch(Arc<AtomicBool>),
+}
+
+/// Gathers mail, by ledger.
+#[derive(Default)]
+pub struct Outbox {
+    mail: Vec<Mail>,
+    is_used: bool,
+}
+
+impl Outbox {
+    #[inline]
+    pub(crate) fn ack(&mut self, roots: &Roots, share: u64) {
+        for &root in roots.as_slice() {
+            let acks = &mut self.mail_for(root).acks;
+            match acks.last_mut() {
+                Some((last, folded)) if *last == root => *folded ^= share,
+                _ => acks.push((root, share)),
+            }
+        }
+    }
+
+    pub(crate) fn fail(&mut self, roots: &Roots, failure: &Failure) {
+        let shared = roots.as_slice().len() > 1;
+        self.note(roots, &Note::Fail(Failure { shared, ..failure.clone() }));
+    }
+
+    pub(crate) fn note(&mut self, roots: &Roots, note: &Note) {
+        for &root in roots.as_slice() {
+            self.mail_for(root).notes.push((root, note.clone()));
+        }
+    }
+
+    /// Restarts the timeouts of trees that are only waiting their turn.
+    pub fn keep_alive(&mut self, roots: impl Iterator<Item = Root>) {
+        for root in roots {
+            self.mail_for(root).notes.push((root, Note::Extend(Duration::ZERO)));
+        }
+    }
+
+    /// Hands over the mail, stamped with the time.
+    pub fn drain(&mut self, now: Nanos, mut post: impl FnMut(usize, Mail)) {
+        self.is_used = false;
+        for (ledger, mail) in self.mail.iter_mut().enumerate() {
+            if mail.has_notes() || !mail.acks.is_empty() {
+                let next = Mail { acks: Vec::with_capacity(mail.acks.len()), ..Mail::default() };
+                post(ledger, Mail { posted: now, ..std::mem::replace(mail, next) });
+            }
+        }
+    }
+
+    pub(crate) fn post(&mut self, host: &dyn Host) {
+        if self.is_used {
+            self.drain(host.now(), |ledger, mail| host.post(ledger, mail));
+        }
+    }
+
+    #[inline]
+    fn mail_for(&mut self, root: Root) -> &mut Mail {
+        self.is_used = true;
+        if self.mail.len() <= root.ledger() {
+            self.mail.resize_with(root.ledger() + 1, Mail::default);
+        }
+        &mut self.mail[root.ledger()]
+    }
+}

@@ -1,0 +1,364 @@
+//! Where a stream's emits gather before they are routed.
+//!
+//! An emit is a push onto one `Vec`. Anchoring is settled once per run of tuples, and groupings are
+//! called once per batch.
+
+use std::any::{Any, type_name};
+
+use super::batch::{Pile, Roots, Run};
+use super::edge::{Edge, Ledgering, Router};
+use super::holdings::join_trees;
+use super::lane::{LaneEnd, MAX_BATCH};
+use super::layout::Subscriber;
+use super::{Outbox, Shares, guarded};
+use crate::grouping::Subscription;
+use crate::hook::EmitInfo;
+use crate::topology::StreamSpec;
+use crate::{Anchor, Context, Fault, Outputs, TaskId, Tuple};
+
+pub struct Stage<T> {
+    pile: Pile<T>,
+    /// The length at which the pile is routed.
+    limit: usize,
+    /// The trees that a plain emit joins.
+    current: Roots,
+    /// The XOR of the shares issued for `current`.
+    issued: u64,
+    /// Whether the pile's last run is of `current`.
+    ends_with_current: bool,
+    shares: Shares,
+    addresses: Vec<TaskId>,
+    index: usize,
+    direct: bool,
+    /// `None` for an async call's twin, and once the stream is closed.
+    wiring: Option<Box<Wiring<T>>>,
+}
+
+struct Wiring<T> {
+    ctx: Context,
+    spec: StreamSpec,
+    edges: Vec<Edge<T>>,
+    outbox: Outbox,
+    /// Another stream of this component reaches one of the same bolts. Batching either would
+    /// reorder the tuples between two tasks.
+    unbatched: bool,
+    beat: u64,
+}
+
+impl<T: Tuple> Stage<T> {
+    pub fn new(direct: bool) -> Self {
+        Self {
+            pile: Pile::default(),
+            limit: usize::MAX,
+            current: Roots::None,
+            issued: 0,
+            ends_with_current: false,
+            shares: Shares::from_seed(0),
+            addresses: Vec::new(),
+            index: 0,
+            direct,
+            wiring: None,
+        }
+    }
+
+    pub fn index(&self) -> usize {
+        self.index
+    }
+
+    pub fn is_anchoring(&self) -> bool {
+        !self.current.is_none()
+    }
+
+    #[inline]
+    pub fn starts_batch(&self) -> bool {
+        self.pile.runs.is_empty()
+    }
+
+    /// Names the task of the next tuple.
+    #[inline]
+    pub fn address(&mut self, task: TaskId) {
+        self.addresses.push(task);
+    }
+
+    #[inline]
+    pub fn push(&mut self, tuple: T) {
+        self.pile.tuples.push(tuple);
+        if self.pile.tuples.len() >= self.limit {
+            self.route(false);
+        }
+    }
+
+    /// Pushes a tuple that has trees and a share of its own.
+    #[inline]
+    pub fn push_alone(&mut self, tuple: T, roots: Roots, share: u64) {
+        self.seal_current();
+        self.ends_with_current = false;
+        self.pile.runs.push(Run { roots, share, len: 1 });
+        self.pile.sealed += 1;
+        self.push(tuple);
+    }
+
+    pub fn push_anchored<'a>(&mut self, anchors: impl Iterator<Item = Anchor<'a>>, tuple: T) {
+        let share = self.shares.draw();
+        self.push_alone(tuple, join_trees(anchors, share), share);
+    }
+
+    #[inline]
+    fn seal_current(&mut self) {
+        let len = self.pile.unsealed();
+        if len > 0 {
+            let share = self.shares.draw();
+            self.issued ^= share;
+            self.pile.runs.push(Run { roots: self.current.clone(), share, len });
+            self.pile.sealed += len;
+            self.ends_with_current = true;
+        }
+    }
+
+    /// Moves the pile into the lanes, and sends those that are full, or all of them.
+    #[cold]
+    #[inline(never)]
+    fn route(&mut self, send_all: bool) {
+        self.seal_current();
+        self.ends_with_current = false;
+        if let Some(wiring) = &mut self.wiring {
+            let routed = guarded(|| {
+                wiring.keep_alive(&self.pile);
+                if !self.pile.tuples.is_empty() {
+                    wiring.route(&mut self.pile, &self.addresses, &mut self.shares, self.index)?;
+                }
+                wiring.send(send_all)
+            });
+            match routed {
+                Ok(limit) => self.limit = limit,
+                Err(fault) => self.break_down(&fault),
+            }
+        }
+        self.pile.clear();
+        self.addresses.clear();
+    }
+
+    fn break_down(&mut self, fault: &Fault) {
+        if let Some(Wiring { ctx, spec, .. }) = self.wiring.take().as_deref() {
+            ctx.host().abort("emit", fault.within(format_args!("on stream `{}`", spec.name)));
+        }
+    }
+}
+
+impl<T: Tuple> Wiring<T> {
+    /// Nobody else can see the tuples here, which may have sat through a long call.
+    fn keep_alive(&mut self, staged: &Pile<T>) {
+        let beat = self.ctx.host().beat();
+        if std::mem::replace(&mut self.beat, beat) != beat {
+            let lanes = self.edges.iter().flat_map(|edge| &edge.targets.lanes);
+            let runs = lanes.flat_map(|lane| &lane.pile.runs).chain(&staged.runs);
+            self.outbox.keep_alive(runs.flat_map(|run| run.roots.as_slice()).copied());
+        }
+    }
+
+    fn route(
+        &mut self,
+        staged: &mut Pile<T>,
+        addresses: &[TaskId],
+        shares: &mut Shares,
+        stream: usize,
+    ) -> Result<(), Fault> {
+        let (emitted, host, outbox) = (staged.tuples.len(), self.ctx.host(), &mut self.outbox);
+        let observed = self.ctx.has_hooks().then(|| staged.tuples[emitted - 1].clone());
+        if let Some((last, others)) = self.edges.split_last_mut() {
+            for edge in others {
+                let runs = staged.runs.iter_mut().map(|run| run.fork(run.len, shares)).collect();
+                let mut copy = Pile { tuples: staged.tuples.clone(), runs, sealed: emitted };
+                edge.route(&mut copy, addresses, host, Ledgering { shares, outbox })?;
+            }
+            last.route(staged, addresses, host, Ledgering { shares, outbox })?;
+        } else {
+            staged.runs.iter().for_each(|run| outbox.ack(&run.roots, run.share));
+        }
+
+        let (mut transferred, mut targets) = (0, Vec::new());
+        for lane in self.edges.iter_mut().flat_map(|edge| &mut edge.targets.lanes) {
+            let waiting = lane.pile.tuples.len();
+            let added = waiting - std::mem::replace(&mut lane.end.counted, waiting);
+            transferred += added;
+            if observed.is_some() {
+                targets.extend(std::iter::repeat_n(lane.end.task, added));
+            }
+        }
+        {
+            let counts = &mut self.ctx.0.record.tally.lock().outputs[stream];
+            counts.emitted += emitted as u64;
+            counts.transferred += transferred as u64;
+        }
+        if let Some(tuple) = &observed {
+            let (task, stream) = (self.ctx.task_id(), self.spec.name);
+            let info = EmitInfo { task, stream, tuple, targets: &targets };
+            self.ctx.call_hooks(&mut |hook| hook.emit(&info));
+        }
+        Ok(())
+    }
+
+    /// Returns how many tuples to stage before routing again.
+    fn send(&mut self, all: bool) -> Result<usize, Fault> {
+        let mut limit = if self.unbatched || self.ctx.has_hooks() { 1 } else { MAX_BATCH };
+        for lane in self.edges.iter_mut().flat_map(|edge| &mut edge.targets.lanes) {
+            if all || self.unbatched || lane.pile.tuples.len() >= lane.end.batch_size {
+                lane.send(&self.ctx)?;
+            }
+            limit = limit.min(lane.end.batch_size);
+        }
+        self.outbox.post(self.ctx.host());
+        Ok(limit)
+    }
+}
+
+/// A [`Stage`] of any tuple type.
+pub trait AnyStage: Any {
+    fn describe(&self, name: &'static str, optional: bool) -> StreamSpec;
+    fn set_index(&mut self, index: usize);
+    fn wire(
+        &mut self,
+        ctx: &Context,
+        index: usize,
+        subscribers: Vec<Subscriber>,
+    ) -> Result<(), Fault>;
+    /// Makes plain emits join these trees.
+    fn anchor_to(&mut self, roots: &Roots);
+    /// Ends a run of plain emits. Returns the XOR of the shares that they took.
+    fn seal(&mut self) -> u64;
+    /// Gives the rest of the input's share to the run just sealed, if there is one. That spares an
+    /// ack, so only the leaves of a tree write to its ledger.
+    fn inherit(&mut self, share: u64) -> bool;
+    fn seed(&mut self, seed: u64);
+    /// Takes over the sealed emits of an async call's twin.
+    fn absorb(&mut self, twin: &mut dyn AnyStage);
+    fn send_all(&mut self);
+    fn is_blocked(&mut self) -> bool;
+    /// Discards all further emits.
+    fn close(&mut self);
+}
+
+impl<T: Tuple> AnyStage for Stage<T> {
+    fn describe(&self, name: &'static str, optional: bool) -> StreamSpec {
+        let (tuple_type, fields, direct) = (type_name::<T>(), T::FIELDS, self.direct);
+        StreamSpec { name, tuple_type, fields, direct, discarded: false, optional }
+    }
+
+    fn set_index(&mut self, index: usize) {
+        self.index = index;
+    }
+
+    fn wire(
+        &mut self,
+        ctx: &Context,
+        index: usize,
+        subscribers: Vec<Subscriber>,
+    ) -> Result<(), Fault> {
+        let (graph, spec) = (ctx.graph(), ctx.spec().streams[index].clone());
+        let (mut edges, mut addressable, mut unbatched) = (Vec::new(), Vec::new(), false);
+        for Subscriber { edge, router } in subscribers {
+            let bolt = graph.edges[edge].to;
+            unbatched |= graph.outputs(ctx.0.component).filter(|edge| edge.to == bolt).count() > 1;
+            let targets = ctx.0.layout.tasks(bolt);
+            let ends = targets.iter().map(|&task| LaneEnd::new(ctx, edge, task));
+            let Some(router) = router else {
+                addressable.extend(ends);
+                continue;
+            };
+            let mut router: Box<dyn Router<T>> = *router.downcast().expect("links are typed");
+            let subscription = Subscription { sender: ctx.task_id(), stream: &spec, targets };
+            guarded(|| router.prepare(ctx, &subscription)).map_err(|fault| {
+                fault.within(format_args!("the grouping into `{}`", graph.components[bolt].name))
+            })?;
+            edges.push(Edge::new(Some(router), ends.collect()));
+        }
+        if !addressable.is_empty() {
+            edges.push(Edge::new(None, addressable));
+        }
+        let (ctx, outbox) = (ctx.clone(), Outbox::default());
+        (self.index, self.limit) = (index, 1);
+        self.wiring = Some(Box::new(Wiring { ctx, spec, edges, outbox, unbatched, beat: 0 }));
+        Ok(())
+    }
+
+    #[inline]
+    fn anchor_to(&mut self, roots: &Roots) {
+        self.current = roots.clone();
+        self.issued = 0;
+        self.ends_with_current = false;
+    }
+
+    #[inline]
+    fn seal(&mut self) -> u64 {
+        self.seal_current();
+        self.issued
+    }
+
+    #[inline]
+    fn inherit(&mut self, share: u64) -> bool {
+        match self.pile.runs.last_mut() {
+            Some(run) if self.ends_with_current => run.share ^= share,
+            _ => return false,
+        }
+        true
+    }
+
+    fn seed(&mut self, seed: u64) {
+        self.shares = Shares::from_seed(seed);
+    }
+
+    fn absorb(&mut self, twin: &mut dyn AnyStage) {
+        let twin: &mut Self = (twin as &mut dyn Any).downcast_mut().expect("twins have one type");
+        let (mut tuples, mut addresses) = (twin.pile.tuples.drain(..), twin.addresses.drain(..));
+        for mut run in twin.pile.runs.drain(..) {
+            for (tuple, behind) in tuples.by_ref().take(run.len).zip((0..run.len).rev()) {
+                let share =
+                    if behind > 0 { run.fork(1, &mut self.shares).share } else { run.share };
+                self.addresses.extend(addresses.next());
+                self.push_alone(tuple, run.roots.clone(), share);
+            }
+        }
+    }
+
+    fn send_all(&mut self) {
+        self.route(true);
+    }
+
+    fn is_blocked(&mut self) -> bool {
+        let Some(Wiring { ctx, edges, .. }) = self.wiring.as_deref_mut() else { return false };
+        guarded(|| Ok(edges.iter_mut().any(|edge| edge.is_blocked(ctx.host())))).unwrap_or_else(
+            |fault| {
+                self.break_down(&fault);
+                false
+            },
+        )
+    }
+
+    fn close(&mut self) {
+        self.wiring = None;
+    }
+}
+
+/// Connects a task's outputs to their subscribers.
+pub fn wire_outputs(
+    outputs: &mut impl Outputs,
+    ctx: &Context,
+    subscribers: Vec<Vec<Subscriber>>,
+    seeds: &mut Shares,
+) -> Result<(), Fault> {
+    let (mut streams, mut wired) = (subscribers.into_iter().enumerate(), Ok(()));
+    outputs.each(|output| {
+        let (index, subscribers) = streams.next().expect("one list per stream");
+        output.stage().seed(seeds.draw());
+        if wired.is_ok() {
+            wired = output.stage().wire(ctx, index, subscribers);
+        }
+    });
+    wired
+}
+
+pub fn any_blocked(outputs: &mut impl Outputs) -> bool {
+    let mut blocked = false;
+    outputs.each(|output| blocked = blocked || output.stage().is_blocked());
+    blocked
+}

@@ -1,0 +1,163 @@
+use crate::CompactString;
+
+/// A value that a fields or partial-key grouping can route by.
+///
+/// Equal keys must write the same thing. `#[tuple(key)]` implements this for a struct or enum.
+///
+/// ```
+/// use storm_core::{Key, KeyHasher};
+///
+/// struct Host(String);
+///
+/// impl Key for Host {
+///     type Kind = Host;
+///
+///     fn write_key(&self, hasher: &mut KeyHasher) {
+///         self.0.to_lowercase().write_key(hasher);
+///     }
+/// }
+///
+/// assert_eq!(KeyHasher::hash(&Host("A.test".into())), KeyHasher::hash(&Host("a.test".into())));
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "a field of type `{Self}` cannot be a grouping key",
+    label = "cannot be a key",
+    note = "keys are integers, `bool`, `char`, strings, and `Vec` or `Option` of keys",
+    note = "to make your own type a key, mark it `#[tuple(key)]` or implement `Key`"
+)]
+pub trait Key {
+    /// Keys of one kind reach the same task when their values are equal, so a bolt may join them.
+    /// This is usually `Self`.
+    type Kind: 'static;
+
+    /// Writes the value.
+    fn write_key(&self, hasher: &mut KeyHasher);
+}
+
+/// The hash that routes keys. It is the same in every process, platform and release.
+///
+/// With `mix(a, b)` the XOR of the two halves of the 128-bit product `a × b`, and `P0` to `P3` the
+/// first four 64-bit words of the fraction of π (each with its lowest bit set):
+///
+/// - The state starts at `P0`, and the hash is `mix(state, P3)`.
+/// - A number `n` makes the state `mix(state ^ n, P1)`.
+/// - Over 16 bytes are written as the number that is their XXH3-64.
+/// - Up to 16 bytes make the state `mix(state ^ head, P2 ^ tail) ^ length`. For 1 to 3 bytes,
+///   `head` is the first, middle and last byte, high to low, and `tail` is 0. From 4 bytes, with
+///   `step` 0 below 8 bytes and 4 from there, and `w(i)` the little-endian 32 bits at `i`, `head`
+///   is `w(0)` above `w(step)` and `tail` is `w(length - 4)` above `w(length - 4 - step)`.
+///
+/// Integers are numbers, sign-extended; 128-bit ones are their low, then their high half. Strings
+/// are their UTF-8 bytes. A `Vec` or `Option` is its length, then its items.
+#[derive(Clone, Debug)]
+pub struct KeyHasher(u64);
+
+const PI: [u64; 4] =
+    [0x243f_6a88_85a3_08d3, 0x1319_8a2e_0370_7345, 0xa409_3822_299f_31d1, 0x082e_fa98_ec4e_6c89];
+
+#[inline]
+fn mix(a: u64, b: u64) -> u64 {
+    let product = u128::from(a) * u128::from(b);
+    (product >> 64) as u64 ^ product as u64
+}
+
+impl Default for KeyHasher {
+    #[inline]
+    fn default() -> Self {
+        Self(PI[0])
+    }
+}
+
+impl KeyHasher {
+    /// The hash of one key.
+    #[inline]
+    pub fn hash(key: &(impl Key + ?Sized)) -> u64 {
+        let mut hasher = Self::default();
+        key.write_key(&mut hasher);
+        hasher.finish()
+    }
+
+    /// Adds a number.
+    #[inline]
+    pub fn write_number(&mut self, number: u64) {
+        self.0 = mix(self.0 ^ number, PI[1]);
+    }
+
+    /// Adds bytes, along with how many there are.
+    #[inline]
+    pub fn write_bytes(&mut self, bytes: &[u8]) {
+        let length = bytes.len();
+        let word = |at: usize| {
+            u64::from(u32::from_le_bytes(bytes[at..at + 4].try_into().expect("four bytes")))
+        };
+        // Words of 4 to 16 bytes share one path, because their lengths defeat branch prediction.
+        let (head, tail) = match length {
+            4..=16 => {
+                let step = usize::from(length >= 8) * 4;
+                (word(0) << 32 | word(step), word(length - 4) << 32 | word(length - 4 - step))
+            }
+            1..=3 => {
+                let byte = |at: usize| u64::from(bytes[at]);
+                (byte(0) << 16 | byte(length / 2) << 8 | byte(length - 1), 0)
+            }
+            0 => (0, 0),
+            _ => return self.write_number(xxhash_rust::xxh3::xxh3_64(bytes)),
+        };
+        self.0 = mix(self.0 ^ head, PI[2] ^ tail) ^ length as u64;
+    }
+
+    /// The hash of what has been written.
+    #[inline]
+    pub fn finish(&self) -> u64 {
+        mix(self.0, PI[3])
+    }
+}
+
+macro_rules! keys {
+    ($($type:ty),* => $kind:ty, |$value:ident, $hasher:ident| $write:expr) => {$(
+        #[diagnostic::do_not_recommend]
+        impl Key for $type {
+            type Kind = $kind;
+
+            #[inline]
+            fn write_key(&self, $hasher: &mut KeyHasher) {
+                let $value = self;
+                $write
+            }
+        }
+    )*};
+}
+
+keys!(u64 => Self, |number, hasher| hasher.write_number(*number));
+keys!(u8, u16, u32, usize, i8, i16, i32, i64, isize, bool, char => Self,
+    |number, hasher| hasher.write_number(*number as u64));
+keys!(u128, i128 => Self, |number, hasher| {
+    hasher.write_number(*number as u64);
+    hasher.write_number((*number >> 64) as u64);
+});
+keys!(str, String, CompactString => String, |text, hasher| hasher.write_bytes(text.as_bytes()));
+keys!(crate::TaskId => Self, |task, hasher| hasher.write_number(task.number().into()));
+
+#[inline]
+fn write_items<K: Key>(items: &[K], hasher: &mut KeyHasher) {
+    hasher.write_number(items.len() as u64);
+    items.iter().for_each(|item| item.write_key(hasher));
+}
+
+#[diagnostic::do_not_recommend]
+impl<K: Key> Key for Vec<K> {
+    type Kind = Vec<K::Kind>;
+
+    fn write_key(&self, hasher: &mut KeyHasher) {
+        write_items(self, hasher);
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<K: Key> Key for Option<K> {
+    type Kind = Option<K::Kind>;
+
+    fn write_key(&self, hasher: &mut KeyHasher) {
+        write_items(self.as_slice(), hasher);
+    }
+}

@@ -1,0 +1,48 @@
+//! What a Storm topology is made of: tuples, spouts, bolts, groupings, hooks and their wiring.
+//!
+//! Most programs import [`prelude`], declare their components with the `storm-macros` crate, and
+//! run them with `storm-local`. The macros are sugar over [`Spout`], [`Bolt`] and
+//! [`TopologyBuilder`], which can also be used directly.
+//!
+//! This crate has no runtime: it starts no thread and reads no clock.
+
+mod bolt;
+mod config;
+mod context;
+#[doc(hidden)]
+pub mod engine;
+mod fault;
+pub mod grouping;
+pub mod hook;
+mod key;
+#[doc(hidden)]
+pub mod macro_support;
+pub mod meter;
+mod output;
+mod spout;
+pub mod topology;
+mod tracked;
+mod tuple;
+
+pub use bolt::{AsyncInput, Bolt, End, Execute, ExecuteAsync, Input};
+pub use compact_str::CompactString;
+pub use config::{Config, Settings};
+pub use context::{Context, Source, TaskId};
+pub use engine::mode::{Async, Blocking};
+pub use fault::{Failure, Fault, Reason};
+pub use key::{Key, KeyHasher};
+pub use output::{DefaultStream, Direct, Out, Output, Outputs, SpoutOut};
+pub use spout::{Next, NextTuple, NextTupleAsync, Spout};
+pub use topology::{Topology, TopologyBuilder};
+pub use tracked::{Anchor, IntoAnchor, Tracked};
+pub use tuple::{AnyTuple, Field, FieldSpec, Tuple};
+
+/// The names that spouts, bolts and custom groupings use.
+pub mod prelude {
+    pub use crate::grouping::{Chosen, Grouping, Subscription};
+    pub use crate::hook::TaskHook;
+    pub use crate::{
+        CompactString, Config, Context, Direct, End, Failure, Fault, Key, KeyHasher, Next, Out,
+        Reason, Source, SpoutOut, TaskId, Topology, Tracked, Tuple,
+    };
+}

@@ -1,0 +1,53 @@
+use super::{Output, TypedOutput};
+use crate::engine::batch::Roots;
+use crate::engine::stage::{AnyStage, Stage};
+use crate::topology::{Grouped, Stream};
+use crate::{IntoAnchor, Tuple};
+
+/// A bolt's stream of `T` tuples.
+pub struct Out<T>(Stage<T>);
+
+impl<T: Tuple> Out<T> {
+    /// Emits a tuple anchored to the current call's input, so that the spout hears of its fate.
+    /// In `tick`, `flush` and `finish` there is no input, and the tuple is untracked.
+    #[inline]
+    pub fn emit(&mut self, tuple: T) {
+        self.0.push(tuple);
+    }
+
+    /// Emits a tuple that belongs to no tree.
+    pub fn emit_unanchored(&mut self, tuple: T) {
+        self.0.push_alone(tuple, Roots::None, 0);
+    }
+
+    /// Emits a tuple that joins the trees of all the anchors.
+    pub fn emit_anchored<'a>(
+        &mut self,
+        anchors: impl IntoIterator<Item: IntoAnchor<'a>>,
+        tuple: T,
+    ) {
+        self.0.push_anchored(anchors.into_iter().map(IntoAnchor::into_anchor), tuple);
+    }
+}
+
+impl<T: Tuple> Default for Out<T> {
+    fn default() -> Self {
+        Self(Stage::new(false))
+    }
+}
+
+impl<T: Tuple> Output for Out<T> {
+    #[inline]
+    fn stage(&mut self) -> &mut dyn AnyStage {
+        &mut self.0
+    }
+}
+
+impl<T: Tuple> TypedOutput for Out<T> {
+    type Tuple = T;
+    type Addressing = Grouped;
+
+    fn stream(&self, component: usize) -> Stream<T, Grouped> {
+        Stream::new(component, self.0.index())
+    }
+}

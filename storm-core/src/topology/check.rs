@@ -1,0 +1,189 @@
+//! The checks that both `topology!` and the builder go through at run time.
+
+use std::time::Duration;
+
+use storm_acker::Root;
+
+use super::{ComponentKind, ComponentSpec, Graph};
+use crate::Settings;
+
+/// Far more than one process has use for, and few enough to refuse a mistake before allocating.
+const MAX_TASKS: usize = 10_000;
+
+/// Everything that is wrong with a topology or its configuration.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("invalid topology: {}", .0.iter().map(Problem::to_string).collect::<Vec<_>>().join("; "))]
+pub struct InvalidTopology(Vec<Problem>);
+
+impl InvalidTopology {
+    /// The problems; there is at least one.
+    pub fn problems(&self) -> &[Problem] {
+        &self.0
+    }
+
+    pub(super) fn unless_empty(problems: Vec<Problem>) -> Result<(), Self> {
+        if problems.is_empty() { Ok(()) } else { Err(Self(problems)) }
+    }
+}
+
+/// One thing that is wrong with a topology. Fields hold the names that the message quotes.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Problem {
+    #[error("it has no spout; add one")]
+    NoSpout,
+    #[error("a component has an empty name; give it one")]
+    EmptyName,
+    #[error("two components are called `{component}`; rename one")]
+    RepeatedName { component: String },
+    #[error("`{component}` has {executors} executors but {tasks} tasks; raise `tasks`")]
+    MoreExecutorsThanTasks { component: String, executors: usize, tasks: usize },
+    #[error("`{setting}` is zero in {place}; it must be greater")]
+    Zero { place: String, setting: &'static str },
+    #[error("`{option}` does not apply to `{component}`; it is for {meant_for}")]
+    MisplacedOption { component: String, option: &'static str, meant_for: &'static str },
+    #[error("bolt `{component}` has no input; wire a stream to it")]
+    NoInput { component: String },
+    #[error(
+        "stream `{component}.{stream}` has no subscriber; wire it to a bolt, or discard it with \
+         `{component}.{stream} => _;`"
+    )]
+    Unwired { component: String, stream: &'static str },
+    #[error("bolt `{bolt}` subscribes to `{component}.{stream}` twice; remove one edge")]
+    RepeatedEdge { component: String, stream: &'static str, bolt: String },
+    #[error(
+        "bolt `{bolt}` is grouped by keys of type `{first}` and `{second}`, so equal values would \
+         reach different tasks; give the fields one type"
+    )]
+    MixedKeys { bolt: String, first: &'static str, second: &'static str },
+    #[error("`{component}` is on a cycle; mark the edge that closes it as `feedback`")]
+    Cycle { component: String },
+    #[error(
+        "the `feedback` edge from `{component}` to `{bolt}` closes no cycle, and would escape \
+         backpressure; make it a plain edge"
+    )]
+    NeedlessFeedback { component: String, bolt: String },
+    #[error("it has {count} {what}, and the limit is {limit}; lower the parallelism")]
+    TooLarge { what: &'static str, count: usize, limit: usize },
+}
+
+pub(super) fn setting_problems(settings: &Settings) -> Vec<Problem> {
+    let zeroes = [
+        ("message_timeout", settings.message_timeout.is_zero()),
+        ("max_pending", settings.max_pending == Some(0)),
+        ("workers", settings.workers == 0),
+        ("queue_capacity", settings.queue_capacity == 0),
+        ("metrics_window", settings.metrics_window.is_zero()),
+    ];
+    zero_problems("the `Config`", zeroes).collect()
+}
+
+pub(super) fn graph_problems(graph: &Graph) -> Vec<Problem> {
+    let mut problems = size_problems(graph);
+    for (position, component) in graph.components.iter().enumerate() {
+        if component.name.is_empty() {
+            problems.push(Problem::EmptyName);
+        } else if graph.position(&component.name) != Some(position) {
+            problems.push(Problem::RepeatedName { component: component.name.to_string() });
+        }
+        check_options(component, &mut problems);
+        check_inputs(graph, position, &mut problems);
+        check_outputs(graph, position, &mut problems);
+    }
+    let on_cycle = |&at: &usize| graph.downstream(at, |edge| !edge.feedback)[at];
+    if let Some(at) = (0..graph.components.len()).find(on_cycle) {
+        problems.push(Problem::Cycle { component: graph.components[at].name.to_string() });
+    }
+    problems
+}
+
+fn zero_problems(
+    place: &str,
+    settings: impl IntoIterator<Item = (&'static str, bool)>,
+) -> impl Iterator<Item = Problem> {
+    let zeroes = settings.into_iter().filter(|&(_, is_zero)| is_zero);
+    zeroes.map(move |(setting, _)| Problem::Zero { place: place.to_owned(), setting })
+}
+
+fn size_problems(graph: &Graph) -> Vec<Problem> {
+    let spouts = || graph.components.iter().filter(|spec| spec.kind == ComponentKind::Spout);
+    let tasks = graph.components.iter().map(|spec| spec.options.task_count());
+    let ledgers = spouts().map(|spec| spec.options.task_count().saturating_mul(spec.streams.len()));
+    let sizes = [
+        ("tasks", tasks.fold(0, usize::saturating_add), MAX_TASKS),
+        ("streams across spout tasks", ledgers.fold(0, usize::saturating_add), Root::MAX_LEDGERS),
+    ];
+    let too_large = sizes.into_iter().find(|&(_, count, limit)| count > limit);
+    let too_large = too_large.map(|(what, count, limit)| Problem::TooLarge { what, count, limit });
+    too_large.into_iter().chain(spouts().next().is_none().then_some(Problem::NoSpout)).collect()
+}
+
+fn check_options(spec: &ComponentSpec, problems: &mut Vec<Problem>) {
+    let (options, component) = (&spec.options, || spec.name.to_string());
+    let (executors, tasks) = (options.executor_count(), options.task_count());
+    if executors > tasks && tasks > 0 {
+        problems.push(Problem::MoreExecutorsThanTasks { component: component(), executors, tasks });
+    }
+    let zeroes = [
+        ("executors", executors == 0),
+        ("tasks", options.tasks == Some(0)),
+        ("max_pending", options.max_pending == Some(0)),
+        ("concurrency", options.concurrency == Some(0)),
+        ("message_timeout", options.message_timeout == Some(Duration::ZERO)),
+        ("tick", options.tick == Some(Duration::ZERO)),
+        ("timeout", options.timeout == Some(Duration::ZERO)),
+    ];
+    problems.extend(zero_problems(&format!("`{}`", spec.name), zeroes));
+
+    let spouts = (spec.kind == ComponentKind::Spout, "spouts");
+    let async_bolts = (!spouts.0 && spec.is_async, "bolts with an `async fn execute`");
+    let given = [
+        ("message_timeout", options.message_timeout.is_some(), spouts),
+        ("max_pending", options.max_pending.is_some(), spouts),
+        ("tick", options.tick.is_some(), (spec.ticks, "bolts with a `tick` method")),
+        ("concurrency", options.concurrency.is_some(), async_bolts),
+        ("ordered", options.ordered.is_some(), async_bolts),
+        ("timeout", options.timeout.is_some(), async_bolts),
+    ];
+    for (option, is_given, (applies, meant_for)) in given {
+        if is_given && !applies {
+            problems.push(Problem::MisplacedOption { component: component(), option, meant_for });
+        }
+    }
+}
+
+fn check_inputs(graph: &Graph, position: usize, problems: &mut Vec<Problem>) {
+    let name = |at: usize| graph.components[at].name.to_string();
+    let inputs: Vec<_> = graph.inputs(position).collect();
+    let is_bolt = graph.components[position].kind == ComponentKind::Bolt;
+    if is_bolt && inputs.iter().all(|edge| edge.feedback) {
+        problems.push(Problem::NoInput { component: name(position) });
+    }
+    for (at, edge) in inputs.iter().enumerate() {
+        let (component, bolt) = (name(edge.from), name(position));
+        if inputs[..at].iter().any(|other| (other.from, other.stream) == (edge.from, edge.stream)) {
+            let stream = graph.stream_of(edge).name;
+            problems.push(Problem::RepeatedEdge { component, stream, bolt });
+        } else if edge.feedback && !graph.downstream(position, |_| true)[edge.from] {
+            problems.push(Problem::NeedlessFeedback { component, bolt });
+        }
+    }
+    let mut keys = inputs.iter().filter_map(|edge| edge.grouping.key);
+    if let Some((kind, first)) = keys.next()
+        && let Some((_, second)) = keys.find(|&(other, _)| other != kind)
+    {
+        problems.push(Problem::MixedKeys { bolt: name(position), first, second });
+    }
+}
+
+fn check_outputs(graph: &Graph, position: usize, problems: &mut Vec<Problem>) {
+    let spec = &graph.components[position];
+    for (index, stream) in spec.streams.iter().enumerate() {
+        let subscribed = graph.outputs(position).any(|edge| edge.stream == index);
+        if !(subscribed || stream.discarded || stream.optional) {
+            let component = spec.name.to_string();
+            problems.push(Problem::Unwired { component, stream: stream.name });
+        }
+    }
+}

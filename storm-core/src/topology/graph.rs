@@ -1,0 +1,127 @@
+use std::sync::Arc;
+
+use super::Options;
+use crate::FieldSpec;
+use crate::grouping::GroupingSpec;
+
+/// What a topology declares.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Graph {
+    /// The spouts and bolts, in the order that they were declared.
+    pub components: Vec<ComponentSpec>,
+    /// The subscriptions.
+    pub edges: Vec<EdgeSpec>,
+}
+
+impl Graph {
+    /// The component called `name`.
+    pub fn component(&self, name: &str) -> Option<&ComponentSpec> {
+        self.position(name).map(|position| &self.components[position])
+    }
+
+    /// Where the component called `name` is in [`components`](Self::components).
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.components.iter().position(|component| &*component.name == name)
+    }
+
+    /// The stream that `edge` subscribes to.
+    pub fn stream_of(&self, edge: &EdgeSpec) -> &StreamSpec {
+        &self.components[edge.from].streams[edge.stream]
+    }
+
+    /// The edges into the component at this position.
+    pub fn inputs(&self, component: usize) -> impl Iterator<Item = &EdgeSpec> {
+        self.edges.iter().filter(move |edge| edge.to == component)
+    }
+
+    /// The edges out of the component at this position.
+    pub fn outputs(&self, component: usize) -> impl Iterator<Item = &EdgeSpec> {
+        self.edges.iter().filter(move |edge| edge.from == component)
+    }
+
+    /// Which components can be reached from the one at this position, over one or more of the edges
+    /// that `follow` accepts.
+    pub fn downstream(&self, component: usize, follow: impl Fn(&EdgeSpec) -> bool) -> Vec<bool> {
+        let mut reached = vec![false; self.components.len()];
+        let mut frontier = vec![component];
+        while let Some(from) = frontier.pop() {
+            for edge in self.outputs(from).filter(|edge| follow(edge)) {
+                if !std::mem::replace(&mut reached[edge.to], true) {
+                    frontier.push(edge.to);
+                }
+            }
+        }
+        reached
+    }
+}
+
+/// Whether a component is a source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ComponentKind {
+    /// A source of tuples.
+    Spout,
+    /// A processor of tuples.
+    Bolt,
+}
+
+impl std::fmt::Display for ComponentKind {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Spout => "spout",
+            Self::Bolt => "bolt",
+        })
+    }
+}
+
+/// A spout or bolt.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ComponentSpec {
+    /// Its name in the topology.
+    pub name: Arc<str>,
+    /// Spout or bolt.
+    pub kind: ComponentKind,
+    /// Its Rust type.
+    pub type_name: &'static str,
+    /// Whether its `next_tuple` or `execute` is async.
+    pub is_async: bool,
+    /// Its parallelism and other options.
+    pub options: Options,
+    /// Its streams. The first is the default.
+    pub streams: Vec<StreamSpec>,
+    pub(crate) ticks: bool,
+}
+
+/// A stream.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct StreamSpec {
+    /// Its name.
+    pub name: &'static str,
+    /// The Rust type of its tuples.
+    pub tuple_type: &'static str,
+    /// The fields of its tuples.
+    pub fields: &'static [FieldSpec],
+    /// Whether the sender names each tuple's task.
+    pub direct: bool,
+    /// Whether it is wired to `_`.
+    pub discarded: bool,
+    pub(crate) optional: bool,
+}
+
+/// A bolt's subscription to a stream.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct EdgeSpec {
+    /// The sender's position among the components.
+    pub from: usize,
+    /// The stream's position among the sender's streams.
+    pub stream: usize,
+    /// The bolt's position among the components.
+    pub to: usize,
+    /// How tuples are divided among the bolt's tasks.
+    pub grouping: GroupingSpec,
+    /// Whether it closes a cycle.
+    pub feedback: bool,
+}

@@ -1,0 +1,83 @@
+use std::time::Duration;
+
+/// One component's options: what `topology!` takes in brackets after its name.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+#[must_use]
+pub struct Options {
+    /// See [`Options::executors()`].
+    pub executors: Option<usize>,
+    /// See [`Options::tasks()`].
+    pub tasks: Option<usize>,
+    /// See [`Options::shared_pool()`].
+    pub shared_pool: Option<bool>,
+    /// See [`Options::message_timeout()`].
+    pub message_timeout: Option<Duration>,
+    /// See [`Options::max_pending()`].
+    pub max_pending: Option<usize>,
+    /// See [`Options::tick()`].
+    pub tick: Option<Duration>,
+    /// See [`Options::concurrency()`].
+    pub concurrency: Option<usize>,
+    /// See [`Options::ordered()`].
+    pub ordered: Option<bool>,
+    /// See [`Options::timeout()`].
+    pub timeout: Option<Duration>,
+}
+
+impl Options {
+    /// How many executors run the component's tasks at first (1).
+    pub fn executors(self, executors: usize) -> Self {
+        Self { executors: Some(executors), ..self }
+    }
+
+    /// How many instances it has, for the topology's life (as many as executors).
+    pub fn tasks(self, tasks: usize) -> Self {
+        Self { tasks: Some(tasks), ..self }
+    }
+
+    /// Overrides [`Config::shared_pool`](crate::Config::shared_pool).
+    pub fn shared_pool(self, shared: bool) -> Self {
+        Self { shared_pool: Some(shared), ..self }
+    }
+
+    /// For a spout, overrides [`Config::message_timeout`](crate::Config::message_timeout).
+    pub fn message_timeout(self, timeout: Duration) -> Self {
+        Self { message_timeout: Some(timeout), ..self }
+    }
+
+    /// For a spout, overrides [`Config::max_pending`](crate::Config::max_pending).
+    pub fn max_pending(self, trees: usize) -> Self {
+        Self { max_pending: Some(trees), ..self }
+    }
+
+    /// For a bolt, how often its `tick` runs.
+    pub fn tick(self, period: Duration) -> Self {
+        Self { tick: Some(period), ..self }
+    }
+
+    /// For an async bolt, how many calls each task has in flight (1).
+    pub fn concurrency(self, calls: usize) -> Self {
+        Self { concurrency: Some(calls), ..self }
+    }
+
+    /// For an async bolt, whether output keeps the order of input (it does).
+    pub fn ordered(self, ordered: bool) -> Self {
+        Self { ordered: Some(ordered), ..self }
+    }
+
+    /// For an async bolt, how long one call may take (the message timeout).
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout: Some(timeout), ..self }
+    }
+
+    /// The number of executors, with the default applied.
+    pub fn executor_count(&self) -> usize {
+        self.executors.unwrap_or(1)
+    }
+
+    /// The number of tasks, with the default applied.
+    pub fn task_count(&self) -> usize {
+        self.tasks.unwrap_or(self.executor_count())
+    }
+}

@@ -1,0 +1,102 @@
+//! The groupings that route by a key.
+
+use storm_core::grouping::{Chosen, Grouping, GroupingSpec, Subscription};
+use storm_core::{Context, Fault, KeyHasher};
+
+use crate::{Selector, position};
+
+/// `fields(..)`: equal keys reach the same task, from any sender, in any process or release.
+///
+/// Of `n` tasks, a key with [hash](KeyHasher) `h` goes to the one at position `h × n / 2⁶⁴`.
+pub struct Fields<T, Kind, W> {
+    key: Selector<T, Kind, W>,
+    targets: usize,
+}
+
+impl<T, Kind, W> Fields<T, Kind, W> {
+    /// Groups by `key`.
+    pub fn new(key: Selector<T, Kind, W>) -> Self {
+        Self { key, targets: 0 }
+    }
+}
+
+impl<T, Kind, W: Clone> Clone for Fields<T, Kind, W> {
+    fn clone(&self) -> Self {
+        Self { key: self.key.clone(), targets: self.targets }
+    }
+}
+
+impl<T: 'static, Kind: 'static, W> Grouping<T> for Fields<T, Kind, W>
+where
+    W: Fn(&T, &mut KeyHasher) + Clone + Send + 'static,
+{
+    fn prepare(&mut self, _: &Context, subscription: &Subscription<'_>) -> Result<(), Fault> {
+        self.targets = subscription.targets.len();
+        Ok(())
+    }
+
+    #[inline]
+    fn choose(&mut self, tuple: &T, chosen: &mut Chosen) {
+        chosen.add(position(self.key.hash(tuple), self.targets));
+    }
+
+    fn deal(&mut self, tuples: usize, counts: &mut [usize]) -> bool {
+        let [only] = counts else { return false };
+        *only += tuples;
+        true
+    }
+
+    fn describe(&self) -> GroupingSpec {
+        describe("fields", &self.key).keyed_by::<Kind>()
+    }
+}
+
+/// `partial_key(..)`: each key has two tasks, and a tuple goes to the one that this sender has used
+/// less. That evens out hot keys, at the price of merging two partial results downstream.
+pub struct PartialKey<T, Kind, W> {
+    key: Selector<T, Kind, W>,
+    sent: Vec<u64>,
+}
+
+impl<T, Kind, W> PartialKey<T, Kind, W> {
+    /// Groups by `key`.
+    pub fn new(key: Selector<T, Kind, W>) -> Self {
+        Self { key, sent: Vec::new() }
+    }
+}
+
+impl<T, Kind, W: Clone> Clone for PartialKey<T, Kind, W> {
+    fn clone(&self) -> Self {
+        Self { key: self.key.clone(), sent: self.sent.clone() }
+    }
+}
+
+impl<T: 'static, Kind: 'static, W> Grouping<T> for PartialKey<T, Kind, W>
+where
+    W: Fn(&T, &mut KeyHasher) + Clone + Send + 'static,
+{
+    fn prepare(&mut self, _: &Context, subscription: &Subscription<'_>) -> Result<(), Fault> {
+        self.sent = vec![0; subscription.targets.len()];
+        Ok(())
+    }
+
+    #[inline]
+    fn choose(&mut self, tuple: &T, chosen: &mut Chosen) {
+        let (hash, targets) = (self.key.hash(tuple), self.sent.len());
+        let first = position(hash, targets);
+        let second = (first + 1 + position(hash.rotate_left(32), targets - 1)) % targets;
+        let lighter = if self.sent[second] < self.sent[first] { second } else { first };
+        self.sent[lighter] += 1;
+        chosen.add(lighter);
+    }
+
+    fn describe(&self) -> GroupingSpec {
+        describe("partial_key", &self.key)
+    }
+}
+
+fn describe<T, Kind, W>(name: &'static str, key: &Selector<T, Kind, W>) -> GroupingSpec {
+    let mut spec = GroupingSpec::named(name);
+    spec.fields.clone_from(&key.names);
+    spec
+}

@@ -1,0 +1,130 @@
+use std::collections::BTreeMap;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
+use std::time::Duration;
+
+use dashmap::{DashMap, Entry};
+use storm_core::{Config, Topology};
+
+use crate::runtime::{Launch, Run, Threads, is_executor_thread};
+use crate::{Report, RunError, Running, SubmitError};
+
+/// How long topologies may drain when their cluster is dropped.
+const DRAIN_ON_DROP: Duration = Duration::from_secs(1);
+
+/// Runs any number of named topologies in this process.
+///
+/// When the last of a cluster's clones and [`Running`] handles is dropped, its topologies are
+/// killed, with a second to drain.
+#[derive(Clone, Default)]
+pub struct LocalCluster(Arc<Cluster>);
+
+#[derive(Default)]
+struct Cluster {
+    runs: Arc<DashMap<String, Arc<Run>>>,
+    threads: Arc<Threads>,
+}
+
+impl LocalCluster {
+    /// An empty cluster. It starts no thread until a topology is submitted.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Checks a topology and starts it. Errors in `open` and `prepare` come from
+    /// [`Running::wait`].
+    ///
+    /// # Errors
+    /// If the topology, the configuration or the name is invalid, or the name is in use.
+    pub fn submit(
+        &self,
+        name: &str,
+        config: Config,
+        topology: Topology,
+    ) -> Result<Running, SubmitError> {
+        self.start(name, config, topology, true)
+    }
+
+    /// Like [`submit`](Self::submit), but spouts are not asked for tuples until
+    /// [`Running::activate`].
+    ///
+    /// # Errors
+    /// As for `submit`.
+    pub fn submit_inactive(
+        &self,
+        name: &str,
+        config: Config,
+        topology: Topology,
+    ) -> Result<Running, SubmitError> {
+        self.start(name, config, topology, false)
+    }
+
+    /// The topology called `name`, unless it has ended.
+    pub fn topology(&self, name: &str) -> Option<Running> {
+        let run = self.0.runs.get(name)?.clone();
+        Some(Running::new(run, self.clone()))
+    }
+
+    /// The names of the topologies that have not ended, in order.
+    pub fn names(&self) -> Vec<String> {
+        let mut names: Vec<_> = self.0.runs.iter().map(|run| run.key().clone()).collect();
+        names.sort();
+        names
+    }
+
+    /// Kills every topology at once, and returns how each ended.
+    #[must_use = "a topology may have ended in an error"]
+    pub fn shutdown(&self, drain_deadline: Duration) -> BTreeMap<String, Result<Report, RunError>> {
+        let killed = self.0.kill_all(drain_deadline);
+        killed.iter().map(|run| (run.layout.name.clone(), run.wait())).collect()
+    }
+
+    fn start(
+        &self,
+        name: &str,
+        config: Config,
+        topology: Topology,
+        active: bool,
+    ) -> Result<Running, SubmitError> {
+        if name.is_empty() || name.contains(['/', '.', ':', '\\']) {
+            return Err(SubmitError::BadName(name.to_owned()));
+        }
+        let (platform, seed) = (self.0.threads.clone(), RandomState::new().hash_one(name));
+        let supervisor = Launch { name, config, topology, platform, seed, active }.prepare()?;
+        let run = supervisor.run();
+        match self.0.runs.entry(name.to_owned()) {
+            Entry::Occupied(_) => return Err(SubmitError::NameInUse(name.to_owned())),
+            Entry::Vacant(vacant) => drop(vacant.insert(run.clone())),
+        }
+        let (runs, key) = (self.0.runs.clone(), name.to_owned());
+        let free_name = move || drop(runs.remove(&key));
+        Threads::supervise(supervisor, free_name)
+            .inspect_err(|_| drop(self.0.runs.remove(name)))?;
+        Ok(Running::new(run, self.clone()))
+    }
+}
+
+impl Cluster {
+    fn kill_all(&self, drain_deadline: Duration) -> Vec<Arc<Run>> {
+        let runs: Vec<_> = self.runs.iter().map(|run| run.clone()).collect();
+        runs.iter().for_each(|run| run.kill(drain_deadline));
+        runs
+    }
+}
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        let killed = self.kill_all(DRAIN_ON_DROP);
+        // A task that held the last handle would be waiting for itself.
+        if !is_executor_thread() {
+            // The supervisor has logged any error, and nobody is left to take it.
+            killed.iter().for_each(|run| drop(run.wait()));
+        }
+    }
+}
+
+impl std::fmt::Debug for LocalCluster {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("LocalCluster").field(&self.names()).finish()
+    }
+}

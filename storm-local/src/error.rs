@@ -1,0 +1,139 @@
+use std::fmt;
+use std::time::Duration;
+
+use storm_core::topology::{ComponentKind, InvalidTopology};
+use storm_core::{Failure, Fault, TaskId};
+
+/// Why a topology was not started.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum SubmitError {
+    /// The topology or its configuration is wrong.
+    #[error(transparent)]
+    Invalid(#[from] InvalidTopology),
+    /// Names are kept to what Apache Storm also accepts.
+    #[error("{0:?} cannot name a topology; use a non-empty name without `/`, `.`, `:` or `\\`")]
+    BadName(String),
+    /// A topology of this name has not ended yet.
+    #[error("a topology called `{0}` is running; kill it, or choose another name")]
+    NameInUse(String),
+    /// The operating system refused a thread.
+    #[error("could not start the topology's supervisor: {0}; raise the process's limits")]
+    Spawn(#[from] std::io::Error),
+}
+
+/// Why a run did not succeed. Its [metrics](crate::Running::metrics) can still be read.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum RunError {
+    /// A task met an error that no replay can make up for.
+    #[error("{kind} `{component}` (task {task}) failed in {method}: {cause}")]
+    Task {
+        /// Spout or bolt.
+        kind: ComponentKind,
+        /// The component's name.
+        component: String,
+        /// The task.
+        task: TaskId,
+        /// What it was doing, such as `prepare`.
+        method: &'static str,
+        /// Its error or panic.
+        cause: Fault,
+    },
+    /// A spout task had nothing but failures for `Config::give_up_after`.
+    #[error(
+        "spout `{component}` (task {task}) had only failures for {after:?}, the last: {cause}. Fix \
+         the cause, return `Fault::transient` for an outage, or raise `give_up_after`"
+    )]
+    GaveUp {
+        /// The spout's name.
+        component: String,
+        /// The task.
+        task: TaskId,
+        /// The limit that was reached.
+        after: Duration,
+        /// The last failure.
+        cause: String,
+    },
+    /// Tuples that no spout can replay failed, or were dropped at a kill's deadline.
+    #[error(
+        "{tuples} untracked tuples were lost, one of them at `{component}`: {cause}. Emit with an \
+         id and keep acking on to have such tuples replayed"
+    )]
+    Lost {
+        /// How many, in all.
+        tuples: u64,
+        /// A bolt that lost one.
+        component: String,
+        /// Why.
+        cause: Failure,
+    },
+    /// Tasks were still in a call after a kill's deadline. They clean up if it ever returns.
+    #[error(
+        "stuck after the deadline: {}. Make the call return sooner, or allow a longer drain",
+        .0.iter().map(StuckTask::to_string).collect::<Vec<_>>().join(", ")
+    )]
+    Stuck(Vec<StuckTask>),
+    /// A worker hook failed, or a worker's threads could not be started.
+    #[error("{what}: {cause}")]
+    Worker {
+        /// What went wrong.
+        what: String,
+        /// Why.
+        cause: Fault,
+    },
+}
+
+/// A task that would not end.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct StuckTask {
+    /// The component's name.
+    pub component: String,
+    /// The task.
+    pub task: TaskId,
+    /// The method that it is in.
+    pub method: &'static str,
+}
+
+impl fmt::Display for StuckTask {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}` (task {}) in {}", self.component, self.task, self.method)
+    }
+}
+
+/// Why a running topology was not steered.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ControlError {
+    /// It has ended, or is being killed.
+    #[error("topology `{0}` has ended or is being killed, so it cannot be steered")]
+    Ended(String),
+    /// No component has this name.
+    #[error("there is no component `{name}`; the topology has {}", .known.join(", "))]
+    UnknownComponent {
+        /// The name that was given.
+        name: String,
+        /// The names that there are.
+        known: Vec<String>,
+    },
+    /// The number of executors is zero, or more than the number of tasks.
+    #[error(
+        "`{component}` has {tasks} tasks, so it takes 1 to {tasks} executors, not {executors}; \
+         declare more `tasks` to leave room to grow"
+    )]
+    ExecutorCount {
+        /// The component's name.
+        component: String,
+        /// The number that was asked for.
+        executors: usize,
+        /// The component's tasks.
+        tasks: usize,
+    },
+    /// A task spent a whole message timeout in one call. The change applies when that returns.
+    #[error("{0} has not answered for a message timeout; the change applies when it returns")]
+    Delayed(StuckTask),
+    /// The operating system refused a thread. Nothing has changed.
+    #[error("could not start an executor: {0}; use fewer executors, or raise the process's limits")]
+    Spawn(#[from] std::io::Error),
+}

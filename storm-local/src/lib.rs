@@ -1,0 +1,23 @@
+//! Runs Storm topologies in this process.
+//!
+//! [`LocalCluster::submit`] starts a topology and returns a [`Running`] handle, which waits for it,
+//! steers it and reads its [`metrics`]. [`Reliable`] and [`Batched`] are a ready-made spout and
+//! sink. The `testkit` feature adds harnesses for one component, and a seeded simulation.
+
+mod batched;
+mod cluster;
+mod error;
+pub mod metrics;
+mod reliable;
+mod report;
+mod running;
+mod runtime;
+#[cfg(feature = "testkit")]
+pub mod testkit;
+
+pub use batched::Batched;
+pub use cluster::LocalCluster;
+pub use error::{ControlError, RunError, StuckTask, SubmitError};
+pub use reliable::{Channel, DeadLetter, Reliable, SourceItem};
+pub use report::Report;
+pub use running::Running;

@@ -1,0 +1,107 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use storm_core::topology::Graph;
+
+use crate::metrics::Metrics;
+use crate::runtime::Run;
+use crate::{ControlError, LocalCluster, Report, RunError};
+
+/// A submitted topology. Clones steer the same one, from any thread.
+///
+/// The topology has threads of its own, so the blocking methods also work inside a tokio runtime.
+#[derive(Clone)]
+pub struct Running {
+    run: Arc<Run>,
+    _keeps_alive: LocalCluster,
+}
+
+impl Running {
+    pub(crate) fn new(run: Arc<Run>, cluster: LocalCluster) -> Self {
+        Self { run, _keeps_alive: cluster }
+    }
+
+    /// The name that it was submitted under.
+    pub fn name(&self) -> &str {
+        &self.run.layout.name
+    }
+
+    /// Its components, streams and edges.
+    pub fn graph(&self) -> &Graph {
+        &self.run.layout.graph
+    }
+
+    /// Blocks until the run has ended and every task has cleaned up.
+    ///
+    /// # Errors
+    /// If a task could not start or finish, a spout had only failures, or tuples were lost.
+    pub fn wait(&self) -> Result<Report, RunError> {
+        self.run.wait()
+    }
+
+    /// Like [`wait`](Self::wait), without blocking the thread.
+    ///
+    /// # Errors
+    /// As for `wait`.
+    pub async fn wait_async(&self) -> Result<Report, RunError> {
+        self.run.ended().await
+    }
+
+    /// Stops the spouts, lets the tuples in flight drain, and ends the run. It returns as soon as
+    /// that is done.
+    ///
+    /// At the deadline, pending trees are failed and queued tuples dropped. Then `finish` and
+    /// `cleanup` get a second each.
+    ///
+    /// # Errors
+    /// As for [`wait`](Self::wait), and if a task is stuck.
+    pub fn kill(&self, drain_deadline: Duration) -> Result<Report, RunError> {
+        self.begin_kill(drain_deadline);
+        self.wait()
+    }
+
+    /// Begins a [`kill`](Self::kill), without waiting for it. A task may call this.
+    pub fn begin_kill(&self, drain_deadline: Duration) {
+        self.run.kill(drain_deadline);
+    }
+
+    /// Stops asking the spouts for tuples, and returns once each has been told. Tuples in flight,
+    /// acks and ticks carry on.
+    ///
+    /// # Errors
+    /// If the run is ending, or a spout does not answer.
+    pub fn deactivate(&self) -> Result<(), ControlError> {
+        self.run.set_active(false)?;
+        self.run.await_spouts()
+    }
+
+    /// Asks the spouts for tuples again.
+    ///
+    /// # Errors
+    /// If the run is ending, or a spout does not answer.
+    pub fn activate(&self) -> Result<(), ControlError> {
+        self.run.set_active(true)?;
+        self.run.await_spouts()
+    }
+
+    /// Divides a component's tasks among a new number of executors, and returns once they have
+    /// moved. Each task moves between two calls, with its state and its queue.
+    ///
+    /// # Errors
+    /// If there is no such component, or `executors` is zero or more than its tasks.
+    pub fn rebalance(&self, component: &str, executors: usize) -> Result<(), ControlError> {
+        let component = self.run.rebalance(component, executors)?;
+        self.run.await_moves(component)
+    }
+
+    /// The figures at this moment, or the final ones.
+    pub fn metrics(&self) -> Metrics {
+        Metrics::of(&self.run)
+    }
+}
+
+impl std::fmt::Debug for Running {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Running").field(&self.name()).finish()
+    }
+}

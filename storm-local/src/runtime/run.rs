@@ -1,0 +1,168 @@
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex};
+use storm_core::engine::{Layout, Mail, Nanos, Signal, nanos};
+use storm_core::{Fault, TaskId};
+use tokio::sync::{SetOnce, mpsc};
+
+use super::platform::{Clock, Platform};
+use super::pulse::Pulse;
+use super::station::Station;
+use super::supervisor::Event;
+use crate::metrics::History;
+use crate::{Report, RunError};
+
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Phase {
+    /// No tuple flows until every task has started.
+    Starting,
+    Running,
+    /// A kill's deadline has passed. Pending trees fail, queued tuples are dropped, and bolts finish.
+    Cut,
+    /// Tasks clean up, whatever is left.
+    Exiting,
+}
+
+/// What the tasks, the supervisor and the handles of one topology share.
+pub struct Run {
+    pub layout: Arc<Layout>,
+    pub platform: Arc<dyn Platform>,
+    pub clock: Clock,
+    pub pulse: Pulse,
+    pub history: History,
+    /// The clock of message timeouts.
+    pub beat: AtomicU64,
+    pub is_active: AtomicBool,
+    pub is_killed: AtomicBool,
+    /// No spout will emit again, so ticks stop.
+    pub is_settled: AtomicBool,
+    /// Held while executors are replaced.
+    pub rebalancing: Mutex<()>,
+    phase: AtomicU8,
+    stations: Vec<Station>,
+    /// By ledger.
+    mailboxes: Vec<Mutex<Vec<Mail>>>,
+    events: mpsc::UnboundedSender<Event>,
+    outcome: SetOnce<Result<Report, RunError>>,
+    /// For threads that wait on a change of state.
+    changes: (Mutex<()>, Condvar),
+}
+
+impl Run {
+    pub fn new(
+        layout: Arc<Layout>,
+        platform: Arc<dyn Platform>,
+        clock: Clock,
+        events: mpsc::UnboundedSender<Event>,
+    ) -> Self {
+        Self {
+            stations: layout.all_tasks().map(|task| Station::new(&layout, task)).collect(),
+            mailboxes: layout.ledgers.iter().map(|_| Mutex::default()).collect(),
+            layout,
+            platform,
+            clock,
+            pulse: Pulse::default(),
+            history: History::default(),
+            beat: 0.into(),
+            is_active: false.into(),
+            is_killed: false.into(),
+            is_settled: false.into(),
+            rebalancing: Mutex::default(),
+            phase: (Phase::Starting as u8).into(),
+            events,
+            outcome: SetOnce::new(),
+            changes: Default::default(),
+        }
+    }
+
+    pub fn now(&self) -> Nanos {
+        self.clock.now()
+    }
+
+    pub fn station(&self, task: TaskId) -> &Station {
+        &self.stations[Layout::index(task)]
+    }
+
+    pub fn stations(&self) -> std::slice::Iter<'_, Station> {
+        self.stations.iter()
+    }
+
+    pub fn spouts(&self) -> impl Iterator<Item = &Station> {
+        self.stations().filter(|station| station.is_spout)
+    }
+
+    pub fn phase(&self) -> Phase {
+        [Phase::Starting, Phase::Running, Phase::Cut, Phase::Exiting]
+            [usize::from(self.phase.load(SeqCst))]
+    }
+
+    pub fn set_phase(&self, phase: Phase) {
+        self.phase.store(phase as u8, SeqCst);
+        self.stations().for_each(Station::alert);
+        self.announce();
+    }
+
+    pub fn spouts_should_be_active(&self) -> bool {
+        self.is_active.load(SeqCst) && !self.is_killed.load(SeqCst)
+    }
+
+    pub fn post(&self, ledger: usize, mail: Mail) {
+        let station = self.station(self.layout.ledgers[ledger].0);
+        if !station.has_ended() {
+            self.mailboxes[ledger].lock().push(mail);
+            Signal::wake(&station.signal);
+        }
+    }
+
+    pub fn collect_mail(&self, ledger: usize) -> Vec<Mail> {
+        std::mem::take(&mut self.mailboxes[ledger].lock())
+    }
+
+    pub fn tell(&self, event: Event) {
+        // This fails only once the supervisor has gone, when there is nothing left to decide.
+        drop(self.events.send(event));
+    }
+
+    pub fn abort(&self, task: TaskId, method: &'static str, cause: Fault) {
+        let spec = self.layout.spec(task);
+        let (kind, component) = (spec.kind, spec.name.to_string());
+        self.tell(Event::Abort(RunError::Task { kind, component, task, method, cause }));
+    }
+
+    pub fn kill(&self, drain: Duration) {
+        self.is_killed.store(true, SeqCst);
+        self.spouts().for_each(Station::alert);
+        self.tell(Event::Kill { deadline: self.now().saturating_add(nanos(drain)) });
+    }
+
+    pub fn outcome(&self) -> Option<&Result<Report, RunError>> {
+        self.outcome.get()
+    }
+
+    pub fn conclude(&self, outcome: Result<Report, RunError>) {
+        self.outcome.set(outcome).expect("a run has one supervisor");
+        self.announce();
+    }
+
+    pub async fn ended(&self) -> Result<Report, RunError> {
+        self.outcome.wait().await.clone()
+    }
+
+    pub fn wait(&self) -> Result<Report, RunError> {
+        self.block_until(Duration::MAX, || self.outcome().is_some());
+        self.outcome().expect("waited for").clone()
+    }
+
+    /// Has the threads in [`block_until`](Self::block_until) look again.
+    pub fn announce(&self) {
+        drop(self.changes.0.lock());
+        self.changes.1.notify_all();
+    }
+
+    pub fn block_until(&self, timeout: Duration, mut is_done: impl FnMut() -> bool) {
+        self.changes.1.wait_while_for(&mut self.changes.0.lock(), |()| !is_done(), timeout);
+    }
+}

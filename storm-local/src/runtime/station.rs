@@ -1,0 +1,145 @@
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::{Arc, OnceLock, Weak};
+use std::task::Waker;
+
+use parking_lot::Mutex;
+use storm_core::TaskId;
+use storm_core::engine::{Holdings, Layout, Nanos, Signal, TaskRecord};
+use storm_core::topology::ComponentKind;
+
+use super::error_log::ErrorLog;
+use super::executor::Seat;
+use super::inbox::{Inbox, Item, Marker};
+use super::pace::FIRST_WINDOW;
+use crate::StuckTask;
+
+/// The part of a task that others reach. It stays put when the task moves between executors.
+pub struct Station {
+    pub id: TaskId,
+    pub is_spout: bool,
+    pub signal: Arc<Signal>,
+    pub inbox: Inbox,
+    pub record: Arc<TaskRecord>,
+    pub errors: Mutex<ErrorLog>,
+    /// Weak, because holdings reach the run through their host.
+    pub holdings: OnceLock<Weak<Holdings>>,
+    /// The user's method that a turn is spent in.
+    pub method: Mutex<&'static str>,
+    /// A spout's trees.
+    pub pending: AtomicUsize,
+    /// Whether a spout was last told `activate`.
+    pub is_active: AtomicBool,
+    /// Whether a spout's input has ended, and its trees have all settled. That is final.
+    pub is_quiet: AtomicBool,
+    /// Whether the task has acted on a kill's deadline.
+    pub is_cut: AtomicBool,
+    time_held_up: AtomicU64,
+    has_ended: AtomicBool,
+    seats: Mutex<Seats>,
+}
+
+#[derive(Default)]
+struct Seats {
+    current: Arc<Seat>,
+    /// Where it belongs.
+    home: Arc<Seat>,
+    /// Until it is, both are placeholders.
+    is_seated: bool,
+}
+
+impl Station {
+    pub fn new(layout: &Layout, id: TaskId) -> Self {
+        let is_spout = layout.spec(id).kind == ComponentKind::Spout;
+        let inbox = Inbox::default();
+        inbox.set_pace(FIRST_WINDOW.min(layout.config.settings().queue_capacity), 0);
+        Self {
+            id,
+            is_spout,
+            signal: Arc::default(),
+            inbox,
+            record: Arc::new(layout.record(id)),
+            errors: Mutex::default(),
+            holdings: OnceLock::new(),
+            method: Mutex::new(if is_spout { "next_tuple" } else { "execute" }),
+            pending: 0.into(),
+            is_active: false.into(),
+            is_quiet: false.into(),
+            is_cut: false.into(),
+            time_held_up: 0.into(),
+            has_ended: false.into(),
+            seats: Mutex::default(),
+        }
+    }
+
+    /// Has the task look at the run's state as soon as its current call returns.
+    pub fn alert(&self) {
+        self.signal.interrupt();
+        Signal::wake(&self.signal);
+    }
+
+    pub fn mark(&self, marker: Marker) {
+        self.inbox.push(Item::Marker(marker));
+        Signal::wake(&self.signal);
+    }
+
+    pub fn seat(&self) -> Arc<Seat> {
+        self.seats.lock().current.clone()
+    }
+
+    pub fn home(&self) -> Arc<Seat> {
+        self.seats.lock().home.clone()
+    }
+
+    /// Returns the former home.
+    pub fn set_home(&self, home: Arc<Seat>) -> Arc<Seat> {
+        let mut seats = self.seats.lock();
+        seats.is_seated = true;
+        std::mem::replace(&mut seats.home, home)
+    }
+
+    pub fn is_seated(&self) -> bool {
+        self.seats.lock().is_seated
+    }
+
+    pub fn is_home(&self) -> bool {
+        let seats = self.seats.lock();
+        Arc::ptr_eq(&seats.current, &seats.home)
+    }
+
+    pub fn move_to(&self, seat: &Arc<Seat>, waker: &Waker) {
+        self.seats.lock().current = seat.clone();
+        self.signal.attach(waker);
+    }
+
+    /// When this task's own turn began, if it is in one.
+    pub fn busy_since(&self) -> Option<Nanos> {
+        let (began, task) = self.seat().working()?;
+        (task == Layout::index(self.id)).then_some(began)
+    }
+
+    pub fn add_time_held_up(&self, time: Nanos) {
+        self.time_held_up.fetch_add(time, Relaxed);
+        self.record.tally.lock().backpressured += time;
+    }
+
+    pub fn take_time_held_up(&self) -> Nanos {
+        if self.time_held_up.load(Relaxed) == 0 { 0 } else { self.time_held_up.swap(0, Relaxed) }
+    }
+
+    pub fn mark_ended(&self) {
+        self.has_ended.store(true, Release);
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.has_ended.load(Acquire)
+    }
+
+    pub fn as_stuck(&self, layout: &Layout) -> StuckTask {
+        StuckTask {
+            component: layout.spec(self.id).name.to_string(),
+            task: self.id,
+            method: *self.method.lock(),
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! The real platform: a thread per executor, and a tokio pool for those that never block.
+
+use std::future::poll_fn;
+use std::pin::pin;
+use std::sync::Arc;
+use std::task::{Poll, Wake, Waker};
+use std::time::{Duration, Instant};
+use std::{io, thread};
+
+use parking_lot::Mutex;
+use tokio::runtime::{Builder, Runtime};
+
+use super::executor::{Executor, Step};
+use super::platform::{Clock, Platform};
+use super::supervisor::Supervisor;
+
+/// A step lasts up to a millisecond, far longer than tokio expects of a poll, so the pool yields
+/// and looks at its timers and sockets more often than by default.
+const STEPS_PER_POLL: usize = 4;
+const POLLS_PER_EVENT_CHECK: u32 = 3;
+
+#[derive(Default)]
+pub struct Threads {
+    pool: Mutex<Option<Runtime>>,
+}
+
+impl Threads {
+    /// Runs a supervisor on its own thread, so that no blocked task can delay it.
+    pub fn supervise(
+        supervisor: Supervisor,
+        on_end: impl FnOnce() + Send + 'static,
+    ) -> io::Result<()> {
+        let (started, start) = std::sync::mpsc::channel();
+        thread::Builder::new().name("supervisor".into()).spawn(move || {
+            // Built here, because a runtime may not be dropped inside the caller's, if it has one.
+            match Builder::new_current_thread().enable_time().build() {
+                Ok(runtime) => {
+                    drop(started);
+                    runtime.block_on(supervisor.supervise(on_end));
+                }
+                Err(error) => drop(started.send(error)),
+            }
+        })?;
+        start.recv().map_or(Ok(()), Err)
+    }
+}
+
+impl Platform for Threads {
+    fn clock(&self) -> Clock {
+        Clock::Real(Instant::now())
+    }
+
+    fn launch(&self, executor: Executor, on_pool: bool) -> io::Result<()> {
+        if !on_pool {
+            let thread = thread::Builder::new().name(executor.name());
+            return thread.spawn(move || run_on_thread(executor)).map(drop);
+        }
+        let mut pool = self.pool.lock();
+        if pool.is_none() {
+            let mut builder = Builder::new_multi_thread();
+            builder.thread_name("storm-pool").event_interval(POLLS_PER_EVENT_CHECK).enable_all();
+            *pool = Some(builder.build()?);
+        }
+        pool.as_ref().expect("just made").spawn(run_on_pool(executor));
+        Ok(())
+    }
+}
+
+impl Drop for Threads {
+    fn drop(&mut self) {
+        if let Some(pool) = self.pool.get_mut().take() {
+            pool.shutdown_background();
+        }
+    }
+}
+
+struct Unpark(thread::Thread);
+
+impl Wake for Unpark {
+    fn wake(self: Arc<Self>) {
+        self.0.unpark();
+    }
+}
+
+/// There is no runtime on this thread, so that a bolt may block on one of its own.
+fn run_on_thread(mut executor: Executor) {
+    executor.attach(Waker::from(Arc::new(Unpark(thread::current()))));
+    loop {
+        match executor.step() {
+            Step::Again | Step::Stall(_) => {}
+            // User code may have parked too, and used up a wake that was meant for this loop.
+            Step::Wait(_) if executor.is_woken() => {}
+            Step::Wait(None) => thread::park(),
+            Step::Wait(Some(time)) => thread::park_timeout(time),
+            Step::Ended => return,
+        }
+    }
+}
+
+async fn run_on_pool(mut executor: Executor) {
+    executor.attach(poll_fn(|cx| Poll::Ready(cx.waker().clone())).await);
+    let mut timer = pin!(tokio::time::sleep(Duration::ZERO));
+    poll_fn(|cx| {
+        for _ in 0..STEPS_PER_POLL {
+            match executor.step() {
+                Step::Again | Step::Stall(_) => {}
+                Step::Wait(None) => return Poll::Pending,
+                Step::Wait(Some(time)) => {
+                    timer.as_mut().reset(tokio::time::Instant::now() + time);
+                    if timer.as_mut().poll(cx).is_pending() {
+                        return Poll::Pending;
+                    }
+                }
+                Step::Ended => return Poll::Ready(()),
+            }
+        }
+        cx.waker().wake_by_ref();
+        Poll::Pending
+    })
+    .await;
+}

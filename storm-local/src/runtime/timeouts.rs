@@ -1,0 +1,100 @@
+//! The clock of message timeouts.
+//!
+//! A timeout exists to find lost tuples, and a tuple in a moving queue is not lost. So on each beat
+//! the trees that wait for a live task get their timeouts restarted, and only then does the clock
+//! move on. Beats are counted, not computed from the time, so a suspended process loses none.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Relaxed, Release};
+
+use storm_core::TaskId;
+use storm_core::engine::{Backlog, Layout, Nanos, Outbox, Root, Signal, nanos};
+
+use super::run::Run;
+use super::station::Station;
+
+pub struct Beats {
+    pub due: Nanos,
+    /// By task: the turn that its executor was in at the last beat, and for how many beats.
+    turns: Vec<(Option<Nanos>, u64)>,
+}
+
+impl Beats {
+    pub fn new(run: &Run) -> Self {
+        Self { due: nanos(run.layout.beat), turns: vec![(None, 0); run.stations().len()] }
+    }
+
+    pub fn strike(&mut self, run: &Run, now: Nanos) {
+        let period = nanos(run.layout.beat);
+        self.due = if now < self.due + period { self.due + period } else { now + period };
+        let mut outbox = Outbox::default();
+        for (station, (last_turn, beats)) in run.stations().zip(&mut self.turns) {
+            let turn = station.seat().working().map(|(began, _)| began);
+            let is_stalled = std::mem::replace(last_turn, turn) == turn && turn.is_some();
+            *beats = if is_stalled { *beats + 1 } else { 0 };
+            if !is_stalled {
+                keep_alive(station, &mut outbox);
+            } else if *beats == nanos(run.layout.message_timeout(station.id)) / period
+                && station.busy_since().is_some()
+            {
+                let method = *station.method.lock();
+                run.log_error(
+                    station,
+                    format!("one call of {method} has outlasted the message timeout"),
+                );
+            }
+        }
+        outbox.drain(now, |ledger, mail| run.post(ledger, mail));
+        run.beat.fetch_add(1, Release);
+        for spout in run.spouts().filter(|spout| spout.pending.load(Relaxed) > 0) {
+            Signal::wake(&spout.signal);
+        }
+    }
+}
+
+fn keep_alive(station: &Station, outbox: &mut Outbox) {
+    outbox.keep_alive(station.inbox.backlogs().iter().flat_map(Backlog::roots));
+    each_held_root(station, |root, is_kept| outbox.keep_alive(is_kept.then_some(root).into_iter()));
+}
+
+fn each_held_root(station: &Station, visit: impl FnMut(Root, bool)) {
+    if let Some(holdings) = station.holdings.get().and_then(|holdings| holdings.upgrade()) {
+        holdings.each_root(visit);
+    }
+}
+
+impl Run {
+    /// For each of a spout's expired trees, the bolt that has one of its tuples unsettled, or else
+    /// in the queue of a stalled task.
+    pub fn holders(&self, spout: TaskId, roots: &[Root]) -> Vec<Option<Arc<str>>> {
+        let mut holders: HashMap<Root, Option<TaskId>> =
+            roots.iter().map(|&root| (root, None)).collect();
+        let mut blame =
+            |root, task| _ = holders.entry(root).and_modify(|holder| *holder = Some(task));
+        for station in self.downstream_of(spout) {
+            station
+                .inbox
+                .backlogs()
+                .iter()
+                .flat_map(Backlog::roots)
+                .for_each(|root| blame(root, station.id));
+        }
+        for station in self.downstream_of(spout) {
+            each_held_root(station, |root, _| blame(root, station.id));
+        }
+        roots.iter().map(|root| Some(self.layout.spec(holders[root]?).name.clone())).collect()
+    }
+
+    /// Whether a task downstream of the spout has been in one call since before `time`.
+    pub fn is_stalled_below(&self, spout: TaskId, time: Nanos) -> bool {
+        self.downstream_of(spout)
+            .any(|station| station.busy_since().is_some_and(|began| began < time))
+    }
+
+    fn downstream_of(&self, spout: TaskId) -> impl Iterator<Item = &Station> {
+        let layout: &Layout = &self.layout;
+        let reached = layout.graph.downstream(layout.placement(spout).component, |_| true);
+        self.stations().filter(move |station| reached[layout.placement(station.id).component])
+    }
+}

@@ -1,0 +1,128 @@
+//! Runs every executor on one paused tokio runtime, in an order that the seed decides.
+
+use std::future::poll_fn;
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::task::Poll;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use storm_core::engine::{Layout, Shares, nanos};
+use storm_core::topology::ComponentKind;
+use storm_core::{Fault, TaskId};
+use tokio::runtime::Handle;
+use tokio::time::{sleep, timeout};
+
+use crate::runtime::{Clock, Executor, Meddler, Mischief, Platform, Step};
+
+/// One in this many busy steps takes a millisecond. The clock moves only when all executors sleep.
+const STEPS_PER_MILLISECOND: u64 = 8;
+const MOST_CALLS_PER_TURN: u64 = 64;
+
+#[derive(Clone)]
+pub struct Injection {
+    pub bolt: String,
+    pub chance: f64,
+    pub harm: Harm,
+}
+
+#[derive(Clone, Copy)]
+pub enum Harm {
+    Fail,
+    Drop,
+    Delay(Duration),
+}
+
+pub struct Virtual {
+    pub runtime: Handle,
+    pub seeds: Mutex<Shares>,
+    pub injections: Vec<Injection>,
+    /// If set, the only calls of `next_tuple` that may be made.
+    pub allowance: Option<Arc<AtomicUsize>>,
+    /// Whether steps take time.
+    pub is_jittery: bool,
+}
+
+impl Virtual {
+    fn dice(&self) -> Shares {
+        Shares::from_seed(self.seeds.lock().draw())
+    }
+}
+
+impl Platform for Virtual {
+    fn clock(&self) -> Clock {
+        Clock::Virtual(tokio::time::Instant::now())
+    }
+
+    fn launch(&self, executor: Executor, _: bool) -> io::Result<()> {
+        self.runtime.spawn(run(executor, self.dice(), self.is_jittery));
+        Ok(())
+    }
+
+    fn meddler(&self, layout: &Layout, task: TaskId) -> Option<Box<dyn Meddler>> {
+        let spec = layout.spec(task);
+        let injections = self
+            .injections
+            .iter()
+            .filter(|injection| injection.bolt == *spec.name)
+            .cloned()
+            .collect();
+        let allowance = self.allowance.clone().filter(|_| spec.kind == ComponentKind::Spout);
+        Some(Box::new(Gremlin { dice: self.dice(), injections, allowance }))
+    }
+}
+
+async fn run(mut executor: Executor, mut dice: Shares, is_jittery: bool) {
+    executor.attach(poll_fn(|cx| Poll::Ready(cx.waker().clone())).await);
+    loop {
+        match executor.step() {
+            Step::Again if is_jittery && dice.draw().is_multiple_of(STEPS_PER_MILLISECOND) => {
+                sleep(Duration::from_millis(1)).await;
+            }
+            Step::Again if dice.draw().is_multiple_of(2) => tokio::task::yield_now().await,
+            Step::Again => {}
+            Step::Wait(time) => {
+                let executor = &mut executor;
+                let woken =
+                    poll_fn(
+                        move |_| if executor.is_woken() { Poll::Ready(()) } else { Poll::Pending },
+                    );
+                match time {
+                    Some(time) => drop(timeout(time, woken).await),
+                    None => woken.await,
+                }
+            }
+            Step::Stall(time) => sleep(time).await,
+            Step::Ended => return,
+        }
+    }
+}
+
+struct Gremlin {
+    dice: Shares,
+    injections: Vec<Injection>,
+    allowance: Option<Arc<AtomicUsize>>,
+}
+
+impl Meddler for Gremlin {
+    fn budget(&mut self, wanted: usize) -> usize {
+        if let Some(allowance) = &self.allowance {
+            return allowance.swap(0, Relaxed);
+        }
+        // Each tuple must get its own throw of the dice.
+        let most = if self.injections.is_empty() { MOST_CALLS_PER_TURN } else { 1 };
+        wanted.min((self.dice.draw() % most) as usize + 1)
+    }
+
+    fn mischief(&mut self) -> Option<Mischief> {
+        let mut strikes = |injection: &&Injection| {
+            (self.dice.draw() >> 11) as f64 / ((1_u64 << 53) as f64) < injection.chance
+        };
+        Some(match self.injections.iter().find(&mut strikes)?.harm {
+            Harm::Fail => Mischief::Fail(Fault::new("a simulated failure")),
+            Harm::Drop => Mischief::Drop,
+            Harm::Delay(time) => Mischief::Delay(nanos(time)),
+        })
+    }
+}

@@ -1,0 +1,206 @@
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use storm_core::engine::Shares;
+use storm_core::topology::ComponentKind;
+use storm_core::{Config, Topology};
+use tokio::runtime::{Builder, Runtime};
+
+use super::platform::{Harm, Injection, Virtual};
+use super::trace::Tracer;
+use crate::metrics::Metrics;
+use crate::runtime::{Launch, Run};
+use crate::{ControlError, Report, RunError, SubmitError};
+
+/// Sets up a [`Simulation`]. One seed always gives one run.
+///
+/// That holds while components take the time from `Context::now` or tokio, take randomness from
+/// `Context::seed`, start no threads, and do not depend on the order of a `HashMap`.
+#[derive(Clone)]
+#[must_use]
+pub struct Simulator {
+    seed: u64,
+    injections: Vec<Injection>,
+    is_traced: bool,
+    is_active: bool,
+    pub(super) is_jittery: bool,
+    pub(super) allowance: Option<Arc<AtomicUsize>>,
+}
+
+impl Simulator {
+    /// The seed decides the order of turns, the sizes of batches and where faults strike.
+    pub fn new(seed: u64) -> Self {
+        Self {
+            seed,
+            injections: Vec::new(),
+            is_traced: false,
+            is_active: true,
+            is_jittery: true,
+            allowance: None,
+        }
+    }
+
+    /// Fails each of the bolt's inputs with this chance, from 0 to 1, before it is executed.
+    pub fn fail(self, bolt: &str, chance: f64) -> Self {
+        self.inject(bolt, chance, Harm::Fail)
+    }
+
+    /// Loses each of the bolt's inputs with this chance, so that its tree times out.
+    pub fn lose(self, bolt: &str, chance: f64) -> Self {
+        self.inject(bolt, chance, Harm::Drop)
+    }
+
+    /// Makes each call of the bolt block its executor for `time`, with this chance.
+    pub fn delay(self, bolt: &str, chance: f64, time: Duration) -> Self {
+        self.inject(bolt, chance, Harm::Delay(time))
+    }
+
+    /// Records every emit, ack and fail for [`Simulation::trace`]. As with any hook, tuples are
+    /// then handled one at a time, so the run differs from the untraced one.
+    pub fn traced(self) -> Self {
+        Self { is_traced: true, ..self }
+    }
+
+    /// Starts with the spouts deactivated.
+    pub fn inactive(self) -> Self {
+        Self { is_active: false, ..self }
+    }
+
+    /// Submits the topology. It runs only inside the simulation's methods.
+    ///
+    /// # Errors
+    /// If the topology or the configuration is invalid.
+    ///
+    /// # Panics
+    /// If a fault names something other than one of its bolts.
+    pub fn start(self, mut config: Config, topology: Topology) -> Result<Simulation, SubmitError> {
+        for Injection { bolt, .. } in &self.injections {
+            let is_bolt = topology
+                .graph()
+                .component(bolt)
+                .is_some_and(|spec| spec.kind == ComponentKind::Bolt);
+            assert!(
+                is_bolt,
+                "a simulated fault names `{bolt}`, which is not a bolt of this topology"
+            );
+        }
+        let runtime = Builder::new_current_thread().enable_time().start_paused(true).build()?;
+        let entered = runtime.enter();
+        let tracer = Tracer::new(tokio::time::Instant::now().into_std());
+        if self.is_traced {
+            config = config.task_hook(tracer.clone());
+        }
+        let Self { seed, injections, allowance, is_jittery, is_active: active, .. } = self;
+        let seeds = Mutex::new(Shares::from_seed(seed));
+        let platform = Arc::new(Virtual {
+            runtime: runtime.handle().clone(),
+            seeds,
+            injections,
+            allowance,
+            is_jittery,
+        });
+        let supervisor =
+            Launch { name: "simulation", config, topology, platform, seed, active }.prepare()?;
+        let run = supervisor.run();
+        runtime.spawn(supervisor.supervise(|| {}));
+        drop(entered);
+        Ok(Simulation { run, tracer, runtime })
+    }
+
+    fn inject(mut self, bolt: &str, chance: f64, harm: Harm) -> Self {
+        self.injections.push(Injection { bolt: bolt.to_owned(), chance, harm });
+        self
+    }
+}
+
+/// A topology on a virtual clock. Its methods mirror those of [`Running`](crate::Running).
+///
+/// Blocking calls take no virtual time, though a busy executor uses a millisecond now and then.
+pub struct Simulation {
+    pub(super) run: Arc<Run>,
+    tracer: Tracer,
+    runtime: Runtime,
+}
+
+impl Simulation {
+    /// Runs for this much virtual time.
+    pub fn advance(&self, time: Duration) {
+        self.runtime.block_on(async { tokio::time::sleep(time).await });
+    }
+
+    /// Runs until the topology ends.
+    ///
+    /// # Errors
+    /// As for [`Running::wait`](crate::Running::wait).
+    pub fn wait(&self) -> Result<Report, RunError> {
+        self.runtime.block_on(self.run.ended())
+    }
+
+    /// Kills the topology, and runs until it ends.
+    ///
+    /// # Errors
+    /// As for [`Running::kill`](crate::Running::kill).
+    pub fn kill(&self, drain_deadline: Duration) -> Result<Report, RunError> {
+        self.within(|| self.run.kill(drain_deadline));
+        self.wait()
+    }
+
+    /// Deactivates the spouts at their next turn.
+    ///
+    /// # Errors
+    /// If the run is ending.
+    pub fn deactivate(&self) -> Result<(), ControlError> {
+        self.run.set_active(false)
+    }
+
+    /// Activates the spouts at their next turn.
+    ///
+    /// # Errors
+    /// If the run is ending.
+    pub fn activate(&self) -> Result<(), ControlError> {
+        self.run.set_active(true)
+    }
+
+    /// Moves a component's tasks to a new number of executors, each at its next turn.
+    ///
+    /// # Errors
+    /// As for [`Running::rebalance`](crate::Running::rebalance).
+    pub fn rebalance(&self, component: &str, executors: usize) -> Result<(), ControlError> {
+        self.run.rebalance(component, executors).map(drop)
+    }
+
+    /// The figures at this moment. `uptime` is the virtual time.
+    pub fn metrics(&self) -> Metrics {
+        self.within(|| Metrics::of(&self.run))
+    }
+
+    /// One line per event so far, if the simulator was [`traced`](Simulator::traced).
+    pub fn trace(&self) -> Vec<String> {
+        self.tracer.lines.lock().clone()
+    }
+
+    /// Runs until every task is waiting, which takes a virtual millisecond. Panics if the run fails.
+    #[track_caller]
+    pub(super) fn settle(&self, time: Duration) {
+        self.advance(time.max(Duration::from_millis(1)));
+        if let Some(Err(error)) = self.run.outcome() {
+            panic!("{error}");
+        }
+    }
+
+    /// Calls something that reads the clock.
+    pub(super) fn within<R>(&self, call: impl FnOnce() -> R) -> R {
+        let _entered = self.runtime.enter();
+        call()
+    }
+}
+
+impl Drop for Simulation {
+    fn drop(&mut self) {
+        if self.run.outcome().is_none() && !std::thread::panicking() {
+            drop(self.kill(Duration::ZERO));
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! Turns a checked topology into builder calls, each carrying the span of what it can get wrong.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{Expr, Member};
+
+use super::parse::{Argument, Component, Edge, Stream, Topology};
+use crate::support::{Dependency, local};
+
+pub fn expand(core: &Dependency, topology: &Topology) -> syn::Result<TokenStream> {
+    let builder = local("builder", Span::call_site());
+    let components =
+        topology.components.iter().enumerate().map(|(at, component)| declare(core, at, component));
+    // Every edge's types are joined before any field is named, so that generic bolts are inferred
+    // whatever the order of the edges.
+    let links = topology.edges.iter().enumerate().map(|(at, edge)| link(topology, at, edge));
+    let discards = topology.discards.iter().map(|stream| select(topology, stream));
+    let groupings = Dependency::find("storm-grouping");
+    let connections = (0..topology.edges.len()).map(|at| connect(groupings.as_ref(), topology, at));
+    let connections = connections.collect::<syn::Result<Vec<_>>>()?;
+    Ok(quote!({
+        let mut #builder = #core::TopologyBuilder::new();
+        #(#components)*
+        #(#links)*
+        #(#builder.discard(#discards);)*
+        #(#connections)*
+        #builder.build()
+    }))
+}
+
+fn numbered(what: &str, at: usize, place: Span) -> Ident {
+    local(&format!("{what}_{at}"), place)
+}
+
+fn node(topology: &Topology, name: &Ident) -> Ident {
+    numbered("node", topology.position(name).expect("checked"), name.span())
+}
+
+fn declare(
+    core: &Dependency,
+    at: usize,
+    Component { kind, name, options, instance }: &Component,
+) -> TokenStream {
+    let (place, mut instance) = (instance.span(), instance.clone());
+    let (builder, node, name) =
+        (local("builder", place), numbered("node", at, name.span()), name.unraw().to_string());
+    let options = options.iter().map(|(option, value)| quote!(.#option(#value)));
+    let method = if let Expr::Closure(closure) = &mut instance {
+        closure.capture.get_or_insert_default();
+        format_ident!("{kind}_with", span = place)
+    } else {
+        format_ident!("{kind}", span = place)
+    };
+    let options = quote!(#core::topology::Options::default() #(#options)*);
+    quote_spanned!(place=> let #node = #builder.#method(#name, #options, #instance);)
+}
+
+fn select(topology: &Topology, stream: &Stream) -> TokenStream {
+    let node = node(topology, &stream.component);
+    match &stream.name {
+        None => quote_spanned!(stream.component.span()=> #node.output()),
+        Some(name) => {
+            let streams = local("streams", name.span());
+            quote_spanned!(name.span()=> #node.stream(|#streams| &#streams.#name))
+        }
+    }
+}
+
+fn link(topology: &Topology, at: usize, edge: &Edge) -> TokenStream {
+    let (place, selected, to) =
+        (edge.to.span(), select(topology, &edge.from), node(topology, &edge.to));
+    let (stream, link) = (numbered("stream", at, place), numbered("link", at, place));
+    let feedback = edge.feedback.map(|_| quote!(.feedback()));
+    quote_spanned! {place=>
+        let #stream = #selected;
+        let #link = #stream.to(&#to) #feedback;
+    }
+}
+
+fn connect(
+    groupings: Option<&Dependency>,
+    topology: &Topology,
+    at: usize,
+) -> syn::Result<TokenStream> {
+    let Edge { grouping, argument, .. } = &topology.edges[at];
+    let place = grouping.span();
+    let (builder, link) = (local("builder", place), numbered("link", at, place));
+    if grouping == "direct" {
+        return Ok(quote_spanned!(place=> #builder.connect_direct(#link);));
+    }
+    if let Argument::Custom(custom) = argument {
+        return Ok(quote_spanned!(place=> #builder.connect(#link, #custom);));
+    }
+    let Some(groupings) = groupings else {
+        let message = format!(
+            "`{grouping}` is in the `storm-grouping` crate; add that to the dependencies in Cargo.toml"
+        );
+        return Err(syn::Error::new(place, message));
+    };
+    let (path, key) = (groupings.at(place), numbered("key", at, place));
+    let made = match grouping.to_string().as_str() {
+        "shuffle" => quote_spanned!(place=> #path::Shuffle::default()),
+        "local_or_shuffle" => quote_spanned!(place=> #path::Shuffle::local()),
+        "all" => quote_spanned!(place=> #path::All::default()),
+        "global" => quote_spanned!(place=> #path::Global),
+        "none" => quote_spanned!(place=> #path::Random::default()),
+        "fields" => quote_spanned!(place=> #path::Fields::new(#key)),
+        _ => quote_spanned!(place=> #path::PartialKey::new(#key)),
+    };
+    let key = if let Argument::Key(fields) = argument {
+        select_key(groupings, topology, at, fields)
+    } else {
+        quote!()
+    };
+    Ok(quote_spanned!(place=> #key #builder.connect(#link, #made);))
+}
+
+/// Defines the edge's key, and checks it against the first `fields` edge into the same bolt.
+fn select_key(
+    groupings: &Dependency,
+    topology: &Topology,
+    at: usize,
+    fields: &[Member],
+) -> TokenStream {
+    let selectors = fields.iter().map(|field| {
+        let place = field.span();
+        let (path, link, tuple) = (groupings.at(place), numbered("link", at, place), local("tuple", place));
+        let name = match field {
+            Member::Named(name) => name.unraw().to_string(),
+            Member::Unnamed(position) => position.index.to_string(),
+        };
+        quote_spanned!(place=> #path::field(#name, #path::macro_support::getter(&#link, |#tuple| &#tuple.#field)))
+    });
+    let selector = selectors.reduce(|key, more| quote!(#key.and(#more)));
+
+    let (edge, place) = (&topology.edges[at], fields[0].span());
+    let key = numbered("key", at, place);
+    let is_rival = |other: &Edge| {
+        other.grouping == "fields" && topology.position(&other.to) == topology.position(&edge.to)
+    };
+    let check = topology.edges.iter().position(is_rival).filter(|_| edge.grouping == "fields").map(
+        |first| {
+            let first_key = numbered("_first_key", first, place);
+            if first == at {
+                quote!(let #first_key = #groupings::macro_support::first_key(&#key);)
+            } else {
+                quote_spanned!(place=> #first_key.matches(&#key);)
+            }
+        },
+    );
+    quote!(let #key = #selector; #check)
+}

@@ -1,0 +1,51 @@
+//! The command line.
+
+use std::thread;
+
+use clap::Parser;
+use storm_core::Config;
+
+use crate::input::{Input, PIECE_BYTES};
+
+/// Every split task has a lane to every count task, so costs grow with the square of this.
+const MAX_PARALLELISM: usize = 64;
+/// The text that may wait in the queues of all the split tasks together.
+const QUEUED_BYTES: usize = 16 << 20;
+
+/// Counts words with a Storm topology, and prints `word : count` lines in byte order.
+///
+/// Words are split at Unicode whitespace and otherwise kept as they are. Ctrl-C stops reading and
+/// prints the counts so far.
+#[derive(Parser)]
+#[command(version)]
+pub struct Args {
+    /// UTF-8 text, or UTF-16 with a byte order mark; `-` is standard input
+    #[arg(value_name = "FILE")]
+    pub inputs: Vec<Input>,
+
+    /// How many tasks split sentences, and how many count words
+    #[arg(short, long, value_name = "N", allow_negative_numbers = true)]
+    #[arg(default_value_t = half_the_cores(), value_parser = parse_parallelism)]
+    pub parallelism: usize,
+
+    /// Do not track each sentence until its words are counted
+    #[arg(long)]
+    no_acking: bool,
+}
+
+impl Args {
+    pub fn config(&self) -> Config {
+        let capacity = QUEUED_BYTES / PIECE_BYTES / self.parallelism;
+        Config::default().acking(!self.no_acking).queue_capacity(capacity)
+    }
+}
+
+/// Half, because each of the two bolts gets this many threads.
+fn half_the_cores() -> usize {
+    thread::available_parallelism().map_or(1, |cores| (cores.get() / 2).clamp(1, MAX_PARALLELISM))
+}
+
+fn parse_parallelism(text: &str) -> Result<usize, String> {
+    let tasks = text.parse().ok().filter(|tasks| (1..=MAX_PARALLELISM).contains(tasks));
+    tasks.ok_or_else(|| format!("give a whole number from 1 to {MAX_PARALLELISM}"))
+}

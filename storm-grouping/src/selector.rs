@@ -61,12 +61,17 @@ impl<T, Kind, W: Clone> Clone for Selector<T, Kind, W> {
 /// What `topology!` calls. Not a public interface.
 #[doc(hidden)]
 pub mod macro_support {
+    use storm_core::Key;
+    use storm_core::macro_support::Provided;
     use storm_core::topology::Link;
 
     use super::Selector;
 
-    /// Gives `get` the link's tuple type.
-    pub fn getter<T, A, K: ?Sized, G: Fn(&T) -> &K>(_: &Link<T, A>, get: G) -> G {
+    /// Gives `get` the link's tuple type, and lets it through only if it reads a key.
+    pub fn getter<T, A, K: Key + ?Sized, G: Fn(&T) -> &K>(
+        _: &Link<T, A>,
+        get: G,
+    ) -> Provided<K::Kind, G> {
         get
     }
 

@@ -49,8 +49,8 @@ use proc_macro::TokenStream;
 
 /// Makes a struct or enum a tuple, or a part of one.
 ///
-/// It derives `Clone`, `Debug` and serde's traits, so `#[serde(..)]` attributes work. Put it above
-/// any `#[derive]` of your own.
+/// It derives `Clone`, `Debug` and serde's traits, so `#[serde(..)]` attributes work. Your own
+/// `#[derive]`s may repeat those.
 ///
 /// - `#[redact]` on a field keeps its value out of `Debug`, and so out of the log.
 /// - `#[tuple(key)]` also lets fields of this type be grouping keys.

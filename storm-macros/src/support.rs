@@ -3,8 +3,9 @@
 use std::fmt::{self, Display};
 
 use proc_macro_crate::{FoundCrate, crate_name};
-use proc_macro2::{Ident, Span, TokenStream};
-use quote::{ToTokens, quote_spanned};
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::Attribute;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -51,9 +52,23 @@ impl ToTokens for Dependency {
     }
 }
 
+/// The span for generated code that is reported at `place`.
+///
+/// All of a call must have it. Given a call and arguments of mixed origins, the compiler points at
+/// the whole macro.
+pub fn generated(place: Span) -> Span {
+    Span::mixed_site().located_at(place)
+}
+
 /// A variable that can neither see nor shadow the user's, and is reported at `place`.
 pub fn local(name: &str, place: Span) -> Ident {
-    Ident::new(name, Span::mixed_site().located_at(place))
+    Ident::new(name, generated(place))
+}
+
+/// The `#[cfg]`s among an item's attributes, which code generated for that item must repeat.
+pub fn cfgs(attrs: &[Attribute]) -> TokenStream {
+    let cfgs = attrs.iter().filter(|attr| attr.path().is_ident("cfg"));
+    quote!(#(#cfgs)*)
 }
 
 /// Collects independent errors, so that they are reported together.
@@ -101,6 +116,15 @@ pub fn suggest<S: AsRef<str>>(name: &str, choices: &[S]) -> String {
             format!("the choices are {}", quoted.join(", "))
         }
     }
+}
+
+/// Whether `word` is among the tokens, at any depth.
+pub fn mentions(tokens: TokenStream, word: &str) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Group(group) => mentions(group.stream(), word),
+        TokenTree::Ident(ident) => ident == word,
+        _ => false,
+    })
 }
 
 /// A type as a person would write it.

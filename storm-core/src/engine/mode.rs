@@ -90,6 +90,7 @@ impl<B: ExecuteAsync<T>, T: Tuple> Accepts<T, Async> for B {
 
 #[diagnostic::on_unimplemented(
     message = "this closure returns `{Self}`, which is not the kind of component declared",
+    label = "builds the wrong type",
     note = "return a `#[spout]` or `#[bolt]` type to match the declaration, or a `Result` of one"
 )]
 pub trait Built<C, Role> {

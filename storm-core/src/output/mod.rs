@@ -56,12 +56,19 @@ pub trait DefaultStream<O> {
     fn default_stream(&self) -> &O;
 }
 
-#[diagnostic::do_not_recommend]
-impl<O: Output> DefaultStream<O> for O {
-    fn default_stream(&self) -> &O {
-        self
-    }
+// One impl for every `Output` would make the compiler take a sink for one, and say so.
+macro_rules! own_default_stream {
+    ($($output:ident<$($parameter:ident),*>),*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<$($parameter),*> DefaultStream<Self> for $output<$($parameter),*> {
+            fn default_stream(&self) -> &Self {
+                self
+            }
+        }
+    )*};
 }
+
+own_default_stream!(Out<T>, SpoutOut<T, Id>, Direct<T, Id>);
 
 /// One stream: an [`Out`], a [`SpoutOut`] or a [`Direct`].
 pub trait Output: Any + Send {

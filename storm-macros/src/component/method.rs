@@ -1,13 +1,12 @@
 //! One lifecycle method: what it may take, and what it does take.
 
-use proc_macro2::Ident;
+use proc_macro2::{Ident, TokenStream};
 use syn::ext::IdentExt;
 use syn::{
-    Attribute, FnArg, GenericArgument, ImplItemFn, Pat, PatType, PathArguments, ReceiverKind,
-    Signature, Type,
+    FnArg, GenericArgument, ImplItemFn, Pat, PatType, PathArguments, ReceiverKind, Signature, Type,
 };
 
-use crate::support::{Errors, Kind};
+use crate::support::{Errors, Kind, cfgs};
 
 /// A method that the runtime calls.
 pub struct Role {
@@ -70,7 +69,7 @@ pub fn roles(kind: Kind) -> &'static [Role] {
 pub struct Method {
     pub role: &'static Role,
     pub sig: Signature,
-    pub cfgs: Vec<Attribute>,
+    pub cfgs: TokenStream,
     pub takes_mut_self: bool,
     pub params: Vec<Param>,
 }
@@ -98,7 +97,7 @@ impl Method {
         let params = typed.map(|typed| Param::read(role, typed)).collect();
         let receiver = sig.receiver().map(|receiver| &receiver.kind);
         let takes_mut_self = matches!(receiver, Some(ReceiverKind::Reference(_, _, Some(_))));
-        let cfgs = item.attrs.iter().filter(|attr| attr.path().is_ident("cfg")).cloned().collect();
+        let cfgs = cfgs(&item.attrs);
         let method = Self { role, sig, cfgs, takes_mut_self, params };
         if let Err(error) = method.check(kind) {
             errors.add(error);
@@ -117,7 +116,10 @@ impl Method {
         let (name, usage, is_main) =
             (&self.sig.ident, self.role.usage, self.role.name == roles(kind)[0].name);
         let wrong = |place: &dyn quote::ToTokens, problem: &str| {
-            Err(syn::Error::new_spanned(place, format!("`{name}` {problem}, as in `{usage}`")))
+            Err(syn::Error::new_spanned(
+                place,
+                format!("`{name}` {problem}; its form is `{usage}`"),
+            ))
         };
         match self.sig.receiver() {
             Some(receiver) if matches!(receiver.kind, ReceiverKind::Reference(..)) => {
@@ -135,13 +137,10 @@ impl Method {
             None => return wrong(name, "must take `&mut self`"),
         }
         if let Some(asyncness) = self.sig.asyncness.filter(|_| !is_main) {
-            return wrong(&asyncness, "cannot be async; make it a plain function");
+            return wrong(&asyncness, "cannot be async");
         }
         if !self.sig.generics.params.is_empty() && (kind, is_main) != (Kind::Bolt, true) {
-            return wrong(
-                &self.sig.generics,
-                "cannot be generic; put the parameters on the `impl`, and write it",
-            );
+            return wrong(&self.sig.generics, "cannot be generic, though the `impl` can");
         }
 
         let (ours, theirs) =
@@ -150,7 +149,7 @@ impl Method {
         for param in &self.params {
             match param {
                 Param::Output { ty, .. } if !self.role.emits => {
-                    return wrong(ty, "cannot emit; write it with no output");
+                    return wrong(ty, "cannot emit");
                 }
                 Param::Output { ty, .. } if is_named(ty, theirs) => {
                     return wrong(ty, &format!("is in a {kind}, which emits through `{ours}`"));
@@ -161,8 +160,22 @@ impl Method {
                 Param::Value(ty) if is_named(referent(ty), "Context") => {
                     return wrong(ty, "must take its context as `&Context`");
                 }
+                Param::Value(ty)
+                    if needs.is_none()
+                        && self.role.extra.is_some_and(|extra| is_named(referent(ty), extra)) =>
+                {
+                    let extra = self.role.extra.unwrap_or_default();
+                    let form = if extra == "Source" { "by reference" } else { "by value" };
+                    return Err(syn::Error::new_spanned(
+                        ty,
+                        format!("`{name}` must take its `{extra}` {form}"),
+                    ));
+                }
+                Param::Value(ty @ Type::ImplTrait(_)) => {
+                    return wrong(ty, "must name this type, or make it a generic parameter");
+                }
                 Param::Value(ty) => match needs.take() {
-                    None => return wrong(ty, "cannot take this parameter; write it"),
+                    None => return wrong(ty, "cannot take this parameter"),
                     Some(value) if matches!(ty, Type::Reference(reference) if reference.lifetime.is_none()) =>
                     {
                         return wrong(ty, &format!("must take its {value} by value"));
@@ -215,7 +228,7 @@ fn stream_name(pattern: &Pat) -> Option<Ident> {
 }
 
 /// Looks through the invisible group around a type that came from a `macro_rules!` fragment.
-fn ungrouped(ty: &Type) -> &Type {
+pub fn ungrouped(ty: &Type) -> &Type {
     if let Type::Group(group) = ty { ungrouped(&group.elem) } else { ty }
 }
 

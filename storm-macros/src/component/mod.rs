@@ -2,44 +2,49 @@
 
 mod expand;
 mod method;
+mod misspelling;
 mod model;
+mod stand_in;
+mod streams;
+mod tuple_check;
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::quote;
-use syn::{ItemImpl, parse_quote};
+use syn::{Item, ItemStruct, parse_quote};
 
 use crate::support::{Dependency, Errors, Kind};
 
 pub fn expand(kind: Kind, args: TokenStream, item: TokenStream) -> TokenStream {
-    let (core, mut block) =
-        match Dependency::core().and_then(|core| Ok((core, parse(kind, &item)?))) {
-            Ok(parsed) => parsed,
-            Err(error) => {
-                let error = error.into_compile_error();
-                return quote!(#error #item);
-            }
-        };
+    try_expand(kind, args, &item)
+        .unwrap_or_else(|error| error.into_compile_error().into_iter().chain(item).collect())
+}
+
+fn try_expand(kind: Kind, args: TokenStream, item: &TokenStream) -> syn::Result<TokenStream> {
+    let core = Dependency::core()?;
+    let place =
+        format!("`#[{kind}]` goes on the type's own `impl` block, as in `impl Name {{ .. }}`");
+    let mut block = match syn::parse2(item.clone())? {
+        Item::Impl(block) => block,
+        Item::Struct(ItemStruct { ident, generics, .. }) => {
+            let (params, arguments, clause) = generics.split_for_impl();
+            let block = parse_quote!(impl #params #ident #arguments #clause {});
+            let error = syn::Error::new(Span::call_site(), place);
+            let stand_in = stand_in::impls(&core, kind, &block, error);
+            return Ok(quote!(#item #stand_in));
+        }
+        _ => return Err(syn::Error::new(Span::call_site(), place)),
+    };
     let mut errors = Errors::default();
+    if let Some((name, _)) = block.trait_.take() {
+        errors.at(name, place);
+    }
     if !args.is_empty() {
         errors.at(args, format!("`#[{kind}]` takes no options; give them in `topology!`"));
     }
     let component = model::Component::read(kind, &mut block, &mut errors);
-    // After an error the traits are still implemented, with no calls, so that each `topology!`
-    // that names the component does not report it again.
-    let impls = expand::impls(&core, &block, &component, errors.is_empty());
-    let errors = errors.into_result().err().map(|errors| {
-        block.attrs.push(parse_quote!(#[allow(dead_code)]));
-        errors.into_compile_error()
-    });
-    quote!(#errors #block #impls)
-}
-
-fn parse(kind: Kind, item: &TokenStream) -> syn::Result<ItemImpl> {
-    let message =
-        format!("`#[{kind}]` goes on the type's own `impl` block, as in `impl Name {{ .. }}`");
-    match syn::parse2::<ItemImpl>(item.clone()) {
-        Ok(ItemImpl { trait_: Some((name, _)), .. }) => Err(syn::Error::new_spanned(name, message)),
-        Ok(block) => Ok(block),
-        Err(error) => Err(syn::Error::new(error.span(), message)),
-    }
+    let impls = match errors.into_result() {
+        Ok(()) => expand::impls(&core, &block, &component),
+        Err(errors) => stand_in::impls(&core, kind, &block, errors),
+    };
+    Ok(quote!(#block #impls))
 }

@@ -1,15 +1,14 @@
 //! A whole `impl` block: its lifecycle methods, streams and id type.
 
-use proc_macro2::{Ident, TokenStream, TokenTree};
-use quote::ToTokens;
+use std::collections::HashSet;
+
+use proc_macro2::Ident;
 use syn::spanned::Spanned;
-use syn::{ImplItem, ImplItemFn, ItemImpl, ReturnType, Type, Visibility, parse_quote};
+use syn::{ImplItem, ItemImpl, Type, parse_quote};
 
-use super::method::{Method, Param, Role, input_type, roles, takes_output, type_argument};
-use crate::support::{Errors, Kind, closest, written};
-
-/// Names from the other kind of component, with what this kind calls them.
-const COUNTERPARTS: [(&str, &str); 2] = [("open", "prepare"), ("close", "cleanup")];
+use super::method::{Method, Param, input_type, roles, type_argument};
+use super::misspelling;
+use crate::support::{Errors, Kind, written};
 
 pub struct Component {
     pub kind: Kind,
@@ -35,18 +34,14 @@ impl Component {
         for item in &mut block.items {
             let ImplItem::Fn(item) = item else { continue };
             let mark = item.attrs.extract_if(.., |attr| attr.path().is_ident("input")).last();
-            let role = match mark {
-                Some(_) if kind == Kind::Bolt => Some(main),
-                Some(mark) => {
+            let role = roles(kind).iter().find(|role| item.sig.ident == role.name);
+            match (mark, role) {
+                (Some(mark), _) if kind == Kind::Spout => {
                     errors.at(mark, "a spout has no input; make it a `#[bolt]`");
-                    None
                 }
-                None => roles(kind).iter().find(|role| item.sig.ident == role.name),
-            };
-            if let Some(role) = role {
-                methods.push(Method::read(kind, role, item, errors));
-            } else if let Some(role) = mistaken_role(kind, item, &whole, errors) {
-                methods.push(Method::read(kind, role, item, &mut Errors::default()));
+                (Some(_), _) => methods.push(Method::read(kind, main, item, errors)),
+                (None, Some(role)) => methods.push(Method::read(kind, role, item, errors)),
+                (None, None) => misspelling::check(kind, item, &whole, errors),
             }
         }
         let (mains, others): (Vec<_>, _) =
@@ -55,8 +50,9 @@ impl Component {
             errors.at(&block.self_ty, format!("a {kind} needs a method such as `{}`", main.usage));
         }
         let mut component = Self { kind, mains, others, streams: Vec::new(), id: parse_quote!(()) };
-        component.drop_clashing_inputs(errors);
+        component.check_inputs(errors);
         component.gather_streams();
+        component.check_outputs(errors);
         component.find_id(errors);
         component
     }
@@ -69,21 +65,38 @@ impl Component {
         self.others.iter().any(|method| method.role.name == name)
     }
 
-    fn drop_clashing_inputs(&mut self, errors: &mut Errors) {
-        let (is_async, mut seen) = (self.is_async(), Vec::new());
-        self.mains.retain(|main| {
-            if main.sig.asyncness.is_some() != is_async {
-                errors.at(&main.sig.ident, "a bolt's input methods must be all async, or none");
+    pub fn stream(&self, name: &Ident) -> Option<&Stream> {
+        self.streams.iter().find(|stream| stream.name == *name)
+    }
+
+    fn check_inputs(&self, errors: &mut Errors) {
+        let is_odd = |main: &&Method| main.sig.asyncness.is_some() != self.is_async();
+        if let Some(odd) = self.mains.iter().find(is_odd) {
+            errors.at(&odd.sig.ident, "a bolt's input methods must be all async, or none");
+        }
+        // Methods under `#[cfg]` may be alternatives, of which only one is compiled.
+        let certain = self.mains.iter().filter(|main| main.cfgs.is_empty());
+        let mut seen = HashSet::new();
+        for (tuple, _) in certain.filter_map(Method::value).map(input_type) {
+            if !seen.insert(written(tuple)) {
+                let remedy = "use one, and tell the senders apart with `source: &Source`";
+                errors.at(tuple, format!("another method takes this type; {remedy}"));
             }
-            let Some((tuple, _)) = main.value().map(input_type) else { return true };
-            let is_new = !seen.contains(&written(tuple));
-            seen.push(written(tuple));
-            if !is_new {
-                let message = "another method takes this type; use one, and tell the senders apart with `source: &Source`";
-                errors.at(tuple, message);
+        }
+    }
+
+    fn check_outputs(&self, errors: &mut Errors) {
+        for method in self.mains.iter().chain(&self.others) {
+            let mut seen = HashSet::new();
+            for param in &method.params {
+                if let Param::Output { name: Some(name), ty } = param
+                    && !seen.insert(name)
+                {
+                    let remedy = "give this parameter a name of its own";
+                    errors.at(ty, format!("the method already takes stream `{name}`; {remedy}"));
+                }
             }
-            is_new
-        });
+        }
     }
 
     /// Names every output parameter. One written `_` joins a stream of its type, if there is one.
@@ -124,70 +137,4 @@ impl Component {
         }
         self.id = id.clone();
     }
-}
-
-/// Tells a misspelt lifecycle method, which would silently never run, from a helper.
-fn mistaken_role(
-    kind: Kind,
-    item: &ImplItemFn,
-    block: &ItemImpl,
-    errors: &mut Errors,
-) -> Option<&'static Role> {
-    let (ident, name) = (&item.sig.ident, item.sig.ident.to_string());
-    let methods = || {
-        block
-            .items
-            .iter()
-            .filter_map(|item| if let ImplItem::Fn(method) = item { Some(method) } else { None })
-    };
-    let returns_value =
-        matches!(&item.sig.output, ReturnType::Type(_, ty) if !written(ty).contains("Result"));
-    let is_called = methods().any(|method| calls(method.block.to_token_stream(), ident));
-    if item.sig.receiver().is_none() || is_called || (returns_value && !takes_output(&item.sig)) {
-        return None;
-    }
-    let missing =
-        || roles(kind).iter().filter(|role| methods().all(|method| method.sig.ident != role.name));
-    let counterpart =
-        COUNTERPARTS.iter().flat_map(|&(a, b)| [(a, b), (b, a)]).find(|&(other, _)| other == name);
-    let guess = counterpart
-        .map(|(_, ours)| ours)
-        .or_else(|| closest(&name, missing().map(|role| role.name)));
-    let problem = format!("`{name}` is not a method that a {kind} is called with");
-    if let Some(role) = missing().find(|role| Some(role.name) == guess) {
-        errors.at(
-            ident,
-            format!(
-                "{problem}; did you mean `{}`? (A helper can go in another `impl` block.)",
-                role.name
-            ),
-        );
-        return Some(role);
-    }
-    if takes_output(&item.sig) && matches!(item.vis, Visibility::Inherited) {
-        let names: Vec<_> = roles(kind).iter().map(|role| format!("`{}`", role.name)).collect();
-        let input = if kind == Kind::Bolt { ", and any marked `#[input]`" } else { "" };
-        errors.at(
-            ident,
-            format!(
-                "{problem}; those are {}{input}. (A helper can go in another `impl` block.)",
-                names.join(", ")
-            ),
-        );
-    }
-    None
-}
-
-/// Whether the tokens hold `self.name(..)` or `Self::name`.
-fn calls(tokens: TokenStream, name: &Ident) -> bool {
-    let tokens: Vec<_> = tokens.into_iter().collect();
-    tokens.iter().enumerate().any(|(at, token)| match token {
-        TokenTree::Group(group) => calls(group.stream(), name),
-        TokenTree::Ident(ident) if ident == name => {
-            let before: String =
-                tokens[at.saturating_sub(3)..at].iter().map(TokenTree::to_string).collect();
-            before.ends_with("self.") || before.ends_with("Self::")
-        }
-        _ => false,
-    })
 }

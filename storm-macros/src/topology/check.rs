@@ -28,8 +28,17 @@ fn declarations(topology: &Topology, errors: &mut Errors) {
             errors.at(name, format!("there is already a component called `{name}`; rename one"));
         }
         options(component, errors);
+        if let Expr::Closure(closure) = &component.instance
+            && closure.inputs.len() != 1
+        {
+            errors.at(
+                closure,
+                "this closure must take the task's context, as in `|ctx| ..` or `|_| ..`",
+            );
+        }
     }
-    if topology.components.iter().all(|component| component.kind == Kind::Bolt) {
+    // With bolts but no spout, some bolt has no input or is on a cycle, and is reported for that.
+    if topology.components.is_empty() {
         errors.add(syn::Error::new(
             Span::call_site(),
             "a topology needs a spout, as in `spout name = expr;`",
@@ -109,7 +118,8 @@ fn inputs(topology: &Topology, errors: &mut Errors) {
             errors.at(
                 name,
                 format!(
-                    "bolt `{name}` has no input; add an edge such as `source => {name} by shuffle;`"
+                    "bolt `{name}` has no input; add an edge such as `source => {name} by shuffle;`, \
+                     or declare it with `spout`"
                 ),
             );
         }

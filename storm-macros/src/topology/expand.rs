@@ -1,13 +1,13 @@
 //! Turns a checked topology into builder calls, each carrying the span of what it can get wrong.
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{format_ident, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Expr, Member};
+use syn::{Expr, ExprBlock, ExprClosure, Member, ReturnType, Stmt, parse_quote};
 
 use super::parse::{Argument, Component, Edge, Stream, Topology};
-use crate::support::{Dependency, local};
+use crate::support::{Dependency, generated, local, mentions};
 
 pub fn expand(core: &Dependency, topology: &Topology) -> syn::Result<TokenStream> {
     let builder = local("builder", Span::call_site());
@@ -43,34 +43,63 @@ fn declare(
     at: usize,
     Component { kind, name, options, instance }: &Component,
 ) -> TokenStream {
-    let (place, mut instance) = (instance.span(), instance.clone());
-    let (builder, node, name) =
-        (local("builder", place), numbered("node", at, name.span()), name.unraw().to_string());
+    let place = instance.span();
+    let (builder, node) = (local("builder", Span::call_site()), numbered("node", at, name.span()));
+    let (name, support) = (name.unraw().to_string(), core.at(place));
+    let support = quote_spanned!(place=> #support::macro_support);
     let options = options.iter().map(|(option, value)| quote!(.#option(#value)));
-    let method = if let Expr::Closure(closure) = &mut instance {
-        closure.capture.get_or_insert_default();
-        format_ident!("{kind}_with", span = place)
-    } else {
-        format_ident!("{kind}", span = place)
-    };
     let options = quote!(#core::topology::Options::default() #(#options)*);
-    quote_spanned!(place=> let #node = #builder.#method(#name, #options, #instance);)
+    let (add, instance) = if let Expr::Closure(closure) = instance {
+        (format_ident!("add_{kind}_with", span = place), factory(core, closure.clone()))
+    } else {
+        let known = format_ident!("{kind}", span = place);
+        let instance = quote_spanned!(place=> #support::#known(#instance));
+        (format_ident!("add_{kind}", span = place), instance)
+    };
+    quote_spanned!(place=> let #node = #support::#add(&mut #builder, #name, #options, #instance);)
+}
+
+/// Makes the closure own what it captures. If it ends in `Ok(..)` and only `?` can fail it, nothing
+/// says what its error type is, so that becomes `Fault`.
+fn factory(core: &Dependency, mut closure: ExprClosure) -> TokenStream {
+    closure.capture.get_or_insert_default();
+    let body = &closure.body;
+    if matches!(closure.output, ReturnType::Default)
+        && ends_in_ok(body)
+        && !mentions(body.to_token_stream(), "return")
+    {
+        closure.output = parse_quote!(-> ::core::result::Result<_, #core::Fault>);
+        if !matches!(**body, Expr::Block(_)) {
+            closure.body = parse_quote!({ #body });
+        }
+    }
+    closure.into_token_stream()
+}
+
+fn ends_in_ok(expr: &Expr) -> bool {
+    match expr {
+        Expr::Call(call) => matches!(&*call.func, Expr::Path(name) if name.path.is_ident("Ok")),
+        Expr::Block(ExprBlock { block, .. }) => {
+            matches!(block.stmts.last(), Some(Stmt::Expr(last, None)) if ends_in_ok(last))
+        }
+        _ => false,
+    }
 }
 
 fn select(topology: &Topology, stream: &Stream) -> TokenStream {
     let node = node(topology, &stream.component);
     match &stream.name {
-        None => quote_spanned!(stream.component.span()=> #node.output()),
+        None => quote_spanned!(generated(stream.component.span())=> #node.output()),
         Some(name) => {
             let streams = local("streams", name.span());
-            quote_spanned!(name.span()=> #node.stream(|#streams| &#streams.#name))
+            quote_spanned!(generated(name.span())=> #node.stream(|#streams| &#streams.#name))
         }
     }
 }
 
 fn link(topology: &Topology, at: usize, edge: &Edge) -> TokenStream {
     let (place, selected, to) =
-        (edge.to.span(), select(topology, &edge.from), node(topology, &edge.to));
+        (generated(edge.to.span()), select(topology, &edge.from), node(topology, &edge.to));
     let (stream, link) = (numbered("stream", at, place), numbered("link", at, place));
     let feedback = edge.feedback.map(|_| quote!(.feedback()));
     quote_spanned! {place=>
@@ -85,19 +114,22 @@ fn connect(
     at: usize,
 ) -> syn::Result<TokenStream> {
     let Edge { grouping, argument, .. } = &topology.edges[at];
-    let place = grouping.span();
+    let place = generated(grouping.span());
     let (builder, link) = (local("builder", place), numbered("link", at, place));
     if grouping == "direct" {
         return Ok(quote_spanned!(place=> #builder.connect_direct(#link);));
     }
     if let Argument::Custom(custom) = argument {
-        return Ok(quote_spanned!(place=> #builder.connect(#link, #custom);));
+        let grouping = local("grouping", custom.span());
+        return Ok(
+            quote_spanned!(place=> let #grouping = #custom; #builder.connect(#link, #grouping);),
+        );
     }
     let Some(groupings) = groupings else {
         let message = format!(
             "`{grouping}` is in the `storm-grouping` crate; add that to the dependencies in Cargo.toml"
         );
-        return Err(syn::Error::new(place, message));
+        return Err(syn::Error::new(grouping.span(), message));
     };
     let (path, key) = (groupings.at(place), numbered("key", at, place));
     let made = match grouping.to_string().as_str() {
@@ -125,7 +157,7 @@ fn select_key(
     fields: &[Member],
 ) -> TokenStream {
     let selectors = fields.iter().map(|field| {
-        let place = field.span();
+        let place = generated(field.span());
         let (path, link, tuple) = (groupings.at(place), numbered("link", at, place), local("tuple", place));
         let name = match field {
             Member::Named(name) => name.unraw().to_string(),
@@ -135,7 +167,7 @@ fn select_key(
     });
     let selector = selectors.reduce(|key, more| quote!(#key.and(#more)));
 
-    let (edge, place) = (&topology.edges[at], fields[0].span());
+    let (edge, place) = (&topology.edges[at], generated(fields[0].span()));
     let key = numbered("key", at, place);
     let is_rival = |other: &Edge| {
         other.grouping == "fields" && topology.position(&other.to) == topology.position(&edge.to)

@@ -7,6 +7,7 @@ mod parse;
 use proc_macro2::TokenStream;
 use quote::quote;
 
+use self::parse::Topology;
 use crate::support::Dependency;
 
 pub fn expand(input: TokenStream) -> TokenStream {
@@ -14,12 +15,23 @@ pub fn expand(input: TokenStream) -> TokenStream {
         Ok(core) => core,
         Err(error) => return error.into_compile_error(),
     };
-    let expanded = syn::parse2(input).and_then(|topology| {
-        check::check(&topology)?;
-        expand::expand(&core, &topology)
-    });
-    expanded.unwrap_or_else(|error| {
-        let error = error.into_compile_error();
-        quote!({ #error #core::TopologyBuilder::new().build() })
+    let topology = match syn::parse2(input) {
+        Ok(topology) => topology,
+        Err(error) => return stand_in(&core, &Topology::default(), error),
+    };
+    check::check(&topology)
+        .and_then(|()| expand::expand(&core, &topology))
+        .unwrap_or_else(|errors| stand_in(&core, &topology, errors))
+}
+
+/// Reports the errors in an expression of the right type. It keeps the user's expressions, or else
+/// what only they use would be called unused.
+fn stand_in(core: &Dependency, topology: &Topology, errors: syn::Error) -> TokenStream {
+    let errors = errors.into_iter().map(syn::Error::into_compile_error);
+    let expressions = topology.expressions();
+    quote!({
+        #(let _ = #errors;)*
+        #(let _ = #expressions;)*
+        #core::TopologyBuilder::new().build()
     })
 }

@@ -63,6 +63,18 @@ pub enum Argument {
 }
 
 impl Topology {
+    /// All the Rust code in it.
+    pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        let declared =
+            self.components.iter().flat_map(|Component { options, instance, .. }| {
+                options.iter().map(|(_, value)| value).chain([instance])
+            });
+        declared.chain(self.edges.iter().filter_map(|edge| match &edge.argument {
+            Argument::Custom(grouping) => Some(&**grouping),
+            _ => None,
+        }))
+    }
+
     pub fn position(&self, name: &Ident) -> Option<usize> {
         self.components.iter().position(|component| component.name.unraw() == name.unraw())
     }
@@ -81,17 +93,22 @@ impl Parse for Topology {
                     "expected `spout`, `bolt`, `feedback`, or an edge such as `a => b by shuffle`",
                 ));
             } else {
-                let feedback = if is_keyword { Some(input.parse()?) } else { None };
+                let feedback: Option<keyword::feedback> =
+                    if is_keyword { Some(input.parse()?) } else { None };
                 let from = input.parse()?;
                 input.parse::<Token![=>]>()?;
                 if input.parse::<Option<Token![_]>>()?.is_some() {
+                    if let Some(keyword) = feedback {
+                        let message = "a discarded stream closes no cycle; remove `feedback`";
+                        return Err(syn::Error::new_spanned(keyword, message));
+                    }
                     topology.discards.push(from);
                 } else {
                     topology.edges.push(Edge::parse_rest(feedback, from, input)?);
                 }
             }
-            if !input.is_empty() {
-                input.parse::<Token![;]>()?;
+            if !input.is_empty() && input.parse::<Option<Token![;]>>()?.is_none() {
+                return Err(input.error("expected `;` before this"));
             }
         }
         Ok(topology)
@@ -114,8 +131,13 @@ impl Parse for Component {
             options.extend(list.parse_terminated(option, Token![,])?);
         }
         input.parse::<Token![=]>()?;
-        Ok(Self { kind, name, options, instance: input.parse()? })
+        Ok(Self { kind, name, options, instance: unwrapped(input.parse()?) })
     }
+}
+
+/// Looks through the invisible group around a `macro_rules!` fragment, which may hold a closure.
+fn unwrapped(expr: Expr) -> Expr {
+    if let Expr::Group(group) = expr { unwrapped(*group.expr) } else { expr }
 }
 
 impl Parse for Stream {

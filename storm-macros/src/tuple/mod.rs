@@ -1,0 +1,63 @@
+//! `#[tuple]`.
+
+mod derives;
+mod impls;
+mod shape;
+
+use proc_macro2::{Span, TokenStream};
+use quote::quote;
+use syn::{DeriveInput, Member};
+
+use self::shape::Field;
+use crate::support::{Dependency, Errors};
+
+pub fn expand(args: TokenStream, item: TokenStream) -> TokenStream {
+    let Ok(mut input) = syn::parse2::<DeriveInput>(item.clone()) else {
+        let error = syn::Error::new(Span::call_site(), "`#[tuple]` goes on a struct or an enum");
+        return error.into_compile_error().into_iter().chain(item).collect();
+    };
+    let mut errors = Errors::default();
+    let is_key = args.to_string() == "key";
+    if !is_key && !args.is_empty() {
+        errors.at(args, "the only option of `#[tuple]` is `key`");
+    }
+    let expanded = try_expand(&mut input, is_key, &mut errors).unwrap_or_else(|error| {
+        errors.add(error);
+        quote!(#input)
+    });
+    let errors = errors.into_result().err().map(syn::Error::into_compile_error);
+    quote!(#errors #expanded)
+}
+
+/// Adds to `errors` what need not stop the type from being a tuple, and returns what must.
+fn try_expand(
+    input: &mut DeriveInput,
+    is_key: bool,
+    errors: &mut Errors,
+) -> syn::Result<TokenStream> {
+    let shapes = shape::read(input)?;
+    let core = Dependency::core()?;
+    if let Some(lifetime) = input.generics.lifetimes().next() {
+        let message = "a tuple cannot borrow, since it moves between threads; use owned fields";
+        return Err(syn::Error::new_spanned(lifetime, message));
+    }
+    input.attrs.iter_mut().for_each(derives::drop_ours);
+    let derived_above = derives::above();
+    let lacks = |name: &str| derived_above.iter().all(|derived| derived != name);
+    let redacted = shapes.iter().flat_map(|shape| &shape.fields).find(|field| field.redacted);
+    if let Some(Field { ty, member, .. }) = redacted.filter(|_| !lacks("Debug")) {
+        let message =
+            "the `Debug` derived above `#[tuple]` would show this field; remove that derive";
+        match member {
+            Member::Named(name) => errors.at(name, message),
+            Member::Unnamed(_) => errors.at(ty, message),
+        }
+    }
+
+    let clone = lacks("Clone").then(|| quote!(#[derive(::core::clone::Clone)]));
+    let serde = impls::serde(&core, input, lacks);
+    let debug = lacks("Debug").then(|| impls::debug(input, &shapes));
+    let tuple = impls::tuple(&core, input, &shapes);
+    let key = is_key.then(|| impls::key(&core, input, &shapes));
+    Ok(quote!(#clone #serde #input #debug #tuple #key))
+}

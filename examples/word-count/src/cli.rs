@@ -9,6 +9,8 @@ use crate::input::{Input, PIECE_BYTES};
 
 /// Every split task has a lane to every count task, so costs grow with the square of this.
 const MAX_PARALLELISM: usize = 64;
+/// For each bolt. One reader cannot keep more busy, and each costs a few megabytes.
+const MAX_THREADS: usize = 8;
 /// The text that may wait in the queues of all the split tasks together.
 const QUEUED_BYTES: usize = 16 << 20;
 
@@ -34,15 +36,24 @@ pub struct Args {
 }
 
 impl Args {
+    /// How many executors share each bolt's tasks. Any beyond the cores would only take turns.
+    pub fn threads(&self) -> usize {
+        self.parallelism.min(cores()).min(MAX_THREADS)
+    }
+
     pub fn config(&self) -> Config {
         let capacity = QUEUED_BYTES / PIECE_BYTES / self.parallelism;
         Config::default().acking(!self.no_acking).queue_capacity(capacity)
     }
 }
 
+fn cores() -> usize {
+    thread::available_parallelism().map_or(1, usize::from)
+}
+
 /// Half, because each of the two bolts gets this many threads.
 fn half_the_cores() -> usize {
-    thread::available_parallelism().map_or(1, |cores| (cores.get() / 2).clamp(1, MAX_PARALLELISM))
+    (cores() / 2).clamp(1, MAX_THREADS)
 }
 
 fn parse_parallelism(text: &str) -> Result<usize, String> {

@@ -42,7 +42,7 @@ fn run(mut args: Args) -> Result<ExitCode> {
 
     let (results, totals) = mpsc::channel();
     let reader = Reader::new(&args.inputs, progress.clone());
-    let topology = topology::word_count(reader, args.parallelism, results);
+    let topology = topology::build(reader, args.threads(), args.parallelism, results);
     let running = LocalCluster::new().submit("word-count", args.config(), topology)?;
     let outcome = ctrl_c.wait_for(&running);
     progress.clear();

@@ -10,11 +10,11 @@ use storm_macros::{bolt, spout, topology, tuple};
 
 use crate::input::{Feed, Polled, Reader};
 
-pub fn word_count(reader: Reader, parallelism: usize, results: Sender<Vec<Total>>) -> Topology {
+pub fn build(reader: Reader, threads: usize, tasks: usize, results: Sender<Totals>) -> Topology {
     topology! {
         spout sentences = |ctx| reader.start(ctx.waker()).map(Sentences);
-        bolt split(executors = parallelism) = Split;
-        bolt count(executors = parallelism) = Count::default();
+        bolt split(executors = threads, tasks = tasks) = Split;
+        bolt count(executors = threads, tasks = tasks) = Count::default();
         bolt report = Report { totals: Vec::new(), results };
 
         sentences => split  by shuffle;
@@ -38,6 +38,8 @@ pub struct Total {
     pub word: CompactString,
     pub count: u64,
 }
+
+pub type Totals = Vec<Total>;
 
 struct Sentences(Feed);
 
@@ -91,8 +93,8 @@ impl Count {
 
 #[derive(Clone)]
 struct Report {
-    totals: Vec<Total>,
-    results: Sender<Vec<Total>>,
+    totals: Totals,
+    results: Sender<Totals>,
 }
 
 #[bolt]
@@ -101,7 +103,7 @@ impl Report {
         self.totals.push(input);
     }
 
-    fn finish(&mut self) -> Result<(), SendError<Vec<Total>>> {
+    fn finish(&mut self) -> Result<(), SendError<Totals>> {
         self.totals.sort_unstable_by(|a, b| a.word.cmp(&b.word));
         self.results.send(mem::take(&mut self.totals))
     }

@@ -16,6 +16,8 @@ pub struct Ledger<P> {
     lifetime: u64,
     /// When a tree that shows life now will expire.
     horizon: u64,
+    /// No tree expires before this.
+    earliest: u64,
     held: usize,
 }
 
@@ -36,7 +38,7 @@ impl<P> Ledger<P> {
     pub fn new(number: usize, lifetime: u64, shares: Shares) -> Self {
         assert!(number < Root::MAX_LEDGERS, "ledger number {number} does not fit in a root id");
         let (slots, free) = (Vec::new(), Vec::new());
-        Self { number, slots, free, shares, lifetime, horizon: lifetime, held: 0 }
+        Self { number, slots, free, shares, lifetime, horizon: lifetime, earliest: 0, held: 0 }
     }
 
     /// Opens a tree, and returns its root and the share that it is owed.
@@ -50,6 +52,7 @@ impl<P> Ledger<P> {
         slot.owed = self.shares.draw();
         slot.deadline = self.horizon;
         slot.payload = Some(payload);
+        self.earliest = self.earliest.min(self.horizon);
         (slot.root, slot.owed)
     }
 
@@ -94,6 +97,7 @@ impl<P> Ledger<P> {
             if slot.holds == 0 {
                 slot.deadline = horizon;
                 self.held -= 1;
+                self.earliest = self.earliest.min(horizon);
             }
         }
     }
@@ -103,7 +107,7 @@ impl<P> Ledger<P> {
         self.horizon = now.saturating_add(self.lifetime);
     }
 
-    /// Ends every tree whose time is up. This visits every slot, so call it once per tick at most.
+    /// Ends every tree whose time is up. This may visit every slot, so call it once per tick.
     pub fn expire(&mut self) -> Vec<(Root, P)> {
         self.close_due_by(self.horizon - self.lifetime)
     }
@@ -148,10 +152,16 @@ impl<P> Ledger<P> {
 
     fn close_due_by(&mut self, tick: u64) -> Vec<(Root, P)> {
         let mut closed = Vec::new();
+        if tick < self.earliest {
+            return closed;
+        }
+        self.earliest = u64::MAX;
         for index in 0..self.slots.len() {
             let Slot { root, deadline, .. } = self.slots[index];
             if deadline <= tick {
                 closed.extend(self.close(index).map(|payload| (root, payload)));
+            } else if self.slots[index].payload.is_some() {
+                self.earliest = self.earliest.min(deadline);
             }
         }
         closed

@@ -21,3 +21,16 @@ pub use error::{ControlError, RunError, StuckTask, SubmitError};
 pub use reliable::{Channel, DeadLetter, Reliable, SourceItem};
 pub use report::Report;
 pub use running::Running;
+
+/// Compiles and runs the code in the manual.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../../README.md")]
+    struct Readme;
+    #[doc = include_str!("../../docs/guide.md")]
+    struct Guide;
+    #[doc = include_str!("../../docs/operating.md")]
+    struct Operating;
+    #[doc = include_str!("../../docs/testing.md")]
+    struct Testing;
+}

@@ -55,10 +55,13 @@ pub struct Calls {
     /// How many have just ended, and the time that they took in all.
     pub ended: usize,
     pub took: super::Nanos,
+    /// Whether a tick that had waited for them has just run.
+    pub has_ticked: bool,
 }
 
 impl Calls {
-    pub const NONE: Self = Self { room: usize::MAX, in_flight: 0, ended: 0, took: 0 };
+    pub const NONE: Self =
+        Self { room: usize::MAX, in_flight: 0, ended: 0, took: 0, has_ticked: false };
 }
 
 pub enum Action {

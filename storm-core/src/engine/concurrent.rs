@@ -98,14 +98,12 @@ impl<B: Bolt + Sync> Concurrent<B> {
             (ended, took) = (ended + 1, took + call.took);
         }
         let in_flight = self.calls.len();
-        if in_flight == 0
-            && std::mem::take(&mut self.tick_is_due)
-            && let Err(fault) = guarded(|| self.alone().tick(outputs, ctx))
-        {
+        let has_ticked = in_flight == 0 && std::mem::take(&mut self.tick_is_due);
+        if has_ticked && let Err(fault) = guarded(|| self.alone().tick(outputs, ctx)) {
             ctx.host().report("tick", &fault);
         }
         let room = if self.tick_is_due { 0 } else { self.limit - in_flight };
-        Calls { room, in_flight, ended, took }
+        Calls { room, in_flight, ended, took, has_ticked }
     }
 
     fn alone(&mut self) -> &mut B {

@@ -22,15 +22,11 @@ pub struct Holdings {
 }
 
 struct Book {
-    open: Slab<Open>,
+    /// The trees of the open claims: the user's, then those that are kept alive.
+    open: [Slab<Roots>; 2],
     events: Vec<Event>,
     serials: u64,
     shares: Shares,
-}
-
-struct Open {
-    roots: Roots,
-    keeper: Keeper,
 }
 
 /// What has a claim.
@@ -87,7 +83,7 @@ impl Observed {
 impl Holdings {
     pub(crate) fn new(ctx: Context, seed: u64) -> Arc<Self> {
         let shares = Shares::from_seed(seed);
-        let book = Book { open: Slab::new(), events: Vec::new(), serials: 0, shares };
+        let book = Book { open: Default::default(), events: Vec::new(), serials: 0, shares };
         Arc::new(Self { ctx, book: Mutex::new(book) })
     }
 
@@ -95,8 +91,9 @@ impl Holdings {
     pub(crate) fn claim(self: &Arc<Self>, roots: Roots, receipt: Receipt, keeper: Keeper) -> Claim {
         let mut book = self.book.lock();
         book.serials += 1;
+        let shelf = usize::from(keeper != Keeper::User);
         Claim {
-            key: book.open.insert(Open { roots: roots.clone(), keeper }),
+            key: (shelf, book.open[shelf].insert(roots.clone())),
             serial: book.serials,
             share: book.shares.draw().into(),
             holdings: self.clone(),
@@ -130,16 +127,15 @@ impl Holdings {
         })
     }
 
-    /// Visits the trees of the open claims, saying whether each is to be kept alive.
-    pub fn each_root(&self, mut visit: impl FnMut(Root, bool)) {
-        for (_, open) in &self.book.lock().open {
-            open.roots.as_slice().iter().for_each(|&root| visit(root, open.keeper != Keeper::User));
-        }
+    /// The trees of the open claims, or of only those that are to be kept alive.
+    pub fn roots(&self, only_kept_alive: bool) -> Vec<Root> {
+        let shelves = &self.book.lock().open[usize::from(only_kept_alive)..];
+        shelves.iter().flatten().flat_map(|(_, roots)| roots.as_slice()).copied().collect()
     }
 
     /// How many untracked tuples are unsettled.
     pub fn untracked(&self) -> usize {
-        self.book.lock().open.iter().filter(|(_, open)| open.roots.is_none()).count()
+        self.book.lock().open.iter().flatten().filter(|(_, roots)| roots.is_none()).count()
     }
 
     /// After the task has ended, counts as lost the untracked tuples that were never acked.
@@ -160,7 +156,7 @@ impl Holdings {
 /// The duty to settle one tuple. Dropping it delivers its verdict.
 pub struct Claim {
     holdings: Arc<Holdings>,
-    key: usize,
+    key: (usize, usize),
     pub(crate) serial: u64,
     pub(crate) roots: Roots,
     pub(crate) share: AtomicU64,
@@ -251,12 +247,12 @@ impl Drop for Claim {
             receipt: std::mem::take(&mut self.receipt),
         };
         let mut book = self.holdings.book.lock();
-        book.open.remove(self.key);
+        book.open[self.key.0].remove(self.key.1);
         book.events.push(Event::Settled(settled));
         let is_first = book.events.len() == 1;
         drop(book);
         if is_first {
-            host.signal().wake();
+            host.signal().notify();
         }
     }
 }
@@ -281,7 +277,7 @@ pub(crate) fn join_trees<'a>(mut anchors: impl Iterator<Item = Anchor<'a>>, shar
             // Its share is owed to all its trees, some of which another anchor may cover. This
             // event reaches the ledger before the claim's own ack, so the tree cannot end early.
             claim.holdings.book.lock().events.push(Event::Joined(root, share));
-            claim.holdings.ctx.host().signal().wake();
+            claim.holdings.ctx.host().signal().notify();
         }
     }
     match trees[..] {

@@ -21,7 +21,7 @@ impl Signal {
     }
 
     /// Has the executor look at the task.
-    pub fn wake(&self) {
+    pub fn notify(&self) {
         if !self.ready.swap(true, AcqRel) {
             // Cloned so that the woken thread cannot preempt this one while it holds the lock.
             let executor = self.executor.lock().clone();
@@ -72,6 +72,6 @@ impl Wake for Signal {
 
     fn wake_by_ref(self: &Arc<Self>) {
         self.roused.store(true, Release);
-        Signal::wake(self);
+        self.notify();
     }
 }

@@ -9,6 +9,7 @@ use storm_core::engine::{Counts, Distribution, Nanos, Tally, nanos};
 use crate::runtime::{Run, Station};
 
 const SAMPLES_PER_WINDOW: Nanos = 5;
+const SHORTEST_STEP: Nanos = 1_000_000;
 
 #[derive(Default)]
 pub struct History {
@@ -37,7 +38,8 @@ impl History {
     /// Returns when it is next due.
     pub fn sample_if_due(&self, run: &Run, now: Nanos) -> Nanos {
         let window = nanos(run.layout.config.settings().metrics_window);
-        let (step, mut samples) = ((window / SAMPLES_PER_WINDOW).max(1), self.samples.lock());
+        let (step, mut samples) =
+            ((window / SAMPLES_PER_WINDOW).max(SHORTEST_STEP), self.samples.lock());
         let due = samples.back().map_or(0, |last| last.at).saturating_add(step);
         if now < due {
             return due;

@@ -53,6 +53,9 @@ impl BoltRunner {
 
     fn poll_calls(&mut self, task: &mut Basics) -> Calls {
         let calls = self.bolt.poll();
+        if let Some((period, due)) = self.ticks.as_mut().filter(|_| calls.has_ticked) {
+            *due = Some(task.run.now().saturating_add(*period));
+        }
         if let Some(concurrency) = self.concurrency.filter(|_| calls.ended > 0) {
             task.pace.record(calls.ended, calls.took / concurrency as Nanos);
             task.station()
@@ -65,25 +68,24 @@ impl BoltRunner {
         calls
     }
 
-    /// Ticks if that is due, and otherwise returns when it will be.
-    fn tick(&mut self, task: &mut Basics, phase: Phase, now: Nanos) -> Option<Nanos> {
+    /// Ticks if that is due, and returns when the next one is.
+    fn tick(&mut self, task: &mut Basics, phase: Phase, now: &mut Nanos) -> Nanos {
         let has_stopped = || phase == Phase::Cut || task.run.is_settled.load(Relaxed);
         let Some((period, due)) = self.ticks.as_mut().filter(|_| !has_stopped()) else {
-            return Some(Nanos::MAX);
+            return Nanos::MAX;
         };
         let due = due.get_or_insert(now.saturating_add(*period));
-        if now < *due {
-            return Some(*due);
+        if *now >= *due {
+            task.within("tick", || self.bolt.tick());
+            *now = task.run.now();
+            // Ticks that were missed are skipped, and the next is at least half a period away.
+            *due = due.saturating_add(*period);
+            if *due < now.saturating_add(*period / 2) {
+                *due = now.saturating_add(*period);
+            }
+            task.send(&mut *self.bolt, *now);
         }
-        task.within("tick", || self.bolt.tick());
-        // Ticks that were missed are skipped, and the next is at least half a period away.
-        let after = task.run.now();
-        *due = due.saturating_add(*period);
-        if *due < after.saturating_add(*period / 2) {
-            *due = after.saturating_add(*period);
-        }
-        task.send(&mut *self.bolt, after);
-        None
+        *due
     }
 
     fn execute(
@@ -183,8 +185,8 @@ impl Role for BoltRunner {
             task.send(&mut *self.bolt, *now);
             task.station().is_cut.store(true, Relaxed);
         }
+        let next_tick = self.tick(task, phase, now);
         let calls = self.poll_calls(task);
-        let Some(next_tick) = self.tick(task, phase, *now) else { return Turn::Again };
         if let Some(marker) = self.aligned.take_if(|_| calls.in_flight == 0) {
             self.act_on(task, marker, *now);
             return Turn::Again;

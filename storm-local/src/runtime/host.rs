@@ -1,7 +1,7 @@
 //! What the typed half of a task sees of the run.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
@@ -36,9 +36,7 @@ impl TaskHost {
             return;
         }
         let is_wanted = || {
-            let is_told = !station.is_spout
-                || station.is_active.load(SeqCst) == self.run.spouts_should_be_active();
-            self.run.phase() > Phase::Running || !station.is_home() || !is_told
+            self.run.phase() > Phase::Running || !station.is_home() || !self.run.has_obeyed(station)
         };
         seat.is_held_up.store(true, Relaxed);
         loop {
@@ -83,7 +81,7 @@ impl Host for TaskHost {
         let is_late = self.station().is_cut.load(Relaxed);
         target.inbox.push(Item::Parcel(Parcel { batch, is_feedback, is_late }));
         let Capacity { queued, window, .. } = target.inbox.capacity();
-        Signal::wake(&target.signal);
+        target.signal.notify();
         if !is_feedback && queued >= window {
             self.signal().interrupt();
             let capacity = self.run.layout.config.settings().queue_capacity;

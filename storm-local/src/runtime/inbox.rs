@@ -114,7 +114,7 @@ impl Inbox {
         let senders =
             if has_room { std::mem::take(&mut queues.blocked_senders) } else { Vec::new() };
         drop((queues, executed));
-        senders.iter().for_each(|sender| Signal::wake(sender));
+        senders.iter().for_each(|sender| sender.notify());
     }
 
     /// If the queue is full, returns `true` and wakes the sender once it has room.

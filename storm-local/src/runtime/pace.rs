@@ -19,17 +19,41 @@ const SMALLEST_WINDOW: usize = 8;
 /// Small, so that little is committed to a task that turns out to be slow.
 pub const FIRST_WINDOW: usize = 32;
 
-/// The mean forgets what lies further back than either of these.
-const MEMORY_TUPLES: f64 = 512.0;
+/// Means forget what lies further back than this.
 const MEMORY_TIME: f64 = 200e6;
+/// The mean time in a call also forgets by count, so that one preemption is soon outweighed.
+const MEMORY_TUPLES: f64 = 512.0;
 
 #[derive(Default)]
 pub struct Pace {
-    time: f64,
-    tuples: f64,
+    /// Time in calls.
+    working: Mean,
+    /// Time in calls or backpressured, which is how fast the queue really moves.
+    passing: Mean,
+    /// Time backpressured since the last turn.
+    waited: Nanos,
     seen: u64,
     /// The time per tuple in each of the last few turns.
     samples: [Nanos; 4],
+}
+
+/// A fading mean of time per tuple.
+#[derive(Default)]
+struct Mean {
+    time: f64,
+    tuples: f64,
+}
+
+impl Mean {
+    fn add(&mut self, tuples: usize, time: Nanos, memory_tuples: f64) {
+        let kept = (memory_tuples / self.tuples).min(MEMORY_TIME / self.time).min(1.0);
+        self.time = self.time * kept + time as f64;
+        self.tuples = self.tuples * kept + tuples as f64;
+    }
+
+    fn get(&self) -> Nanos {
+        ((self.time / self.tuples) as Nanos).max(1)
+    }
 }
 
 impl Pace {
@@ -37,38 +61,39 @@ impl Pace {
         if tuples == 0 {
             return;
         }
-        let kept = (MEMORY_TUPLES / self.tuples).min(MEMORY_TIME / self.time).min(1.0);
-        self.time = self.time * kept + took as f64;
-        self.tuples = self.tuples * kept + tuples as f64;
+        self.working.add(tuples, took, MEMORY_TUPLES);
+        let (waited, few_windows) = (std::mem::take(&mut self.waited), 4.0 * self.window() as f64);
+        self.passing.add(tuples, took + waited, few_windows);
         self.seen += tuples as u64;
         self.samples.rotate_right(1);
         self.samples[0] = (took / tuples as Nanos).max(1);
     }
 
+    pub fn record_wait(&mut self, time: Nanos) {
+        self.waited += time;
+    }
+
     pub fn budget(&self) -> usize {
-        if self.seen < PROBATION || self.mean() >= TIMED_ALONE {
+        let mean = self.working.get();
+        if self.seen < PROBATION || mean >= TIMED_ALONE {
             return 1;
         }
-        ((TURN / self.mean()).min(self.seen) as usize).min(MOST_CALLS_PER_TURN)
+        ((TURN / mean).min(self.seen) as usize).min(MOST_CALLS_PER_TURN)
     }
 
     pub fn is_slow_or_unknown(&self) -> bool {
-        self.seen < PROBATION || self.mean() >= SLOW
+        self.seen < PROBATION || self.working.get() >= SLOW
     }
 
     /// How many tuples should make its queue full.
     pub fn window(&self) -> usize {
-        let earned = FIRST_WINDOW.max(self.seen.saturating_mul(4) as usize);
-        ((BACKLOG / self.mean()) as usize).clamp(SMALLEST_WINDOW, earned)
+        let earned = FIRST_WINDOW.max(self.seen.saturating_mul(2) as usize);
+        ((BACKLOG / self.passing.get()) as usize).clamp(SMALLEST_WINDOW, earned)
     }
 
     /// The time per tuple for shuffles to compare, or zero while it is unknown. The least of
     /// several samples is one in which the thread was not preempted.
     pub fn cost(&self) -> Nanos {
         self.samples.into_iter().min().unwrap_or(0)
-    }
-
-    fn mean(&self) -> Nanos {
-        ((self.time / self.tuples) as Nanos).max(1)
     }
 }

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
-use storm_core::engine::{Layout, Mail, Nanos, Signal, nanos};
+use storm_core::engine::{Layout, Mail, Nanos, nanos};
 use storm_core::{Fault, TaskId};
 use tokio::sync::{SetOnce, mpsc};
 
@@ -37,6 +37,8 @@ pub struct Run {
     pub beat: AtomicU64,
     pub is_active: AtomicBool,
     pub is_killed: AtomicBool,
+    /// Counts the changes to those two.
+    pub orders: AtomicU64,
     /// No spout will emit again, so ticks stop.
     pub is_settled: AtomicBool,
     /// Held while executors are replaced.
@@ -69,6 +71,7 @@ impl Run {
             beat: 0.into(),
             is_active: false.into(),
             is_killed: false.into(),
+            orders: 0.into(),
             is_settled: false.into(),
             rebalancing: Mutex::default(),
             phase: (Phase::Starting as u8).into(),
@@ -109,11 +112,20 @@ impl Run {
         self.is_active.load(SeqCst) && !self.is_killed.load(SeqCst)
     }
 
+    pub fn order_spouts(&self) {
+        self.orders.fetch_add(1, SeqCst);
+        self.spouts().for_each(Station::alert);
+    }
+
+    pub fn has_obeyed(&self, station: &Station) -> bool {
+        !station.is_spout || station.obeyed.load(SeqCst) == self.orders.load(SeqCst)
+    }
+
     pub fn post(&self, ledger: usize, mail: Mail) {
         let station = self.station(self.layout.ledgers[ledger].0);
         if !station.has_ended() {
             self.mailboxes[ledger].lock().push(mail);
-            Signal::wake(&station.signal);
+            station.signal.notify();
         }
     }
 
@@ -134,7 +146,7 @@ impl Run {
 
     pub fn kill(&self, drain: Duration) {
         self.is_killed.store(true, SeqCst);
-        self.spouts().for_each(Station::alert);
+        self.order_spouts();
         self.tell(Event::Kill { deadline: self.now().saturating_add(nanos(drain)) });
     }
 

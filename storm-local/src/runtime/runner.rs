@@ -1,6 +1,7 @@
 //! What the runners of spout and bolt tasks have in common.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use storm_core::TaskId;
 use storm_core::engine::{Nanos, Sender, Signal, Task, guarded};
@@ -137,9 +138,10 @@ impl Basics {
     }
 
     /// The time since `began` that the task did not spend waiting for room. Moves `began` on.
-    pub fn lap(&self, began: &mut Nanos) -> Nanos {
-        let now = self.run.now();
-        (now - std::mem::replace(began, now)).saturating_sub(self.station().take_time_held_up())
+    pub fn lap(&mut self, began: &mut Nanos) -> Nanos {
+        let (now, held_up) = (self.run.now(), self.station().take_time_held_up());
+        self.pace.record_wait(held_up);
+        (now - std::mem::replace(began, now)).saturating_sub(held_up)
     }
 
     /// Sends what is waiting, unless the next call is likely to come and go before it is overdue.
@@ -158,6 +160,7 @@ impl Basics {
     pub fn set_blocked(&mut self, is_blocked: bool, now: Nanos) -> Nanos {
         if let Some(since) = std::mem::replace(&mut self.blocked_since, is_blocked.then_some(now)) {
             self.station().record.tally.lock().backpressured += now - since;
+            self.pace.record_wait(now - since);
         }
         if is_blocked { now + BLOCKED_RECHECK } else { Nanos::MAX }
     }
@@ -172,6 +175,7 @@ impl Basics {
         {
             layout.tasks(edge.to).iter().for_each(|&task| self.run.station(task).mark(marker));
         }
+        self.station().has_finished.fetch_or(marker != Marker::Flush, Relaxed);
         self.run.tell(Event::Passed { marker, is_quiet });
     }
 }

@@ -99,6 +99,7 @@ impl SpoutRunner {
 
     /// Tells the spout of a change in activation, taking it back from an async call if need be.
     fn obey(&mut self, task: &Basics, now: Nanos) {
+        let orders = task.run.orders.load(SeqCst);
         let should_be_active = task.run.spouts_should_be_active();
         let is_stale = task.station().is_active.load(SeqCst) != should_be_active;
         if self.spout.is_lent() && (is_stale || self.spout.has_outcomes()) {
@@ -113,6 +114,10 @@ impl SpoutRunner {
         if is_stale {
             self.set_active(task, should_be_active);
         }
+        if task.station().obeyed.load(SeqCst) != orders {
+            task.station().obeyed.store(orders, SeqCst);
+            task.run.announce();
+        }
     }
 
     fn set_active(&mut self, task: &Basics, active: bool) {
@@ -120,7 +125,6 @@ impl SpoutRunner {
             self.spout.set_active(active)
         });
         task.station().is_active.store(active, SeqCst);
-        task.run.announce();
     }
 
     /// Returns whether the spout answered.

@@ -34,6 +34,10 @@ pub struct Station {
     pub is_quiet: AtomicBool,
     /// Whether the task has acted on a kill's deadline.
     pub is_cut: AtomicBool,
+    /// Whether it has passed on the `Finish` marker.
+    pub has_finished: AtomicBool,
+    /// The last of the run's orders that a spout has carried out.
+    pub obeyed: AtomicU64,
     time_held_up: AtomicU64,
     has_ended: AtomicBool,
     seats: Mutex<Seats>,
@@ -66,6 +70,8 @@ impl Station {
             is_active: false.into(),
             is_quiet: false.into(),
             is_cut: false.into(),
+            has_finished: false.into(),
+            obeyed: 0.into(),
             time_held_up: 0.into(),
             has_ended: false.into(),
             seats: Mutex::default(),
@@ -75,12 +81,12 @@ impl Station {
     /// Has the task look at the run's state as soon as its current call returns.
     pub fn alert(&self) {
         self.signal.interrupt();
-        Signal::wake(&self.signal);
+        self.signal.notify();
     }
 
     pub fn mark(&self, marker: Marker) {
         self.inbox.push(Item::Marker(marker));
-        Signal::wake(&self.signal);
+        self.signal.notify();
     }
 
     pub fn seat(&self) -> Arc<Seat> {

@@ -15,15 +15,13 @@ impl Run {
     pub fn set_active(&self, active: bool) -> Result<(), ControlError> {
         self.check_steerable()?;
         self.is_active.store(active, SeqCst);
-        self.spouts().for_each(Station::alert);
+        self.order_spouts();
         Ok(())
     }
 
     /// Blocks until every spout has been told of the last `set_active`.
     pub fn await_spouts(&self) -> Result<(), ControlError> {
-        self.await_tasks(|station| {
-            !station.is_spout || station.is_active.load(SeqCst) == self.spouts_should_be_active()
-        })
+        self.await_tasks(|station| self.has_obeyed(station))
     }
 
     /// Begins to move a component's tasks, and returns its position.

@@ -21,6 +21,7 @@ use super::platform::Platform;
 use super::pulse::Pulse;
 use super::run::{Phase, Run};
 use super::runner::Runner;
+use super::station::Station;
 use super::timeouts::Beats;
 use super::workers::Workers;
 use crate::metrics::Metrics;
@@ -175,10 +176,11 @@ impl Supervisor {
             stuck = self.cut(&mut end).await;
         }
         stuck.extend(self.exit(&stuck).await);
+        if !stuck.is_empty() {
+            self.hear(Event::Abort(RunError::Stuck(stuck)));
+        }
         if let Some(error) = self.error.take() {
             return Err(error);
-        } else if !stuck.is_empty() {
-            return Err(RunError::Stuck(stuck));
         }
         self.account_for_losses().await?;
         Ok((end.unwrap_or(End::Killed), drained))
@@ -202,14 +204,14 @@ impl Supervisor {
         let tasks = self.run.stations().len();
         loop {
             (self.heard.flushed, self.heard.restless, self.heard.wants_flush) = (0, 0, false);
+            // Only a round that began after the ticks had stopped can be the last.
+            let is_settled = self.run.spouts().all(|spout| spout.is_quiet.load(Relaxed));
+            self.run.is_settled.store(is_settled, Relaxed);
             self.run.spouts().for_each(|spout| spout.mark(Marker::Flush));
             self.until(|heard| heard.flushed == tasks).await?;
-            if self.heard.restless == 0 {
+            if is_settled && self.heard.restless == 0 {
                 return Ok(());
-            }
-            if self.run.spouts().all(|spout| spout.is_quiet.load(Relaxed)) {
-                self.run.is_settled.store(true, Relaxed);
-            } else {
+            } else if !self.run.spouts().all(|spout| spout.is_quiet.load(Relaxed)) {
                 self.until(|heard| heard.wants_flush).await?;
                 self.pause(ROUND_PAUSE).await;
             }
@@ -240,7 +242,7 @@ impl Supervisor {
                 return Vec::new();
             }
         }
-        self.busy_tasks()
+        self.culprits(|station| !station.has_finished.load(Relaxed))
     }
 
     /// Has the tasks clean up. Returns those that do not, other than the `known` ones.
@@ -248,30 +250,27 @@ impl Supervisor {
         let grace = self.run.now() + GRACE;
         self.deadline = if self.error.is_some() { grace } else { self.deadline.max(grace) };
         self.run.set_phase(Phase::Exiting);
-        let is_known = |task| known.iter().any(|stuck| stuck.task == task);
         // A stuck task also holds up those that share its executor.
-        let run = self.run();
-        let is_excused = |station: &super::Station| {
-            station.has_ended()
-                || station.seat().busy().is_some_and(|(_, busy)| {
-                    known.iter().any(|stuck| Layout::index(stuck.task) == busy)
-                })
+        let is_known = |(_, busy)| known.iter().any(|stuck| Layout::index(stuck.task) == busy);
+        let is_awaited = |station: &Station| {
+            !station.has_ended() && !station.seat().busy().is_some_and(is_known)
         };
-        while !run.stations().all(is_excused) && self.run.now() < self.deadline {
+        while self.run.stations().any(is_awaited) && self.run.now() < self.deadline {
             self.listen(self.deadline).await;
         }
+        let stuck = self.culprits(is_awaited);
         while let Ok(event) = self.events.try_recv() {
             self.hear(event);
         }
-        self.busy_tasks().into_iter().filter(|stuck| !is_known(stuck.task)).collect()
+        stuck
     }
 
-    fn busy_tasks(&self) -> Vec<StuckTask> {
-        let busy = self
-            .run
-            .stations()
-            .filter(|station| !station.has_ended() && station.busy_since().is_some());
-        busy.map(|station| station.as_stuck(&self.run.layout)).collect()
+    /// Of the tasks that are late, those that are in a call, or failing that all of them.
+    fn culprits(&self, is_late: impl Fn(&Station) -> bool) -> Vec<StuckTask> {
+        let late = self.run.stations().filter(|station| is_late(station));
+        let (busy, waiting): (Vec<_>, _) = late.partition(|station| station.busy_since().is_some());
+        let culprits = if busy.is_empty() { waiting } else { busy };
+        culprits.iter().map(|station| station.as_stuck(&self.run.layout)).collect()
     }
 
     async fn account_for_losses(&mut self) -> Result<(), RunError> {

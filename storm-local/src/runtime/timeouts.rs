@@ -5,11 +5,11 @@
 //! move on. Beats are counted, not computed from the time, so a suspended process loses none.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::sync::{Arc, Weak};
 
 use storm_core::TaskId;
-use storm_core::engine::{Backlog, Layout, Nanos, Outbox, Root, Signal, nanos};
+use storm_core::engine::{Backlog, Layout, Nanos, Outbox, Root, nanos};
 
 use super::run::Run;
 use super::station::Station;
@@ -48,20 +48,19 @@ impl Beats {
         outbox.drain(now, |ledger, mail| run.post(ledger, mail));
         run.beat.fetch_add(1, Release);
         for spout in run.spouts().filter(|spout| spout.pending.load(Relaxed) > 0) {
-            Signal::wake(&spout.signal);
+            spout.signal.notify();
         }
     }
 }
 
 fn keep_alive(station: &Station, outbox: &mut Outbox) {
     outbox.keep_alive(station.inbox.backlogs().iter().flat_map(Backlog::roots));
-    each_held_root(station, |root, is_kept| outbox.keep_alive(is_kept.then_some(root).into_iter()));
+    outbox.keep_alive(held_roots(station, true).into_iter());
 }
 
-fn each_held_root(station: &Station, visit: impl FnMut(Root, bool)) {
-    if let Some(holdings) = station.holdings.get().and_then(|holdings| holdings.upgrade()) {
-        holdings.each_root(visit);
-    }
+fn held_roots(station: &Station, only_kept_alive: bool) -> Vec<Root> {
+    let holdings = station.holdings.get().and_then(Weak::upgrade);
+    holdings.map(|holdings| holdings.roots(only_kept_alive)).unwrap_or_default()
 }
 
 impl Run {
@@ -81,7 +80,7 @@ impl Run {
                 .for_each(|root| blame(root, station.id));
         }
         for station in self.downstream_of(spout) {
-            each_held_root(station, |root, _| blame(root, station.id));
+            held_roots(station, false).into_iter().for_each(|root| blame(root, station.id));
         }
         roots.iter().map(|root| Some(self.layout.spec(holders[root]?).name.clone())).collect()
     }

@@ -1,0 +1,23 @@
+//! The runtime's promises, a module each. Tests that involve time run on the virtual clock; those
+//! on real threads wait for conditions, never for time.
+
+mod acking;
+mod asynchronous;
+mod backpressure;
+mod batched;
+mod classic;
+mod cluster;
+mod cycles;
+mod ending;
+mod errors;
+mod groupings;
+mod harnesses;
+mod hooks;
+mod metrics;
+mod random_graphs;
+mod reliable;
+mod steering;
+mod structure;
+mod support;
+mod ticks;
+mod timeouts;

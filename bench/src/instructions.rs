@@ -16,6 +16,10 @@ use crate::tuning::Tuning;
 /// How threads interleave decides how full batches are, which moves the count a little.
 const TOLERANCE: f64 = 0.05;
 
+/// The engine sizes its batches by the time that a tuple takes. Under callgrind every task would
+/// look slow and get tiny batches, so the clock is slowed by about as much as the code.
+const SLOW_CLOCK: &str = "+0 x0.01";
+
 /// Each workload with its smaller input, which is enough to have seen nearly every word.
 const INPUTS: [(Workload, u64); 3] =
     [(Workload::WordCount, 200_000), (Workload::Pipeline, 2_000_000), (Workload::FanOut, 100_000)];
@@ -80,9 +84,9 @@ fn count(case: Case, input: u64, corpus: Corpus) -> Result<f64> {
     let profile = paths::generated("callgrind").join(file_name);
     paths::write(&profile, "")?;
 
-    let mut valgrind = Command::new("valgrind");
+    let mut valgrind = Command::new("faketime");
     valgrind
-        .args(["--tool=callgrind", "--quiet", "--fair-sched=yes"])
+        .args(["-f", SLOW_CLOCK, "valgrind", "--tool=callgrind", "--quiet", "--fair-sched=yes"])
         .arg(format!("--callgrind-out-file={}", profile.display()))
         .arg(env::current_exe()?);
     let outcome = Job { case, input, tuning: Tuning::new() }.run_with(valgrind)?;

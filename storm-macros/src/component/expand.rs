@@ -118,11 +118,9 @@ impl Generator<'_> {
         let (core, self_ty, mut generics) = (self.core, self.self_ty, self.generics.clone());
         let (tuple, is_tracked) = input_type(method.value().expect("checked"));
         if self.checks.covers(tuple) {
-            // Taken on trust here, since it is reported elsewhere. `for<..>` keeps it from being checked.
-            generics
-                .make_where_clause()
-                .predicates
-                .push(parse_quote!(for<'trusted> #tuple: #core::Tuple));
+            // It is reported elsewhere, so here it is taken on trust, as `for<..>` allows.
+            let trusted = parse_quote!(for<'trusted> #tuple: #core::Tuple);
+            generics.make_where_clause().predicates.push(trusted);
         }
         let own = &method.sig.generics;
         generics.params.extend(own.params.iter().cloned());
@@ -132,13 +130,19 @@ impl Generator<'_> {
         let [input, out, extra, ctx] = ["input", "out", "extra", "ctx"].map(variable);
         let value = if is_tracked { quote!(#input.track()) } else { quote!(#input.take()) };
         let (body, cfgs) = (self.call(method, &value), &method.cfgs);
+        // A future that is not `Send` is reported here.
+        let place = generated(method.sig.ident.span());
         let (execute, head, input_ty) = if self.component.is_async() {
-            (quote!(ExecuteAsync), [quote!(async), quote!(&self)], quote!(AsyncInput))
+            (
+                quote!(ExecuteAsync),
+                [quote_spanned!(place=> async), quote!(&self)],
+                quote!(AsyncInput),
+            )
         } else {
             (quote!(Execute), [quote!(#[inline]), quote!(&mut self)], quote!(Input))
         };
         let [asyncness, receiver] = head;
-        quote! {
+        quote_spanned! {place=>
             #cfgs
             impl #params #core::#execute<#tuple> for #self_ty #clause {
                 #asyncness fn execute(
@@ -190,7 +194,9 @@ impl Generator<'_> {
         if written(first) == written(ty) {
             return quote!(&mut #out.#name);
         }
-        quote_spanned!(place=> <#ty as #support::macro_support::SameStream<#first>>::same(&mut #out.#name))
+        quote_spanned! {place=>
+            <#ty as #support::macro_support::SameStream<#first>>::same(&mut #out.#name)
+        }
     }
 
     /// Calls the user's method, and turns what it returns into a `Result` with a `Fault`.

@@ -71,7 +71,10 @@ fn guess(name: &str, missing: &[&'static str]) -> Option<&'static str> {
 /// Whether the tokens hold `variable.name(..)` or `Type::name`.
 fn calls(tokens: TokenStream, name: &Ident) -> bool {
     let tokens: Vec<_> = tokens.into_iter().collect();
-    let is_mark = |at: Option<usize>, mark: char| matches!(at.and_then(|at| tokens.get(at)), Some(TokenTree::Punct(it)) if it.as_char() == mark);
+    let is_mark = |at: Option<usize>, mark: char| match at.and_then(|at| tokens.get(at)) {
+        Some(TokenTree::Punct(punct)) => punct.as_char() == mark,
+        _ => false,
+    };
     tokens.iter().enumerate().any(|(at, token)| match token {
         TokenTree::Group(group) => calls(group.stream(), name),
         TokenTree::Ident(ident) if ident == name => {

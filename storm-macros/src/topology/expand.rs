@@ -158,12 +158,15 @@ fn select_key(
 ) -> TokenStream {
     let selectors = fields.iter().map(|field| {
         let place = generated(field.span());
-        let (path, link, tuple) = (groupings.at(place), numbered("link", at, place), local("tuple", place));
+        let (link, tuple) = (numbered("link", at, place), local("tuple", place));
+        let path = groupings.at(place);
         let name = match field {
             Member::Named(name) => name.unraw().to_string(),
             Member::Unnamed(position) => position.index.to_string(),
         };
-        quote_spanned!(place=> #path::field(#name, #path::macro_support::getter(&#link, |#tuple| &#tuple.#field)))
+        quote_spanned! {place=>
+            #path::field(#name, #path::macro_support::getter(&#link, |#tuple| &#tuple.#field))
+        }
     });
     let selector = selectors.reduce(|key, more| quote!(#key.and(#more)));
 

@@ -83,7 +83,8 @@ pub fn tuple(core: &Dependency, input: &DeriveInput, shapes: &[Shape]) -> TokenS
             #cfgs
             if ::core::iter::Iterator::next(positions) == ::core::option::Option::Some(position) {
                 let probe = #core::macro_support::Probe(&self.#member);
-                return <Self as #core::Tuple>::FIELDS.get(position).map(|spec| (&&probe).to_field(spec));
+                let spec = <Self as #core::Tuple>::FIELDS.get(position);
+                return spec.map(|spec| (&&probe).to_field(spec));
             }
         }
     });

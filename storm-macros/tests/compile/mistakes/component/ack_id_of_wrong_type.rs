@@ -1,0 +1,23 @@
+#[path = "../../parts.rs"]
+mod parts;
+use parts::*;
+
+#[derive(Clone)]
+struct Lines;
+
+#[spout]
+impl Lines {
+    fn next_tuple(&mut self, _out: &mut SpoutOut<Word, u64>) -> Next {
+        Next::Done
+    }
+
+    fn ack(&mut self, _id: String) {}
+}
+
+fn main() {
+    let _ = topology! {
+        spout lines = Lines;
+        bolt count = Count;
+        lines => count by fields(word);
+    };
+}

@@ -1,0 +1,23 @@
+#[path = "../../parts.rs"]
+mod parts;
+use parts::*;
+
+#[derive(Clone)]
+struct Trim;
+
+#[bolt]
+impl Trim {
+    fn execute(&mut self, input: Word, _out: &mut Out<Word>) -> Result<Word, Fault> {
+        Ok(input)
+    }
+}
+
+fn main() {
+    let _ = topology! {
+        spout words = Words;
+        bolt trim = Trim;
+        bolt count = Count;
+        words => trim by shuffle;
+        trim => count by fields(word);
+    };
+}

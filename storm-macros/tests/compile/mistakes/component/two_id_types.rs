@@ -1,0 +1,21 @@
+#[path = "../../parts.rs"]
+mod parts;
+use parts::*;
+
+#[derive(Clone)]
+struct Lines;
+
+#[spout]
+impl Lines {
+    fn next_tuple(&mut self, _a: &mut SpoutOut<Word, u64>, _b: &mut SpoutOut<Word, u8>) -> Next {
+        Next::Done
+    }
+}
+
+fn main() {
+    let _ = topology! {
+        spout lines = Lines;
+        bolt count = Count;
+        lines => count by fields(word);
+    };
+}

@@ -1,0 +1,26 @@
+#[path = "../../parts.rs"]
+mod parts;
+use parts::*;
+
+#[derive(Clone)]
+struct Trim;
+
+#[bolt]
+impl Trim {
+    fn execute(&mut self, input: Word, out: &mut Out<Word>) {
+        out.emit(input);
+    }
+
+    #[input]
+    fn other(&mut self, _: Word) {}
+}
+
+fn main() {
+    let _ = topology! {
+        spout words = Words;
+        bolt trim = Trim;
+        bolt count = Count;
+        words => trim by shuffle;
+        trim => count by fields(word);
+    };
+}

@@ -1,0 +1,13 @@
+#[path = "../../parts.rs"]
+mod parts;
+use parts::*;
+
+fn main() {
+    let _ = topology! {
+        spout words = Words;
+        bolt trim = || Filter;
+        bolt count = Count;
+        words => trim by shuffle;
+        trim => count by fields(word);
+    };
+}

@@ -1,0 +1,7 @@
+#[path = "../../parts.rs"]
+mod parts;
+use parts::*;
+
+fn main() {
+    let _ = topology! {};
+}

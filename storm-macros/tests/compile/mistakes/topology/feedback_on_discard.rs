@@ -1,0 +1,10 @@
+#[path = "../../parts.rs"]
+mod parts;
+use parts::*;
+
+fn main() {
+    let _ = topology! {
+        spout words = Words;
+        feedback words => _;
+    };
+}

@@ -1,0 +1,12 @@
+#[path = "../../parts.rs"]
+mod parts;
+use parts::*;
+
+fn main() {
+    let _ = topology! {
+        spout words = Words;
+        bolt count = Count;
+        words => count by shuffle;
+        words => count by all;
+    };
+}

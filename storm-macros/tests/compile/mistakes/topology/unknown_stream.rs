@@ -1,0 +1,13 @@
+#[path = "../../parts.rs"]
+mod parts;
+use parts::*;
+
+fn main() {
+    let _ = topology! {
+        spout words = Words;
+        bolt filter = Filter;
+        bolt count = Count;
+        words => filter by shuffle;
+        filter.rejectd => count by fields(word);
+    };
+}

@@ -1,0 +1,26 @@
+#[path = "../../parts.rs"]
+mod parts;
+use parts::*;
+
+#[derive(Clone)]
+struct Trim;
+
+#[bolt]
+impl Trim {
+    fn execute(&mut self, _: u64, _out: &mut Out<Word>) {
+    
+    }
+
+    #[input]
+    fn sentence(&mut self, _: Sentence) {}
+}
+
+fn main() {
+    let _ = topology! {
+        spout words = Words;
+        bolt trim = Trim;
+        bolt count = Count;
+        words => trim by shuffle;
+        trim => count by fields(word);
+    };
+}

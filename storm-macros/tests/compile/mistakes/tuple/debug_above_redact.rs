@@ -1,0 +1,20 @@
+#[path = "../../parts.rs"]
+mod parts;
+use parts::*;
+
+#[derive(Debug)]
+#[tuple]
+struct Login {
+    #[redact]
+    password: String,
+}
+
+#[derive(Clone)]
+struct Show;
+
+#[bolt]
+impl Show {
+    fn execute(&mut self, _: Login) {}
+}
+
+fn main() {}

@@ -1,0 +1,8 @@
+#[path = "../../parts.rs"]
+mod parts;
+use parts::*;
+
+#[tuple]
+fn login() {}
+
+fn main() {}

@@ -66,7 +66,6 @@ impl Cli {
             .filter(|case| allows(&self.engines, case.engine))
             .filter(|case| allows(&self.modes, case.mode))
             .filter(|case| case.engine != Engine::Storm || !self.no_storm)
-            .filter(|case| case.engine != Engine::Ours || cfg!(feature = "ours"))
             .collect();
         ensure!(
             !cases.is_empty(),

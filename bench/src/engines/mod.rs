@@ -1,6 +1,5 @@
 //! The workloads as each Rust engine runs them.
 
-#[cfg(feature = "ours")]
 mod ours;
 mod timely;
 mod two_threads;
@@ -33,10 +32,7 @@ impl Harvest {
 
 pub fn run(job: &Job, corpus: Corpus) -> Result<Harvest> {
     match job.case.engine {
-        #[cfg(feature = "ours")]
         Engine::Ours => ours::run(job, corpus),
-        #[cfg(not(feature = "ours"))]
-        Engine::Ours => bail!("our engine is not built in; enable the `ours` feature"),
         Engine::Timely => timely::run(job, corpus),
         Engine::Loop => Ok(two_threads::count_words(job, corpus)),
         Engine::Storm => bail!("Storm runs in its own workers, not as a job"),
@@ -54,9 +50,6 @@ mod tests {
         let corpus = Corpus::from_text("a b a\nc a\nb\n");
         let winners = Winners::load().unwrap();
         for case in Case::all().filter(|case| case.engine != Engine::Storm) {
-            if case.engine == Engine::Ours && !cfg!(feature = "ours") {
-                continue;
-            }
             // Odd, so that neither tasks nor batches divide it evenly.
             let job = Job { input: 5001, ..Job::new(case, winners.tuning(case)) };
             let expected = Answer::expected(case.workload, job.input, corpus);

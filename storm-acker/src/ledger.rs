@@ -1,4 +1,9 @@
+use std::collections::BTreeMap;
+use std::num::NonZero;
+
 use crate::{Root, Shares};
+
+const FIRST_RING: usize = 16;
 
 /// The open trees of one spout stream, each with the payload `P` that it was opened with.
 ///
@@ -9,105 +14,122 @@ use crate::{Root, Shares};
 /// that have arrived, and only then call [`expire`](Self::expire).
 #[derive(Debug)]
 pub struct Ledger<P> {
-    number: usize,
-    slots: Vec<Slot<P>>,
-    free: Vec<u32>,
-    shares: Shares,
+    /// Trees mostly end in the order that they began, so they are written and read in sequence.
+    ring: Vec<Option<Tree<P>>>,
+    /// The trees that were still open when the ring came round to them.
+    lingering: BTreeMap<Root, Tree<P>>,
+    next: Root,
+    /// What every tree owes at first. It has only to be unrelated to the shares split from it.
+    opening_share: u64,
     lifetime: u64,
     /// When a tree that shows life now will expire.
     horizon: u64,
     /// No tree expires before this.
     earliest: u64,
+    pending: usize,
     held: usize,
 }
 
 #[derive(Debug)]
-struct Slot<P> {
+struct Tree<P> {
     root: Root,
     owed: u64,
     deadline: u64,
-    holds: u32,
-    payload: Option<P>,
+    /// One more than its holds. The spare value lets an `Option` of a tree be no larger.
+    holds: NonZero<u32>,
+    payload: P,
 }
+
+const UNHELD: NonZero<u32> = NonZero::<u32>::MIN;
 
 impl<P> Ledger<P> {
     /// Makes ledger `number`, whose trees expire after `lifetime` ticks with no sign of life.
     ///
     /// # Panics
     /// If `number` is not below [`Root::MAX_LEDGERS`].
-    pub fn new(number: usize, lifetime: u64, shares: Shares) -> Self {
+    pub fn new(number: usize, lifetime: u64, mut shares: Shares) -> Self {
         assert!(number < Root::MAX_LEDGERS, "ledger number {number} does not fit in a root id");
-        let (slots, free) = (Vec::new(), Vec::new());
-        Self { number, slots, free, shares, lifetime, horizon: lifetime, earliest: 0, held: 0 }
+        Self {
+            ring: empty_ring(FIRST_RING),
+            lingering: BTreeMap::new(),
+            next: Root::first(number),
+            opening_share: shares.draw(),
+            lifetime,
+            horizon: lifetime,
+            earliest: lifetime,
+            pending: 0,
+            held: 0,
+        }
     }
 
     /// Opens a tree, and returns its root and the share that it is owed.
-    ///
-    /// # Panics
-    /// If [`Root::MAX_TREES`] are open.
-    #[inline]
+    #[inline(always)]
     pub fn open(&mut self, payload: P) -> (Root, u64) {
-        let index = self.free.pop().map_or_else(|| self.grow(), |index| index as usize);
-        let slot = &mut self.slots[index];
-        slot.owed = self.shares.draw();
-        slot.deadline = self.horizon;
-        slot.payload = Some(payload);
-        self.earliest = self.earliest.min(self.horizon);
-        (slot.root, slot.owed)
+        let (root, owed, deadline) = (self.next, self.opening_share, self.horizon);
+        if self.slot(root).is_some() {
+            self.vacate(root);
+        }
+        *self.slot(root) = Some(Tree { root, owed, deadline, holds: UNHELD, payload });
+        (self.next, self.pending) = (root.plus(1), self.pending + 1);
+        (root, owed)
     }
 
     /// XORs `shares` out of the tree's debt, and returns the payload if that completes the tree.
-    #[inline]
+    #[inline(always)]
     pub fn ack(&mut self, root: Root, shares: u64) -> Option<P> {
         let horizon = self.horizon;
-        let slot = self.slot(root)?;
-        slot.owed ^= shares;
-        slot.deadline = slot.deadline.max(horizon);
-        if slot.owed == 0 { self.close(root.slot()) } else { None }
+        let tree = self.tree(root)?;
+        if tree.owed == shares {
+            return self.close(root);
+        }
+        tree.owed ^= shares;
+        tree.deadline = tree.deadline.max(horizon);
+        None
     }
 
     /// Ends the tree at once, and returns its payload if it was open.
     pub fn fail(&mut self, root: Root) -> Option<P> {
-        self.slot(root)?;
-        self.close(root.slot())
+        self.close(root)
     }
 
     /// Restarts the tree's timeout, `extra` ticks from now. This never brings it forward.
     pub fn reset_timeout(&mut self, root: Root, extra: u64) {
         let deadline = self.horizon.saturating_add(extra);
-        if let Some(slot) = self.slot(root) {
-            slot.deadline = slot.deadline.max(deadline);
+        if let Some(tree) = self.tree(root) {
+            tree.deadline = tree.deadline.max(deadline);
         }
     }
 
     /// Notes that one of the tree's tuples is held on purpose, until a matching
     /// [`release`](Self::release).
     pub fn hold(&mut self, root: Root) {
-        if let Some(slot) = self.slot(root) {
-            slot.holds += 1;
-            self.held += usize::from(slot.holds == 1);
+        if let Some(tree) = self.tree(root) {
+            let is_first = tree.holds == UNHELD;
+            tree.holds = tree.holds.saturating_add(1);
+            self.held += usize::from(is_first);
         }
     }
 
     /// Ends one hold. When the last ends, the tree gives up any extra time that it was granted.
     pub fn release(&mut self, root: Root) {
         let horizon = self.horizon;
-        if let Some(slot) = self.slot(root).filter(|slot| slot.holds > 0) {
-            slot.holds -= 1;
-            if slot.holds == 0 {
-                slot.deadline = horizon;
+        if let Some(tree) = self.tree(root)
+            && let Some(holds) = NonZero::new(tree.holds.get() - 1)
+        {
+            tree.holds = holds;
+            if holds == UNHELD {
+                tree.deadline = horizon;
                 self.held -= 1;
-                self.earliest = self.earliest.min(horizon);
             }
         }
     }
 
-    /// Sets the current tick.
+    /// Sets the current tick. It must not go back.
     pub fn set_time(&mut self, now: u64) {
         self.horizon = now.saturating_add(self.lifetime);
     }
 
-    /// Ends every tree whose time is up. This may visit every slot, so call it once per tick.
+    /// Ends every tree whose time is up. This may visit every tree, so call it once per tick.
     pub fn expire(&mut self) -> Vec<(Root, P)> {
         self.close_due_by(self.horizon - self.lifetime)
     }
@@ -118,14 +140,14 @@ impl<P> Ledger<P> {
     }
 
     /// Whether the tree has yet to end.
-    pub fn is_open(&self, root: Root) -> bool {
-        self.slots.get(root.slot()).is_some_and(|slot| slot.root == root)
+    pub fn is_open(&mut self, root: Root) -> bool {
+        self.tree(root).is_some()
     }
 
     /// How many trees are open.
     #[inline]
     pub fn pending(&self) -> usize {
-        self.slots.len() - self.free.len()
+        self.pending
     }
 
     /// How many open trees have a tuple held on purpose.
@@ -134,48 +156,78 @@ impl<P> Ledger<P> {
         self.held
     }
 
-    #[inline]
-    fn slot(&mut self, root: Root) -> Option<&mut Slot<P>> {
-        self.slots.get_mut(root.slot()).filter(|slot| slot.root == root)
+    #[inline(always)]
+    fn slot(&mut self, root: Root) -> &mut Option<Tree<P>> {
+        let slot = root.slot(self.ring.len());
+        &mut self.ring[slot]
     }
 
-    #[inline]
-    fn close(&mut self, index: usize) -> Option<P> {
-        let slot = &mut self.slots[index];
-        let payload = slot.payload.take()?;
-        slot.root = slot.root.next_generation();
-        self.held -= usize::from(slot.holds > 0);
-        slot.holds = 0;
-        self.free.push(index as u32);
+    #[inline(always)]
+    fn tree(&mut self, root: Root) -> Option<&mut Tree<P>> {
+        let slot = root.slot(self.ring.len());
+        match &mut self.ring[slot] {
+            Some(tree) if tree.root == root => Some(tree),
+            _ => out_of_line(|| self.lingering.get_mut(&root)),
+        }
+    }
+
+    #[inline(always)]
+    fn close(&mut self, root: Root) -> Option<P> {
+        let (holds, payload) = match self.slot(root).take_if(|tree| tree.root == root) {
+            Some(tree) => (tree.holds, tree.payload),
+            None => {
+                out_of_line(|| self.lingering.remove(&root).map(|tree| (tree.holds, tree.payload)))?
+            }
+        };
+        self.pending -= 1;
+        if holds != UNHELD {
+            self.held -= 1;
+        }
         Some(payload)
     }
 
     fn close_due_by(&mut self, tick: u64) -> Vec<(Root, P)> {
-        let mut closed = Vec::new();
         if tick < self.earliest {
-            return closed;
+            return Vec::new();
         }
-        self.earliest = u64::MAX;
-        for index in 0..self.slots.len() {
-            let Slot { root, deadline, .. } = self.slots[index];
-            if deadline <= tick {
-                closed.extend(self.close(index).map(|payload| (root, payload)));
-            } else if self.slots[index].payload.is_some() {
-                self.earliest = self.earliest.min(deadline);
+        // Any deadline that is set from now on is at least the horizon.
+        let (mut due, mut earliest) = (Vec::new(), self.horizon);
+        for tree in self.ring.iter().flatten().chain(self.lingering.values()) {
+            if tree.deadline <= tick {
+                due.push(tree.root);
+            } else {
+                earliest = earliest.min(tree.deadline);
             }
         }
-        closed
+        self.earliest = earliest;
+        due.sort_unstable();
+        due.into_iter().filter_map(|root| Some((root, self.close(root)?))).collect()
     }
 
+    /// Empties the slot that `root` needs: by growing a busy ring, or else setting its tree aside.
     #[cold]
-    fn grow(&mut self) -> usize {
-        let index = self.slots.len();
-        assert!(
-            index < Root::MAX_TREES,
-            "a spout stream has {index} pending tuples, which is the limit; emit fewer per call"
-        );
-        let root = Root::new(self.number, index);
-        self.slots.push(Slot { root, owed: 0, deadline: 0, holds: 0, payload: None });
-        index
+    fn vacate(&mut self, root: Root) {
+        let length = self.ring.len();
+        if self.pending - self.lingering.len() >= length / 2 {
+            for tree in
+                std::mem::replace(&mut self.ring, empty_ring(length * 2)).into_iter().flatten()
+            {
+                let root = tree.root;
+                *self.slot(root) = Some(tree);
+            }
+        }
+        if let Some(tree) = self.slot(root).take() {
+            self.lingering.insert(tree.root, tree);
+        }
     }
+}
+
+fn empty_ring<T>(length: usize) -> Vec<Option<T>> {
+    std::iter::repeat_with(|| None).take(length).collect()
+}
+
+#[cold]
+#[inline(never)]
+fn out_of_line<R>(rare: impl FnOnce() -> R) -> R {
+    rare()
 }

@@ -1,42 +1,44 @@
 use std::fmt;
 
-const GENERATION_BITS: u32 = 24;
-const SLOT_BITS: u32 = 26;
-const GENERATION_MASK: u64 = (1 << GENERATION_BITS) - 1;
+/// The serial takes the other 50 bits. At a hundred million trees a second, they last four months.
+const LEDGER_BITS: u32 = 14;
 
-/// Names a tree: its ledger, its slot there, and which use of that slot it is.
+/// Names a tree: its ledger, and its serial number there.
+///
+/// A ledger numbers its trees in order, so one root and a count name a whole batch of them.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Root(u64);
 
 impl Root {
     /// How many ledgers roots can tell apart.
-    pub const MAX_LEDGERS: usize = 1 << (u64::BITS - SLOT_BITS - GENERATION_BITS);
-    /// How many trees one ledger can have open.
-    pub const MAX_TREES: usize = 1 << SLOT_BITS;
+    pub const MAX_LEDGERS: usize = 1 << LEDGER_BITS;
 
-    pub(crate) fn new(ledger: usize, slot: usize) -> Self {
-        Self(((ledger as u64) << SLOT_BITS | slot as u64) << GENERATION_BITS)
+    pub(crate) fn first(ledger: usize) -> Self {
+        Self(ledger as u64)
     }
 
     /// The number of the ledger that tracks this tree.
     #[inline]
     pub fn ledger(self) -> usize {
-        (self.0 >> (SLOT_BITS + GENERATION_BITS)) as usize
+        self.0 as usize % Self::MAX_LEDGERS
     }
 
+    /// The root of the tree that its ledger opened `trees` later.
     #[inline]
-    pub(crate) fn slot(self) -> usize {
-        (self.0 >> GENERATION_BITS) as usize % Self::MAX_TREES
+    #[must_use]
+    pub fn plus(self, trees: usize) -> Self {
+        Self(self.0.wrapping_add((trees as u64) << LEDGER_BITS))
     }
 
+    /// Its place in a ring whose length is a power of two.
     #[inline]
-    pub(crate) fn next_generation(self) -> Self {
-        Self(self.0 & !GENERATION_MASK | self.0.wrapping_add(1) & GENERATION_MASK)
+    pub(crate) fn slot(self, ring: usize) -> usize {
+        (self.0 >> LEDGER_BITS) as usize & (ring - 1)
     }
 }
 
 impl fmt::Debug for Root {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}/{}", self.ledger(), self.slot(), self.0 & GENERATION_MASK)
+        write!(f, "{}/{}", self.ledger(), self.0 >> LEDGER_BITS)
     }
 }

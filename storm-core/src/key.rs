@@ -1,3 +1,5 @@
+use std::hint::select_unpredictable;
+
 use crate::CompactString;
 
 /// A value that a fields or partial-key grouping can route by.
@@ -42,13 +44,14 @@ pub trait Key {
 /// - The state starts at `P0`, and the hash is `mix(state, P3)`.
 /// - A number `n` makes the state `mix(state ^ n, P1)`.
 /// - Over 16 bytes are written as the number that is their XXH3-64.
-/// - Up to 16 bytes make the state `mix(state ^ head, P2 ^ tail) ^ length`. For 1 to 3 bytes,
-///   `head` is the first, middle and last byte, high to low, and `tail` is 0. From 4 bytes, with
+/// - Up to 16 bytes make the state `mix(state ^ head, P2 ^ tail) ^ length`. For none,
+///   both are 0. For 1 to 3 bytes, `head` is the first, middle and last byte, high to low, and `tail` is 0. From 4 bytes, with
 ///   `step` 0 below 8 bytes and 4 from there, and `w(i)` the little-endian 32 bits at `i`, `head`
 ///   is `w(0)` above `w(step)` and `tail` is `w(length - 4)` above `w(length - 4 - step)`.
 ///
-/// Integers are numbers, sign-extended; 128-bit ones are their low, then their high half. Strings
-/// are their UTF-8 bytes. A `Vec` or `Option` is its length, then its items.
+/// Integers, `bool`, `char` and task ids are numbers, sign-extended if they are signed; 128-bit ones
+/// are their low, then their high half. Strings are their UTF-8 bytes. A `Vec` or `Option` is its
+/// length, then its items. Several fields are written in order, after an enum's variant index.
 #[derive(Clone, Debug)]
 pub struct KeyHasher(u64);
 
@@ -59,6 +62,26 @@ const PI: [u64; 4] =
 fn mix(a: u64, b: u64) -> u64 {
     let product = u128::from(a) * u128::from(b);
     (product >> 64) as u64 ^ product as u64
+}
+
+/// Computes both forms and then selects, since the lengths of words defeat branch prediction.
+#[inline(always)]
+fn head_and_tail(bytes: &[u8]) -> (u64, u64) {
+    let is_short = bytes.len() < 4;
+    let byte = |at: usize| u64::from(bytes[at]);
+    let short = byte(0) << 16 | byte(bytes.len() / 2) << 8 | byte(bytes.len() - 1);
+
+    let long = select_unpredictable(is_short, &[0; 4][..], bytes);
+    let (last, step) = (long.len() - 4, usize::from(long.len() >= 8) * 4);
+    let word =
+        |at: usize| u64::from(u32::from_le_bytes(*long[at..].first_chunk().expect("4 bytes")));
+    let head = word(0) << 32 | word(step);
+    (select_unpredictable(is_short, short, head), word(last) << 32 | word(last - step))
+}
+
+#[inline(never)]
+fn hash_long(bytes: &[u8]) -> u64 {
+    xxhash_rust::xxh3::xxh3_64(bytes)
 }
 
 impl Default for KeyHasher {
@@ -84,24 +107,13 @@ impl KeyHasher {
     }
 
     /// Adds bytes, along with how many there are.
-    #[inline]
+    #[inline(always)]
     pub fn write_bytes(&mut self, bytes: &[u8]) {
         let length = bytes.len();
-        let word = |at: usize| {
-            u64::from(u32::from_le_bytes(bytes[at..at + 4].try_into().expect("four bytes")))
-        };
-        // Words of 4 to 16 bytes share one path, because their lengths defeat branch prediction.
         let (head, tail) = match length {
-            4..=16 => {
-                let step = usize::from(length >= 8) * 4;
-                (word(0) << 32 | word(step), word(length - 4) << 32 | word(length - 4 - step))
-            }
-            1..=3 => {
-                let byte = |at: usize| u64::from(bytes[at]);
-                (byte(0) << 16 | byte(length / 2) << 8 | byte(length - 1), 0)
-            }
             0 => (0, 0),
-            _ => return self.write_number(xxhash_rust::xxh3::xxh3_64(bytes)),
+            1..=16 => head_and_tail(bytes),
+            _ => return self.write_number(hash_long(bytes)),
         };
         self.0 = mix(self.0 ^ head, PI[2] ^ tail) ^ length as u64;
     }
@@ -119,7 +131,7 @@ macro_rules! keys {
         impl Key for $type {
             type Kind = $kind;
 
-            #[inline]
+            #[inline(always)]
             fn write_key(&self, $hasher: &mut KeyHasher) {
                 let $value = self;
                 $write

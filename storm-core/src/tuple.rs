@@ -8,7 +8,8 @@ use crate::{CompactString, Key, KeyHasher};
 
 /// A message that travels between components. Declare one with `#[tuple]`.
 ///
-/// Numbers, `bool`, `char` and strings are tuples too, with the one field `value`.
+/// Numbers, `bool`, `char` and strings are tuples too. Group them with `fields(self)`; hooks and
+/// custom groupings see one field, `value`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a tuple",
     label = "not a tuple",

@@ -106,6 +106,7 @@ pub fn bolt(args: TokenStream, item: TokenStream) -> TokenStream {
 /// Options are the methods of `storm_core::topology::Options`, as in `(executors = 2, tasks = 4)`.
 /// The groupings are `shuffle`, `local_or_shuffle`, `fields(a, b)`, `partial_key(a)`, `all`,
 /// `global`, `none`, `direct` and `custom(expr)`. All but the last two need `storm-grouping`.
+/// `fields(self)` makes the whole tuple the key.
 #[proc_macro]
 pub fn topology(input: TokenStream) -> TokenStream {
     topology::expand(input.into()).into()

@@ -1,5 +1,6 @@
 //! Drives one bolt instance.
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::Duration;
 use std::vec::IntoIter;
@@ -108,15 +109,18 @@ pub fn run_batch<B: Execute<T>, T: Tuple>(
     let result = guarded(|| {
         loop {
             let until = if is_sink { stop_at } else { stop_at.max(desk.cursor.ends_at) };
-            outputs.each(|output| output.stage().anchor_to(desk.cursor.roots()));
-            let mut interrupted = false;
-            while tuples.len() > until && !interrupted {
-                let Some(tuple) = tuples.next() else { break };
-                bolt.execute(Input { tuple, behind: tuples.len(), desk }, outputs, source, ctx)?;
-                interrupted = signal.is_interrupted();
-            }
-            end_run(outputs, desk, tuples.len());
-            if interrupted || tuples.len() == stop_at {
+            outputs.each(|output| output.stage().anchor_to(&desk.cursor.roots));
+            let mut behind = tuples.len();
+            // `try_for_each` moves each tuple whole, where `next` would take it apart.
+            let stopped = tuples.try_for_each(|tuple| {
+                behind -= 1;
+                let result = bolt.execute(Input { tuple, behind, desk }, outputs, source, ctx);
+                let carries_on = result.is_ok() && behind > until && !signal.is_interrupted();
+                if carries_on { ControlFlow::Continue(()) } else { ControlFlow::Break(result) }
+            });
+            stopped.break_value().transpose()?;
+            end_run(outputs, desk, behind);
+            if behind == stop_at || signal.is_interrupted() {
                 return Ok(());
             }
         }
@@ -134,14 +138,26 @@ fn end_run<O: Outputs>(outputs: &mut O, desk: &mut Desk, remaining: usize) {
     if O::NAMES.is_empty() {
         return;
     }
-    outputs.each(|output| desk.cursor.share ^= output.stage().seal());
-    if remaining == desk.cursor.ends_at {
-        let mut inherited = false;
-        outputs.each(|output| inherited = inherited || output.stage().inherit(desk.cursor.share));
-        if !inherited {
-            desk.outbox.ack(desk.cursor.roots(), desk.cursor.share);
+    let (is_over, cursor, mut is_first) =
+        (remaining == desk.cursor.ends_at, &mut desk.cursor, true);
+    outputs.each(|output| {
+        if !(std::mem::take(&mut is_first) && is_over) {
+            cursor.share ^= output.stage().seal();
         }
-        desk.cursor.advance();
+    });
+    if is_over {
+        let (roots, mut is_first) = (&cursor.roots, true);
+        outputs.each(
+            #[inline(always)]
+            |output| {
+                if std::mem::take(&mut is_first)
+                    && let Some(share) = output.stage().inherit(roots, cursor.share)
+                {
+                    desk.outbox.ack(roots, share);
+                }
+            },
+        );
+        cursor.advance();
     }
 }
 

@@ -86,10 +86,7 @@ impl Desk {
     /// Acks the runs that are over when this many tuples remain. A sink leaves this until the end
     /// of its turn, so that its loop has no branch on the lengths of runs.
     pub(super) fn ack_runs_before(&mut self, remaining: usize) {
-        while self.cursor.ends_at >= remaining && self.cursor.at < self.cursor.runs.len() {
-            self.outbox.ack(self.cursor.roots(), self.cursor.share);
-            self.cursor.advance();
-        }
+        self.cursor.ack_until(remaining, &mut self.outbox);
     }
 
     /// Hands over the duty to settle the tuple that has `behind` others after it.
@@ -103,7 +100,7 @@ impl Desk {
         let began = if weight > 0 { self.ctx.host().now() } else { 0 };
         let observed = self.observed[1].take();
         let receipt = Receipt { input: self.input, counted: true, weight, began, observed };
-        let mut claim = self.holdings.claim(self.cursor.roots().clone(), receipt, keeper);
+        let mut claim = self.holdings.claim(self.cursor.roots.clone(), receipt, keeper);
         self.cursor.share ^= *claim.share.get_mut();
         self.exempt += 1;
         self.last_claim = Some((behind, claim.serial));
@@ -123,7 +120,7 @@ impl Desk {
     pub(super) fn misplace(&mut self, behind: usize) {
         self.withhold(behind);
         self.observed = [None, None];
-        if self.cursor.roots().is_none() {
+        if self.cursor.roots.is_none() {
             let why =
                 Failure::from_fault(Fault::new("a simulated drop"), self.ctx.spec().name.clone());
             self.ctx.0.record.tally.lock().lose(1, &why);
@@ -140,7 +137,7 @@ impl Desk {
                 ..Receipt::default()
             };
             let latency = self.ctx.host().now() - self.began;
-            self.record_failure(&self.cursor.roots().clone(), &failure, &receipt, latency);
+            self.record_failure(&self.cursor.roots.clone(), &failure, &receipt, latency);
         }
     }
 
@@ -181,7 +178,7 @@ impl Desk {
         drop(tally);
         for event in events.drain(..) {
             match event {
-                Event::Joined(root, share) => self.outbox.ack(&Roots::One(root), share),
+                Event::Joined(root, share) => self.outbox.ack_one(root, share),
                 Event::Settled(settled) => self.post_verdict(settled),
             }
         }

@@ -2,9 +2,9 @@ use super::batch::{Batch, Pile};
 use super::{Capacity, Host};
 use crate::{Context, Fault, TaskId, Tuple};
 
-/// The most tuples that a batch waits for. Each batch may cost a thread switch of a few
-/// microseconds, which at this size is small beside even the cheapest bolt.
-pub const MAX_BATCH: usize = 4_096;
+/// The most that a batch waits for. Each batch may cost a thread switch of a few microseconds, which
+/// at this size is small beside even the cheapest bolt.
+const BATCH_BYTES: usize = 256 * 1_024;
 /// A full queue holds several batches, so that its sender and receiver overlap.
 const BATCHES_PER_WINDOW: usize = 4;
 
@@ -23,6 +23,8 @@ pub struct LaneEnd {
     /// Whether it has sent a batch since its queue was last seen to have room.
     may_be_full: bool,
     pub batch_size: usize,
+    /// The tuples and runs of the last batch.
+    pub last_size: (usize, usize),
     /// How many of the waiting tuples have been counted as transferred.
     pub counted: usize,
 }
@@ -36,14 +38,19 @@ impl LaneEnd {
             is_bounded: !ctx.graph().edges[edge].feedback,
             may_be_full: false,
             batch_size: 1,
+            last_size: (0, 0),
             counted: 0,
         }
     }
 
     /// Looks at the target's queue, and sizes batches to suit it.
-    pub fn survey(&mut self, host: &dyn Host) -> Capacity {
+    pub fn survey(&mut self, host: &dyn Host, tuple_bytes: usize) -> Capacity {
         let capacity = host.capacity(self.task);
-        self.batch_size = (capacity.window / BATCHES_PER_WINDOW).clamp(1, MAX_BATCH);
+        let size =
+            (capacity.window / BATCHES_PER_WINDOW).min(BATCH_BYTES / tuple_bytes.max(8)).max(1);
+        // A little under a power of two, so that the pile which completes a batch still fits.
+        let buffer = 1_usize << size.ilog2();
+        self.batch_size = buffer - buffer / 8;
         capacity
     }
 
@@ -68,7 +75,8 @@ impl<T: Tuple> Lane<T> {
         if self.pile.tuples.is_empty() {
             return Ok(());
         }
-        let (mut tuples, runs) = self.pile.take();
+        self.end.last_size = self.pile.size();
+        let Pile { mut tuples, runs, .. } = std::mem::take(&mut self.pile);
         if self.end.crosses_workers {
             let copy = postcard::to_stdvec(&tuples).and_then(|bytes| postcard::from_bytes(&bytes));
             tuples = copy.map_err(|error| self.end.unserialisable(ctx, &error))?;

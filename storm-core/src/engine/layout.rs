@@ -126,6 +126,10 @@ impl Layout {
         self.spec(task).options.message_timeout.unwrap_or(self.config.settings().message_timeout)
     }
 
+    pub fn queue_capacity(&self, task: TaskId) -> usize {
+        self.spec(task).options.queue_capacity.unwrap_or(self.config.settings().queue_capacity)
+    }
+
     /// The least number of beats that is sure to cover `time`.
     pub(crate) fn beats(&self, time: Duration) -> u64 {
         nanos(time).div_ceil(nanos(self.beat)) + 1

@@ -13,7 +13,15 @@ use crate::Failure;
 pub struct Mail {
     pub(crate) posted: Nanos,
     pub(crate) notes: Vec<(Root, Note)>,
-    pub(crate) acks: Vec<(Root, u64)>,
+    pub(crate) acks: Vec<Ack>,
+}
+
+/// Pays one share to each of some consecutive trees.
+#[derive(Clone, Copy)]
+pub(crate) struct Ack {
+    pub first: Root,
+    pub trees: usize,
+    pub share: u64,
 }
 
 impl Mail {
@@ -42,15 +50,30 @@ pub struct Outbox {
 }
 
 impl Outbox {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn ack(&mut self, roots: &Roots, share: u64) {
-        for &root in roots.as_slice() {
-            let acks = &mut self.mail_for(root).acks;
-            match acks.last_mut() {
-                Some((last, folded)) if *last == root => *folded ^= share,
-                _ => acks.push((root, share)),
-            }
+        match roots {
+            Roots::None => {}
+            Roots::One(root) => self.ack_one(*root, share),
+            Roots::Many(roots) => roots.iter().for_each(|&root| self.ack_one(root, share)),
         }
+    }
+
+    #[inline(always)]
+    pub(crate) fn ack_one(&mut self, root: Root, share: u64) {
+        let acks = &mut self.mail_for(root).acks;
+        match acks.last_mut() {
+            Some(last) if last.share == share && last.first.plus(last.trees) == root => {
+                last.trees += 1
+            }
+            Some(last) if last.first == root && last.trees == 1 => last.share ^= share,
+            _ => acks.push(Ack { first: root, trees: 1, share }),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn ack_series(&mut self, first: Root, share: u64, trees: usize) {
+        self.mail_for(first).acks.extend(std::iter::once_with(|| Ack { first, trees, share }));
     }
 
     pub(crate) fn fail(&mut self, roots: &Roots, failure: &Failure) {
@@ -76,7 +99,10 @@ impl Outbox {
         self.is_used = false;
         for (ledger, mail) in self.mail.iter_mut().enumerate() {
             if mail.has_notes() || !mail.acks.is_empty() {
-                let next = Mail { acks: Vec::with_capacity(mail.acks.len()), ..Mail::default() };
+                let next = Mail {
+                    acks: Vec::with_capacity(mail.acks.len().next_power_of_two()),
+                    ..Mail::default()
+                };
                 post(ledger, Mail { posted: now, ..std::mem::replace(mail, next) });
             }
         }
@@ -88,12 +114,17 @@ impl Outbox {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn mail_for(&mut self, root: Root) -> &mut Mail {
         self.is_used = true;
         if self.mail.len() <= root.ledger() {
-            self.mail.resize_with(root.ledger() + 1, Mail::default);
+            self.make_room_for(root);
         }
         &mut self.mail[root.ledger()]
+    }
+
+    #[cold]
+    fn make_room_for(&mut self, root: Root) {
+        self.mail.resize_with(root.ledger() + 1, Mail::default);
     }
 }

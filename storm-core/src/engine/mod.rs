@@ -9,6 +9,7 @@ mod bolt_task;
 mod concurrent;
 pub(crate) mod desk;
 mod distribution;
+mod divide;
 pub(crate) mod edge;
 pub(crate) mod holdings;
 pub(crate) mod hooks;

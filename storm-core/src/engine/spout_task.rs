@@ -6,7 +6,7 @@ use super::layout::{Subscriber, TaskParts};
 use super::mode::Instance;
 use super::stage::{any_blocked, wire_outputs};
 use super::trees::{Outcomes, Trees};
-use super::{Root, Sender, Shares, guarded};
+use super::{Sender, Shares, guarded};
 use crate::{Context, Failure, Fault, Next, NextTuple, Outputs, Spout};
 
 /// A spout task of any type. Errors go to its [`Host`](super::Host), except those of `next_tuple`.
@@ -103,17 +103,21 @@ impl<S: NextTuple<Id>, Id: Send + 'static> Asker<S, Id, S::Outputs> for Caller {
         ctx: &Context,
         limits: Limits,
     ) -> Asked {
-        let (spout, signal, mut calls) =
-            (seat.as_mut().expect("started"), &**ctx.host().signal(), 0);
+        let (spout, signal) = (&mut **seat.as_mut().expect("started"), &**ctx.host().signal());
+        let mut calls = 0;
         let answer = guarded(|| {
             loop {
-                calls += 1;
-                let next = spout.next_tuple(outputs, ctx)?;
-                if next != Next::Ready
-                    || signal.is_interrupted()
-                    || !limits.allow_more(calls, outputs)
-                {
-                    return Ok(next);
+                // Checking the pending limit after every call would slow the spouts that have none.
+                let stretch = if limits.max_pending.is_some() { calls + 1 } else { limits.calls };
+                while calls < stretch {
+                    calls += 1;
+                    let next = spout.next_tuple(outputs, ctx)?;
+                    if !matches!(next, Next::Ready) || signal.is_interrupted() {
+                        return Ok(next);
+                    }
+                }
+                if !limits.allow_more(calls, outputs) {
+                    return Ok(Next::Ready);
                 }
             }
         });
@@ -256,9 +260,7 @@ impl<S: Spout<Id>, Id: Send + 'static, A: Asker<S, Id, S::Outputs>> SpoutTask
     }
 
     fn has_room(&mut self) -> bool {
-        let (all, counted) = pending(&mut self.outputs);
-        // Pausing at half a ledger leaves one turn of calls ample room.
-        all < Root::MAX_TREES / 2 && self.max_pending.is_none_or(|limit| counted < limit)
+        self.max_pending.is_none_or(|limit| pending(&mut self.outputs).1 < limit)
     }
 
     fn abandon(&mut self) {

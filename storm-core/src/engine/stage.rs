@@ -6,15 +6,19 @@
 use std::any::{Any, type_name};
 
 use super::batch::{Pile, Roots, Run};
-use super::edge::{Edge, Ledgering, Router};
+use super::divide::Ledgering;
+use super::edge::{Edge, Router};
 use super::holdings::join_trees;
-use super::lane::{LaneEnd, MAX_BATCH};
+use super::lane::LaneEnd;
 use super::layout::Subscriber;
-use super::{Outbox, Shares, guarded};
+use super::{Outbox, Root, Shares, guarded};
 use crate::grouping::Subscription;
 use crate::hook::EmitInfo;
 use crate::topology::StreamSpec;
 use crate::{Anchor, Context, Fault, Outputs, TaskId, Tuple};
+
+/// How many tuples gather on a stream that has no subscriber.
+const DISCARDED: usize = 1_024;
 
 pub struct Stage<T> {
     pile: Pile<T>,
@@ -24,8 +28,6 @@ pub struct Stage<T> {
     current: Roots,
     /// The XOR of the shares issued for `current`.
     issued: u64,
-    /// Whether the pile's last run is of `current`.
-    ends_with_current: bool,
     shares: Shares,
     addresses: Vec<TaskId>,
     index: usize,
@@ -52,7 +54,6 @@ impl<T: Tuple> Stage<T> {
             limit: usize::MAX,
             current: Roots::None,
             issued: 0,
-            ends_with_current: false,
             shares: Shares::from_seed(0),
             addresses: Vec::new(),
             index: 0,
@@ -89,30 +90,37 @@ impl<T: Tuple> Stage<T> {
     }
 
     /// Pushes a tuple that has trees and a share of its own.
-    #[inline]
-    pub fn push_alone(&mut self, tuple: T, roots: Roots, share: u64) {
+    #[inline(always)]
+    pub fn push_alone(&mut self, tuple: T, roots: &Roots, share: u64) {
         self.seal_current();
-        self.ends_with_current = false;
-        self.pile.runs.push(Run { roots, share, len: 1 });
-        self.pile.sealed += 1;
+        self.pile.cover(roots, share, 1);
+        self.push(tuple);
+    }
+
+    /// Pushes the first tuple of a tree.
+    #[inline(always)]
+    pub fn push_root(&mut self, tuple: T, root: Root, share: u64) {
+        self.seal_current();
+        self.pile.cover_one(root, share);
         self.push(tuple);
     }
 
     pub fn push_anchored<'a>(&mut self, anchors: impl Iterator<Item = Anchor<'a>>, tuple: T) {
         let share = self.shares.draw();
-        self.push_alone(tuple, join_trees(anchors, share), share);
+        self.push_alone(tuple, &join_trees(anchors, share), share);
     }
 
-    #[inline]
+    #[inline(always)]
     fn seal_current(&mut self) {
-        let len = self.pile.unsealed();
-        if len > 0 {
-            let share = self.shares.draw();
-            self.issued ^= share;
-            self.pile.runs.push(Run { roots: self.current.clone(), share, len });
-            self.pile.sealed += len;
-            self.ends_with_current = true;
+        if self.pile.unsealed() > 0 {
+            self.issue_share();
         }
+    }
+
+    fn issue_share(&mut self) {
+        let share = self.shares.draw();
+        self.issued ^= share;
+        self.pile.cover(&self.current, share, self.pile.unsealed());
     }
 
     /// Moves the pile into the lanes, and sends those that are full, or all of them.
@@ -120,7 +128,6 @@ impl<T: Tuple> Stage<T> {
     #[inline(never)]
     fn route(&mut self, send_all: bool) {
         self.seal_current();
-        self.ends_with_current = false;
         if let Some(wiring) = &mut self.wiring {
             let routed = guarded(|| {
                 wiring.keep_alive(&self.pile);
@@ -150,9 +157,9 @@ impl<T: Tuple> Wiring<T> {
     fn keep_alive(&mut self, staged: &Pile<T>) {
         let beat = self.ctx.host().beat();
         if std::mem::replace(&mut self.beat, beat) != beat {
-            let lanes = self.edges.iter().flat_map(|edge| &edge.targets.lanes);
+            let lanes = self.edges.iter().flat_map(|edge| &edge.lanes);
             let runs = lanes.flat_map(|lane| &lane.pile.runs).chain(&staged.runs);
-            self.outbox.keep_alive(runs.flat_map(|run| run.roots.as_slice()).copied());
+            self.outbox.keep_alive(runs.flat_map(Run::trees));
         }
     }
 
@@ -167,17 +174,19 @@ impl<T: Tuple> Wiring<T> {
         let observed = self.ctx.has_hooks().then(|| staged.tuples[emitted - 1].clone());
         if let Some((last, others)) = self.edges.split_last_mut() {
             for edge in others {
-                let runs = staged.runs.iter_mut().map(|run| run.fork(run.len, shares)).collect();
+                let runs = staged.runs.iter_mut().map(|run| run.fork(shares)).collect();
                 let mut copy = Pile { tuples: staged.tuples.clone(), runs, sealed: emitted };
                 edge.route(&mut copy, addresses, host, Ledgering { shares, outbox })?;
             }
             last.route(staged, addresses, host, Ledgering { shares, outbox })?;
         } else {
-            staged.runs.iter().for_each(|run| outbox.ack(&run.roots, run.share));
+            for run in &staged.runs {
+                run.for_each_plain(|roots, share, _| outbox.ack(roots, share));
+            }
         }
 
         let (mut transferred, mut targets) = (0, Vec::new());
-        for lane in self.edges.iter_mut().flat_map(|edge| &mut edge.targets.lanes) {
+        for lane in self.edges.iter_mut().flat_map(|edge| &mut edge.lanes) {
             let waiting = lane.pile.tuples.len();
             let added = waiting - std::mem::replace(&mut lane.end.counted, waiting);
             transferred += added;
@@ -200,15 +209,14 @@ impl<T: Tuple> Wiring<T> {
 
     /// Returns how many tuples to stage before routing again.
     fn send(&mut self, all: bool) -> Result<usize, Fault> {
-        let mut limit = if self.unbatched || self.ctx.has_hooks() { 1 } else { MAX_BATCH };
-        for lane in self.edges.iter_mut().flat_map(|edge| &mut edge.targets.lanes) {
+        for lane in self.edges.iter_mut().flat_map(|edge| &mut edge.lanes) {
             if all || self.unbatched || lane.pile.tuples.len() >= lane.end.batch_size {
                 lane.send(&self.ctx)?;
             }
-            limit = limit.min(lane.end.batch_size);
         }
         self.outbox.post(self.ctx.host());
-        Ok(limit)
+        let appetite = self.edges.iter().map(Edge::appetite).min().unwrap_or(DISCARDED);
+        Ok(if self.unbatched || self.ctx.has_hooks() { 1 } else { appetite })
     }
 }
 
@@ -226,9 +234,9 @@ pub trait AnyStage: Any {
     fn anchor_to(&mut self, roots: &Roots);
     /// Ends a run of plain emits. Returns the XOR of the shares that they took.
     fn seal(&mut self) -> u64;
-    /// Gives the rest of the input's share to the run just sealed, if there is one. That spares an
-    /// ack, so only the leaves of a tree write to its ledger.
-    fn inherit(&mut self, share: u64) -> bool;
+    /// Ends the last run of plain emits by giving it the rest of the input's share, so that only the
+    /// leaves of a tree write to its ledger. If there is no such run, returns the share to ack.
+    fn inherit(&mut self, roots: &Roots, share: u64) -> Option<u64>;
     fn seed(&mut self, seed: u64);
     /// Takes over the sealed emits of an async call's twin.
     fn absorb(&mut self, twin: &mut dyn AnyStage);
@@ -281,26 +289,27 @@ impl<T: Tuple> AnyStage for Stage<T> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn anchor_to(&mut self, roots: &Roots) {
         self.current = roots.clone();
         self.issued = 0;
-        self.ends_with_current = false;
     }
 
-    #[inline]
+    #[inline(always)]
     fn seal(&mut self) -> u64 {
         self.seal_current();
         self.issued
     }
 
-    #[inline]
-    fn inherit(&mut self, share: u64) -> bool {
-        match self.pile.runs.last_mut() {
-            Some(run) if self.ends_with_current => run.share ^= share,
-            _ => return false,
+    #[inline(always)]
+    fn inherit(&mut self, roots: &Roots, share: u64) -> Option<u64> {
+        let (len, share) = (self.pile.unsealed(), share ^ self.issued);
+        match (len, roots) {
+            (0, _) => return Some(share),
+            (1, &Roots::One(root)) => self.pile.cover_one(root, share),
+            _ => self.pile.cover(roots, share, len),
         }
-        true
+        None
     }
 
     fn seed(&mut self, seed: u64) {
@@ -311,11 +320,10 @@ impl<T: Tuple> AnyStage for Stage<T> {
         let twin: &mut Self = (twin as &mut dyn Any).downcast_mut().expect("twins have one type");
         let (mut tuples, mut addresses) = (twin.pile.tuples.drain(..), twin.addresses.drain(..));
         for mut run in twin.pile.runs.drain(..) {
-            for (tuple, behind) in tuples.by_ref().take(run.len).zip((0..run.len).rev()) {
-                let share =
-                    if behind > 0 { run.fork(1, &mut self.shares).share } else { run.share };
+            for (tuple, behind) in tuples.by_ref().take(run.len()).zip((0..run.len()).rev()) {
+                let share = if behind > 0 { run.fork(&mut self.shares).share } else { run.share };
                 self.addresses.extend(addresses.next());
-                self.push_alone(tuple, run.roots.clone(), share);
+                self.push_alone(tuple, &run.roots, share);
             }
         }
     }

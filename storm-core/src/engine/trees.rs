@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use storm_acker::Ledger;
 
-use super::mail::Note;
+use super::mail::{Ack, Note};
 use super::{Mail, Nanos, Root, Shares};
 use crate::hook::SpoutInfo;
 use crate::{Context, Failure, Reason};
@@ -66,7 +66,7 @@ impl<Id: Send + 'static> Trees<Id> {
     }
 
     /// Opens a tree for `id`, if this stream tracks any. Clocks are read once per batch.
-    #[inline]
+    #[inline(always)]
     pub fn open(&mut self, id: Id, starts_batch: bool) -> Option<(Root, u64)> {
         match self {
             Self::Tracked(tracker) => {
@@ -148,18 +148,20 @@ impl<Id: Send + 'static> Tracker<Id> {
         }
     }
 
-    fn apply_acks(&mut self, acks: &[(Root, u64)], posted: Nanos, acked: &mut Vec<Id>) {
+    fn apply_acks(&mut self, acks: &[Ack], posted: Nanos, acked: &mut Vec<Id>) {
         // Trees of one batch share a latency, and are recorded together.
         let (mut recorded, mut batch_began) = (acked.len(), 0);
-        for &(root, share) in acks {
-            let Some((id, began)) = self.ledger.ack(root, share) else { continue };
-            if began != batch_began {
-                self.stream.acked(&acked[recorded..], posted.saturating_sub(batch_began));
-                (recorded, batch_began) = (acked.len(), began);
-            }
-            acked.push(id);
-            if !self.watchers.is_empty() {
-                self.watchers.remove(&root);
+        for &Ack { first, trees, share } in acks {
+            for root in (0..trees).map(|at| first.plus(at)) {
+                let Some((id, began)) = self.ledger.ack(root, share) else { continue };
+                if began != batch_began {
+                    self.stream.acked(&acked[recorded..], posted.saturating_sub(batch_began));
+                    (recorded, batch_began) = (acked.len(), began);
+                }
+                acked.push(id);
+                if !self.watchers.is_empty() {
+                    self.watchers.remove(&root);
+                }
             }
         }
         self.stream.acked(&acked[recorded..], posted.saturating_sub(batch_began));

@@ -31,7 +31,7 @@ impl<T: Tuple, Id: Send + 'static> Direct<T, Id> {
     pub fn emit_to_unanchored(&mut self, task: TaskId, tuple: T) {
         if self.0.stage.is_anchoring() {
             self.0.stage.address(task);
-            self.0.stage.push_alone(tuple, Roots::None, 0);
+            self.0.stage.push_alone(tuple, &Roots::None, 0);
         } else {
             self.emit_to(task, tuple);
         }

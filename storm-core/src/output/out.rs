@@ -17,7 +17,7 @@ impl<T: Tuple> Out<T> {
 
     /// Emits a tuple that belongs to no tree.
     pub fn emit_unanchored(&mut self, tuple: T) {
-        self.0.push_alone(tuple, Roots::None, 0);
+        self.0.push_alone(tuple, &Roots::None, 0);
     }
 
     /// Emits a tuple that joins the trees of all the anchors.

@@ -4,7 +4,6 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::{Output, TypedOutput};
-use crate::engine::batch::Roots;
 use crate::engine::stage::{AnyStage, Stage};
 use crate::engine::trees::{AnyTrees, Trees};
 use crate::topology::{Grouped, Stream};
@@ -54,7 +53,7 @@ impl<T: Tuple, Id: Send + 'static> SpoutOut<T, Id> {
             self.stage.address(task);
         }
         match emit.id.and_then(|id| self.trees.open(id, self.stage.starts_batch())) {
-            Some((root, share)) => self.stage.push_alone(emit.tuple, Roots::One(root), share),
+            Some((root, share)) => self.stage.push_root(emit.tuple, root, share),
             None => self.stage.push(emit.tuple),
         }
     }

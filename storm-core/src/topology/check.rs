@@ -129,6 +129,7 @@ fn check_options(spec: &ComponentSpec, problems: &mut Vec<Problem>) {
         ("executors", executors == 0),
         ("tasks", options.tasks == Some(0)),
         ("max_pending", options.max_pending == Some(0)),
+        ("queue_capacity", options.queue_capacity == Some(0)),
         ("concurrency", options.concurrency == Some(0)),
         ("message_timeout", options.message_timeout == Some(Duration::ZERO)),
         ("tick", options.tick == Some(Duration::ZERO)),
@@ -141,6 +142,7 @@ fn check_options(spec: &ComponentSpec, problems: &mut Vec<Problem>) {
     let given = [
         ("message_timeout", options.message_timeout.is_some(), spouts),
         ("max_pending", options.max_pending.is_some(), spouts),
+        ("queue_capacity", options.queue_capacity.is_some(), (!spouts.0, "bolts")),
         ("tick", options.tick.is_some(), (spec.ticks, "bolts with a `tick` method")),
         ("concurrency", options.concurrency.is_some(), async_bolts),
         ("ordered", options.ordered.is_some(), async_bolts),

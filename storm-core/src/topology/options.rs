@@ -15,6 +15,8 @@ pub struct Options {
     pub message_timeout: Option<Duration>,
     /// See [`Options::max_pending()`].
     pub max_pending: Option<usize>,
+    /// See [`Options::queue_capacity()`].
+    pub queue_capacity: Option<usize>,
     /// See [`Options::tick()`].
     pub tick: Option<Duration>,
     /// See [`Options::concurrency()`].
@@ -49,6 +51,11 @@ impl Options {
     /// For a spout, overrides [`Config::max_pending`](crate::Config::max_pending).
     pub fn max_pending(self, trees: usize) -> Self {
         Self { max_pending: Some(trees), ..self }
+    }
+
+    /// For a bolt, overrides [`Config::queue_capacity`](crate::Config::queue_capacity).
+    pub fn queue_capacity(self, tuples: usize) -> Self {
+        Self { queue_capacity: Some(tuples), ..self }
     }
 
     /// For a bolt, how often its `tick` runs.

@@ -57,7 +57,7 @@ impl BoltRunner {
             *due = Some(task.run.now().saturating_add(*period));
         }
         if let Some(concurrency) = self.concurrency.filter(|_| calls.ended > 0) {
-            task.pace.record(calls.ended, calls.took / concurrency as Nanos);
+            task.pace.record(calls.ended, calls.took / concurrency as Nanos, task.run.now());
             task.station()
                 .record
                 .tally
@@ -115,7 +115,7 @@ impl BoltRunner {
             task.run.tell(Event::FlushWanted);
         }
         let window = task.pace.window().max(self.concurrency.unwrap_or(0));
-        let window = window.min(task.run.layout.config.settings().queue_capacity);
+        let window = window.min(task.run.layout.queue_capacity(task.id));
         let remaining = parcel.batch.remaining();
         task.station().inbox.set_pace(window, task.pace.cost());
         task.station().inbox.done(before - remaining, (remaining > 0).then_some(parcel));
@@ -130,7 +130,7 @@ impl BoltRunner {
         let executed = self.bolt.execute(&mut parcel.batch, budget);
         let took = task.lap(now) + self.delay.take().unwrap_or(0);
         if self.concurrency.is_none() {
-            task.pace.record(executed.tuples, took);
+            task.pace.record(executed.tuples, took, *now);
             let mut tally = task.station().record.tally.lock();
             tally.execute_latency.record_total(took.into(), executed.tuples as u64);
             let (acked, took) = (executed.acked as u128, u128::from(took));

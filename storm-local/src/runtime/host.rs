@@ -12,8 +12,7 @@ use super::inbox::{Item, Parcel};
 use super::run::{Phase, Run};
 use super::station::Station;
 
-/// A call that has overfilled a queue by this many times its capacity waits inside `emit`.
-const OVERSHOOT: usize = 4;
+/// A call that has overfilled a queue by its capacity, and by at least this, waits inside `emit`.
 const LEAST_OVERSHOOT: usize = 4_096;
 /// A call this old tells more about a task's speed than its earlier calls do.
 const STALL: Nanos = 50_000_000;
@@ -84,8 +83,7 @@ impl Host for TaskHost {
         target.signal.notify();
         if !is_feedback && queued >= window {
             self.signal().interrupt();
-            let capacity = self.run.layout.config.settings().queue_capacity;
-            if queued - window >= capacity.saturating_mul(OVERSHOOT).max(LEAST_OVERSHOOT) {
+            if queued - window >= self.run.layout.queue_capacity(to).max(LEAST_OVERSHOOT) {
                 self.wait_inside_emit(target);
             }
         }

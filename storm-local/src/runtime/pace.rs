@@ -4,7 +4,7 @@ use storm_core::engine::Nanos;
 
 /// What one turn should last. Ticks, acks and steering wait for it to end.
 const TURN: Nanos = 1_000_000;
-const MOST_CALLS_PER_TURN: usize = 4_096;
+const MOST_CALLS_PER_TURN: usize = 32_768;
 /// From here a call costs fifty times the overhead of a turn, so each is timed alone.
 const TIMED_ALONE: Nanos = 10_000;
 /// From here sending after each call costs a few percent at most.
@@ -14,6 +14,13 @@ const PROBATION: u64 = 8;
 
 /// The work that a queue should hold. It bounds latency under load, and the time to drain.
 const BACKLOG: Nanos = 100_000_000;
+/// A faster task gets no more than this, unless its traffic calls for it. That keeps queues of large
+/// tuples small, and in the processor's cache.
+const AMPLE_WINDOW: usize = 1_024;
+/// A queue that holds this much of its traffic lets its two ends run for long stretches.
+const BURST: Nanos = 6_000_000;
+/// Traffic is counted over several bursts, since threads take turns on the processor.
+const BURSTS_PER_COUNT: u64 = 8;
 /// Enough that uneven keys rarely leave a slow task idle.
 const SMALLEST_WINDOW: usize = 8;
 /// Small, so that little is committed to a task that turns out to be slow.
@@ -33,6 +40,8 @@ pub struct Pace {
     /// Time backpressured since the last turn.
     waited: Nanos,
     seen: u64,
+    /// When the current count of traffic began, what `seen` was then, and the last count per burst.
+    traffic: (Nanos, u64, u64),
     /// The time per tuple in each of the last few turns.
     samples: [Nanos; 4],
 }
@@ -57,7 +66,7 @@ impl Mean {
 }
 
 impl Pace {
-    pub fn record(&mut self, tuples: usize, took: Nanos) {
+    pub fn record(&mut self, tuples: usize, took: Nanos, now: Nanos) {
         if tuples == 0 {
             return;
         }
@@ -65,6 +74,10 @@ impl Pace {
         let (waited, few_windows) = (std::mem::take(&mut self.waited), 4.0 * self.window() as f64);
         self.passing.add(tuples, took + waited, few_windows);
         self.seen += tuples as u64;
+        let (began, seen_then, _) = self.traffic;
+        if now - began >= BURST * BURSTS_PER_COUNT {
+            self.traffic = (now, self.seen, (self.seen - seen_then) * BURST / (now - began));
+        }
         self.samples.rotate_right(1);
         self.samples[0] = (took / tuples as Nanos).max(1);
     }
@@ -88,7 +101,10 @@ impl Pace {
     /// How many tuples should make its queue full.
     pub fn window(&self) -> usize {
         let earned = FIRST_WINDOW.max(self.seen.saturating_mul(2) as usize);
-        ((BACKLOG / self.passing.get()) as usize).clamp(SMALLEST_WINDOW, earned)
+        let backlog = ((BACKLOG / self.passing.get()) as usize).clamp(SMALLEST_WINDOW, earned);
+        let (_, seen_then, last_burst) = self.traffic;
+        let burst = last_burst.max((self.seen - seen_then) / BURSTS_PER_COUNT);
+        backlog.min(AMPLE_WINDOW.max(burst as usize))
     }
 
     /// The time per tuple for shuffles to compare, or zero while it is unknown. The least of

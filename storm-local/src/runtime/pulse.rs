@@ -9,7 +9,7 @@ use tokio::sync::Notify;
 
 use super::run::Run;
 
-const PERIOD: Duration = Duration::from_millis(4);
+const PERIOD: Duration = Duration::from_millis(8);
 
 // Each period counts the state down, so it dozes after one with no request.
 const DOZING: u8 = 0;

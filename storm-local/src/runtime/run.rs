@@ -125,7 +125,9 @@ impl Run {
         let station = self.station(self.layout.ledgers[ledger].0);
         if !station.has_ended() {
             self.mailboxes[ledger].lock().push(mail);
-            station.signal.notify();
+            if !station.polls_mail.load(SeqCst) {
+                station.signal.notify();
+            }
         }
     }
 

@@ -14,8 +14,9 @@ use super::supervisor::Event;
 use crate::RunError;
 
 /// An idle spout's pause doubles between these. The upper leaves a margin below the promised 50 ms.
-const IDLE_PAUSE: (Nanos, Nanos) = (100_000, 40_000_000);
+const IDLE_PAUSE: (Nanos, Nanos) = (300_000, 40_000_000);
 const ERROR_PAUSE: (Nanos, Nanos) = (1_000_000, 1_000_000_000);
+const MAIL_POLL: Nanos = 5_000_000;
 /// How long `ack`, `fail` and `deactivate` wait for an async `next_tuple` before it is dropped.
 const RECALL_AFTER: Nanos = 500_000_000;
 
@@ -58,7 +59,8 @@ impl SpoutRunner {
         }
     }
 
-    fn notify(&mut self, task: &Basics, now: Nanos) {
+    /// Returns how many acks it delivered.
+    fn notify(&mut self, task: &Basics, now: Nanos) -> usize {
         let notified = task.within("ack or fail", || self.spout.notify());
         let is_roused = task.station().signal.take_rouse();
         match self.state {
@@ -81,6 +83,7 @@ impl SpoutRunner {
                 give_up(task, &mut self.failed_trees);
             }
         }
+        notified.acked
     }
 
     /// A stuck bolt blocks the replays too, so no further failure would come to end the streak.
@@ -132,7 +135,7 @@ impl SpoutRunner {
         *now = task.run.now();
         let asked = self.spout.ask(budget);
         let took = task.lap(now);
-        task.pace.record(asked.calls, took);
+        task.pace.record(asked.calls, took, *now);
         let Some(answer) = asked.answer else { return false };
         self.state = match answer {
             Ok(next) => {
@@ -244,7 +247,8 @@ impl Role for SpoutRunner {
         if phase == Phase::Cut {
             self.abandon(task);
         }
-        self.notify(task, *now);
+        task.station().polls_mail.store(false, SeqCst);
+        let acked = self.notify(task, *now);
         self.obey(task, *now);
         let is_active = task.station().is_active.load(SeqCst);
         let is_stopped = !is_active && task.run.is_killed.load(SeqCst);
@@ -253,7 +257,12 @@ impl Role for SpoutRunner {
         let is_willing =
             self.state == State::Ready && (is_active || is_retrying) && self.spout.has_room();
         let is_blocked = is_willing && self.spout.is_blocked();
-        let recheck = task.set_blocked(is_blocked, *now);
+        let mut recheck = task.set_blocked(is_blocked, *now);
+        // A blocked spout has no use for its acks yet, and a wake for each batch of them is costly.
+        if is_blocked && acked > 1 {
+            task.station().polls_mail.store(true, SeqCst);
+            recheck = *now + MAIL_POLL;
+        }
         // One call tells whether a resting spout has anything, without setting the pulse going.
         let wanted =
             if self.pause > 0 || self.recall_at.is_some() { 1 } else { task.pace.budget() };

@@ -32,6 +32,8 @@ pub struct Station {
     pub is_active: AtomicBool,
     /// Whether a spout's input has ended, and its trees have all settled. That is final.
     pub is_quiet: AtomicBool,
+    /// Whether a spout will soon look at its mail anyway, so that an ack need not wake it.
+    pub polls_mail: AtomicBool,
     /// Whether the task has acted on a kill's deadline.
     pub is_cut: AtomicBool,
     /// Whether it has passed on the `Finish` marker.
@@ -56,7 +58,7 @@ impl Station {
     pub fn new(layout: &Layout, id: TaskId) -> Self {
         let is_spout = layout.spec(id).kind == ComponentKind::Spout;
         let inbox = Inbox::default();
-        inbox.set_pace(FIRST_WINDOW.min(layout.config.settings().queue_capacity), 0);
+        inbox.set_pace(FIRST_WINDOW.min(layout.queue_capacity(id)), 0);
         Self {
             id,
             is_spout,
@@ -69,6 +71,7 @@ impl Station {
             pending: 0.into(),
             is_active: false.into(),
             is_quiet: false.into(),
+            polls_mail: false.into(),
             is_cut: false.into(),
             has_finished: false.into(),
             obeyed: 0.into(),

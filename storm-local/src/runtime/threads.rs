@@ -18,6 +18,8 @@ use super::supervisor::Supervisor;
 /// and looks at its timers and sockets more often than by default.
 const STEPS_PER_POLL: usize = 4;
 const POLLS_PER_EVENT_CHECK: u32 = 3;
+/// tokio's timers count milliseconds, so the pool takes a far shorter wait by yielding until it ends.
+const LONGEST_SPIN: Duration = Duration::from_micros(250);
 
 #[derive(Default)]
 pub struct Threads {
@@ -105,6 +107,7 @@ async fn run_on_pool(mut executor: Executor) {
             match executor.step() {
                 Step::Again | Step::Stall(_) => {}
                 Step::Wait(None) => return Poll::Pending,
+                Step::Wait(Some(time)) if time < LONGEST_SPIN => break,
                 Step::Wait(Some(time)) => {
                     timer.as_mut().reset(tokio::time::Instant::now() + time);
                     if timer.as_mut().poll(cx).is_pending() {

@@ -111,8 +111,8 @@ fn tiny_queues_in_a_diamond_do_not_deadlock() {
             bolt sink(executors = 2) = Sink;
             numbers => left by shuffle;
             numbers => right by all;
-            left => sink by custom(storm_grouping::Fields::new(storm_grouping::field("value", whole)));
-            right => sink by custom(storm_grouping::Fields::new(storm_grouping::field("value", whole)));
+            left => sink by fields(self);
+            right => sink by fields(self);
         };
         let report = submit(Config::default().queue_capacity(1).shared_pool(shared_pool), topology)
             .wait()

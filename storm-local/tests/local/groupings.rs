@@ -171,7 +171,7 @@ fn partial_key_evens_out_a_hot_key() {
     run(topology! {
         spout keys = Reliable::iter((0..8_000_u64).map(|n| if n % 5 < 2 { 0 } else { n % 101 }));
         bolt record(executors = 4) = record.clone();
-        keys => record by custom(storm_grouping::PartialKey::new(storm_grouping::field("value", whole)));
+        keys => record by partial_key(self);
     })
     .unwrap();
     assert!(record.per_task(4).iter().all(|&count| count < 2_200), "{:?}", record.per_task(4));

@@ -46,7 +46,7 @@ fn words_are_counted_by_field_and_tuples_globally() {
         bolt total(executors = 3) = Total(0);
         bolt counts = counts.clone();
         bolt totals = totals.clone();
-        words => count by custom(storm_grouping::Fields::new(storm_grouping::field("value", whole)));
+        words => count by fields(self);
         words => total by global;
         count => counts by shuffle;
         total => totals by shuffle;

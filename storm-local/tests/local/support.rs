@@ -317,6 +317,3 @@ pub fn wait_until(running: &Running, holds: impl Fn(&storm_local::metrics::Metri
         std::thread::yield_now();
     }
 }
-pub fn whole<T>(t: &T) -> &T {
-    t
-}

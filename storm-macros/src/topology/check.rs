@@ -10,8 +10,16 @@ use crate::support::{Errors, Kind, suggest};
 
 const SPOUT_OPTIONS: &[&str] =
     &["executors", "tasks", "shared_pool", "message_timeout", "max_pending"];
-const BOLT_OPTIONS: &[&str] =
-    &["executors", "tasks", "shared_pool", "tick", "concurrency", "ordered", "timeout"];
+const BOLT_OPTIONS: &[&str] = &[
+    "executors",
+    "tasks",
+    "shared_pool",
+    "queue_capacity",
+    "tick",
+    "concurrency",
+    "ordered",
+    "timeout",
+];
 
 pub fn check(topology: &Topology) -> syn::Result<()> {
     [declarations, ends, inputs, cycles].into_iter().try_for_each(|stage| {

@@ -164,8 +164,10 @@ fn select_key(
             Member::Named(name) => name.unraw().to_string(),
             Member::Unnamed(position) => position.index.to_string(),
         };
+        let value =
+            if name == "self" { quote!(#tuple) } else { quote_spanned!(place=> &#tuple.#field) };
         quote_spanned! {place=>
-            #path::field(#name, #path::macro_support::getter(&#link, |#tuple| &#tuple.#field))
+            #path::field(#name, #path::macro_support::getter(&#link, |#tuple| #value))
         }
     });
     let selector = selectors.reduce(|key, more| quote!(#key.and(#more)));

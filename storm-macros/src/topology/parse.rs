@@ -3,7 +3,6 @@
 use proc_macro2::Ident;
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
-use syn::punctuated::Punctuated;
 use syn::{Expr, Member, Token, parenthesized, token};
 
 use crate::support::{Kind, suggest};
@@ -177,7 +176,7 @@ impl Edge {
                 let mut fields = Vec::new();
                 if has_list {
                     parenthesized!(list in input);
-                    fields.extend(Punctuated::<Member, Token![,]>::parse_terminated(&list)?);
+                    fields.extend(list.parse_terminated(key_field, Token![,])?);
                 }
                 if fields.is_empty() {
                     return wrong(format!("`{name}` needs a field, as in `{name}(word)`"));
@@ -196,5 +195,14 @@ impl Edge {
             }
         };
         Ok(Self { feedback, from, to, grouping, argument })
+    }
+}
+
+/// A field of the tuple, or `self` for the whole of it.
+fn key_field(input: ParseStream<'_>) -> syn::Result<Member> {
+    if input.peek(Token![self]) {
+        input.call(Ident::parse_any).map(Member::Named)
+    } else {
+        input.parse()
     }
 }

@@ -5,14 +5,12 @@ use std::thread;
 use clap::Parser;
 use storm_core::Config;
 
-use crate::input::{Input, PIECE_BYTES};
+use crate::input::Input;
 
 /// Every split task has a lane to every count task, so costs grow with the square of this.
 const MAX_PARALLELISM: usize = 64;
 /// For each bolt. One reader cannot keep more busy, and each costs a few megabytes.
 const MAX_THREADS: usize = 8;
-/// The text that may wait in the queues of all the split tasks together.
-const QUEUED_BYTES: usize = 16 << 20;
 
 /// Counts words with a Storm topology, and prints `word : count` lines in byte order.
 ///
@@ -42,8 +40,7 @@ impl Args {
     }
 
     pub fn config(&self) -> Config {
-        let capacity = QUEUED_BYTES / PIECE_BYTES / self.parallelism;
-        Config::default().acking(!self.no_acking).queue_capacity(capacity)
+        Config::default().acking(!self.no_acking)
     }
 }
 

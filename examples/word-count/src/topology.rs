@@ -8,12 +8,15 @@ use foldhash::HashMap;
 use storm_core::prelude::*;
 use storm_macros::{bolt, spout, topology, tuple};
 
-use crate::input::{Feed, Polled, Reader};
+use crate::input::{Feed, PIECE_BYTES, Polled, Reader};
+
+/// Keeps the text that waits for the split tasks within 16 MB.
+const QUEUED_SENTENCES: usize = (16 << 20) / PIECE_BYTES;
 
 pub fn build(reader: Reader, threads: usize, tasks: usize, results: Sender<Totals>) -> Topology {
     topology! {
         spout sentences = |ctx| reader.start(ctx.waker()).map(Sentences);
-        bolt split(executors = threads, tasks = tasks) = Split;
+        bolt split(executors = threads, tasks = tasks, queue_capacity = QUEUED_SENTENCES / tasks) = Split;
         bolt count(executors = threads, tasks = tasks) = Count::default();
         bolt report = Report { totals: Vec::new(), results };
 

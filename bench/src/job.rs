@@ -32,7 +32,11 @@ impl Job {
 
     /// Runs `launcher`, a command line that ends with this program, on this job.
     pub fn run_with(&self, mut launcher: Command) -> Result<Outcome> {
+        // Ours runs as the word-count program does, without the huge pages that mimalloc would give
+        // each of its threads. The peers get whichever setting is faster for them.
+        let huge_pages = self.tuning.get("huge_pages").unwrap_or(&0);
         let output = launcher
+            .env("MIMALLOC_ALLOW_THP", huge_pages.to_string())
             .args(["job", &serde_json::to_string(self)?])
             .stderr(Stdio::inherit())
             .output()

@@ -26,10 +26,12 @@ const fn knob(name: &'static str, candidates: &'static [u64]) -> Knob {
 pub fn knobs(case: Case) -> Vec<Knob> {
     let paced = case.workload.pace().is_some();
     match (case.engine, case.mode) {
-        (Engine::Ours | Engine::Loop, _) => vec![],
+        (Engine::Ours, _) => vec![],
+        (Engine::Loop, _) => vec![knob("huge_pages", &[1, 0])],
         (Engine::Timely, _) => vec![
             knob("batch", &[1024, 16, 64, 256, 4096, 16384, 65536]),
             knob("batches_ahead", &[0, 1, 4, 16, 64]),
+            knob("huge_pages", &[1, 0]),
         ],
         (Engine::Storm, Mode::Unacked) => {
             vec![knob("batch", &[1000, 100, 4000]), knob("queue", &[32768, 8192, 131_072])]

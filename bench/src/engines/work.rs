@@ -1,12 +1,16 @@
 //! The per-tuple work that all Rust engines share, so that they differ only in how tuples move.
 
+use std::ops::Range;
+
 use compact_str::CompactString;
 
 pub const PAYLOAD_BYTES: usize = 1024;
 
-/// The indices of the input that one of several tasks emits.
-pub fn share(input: u64, task: usize, tasks: usize) -> impl Iterator<Item = u64> {
-    (task as u64..input).step_by(tasks)
+/// The indices of the input that one of several tasks emits. They are neighbours, since striding
+/// through the corpus would measure cache misses, and more of them with more tasks.
+pub fn share(input: u64, task: usize, tasks: usize) -> Range<u64> {
+    let boundary = |task: usize| input * task as u64 / tasks as u64;
+    boundary(task)..boundary(task + 1)
 }
 
 #[inline]

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use storm_core::prelude::*;
 
 use super::SharedHarvest;
+use crate::engines::work;
 use crate::job::Job;
 
 /// One spout task's share of the input. A failed tuple is not replayed: it fails the run's checks.
@@ -13,6 +14,7 @@ use crate::job::Job;
 pub struct Feed {
     input: u64,
     next: u64,
+    end: u64,
     stride: u64,
     tracked: bool,
     acked: u64,
@@ -25,6 +27,7 @@ impl Feed {
         Self {
             input: job.input,
             next: 0,
+            end: 0,
             stride: 1,
             tracked: job.case.is_acked(),
             acked: 0,
@@ -34,8 +37,14 @@ impl Feed {
     }
 
     pub fn open(&mut self, ctx: &Context) {
-        self.next = ctx.task_index() as u64;
-        self.stride = ctx.task_count() as u64;
+        let (task, tasks) = (ctx.task_index(), ctx.task_count());
+        // On a schedule the tasks take turns, so that all of them keep emitting.
+        (self.next, self.end, self.stride) = if self.schedule.is_some() {
+            (task as u64, self.input, tasks as u64)
+        } else {
+            let share = work::share(self.input, task, tasks);
+            (share.start, share.end, 1)
+        };
     }
 
     /// Emits the next tuple if it is due. As on Storm, it carries an id only when acking is on.
@@ -46,7 +55,7 @@ impl Feed {
         tuple_at: impl FnOnce(u64) -> T,
     ) -> Next {
         let index = self.next;
-        if index >= self.input {
+        if index >= self.end {
             return Next::Done;
         }
         if let Some(wait) = self.schedule.as_ref().and_then(|it| it.wait_for(index)) {

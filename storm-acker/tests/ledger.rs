@@ -56,11 +56,30 @@ fn stragglers_do_not_touch_the_next_tree_in_their_slot() {
     let mut ledger = ledger();
     let (old, _) = ledger.open("old");
     ledger.fail(old);
-    let (new, share) = ledger.open("new");
-    assert_eq!(ledger.ack(old, share), None);
-    assert_eq!(ledger.fail(old), None);
-    assert!(!ledger.is_open(old) && ledger.is_open(new));
-    assert_eq!(ledger.ack(new, share), Some("new"));
+    for _ in 0..100 {
+        let (new, share) = ledger.open("new");
+        assert_eq!((ledger.ack(old, share), ledger.fail(old)), (None, None));
+        assert!(!ledger.is_open(old) && ledger.is_open(new));
+        assert_eq!(ledger.ack(new, share), Some("new"));
+    }
+}
+
+#[test]
+fn a_tree_outlives_any_number_of_later_ones() {
+    let mut ledger = ledger();
+    let mut kept = Vec::new();
+    for number in 0..10_000 {
+        let (root, share) = ledger.open(number);
+        if number % 100 == 0 {
+            kept.push((root, share));
+        } else {
+            assert_eq!(ledger.ack(root, share), Some(number));
+        }
+    }
+    assert_eq!(kept[1].0, kept[0].0.plus(100));
+    let (root, share) = kept[0];
+    assert_eq!((ledger.ack(root, 9), ledger.ack(root, share ^ 9)), (None, Some(0)));
+    assert_eq!(expired_at(&mut ledger, LIFETIME), (100..10_000).step_by(100).collect::<Vec<_>>());
 }
 
 #[test]

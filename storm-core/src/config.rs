@@ -1,3 +1,4 @@
+use std::any::type_name;
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::str::FromStr;
@@ -6,7 +7,6 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use crate::Fault;
 use crate::hook::{TaskHook, WorkerHook};
 
 type Maker<H> = Arc<dyn Fn() -> Box<H> + Send + Sync>;
@@ -50,6 +50,15 @@ pub struct Settings {
     pub shared_pool: bool,
     /// See [`Config::metrics_window`].
     pub metrics_window: Duration,
+}
+
+/// A key of your own does not hold what [`Config::get`] was asked for.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("config key `{key}` must hold a `{wanted}`: {cause}")]
+pub struct BadSetting {
+    key: String,
+    wanted: &'static str,
+    cause: String,
 }
 
 impl Default for Settings {
@@ -152,10 +161,9 @@ impl Config {
     ///
     /// # Errors
     /// If its value does not parse as a `V`.
-    pub fn get<V: FromStr<Err: Display>>(&self, key: &str) -> Result<Option<V>, Fault> {
-        self.user.get(key).map(|value| value.parse()).transpose().map_err(|error| {
-            let wanted = std::any::type_name::<V>();
-            Fault::permanent(format_args!("config key `{key}` must hold a `{wanted}`: {error}"))
+    pub fn get<V: FromStr<Err: Display>>(&self, key: &str) -> Result<Option<V>, BadSetting> {
+        self.user.get(key).map(|value| value.parse()).transpose().map_err(|error: V::Err| {
+            BadSetting { key: key.to_owned(), wanted: type_name::<V>(), cause: error.to_string() }
         })
     }
 

@@ -26,7 +26,7 @@ mod tuple;
 
 pub use bolt::{AsyncInput, Bolt, End, Execute, ExecuteAsync, Input};
 pub use compact_str::CompactString;
-pub use config::{Config, Settings};
+pub use config::{BadSetting, Config, Settings};
 pub use context::{Context, Source, TaskId};
 pub use engine::mode::{Async, Blocking};
 pub use fault::{Failure, Fault, Reason};

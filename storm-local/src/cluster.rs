@@ -6,7 +6,7 @@ use std::time::Duration;
 use dashmap::{DashMap, Entry};
 use storm_core::{Config, Topology};
 
-use crate::runtime::{Launch, Run, Threads, is_executor_thread};
+use crate::runtime::{Launch, Run, Threads, is_inside_run};
 use crate::{Report, RunError, Running, SubmitError};
 
 /// How long topologies may drain when their cluster is dropped.
@@ -116,7 +116,7 @@ impl Drop for Cluster {
     fn drop(&mut self) {
         let killed = self.kill_all(DRAIN_ON_DROP);
         // A task that held the last handle would be waiting for itself.
-        if !is_executor_thread() {
+        if !is_inside_run() {
             // The supervisor has logged any error, and nobody is left to take it.
             killed.iter().for_each(|run| drop(run.wait()));
         }

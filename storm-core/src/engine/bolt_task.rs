@@ -5,14 +5,15 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::vec::IntoIter;
 
-use super::batch::{Batch, Roots};
+use super::batch::Batch;
 use super::desk::Desk;
 use super::holdings::Observed;
 use super::layout::{Subscriber, TaskParts};
 use super::mode::Instance;
+use super::pile::Roots;
 use super::stage::{any_blocked, wire_outputs};
 use super::{Holdings, Sender, guarded};
-use crate::{Bolt, End, Execute, Failure, Fault, Input, Outputs, Reason, Source, Tuple};
+use crate::{AnyTuple, Bolt, End, Execute, Failure, Fault, Input, Outputs, Reason, Source, Tuple};
 
 /// A bolt task of any type. Errors go to its [`Host`](super::Host).
 ///
@@ -90,7 +91,7 @@ pub fn run_batch<B: Execute<T>, T: Tuple>(
     let ctx = &desk.ctx.clone();
     if ctx.has_hooks() {
         let next = &tuples.as_slice()[0];
-        desk.observe(|| Observed { tuple: Box::new(next.clone()), source: source.clone() });
+        desk.observe(|| Observed { tuple: next.to_boxed().into(), source: source.clone() });
     }
     let budget = match action {
         Action::Execute { budget } => budget,
@@ -225,6 +226,10 @@ impl<B: Bolt> Sender for BoltDriver<B> {
         self.outputs.each(|output| output.stage().send_all());
         self.desk.collect_verdicts();
         self.desk.outbox.post(self.desk.ctx.host());
+    }
+
+    fn hurry(&mut self) {
+        self.outputs.each(|output| output.stage().hurry());
     }
 
     fn is_blocked(&mut self) -> bool {

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::batch::{Batch, Cursor, Roots};
+use super::batch::{Batch, Cursor};
 use super::holdings::{Claim, Event, Keeper, Observed, Receipt, Settled};
 use super::mail::Note;
+use super::pile::Roots;
 use super::{Executed, Holdings, Nanos, Outbox, Shares};
 use crate::{Context, Failure, Fault, Reason};
 
@@ -71,7 +72,7 @@ impl Desk {
             counts.executed += tuples as u64;
             counts.acked += acked as u64;
         }
-        if let [Some(executed), unsettled] = std::mem::take(&mut self.observed) {
+        if let [Some(mut executed), unsettled] = std::mem::take(&mut self.observed) {
             let latency = self.ctx.host().now() - self.began;
             let info = executed.info(&self.ctx, latency);
             if unsettled.is_some() {
@@ -137,11 +138,11 @@ impl Desk {
                 ..Receipt::default()
             };
             let latency = self.ctx.host().now() - self.began;
-            self.record_failure(&self.cursor.roots.clone(), &failure, &receipt, latency);
+            self.record_failure(&self.cursor.roots.clone(), &failure, receipt, latency);
         }
     }
 
-    fn record_failure(&mut self, roots: &Roots, why: &Failure, receipt: &Receipt, latency: Nanos) {
+    fn record_failure(&mut self, roots: &Roots, why: &Failure, receipt: Receipt, latency: Nanos) {
         self.outbox.fail(roots, why);
         {
             let mut tally = self.ctx.0.record.tally.lock();
@@ -155,7 +156,7 @@ impl Desk {
             }
             None => {}
         }
-        if let Some(observed) = &receipt.observed {
+        if let Some(mut observed) = receipt.observed {
             let info = observed.info(&self.ctx, latency);
             self.ctx.call_hooks(&mut |hook| hook.bolt_fail(&info, why));
         }
@@ -188,13 +189,13 @@ impl Desk {
     fn post_verdict(&mut self, settled: Settled) {
         let Settled { roots, share, verdict, was_held, receipt, latency, .. } = settled;
         if let Err(why) = verdict {
-            return self.record_failure(&roots, &why, &receipt, latency);
+            return self.record_failure(&roots, &why, receipt, latency);
         }
         if was_held {
             self.outbox.note(&roots, &Note::Release);
         }
         self.outbox.ack(&roots, share);
-        if let Some(observed) = &receipt.observed {
+        if let Some(mut observed) = receipt.observed {
             let info = observed.info(&self.ctx, latency);
             self.ctx.call_hooks(&mut |hook| hook.bolt_ack(&info));
         }

@@ -2,8 +2,8 @@
 
 use std::vec::IntoIter;
 
-use super::batch::{Pile, Roots};
 use super::lane::Lane;
+use super::pile::{Pile, Roots};
 use super::{Outbox, Shares};
 use crate::Tuple;
 use crate::grouping::Chosen;

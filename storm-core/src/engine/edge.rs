@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use super::Host;
-use super::batch::Pile;
 use super::divide::{Choices, Ledgering, deal, scatter};
 use super::lane::{Lane, LaneEnd};
+use super::pile::Pile;
 use crate::grouping::{Grouping, Load, Subscription};
 use crate::{Context, Fault, TaskId, Tuple};
 

@@ -10,8 +10,8 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use slab::Slab;
 
-use super::batch::Roots;
 use super::mail::Note;
+use super::pile::Roots;
 use super::{Nanos, Outbox, Root, Shares};
 use crate::hook::BoltInfo;
 use crate::{Anchor, AnyTuple, Context, Failure, Reason, Source};
@@ -69,14 +69,15 @@ pub(crate) struct Receipt {
 
 /// A copy of a tuple, for hooks.
 pub(crate) struct Observed {
-    pub tuple: Box<dyn AnyTuple>,
+    /// Locked only so that a `Tracked` can be shared though tuples need not be `Sync`.
+    pub tuple: Mutex<Box<dyn AnyTuple>>,
     pub source: Source,
 }
 
 impl Observed {
-    pub fn info(&self, ctx: &Context, latency: Nanos) -> BoltInfo<'_> {
+    pub fn info(&mut self, ctx: &Context, latency: Nanos) -> BoltInfo<'_> {
         let (task, latency) = (ctx.task_id(), Duration::from_nanos(latency));
-        BoltInfo { task, source: &self.source, tuple: &*self.tuple, latency }
+        BoltInfo { task, source: &self.source, tuple: &**self.tuple.get_mut(), latency }
     }
 }
 

@@ -53,6 +53,8 @@ pub struct Capacity {
 pub trait Sender: Send {
     /// Sends every tuple and ack that is waiting for its batch to fill.
     fn send_all(&mut self);
+    /// The next call may be long, so its emits should not wait for it to return.
+    fn hurry(&mut self);
     /// Whether a full queue stands in its way. If so, the task is woken when that changes.
     fn is_blocked(&mut self) -> bool;
 }

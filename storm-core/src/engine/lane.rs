@@ -1,4 +1,5 @@
-use super::batch::{Batch, Pile};
+use super::batch::Batch;
+use super::pile::Pile;
 use super::{Capacity, Host};
 use crate::{Context, Fault, TaskId, Tuple};
 

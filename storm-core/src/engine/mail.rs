@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use super::batch::Roots;
+use super::pile::Roots;
 use super::{Host, Nanos, Root};
 use crate::Failure;
 

@@ -4,7 +4,7 @@
 //! they live here. A runtime calls them once per batch through [`SpoutTask`] and [`BoltTask`], and
 //! gives them queues and a clock through [`Host`]. This is not a public interface.
 
-pub(crate) mod batch;
+mod batch;
 mod bolt_task;
 mod concurrent;
 pub(crate) mod desk;
@@ -19,11 +19,13 @@ mod layout;
 mod lent_spout;
 mod mail;
 pub(crate) mod mode;
+pub(crate) mod pile;
 mod record;
 mod signal;
 mod spout_task;
 pub(crate) mod stage;
 pub(crate) mod trees;
+mod wiring;
 
 pub use batch::{Backlog, Batch};
 pub use bolt_task::{BoltTask, Calls, Executed};

@@ -190,6 +190,10 @@ impl<S: Spout<Id>, Id: Send + 'static, A: Send> Sender for SpoutDriver<S, Id, A>
         self.outputs.each(|output| output.stage().send_all());
     }
 
+    fn hurry(&mut self) {
+        self.outputs.each(|output| output.stage().hurry());
+    }
+
     fn is_blocked(&mut self) -> bool {
         any_blocked(&mut self.outputs)
     }

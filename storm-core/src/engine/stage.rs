@@ -5,20 +5,13 @@
 
 use std::any::{Any, type_name};
 
-use super::batch::{Pile, Roots, Run};
-use super::divide::Ledgering;
-use super::edge::{Edge, Router};
 use super::holdings::join_trees;
-use super::lane::LaneEnd;
 use super::layout::Subscriber;
-use super::{Outbox, Root, Shares, guarded};
-use crate::grouping::Subscription;
-use crate::hook::EmitInfo;
+use super::pile::{Pile, Roots};
+use super::wiring::Wiring;
+use super::{Root, Shares, guarded};
 use crate::topology::StreamSpec;
 use crate::{Anchor, Context, Fault, Outputs, TaskId, Tuple};
-
-/// How many tuples gather on a stream that has no subscriber.
-const DISCARDED: usize = 1_024;
 
 pub struct Stage<T> {
     pile: Pile<T>,
@@ -34,17 +27,6 @@ pub struct Stage<T> {
     direct: bool,
     /// `None` for an async call's twin, and once the stream is closed.
     wiring: Option<Box<Wiring<T>>>,
-}
-
-struct Wiring<T> {
-    ctx: Context,
-    spec: StreamSpec,
-    edges: Vec<Edge<T>>,
-    outbox: Outbox,
-    /// Another stream of this component reaches one of the same bolts. Batching either would
-    /// reorder the tuples between two tasks.
-    unbatched: bool,
-    beat: u64,
 }
 
 impl<T: Tuple> Stage<T> {
@@ -132,7 +114,7 @@ impl<T: Tuple> Stage<T> {
             let routed = guarded(|| {
                 wiring.keep_alive(&self.pile);
                 if !self.pile.tuples.is_empty() {
-                    wiring.route(&mut self.pile, &self.addresses, &mut self.shares, self.index)?;
+                    wiring.route(&mut self.pile, &self.addresses, &mut self.shares)?;
                 }
                 wiring.send(send_all)
             });
@@ -146,77 +128,9 @@ impl<T: Tuple> Stage<T> {
     }
 
     fn break_down(&mut self, fault: &Fault) {
-        if let Some(Wiring { ctx, spec, .. }) = self.wiring.take().as_deref() {
-            ctx.host().abort("emit", fault.within(format_args!("on stream `{}`", spec.name)));
+        if let Some(wiring) = self.wiring.take() {
+            wiring.abort(fault);
         }
-    }
-}
-
-impl<T: Tuple> Wiring<T> {
-    /// Nobody else can see the tuples here, which may have sat through a long call.
-    fn keep_alive(&mut self, staged: &Pile<T>) {
-        let beat = self.ctx.host().beat();
-        if std::mem::replace(&mut self.beat, beat) != beat {
-            let lanes = self.edges.iter().flat_map(|edge| &edge.lanes);
-            let runs = lanes.flat_map(|lane| &lane.pile.runs).chain(&staged.runs);
-            self.outbox.keep_alive(runs.flat_map(Run::trees));
-        }
-    }
-
-    fn route(
-        &mut self,
-        staged: &mut Pile<T>,
-        addresses: &[TaskId],
-        shares: &mut Shares,
-        stream: usize,
-    ) -> Result<(), Fault> {
-        let (emitted, host, outbox) = (staged.tuples.len(), self.ctx.host(), &mut self.outbox);
-        let observed = self.ctx.has_hooks().then(|| staged.tuples[emitted - 1].clone());
-        if let Some((last, others)) = self.edges.split_last_mut() {
-            for edge in others {
-                let runs = staged.runs.iter_mut().map(|run| run.fork(shares)).collect();
-                let mut copy = Pile { tuples: staged.tuples.clone(), runs, sealed: emitted };
-                edge.route(&mut copy, addresses, host, Ledgering { shares, outbox })?;
-            }
-            last.route(staged, addresses, host, Ledgering { shares, outbox })?;
-        } else {
-            for run in &staged.runs {
-                run.for_each_plain(|roots, share, _| outbox.ack(roots, share));
-            }
-        }
-
-        let (mut transferred, mut targets) = (0, Vec::new());
-        for lane in self.edges.iter_mut().flat_map(|edge| &mut edge.lanes) {
-            let waiting = lane.pile.tuples.len();
-            let added = waiting - std::mem::replace(&mut lane.end.counted, waiting);
-            transferred += added;
-            if observed.is_some() {
-                targets.extend(std::iter::repeat_n(lane.end.task, added));
-            }
-        }
-        {
-            let counts = &mut self.ctx.0.record.tally.lock().outputs[stream];
-            counts.emitted += emitted as u64;
-            counts.transferred += transferred as u64;
-        }
-        if let Some(tuple) = &observed {
-            let (task, stream) = (self.ctx.task_id(), self.spec.name);
-            let info = EmitInfo { task, stream, tuple, targets: &targets };
-            self.ctx.call_hooks(&mut |hook| hook.emit(&info));
-        }
-        Ok(())
-    }
-
-    /// Returns how many tuples to stage before routing again.
-    fn send(&mut self, all: bool) -> Result<usize, Fault> {
-        for lane in self.edges.iter_mut().flat_map(|edge| &mut edge.lanes) {
-            if all || self.unbatched || lane.pile.tuples.len() >= lane.end.batch_size {
-                lane.send(&self.ctx)?;
-            }
-        }
-        self.outbox.post(self.ctx.host());
-        let appetite = self.edges.iter().map(Edge::appetite).min().unwrap_or(DISCARDED);
-        Ok(if self.unbatched || self.ctx.has_hooks() { 1 } else { appetite })
     }
 }
 
@@ -241,6 +155,7 @@ pub trait AnyStage: Any {
     /// Takes over the sealed emits of an async call's twin.
     fn absorb(&mut self, twin: &mut dyn AnyStage);
     fn send_all(&mut self);
+    fn hurry(&mut self);
     fn is_blocked(&mut self) -> bool;
     /// Discards all further emits.
     fn close(&mut self);
@@ -262,30 +177,8 @@ impl<T: Tuple> AnyStage for Stage<T> {
         index: usize,
         subscribers: Vec<Subscriber>,
     ) -> Result<(), Fault> {
-        let (graph, spec) = (ctx.graph(), ctx.spec().streams[index].clone());
-        let (mut edges, mut addressable, mut unbatched) = (Vec::new(), Vec::new(), false);
-        for Subscriber { edge, router } in subscribers {
-            let bolt = graph.edges[edge].to;
-            unbatched |= graph.outputs(ctx.0.component).filter(|edge| edge.to == bolt).count() > 1;
-            let targets = ctx.0.layout.tasks(bolt);
-            let ends = targets.iter().map(|&task| LaneEnd::new(ctx, edge, task));
-            let Some(router) = router else {
-                addressable.extend(ends);
-                continue;
-            };
-            let mut router: Box<dyn Router<T>> = *router.downcast().expect("links are typed");
-            let subscription = Subscription { sender: ctx.task_id(), stream: &spec, targets };
-            guarded(|| router.prepare(ctx, &subscription)).map_err(|fault| {
-                fault.within(format_args!("the grouping into `{}`", graph.components[bolt].name))
-            })?;
-            edges.push(Edge::new(Some(router), ends.collect()));
-        }
-        if !addressable.is_empty() {
-            edges.push(Edge::new(None, addressable));
-        }
-        let (ctx, outbox) = (ctx.clone(), Outbox::default());
-        (self.index, self.limit) = (index, 1);
-        self.wiring = Some(Box::new(Wiring { ctx, spec, edges, outbox, unbatched, beat: 0 }));
+        self.wiring = Some(Box::new(Wiring::new(ctx, index, subscribers)?));
+        self.limit = 1;
         Ok(())
     }
 
@@ -332,14 +225,17 @@ impl<T: Tuple> AnyStage for Stage<T> {
         self.route(true);
     }
 
+    fn hurry(&mut self) {
+        if let Some(wiring) = &mut self.wiring {
+            wiring.hurry();
+            self.limit = 1;
+        }
+    }
+
     fn is_blocked(&mut self) -> bool {
-        let Some(Wiring { ctx, edges, .. }) = self.wiring.as_deref_mut() else { return false };
-        guarded(|| Ok(edges.iter_mut().any(|edge| edge.is_blocked(ctx.host())))).unwrap_or_else(
-            |fault| {
-                self.break_down(&fault);
-                false
-            },
-        )
+        let blocked =
+            guarded(|| Ok(self.wiring.as_mut().is_some_and(|wiring| wiring.is_blocked())));
+        blocked.inspect_err(|fault| self.break_down(fault)).unwrap_or(false)
     }
 
     fn close(&mut self) {

@@ -21,10 +21,9 @@ fn the_last_value_wins_and_leaves_the_settings_alone() {
 }
 
 #[test]
-fn a_value_of_the_wrong_type_is_a_permanent_fault_that_names_the_key() {
-    let fault = Config::default().set("limit", "ten").get::<u8>("limit").unwrap_err();
-    assert!(fault.is_permanent());
-    assert!(fault.to_string().starts_with("config key `limit` must hold a `u8`"), "{fault}");
+fn a_value_of_the_wrong_type_is_an_error_that_names_the_key() {
+    let error = Config::default().set("limit", "ten").get::<u8>("limit").unwrap_err();
+    assert!(error.to_string().starts_with("config key `limit` must hold a `u8`"), "{error}");
 }
 
 #[test]

@@ -125,7 +125,7 @@ impl BoltRunner {
 
     fn call(&mut self, task: &mut Basics, parcel: &mut Parcel, room: usize, now: &mut Nanos) {
         let wanted = if self.concurrency.is_some() { room } else { task.pace.budget() };
-        let budget = task.allow(wanted.min(parcel.batch.remaining()));
+        let budget = task.allow(&mut *self.bolt, wanted.min(parcel.batch.remaining()));
         *now = task.run.now();
         let executed = self.bolt.execute(&mut parcel.batch, budget);
         let took = task.lap(now) + self.delay.take().unwrap_or(0);

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use storm_core::engine::nanos;
 use storm_core::{Fault, TaskId};
 
-use super::executor::is_executor_thread;
+use super::executor::is_inside_run;
 use super::run::Run;
 use super::station::Station;
 use crate::metrics::RecentError;
@@ -83,7 +83,7 @@ pub fn limit_panic_messages() {
         let (hook, limit, epoch) =
             (std::panic::take_hook(), Mutex::new(RateLimit::default()), Instant::now());
         std::panic::set_hook(Box::new(move |panic| {
-            if !is_executor_thread() || limit.lock().admit(epoch.elapsed()).is_some() {
+            if !is_inside_run() || limit.lock().admit(epoch.elapsed()).is_some() {
                 hook(panic);
             }
         }));

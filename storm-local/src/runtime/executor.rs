@@ -18,12 +18,17 @@ use super::runner::{Runner, Turn};
 const LONGEST_WAIT: Duration = Duration::from_secs(3_600);
 
 thread_local! {
-    static IS_STEPPING: Cell<bool> = const { Cell::new(false) };
+    static IS_INSIDE_RUN: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Whether the caller is a task.
-pub fn is_executor_thread() -> bool {
-    IS_STEPPING.get()
+/// Whether the caller is part of a run, and so must not wait for one.
+pub fn is_inside_run() -> bool {
+    IS_INSIDE_RUN.get()
+}
+
+/// Counts a supervisor's thread as part of its run, since worker hooks are called on it.
+pub fn adopt_thread() {
+    IS_INSIDE_RUN.set(true);
 }
 
 /// What an executor wants of its platform.
@@ -144,7 +149,7 @@ impl Executor {
         if (self.is_retired || self.seat.has_news.load(Acquire)) && self.exchange_tasks() {
             return Step::Ended;
         }
-        IS_STEPPING.set(true);
+        IS_INSIDE_RUN.set(true);
         let (mut now, mut stall) = (self.run.now(), None);
         self.tasks.retain_mut(|Slot { runner, due }| {
             if stall.is_some() || !(runner.signal().take_wake() || *due <= now) {
@@ -159,7 +164,7 @@ impl Executor {
             }
             !matches!(turn, Turn::Ended)
         });
-        IS_STEPPING.set(false);
+        IS_INSIDE_RUN.set(false);
         if let Some(time) = stall {
             // Rotating keeps one slow task from starving the rest.
             self.tasks.rotate_left(1);

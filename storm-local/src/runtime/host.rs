@@ -118,7 +118,7 @@ impl Host for TaskHost {
     }
 
     fn still_working(&self) {
-        if super::is_executor_thread() {
+        if super::is_inside_run() {
             self.station().seat().show_progress(self.now());
         }
     }

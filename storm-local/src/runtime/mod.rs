@@ -22,7 +22,7 @@ mod threads;
 mod timeouts;
 mod workers;
 
-pub use executor::is_executor_thread;
+pub use executor::is_inside_run;
 #[cfg(feature = "testkit")]
 pub use executor::{Executor, Step};
 #[cfg(feature = "testkit")]

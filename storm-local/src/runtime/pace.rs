@@ -98,6 +98,11 @@ impl Pace {
         self.seen < PROBATION || self.working.get() >= SLOW
     }
 
+    /// Whether its next call may outlast a turn.
+    pub fn may_be_long(&self) -> bool {
+        self.seen < PROBATION || self.working.get() >= TURN
+    }
+
     /// How many tuples should make its queue full.
     pub fn window(&self) -> usize {
         let earned = FIRST_WINDOW.max(self.seen.saturating_mul(2) as usize);

@@ -129,7 +129,10 @@ impl Basics {
     }
 
     /// Settles how many calls to make without looking at the clock.
-    pub fn allow(&mut self, wanted: usize) -> usize {
+    pub fn allow(&mut self, sender: &mut dyn Sender, wanted: usize) -> usize {
+        if self.pace.may_be_long() {
+            sender.hurry();
+        }
         let budget = self.meddler.as_mut().map_or(wanted, |meddler| meddler.budget(wanted));
         if budget > 1 {
             self.run.pulse.request();

@@ -266,7 +266,8 @@ impl Role for SpoutRunner {
         // One call tells whether a resting spout has anything, without setting the pulse going.
         let wanted =
             if self.pause > 0 || self.recall_at.is_some() { 1 } else { task.pace.budget() };
-        let budget = if is_willing && !is_blocked { task.allow(wanted) } else { 0 };
+        let budget =
+            if is_willing && !is_blocked { task.allow(&mut *self.spout, wanted) } else { 0 };
         let has_answered = (budget > 0 || self.spout.is_lent()) && self.ask(task, budget, now);
 
         self.report_progress(task, is_stopped, is_retrying, *now);

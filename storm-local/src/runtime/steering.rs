@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use storm_core::engine::Layout;
 
-use super::executor::{Executor, Seat, is_executor_thread};
+use super::executor::{Executor, Seat, is_inside_run};
 use super::run::{Phase, Run};
 use super::station::Station;
 use crate::ControlError;
@@ -91,7 +91,7 @@ impl Run {
 
     fn await_tasks(&self, is_done: impl Fn(&Station) -> bool) -> Result<(), ControlError> {
         // A task that steers its own topology would be waiting for itself.
-        if is_executor_thread() {
+        if is_inside_run() {
             return Ok(());
         }
         let late =

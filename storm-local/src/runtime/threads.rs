@@ -10,7 +10,7 @@ use std::{io, thread};
 use parking_lot::Mutex;
 use tokio::runtime::{Builder, Runtime};
 
-use super::executor::{Executor, Step};
+use super::executor::{Executor, Step, adopt_thread};
 use super::platform::{Clock, Platform};
 use super::supervisor::Supervisor;
 
@@ -38,6 +38,7 @@ impl Threads {
             match Builder::new_current_thread().enable_time().build() {
                 Ok(runtime) => {
                     drop(started);
+                    adopt_thread();
                     runtime.block_on(supervisor.supervise(on_end));
                 }
                 Err(error) => drop(started.send(error)),

@@ -94,8 +94,9 @@ fn hand_acked_calls_report_their_real_cause_once() {
     #[bolt]
     impl Varied {
         async fn execute(&self, input: Tracked<u64>, out: &mut Out<u64>) -> Result<(), String> {
+            let borrowed_across_an_await = &input;
             tokio::task::yield_now().await;
-            match *input {
+            match **borrowed_across_an_await {
                 0 => out.emit_anchored([&input], 0),
                 1 => return Err("refused".into()),
                 2 => panic!("broken"),

@@ -102,6 +102,23 @@ fn a_slow_bolts_output_does_not_wait_for_a_batch() {
 }
 
 #[test]
+fn a_long_calls_emit_does_not_wait_for_it_to_return() {
+    let record = Record::new();
+    let arrived = record.0.clone();
+    let report = run(topology! {
+        spout numbers = Numbers::new(0..4);
+        bolt lingering = auto(move |n, out| {
+            out.emit(n);
+            arrived.wait_for(n as usize + 1);
+        });
+        bolt record = record.clone();
+        numbers => lingering by shuffle;
+        lingering => record by shuffle;
+    });
+    assert_eq!(report.unwrap().acked, 4);
+}
+
+#[test]
 fn tiny_queues_in_a_diamond_do_not_deadlock() {
     for shared_pool in [false, true] {
         let topology = topology! {

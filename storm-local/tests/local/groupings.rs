@@ -152,6 +152,24 @@ fn fields_brings_equal_keys_together_from_every_sender() {
 }
 
 #[test]
+fn trees_complete_over_many_targets() {
+    let report = simulate(
+        Config::default(),
+        topology! {
+            spout numbers = Numbers::new(0..500);
+            bolt spread = auto(|n, out| (0..20).for_each(|child| out.emit(n * 20 + child)));
+            bolt sink(tasks = 150) = Sink;
+            numbers => spread by shuffle;
+            spread => sink by fields(self);
+        },
+    )
+    .wait()
+    .unwrap();
+    assert_eq!((report.acked, report.failed), (500, 0));
+    assert!(report.metrics["sink"].tasks.iter().all(|task| task.total.executed > 30));
+}
+
+#[test]
 fn partial_key_alternates_between_a_keys_two_tasks() {
     let record = Record::new();
     run(topology! {

@@ -57,6 +57,9 @@ impl World {
                 .iter()
                 .all(|each| each.pending + each.queued == 0 || !report.drained)
         );
+        let left_in_ledgers: u64 =
+            report.metrics.components.iter().map(|each| each.total.failed_by(Reason::Killed)).sum();
+        assert!(left_in_ledgers == 0 || !report.drained, "the ledgers end empty");
         let acked: Vec<_> = self.trees.iter().filter(|tree| tree.outcomes[0]).collect();
         let (emitted, acks) = (self.trees.len() as u64, acked.len() as u64);
         assert_eq!((report.emitted, report.acked, report.failed), (emitted, acks, emitted - acks));

@@ -4,12 +4,12 @@ use storm_core::grouping::{Chosen, Grouping, GroupingSpec, Load, Subscription};
 use storm_core::{Context, Fault};
 
 /// Targets count as unequal once one is this many times slower than another.
-const SKEW: u32 = 3;
+const SKEW: u32 = 2;
 /// Below this, differences in time per tuple are mostly the scheduler's doing.
-const NOISE: Duration = Duration::from_micros(10);
+const NOISE: Duration = Duration::from_micros(15);
 
-/// `shuffle` and `local_or_shuffle`: exactly even while the tasks are about equally fast, and
-/// otherwise in proportion to their speeds.
+/// `shuffle` and `local_or_shuffle`: exactly even until one task takes twice as long per tuple as
+/// another, and over 30 µs; then in proportion to their speeds.
 #[derive(Clone, Debug, Default)]
 pub struct Shuffle {
     prefers_local: bool,

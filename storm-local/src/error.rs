@@ -57,8 +57,9 @@ pub enum RunError {
     },
     /// Tuples that no spout can replay failed, or were dropped at a kill's deadline.
     #[error(
-        "{tuples} untracked tuples were lost, one of them at `{component}`: {cause}. Emit with an \
-         id and keep acking on to have such tuples replayed"
+        "{tuples} untracked tuples were lost, one of them in bolt `{component}`: {}. Emit with an \
+         id and keep acking on to have such tuples replayed",
+        .cause.fault().map_or(cause.to_string(), Fault::to_string)
     )]
     Lost {
         /// How many, in all.

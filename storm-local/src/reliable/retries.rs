@@ -34,8 +34,8 @@ pub struct Ticket<T> {
     tuple: T,
     /// The failures that count against it.
     tries: u32,
-    /// All its failures, which set its pause.
-    failures: u32,
+    /// The failures in a row that do not.
+    excused: u32,
     /// It failed along with other tuples, so it is replayed alone to find which is at fault.
     is_suspect: bool,
     /// Set once it is a dead letter, whose own tries are then counted afresh.
@@ -92,7 +92,7 @@ impl<T> Retries<T> {
 
     pub fn first_try(&mut self, tuple: T) -> Ticket<T> {
         self.in_flight += 1;
-        Ticket { tuple, tries: 0, failures: 0, is_suspect: false, letter: None }
+        Ticket { tuple, tries: 0, excused: 0, is_suspect: false, letter: None }
     }
 
     pub fn next(&mut self, ctx: &Context) -> Turn<T> {
@@ -154,9 +154,10 @@ impl<T> Retries<T> {
         }
         // A bolt that waits for more tuples would starve one that is sent alone.
         ticket.is_suspect &= why.reason() != Reason::Timeout;
-        ticket.failures = ticket.failures.saturating_add(1);
+        ticket.excused = if is_excused { ticket.excused.saturating_add(1) } else { 0 };
         ticket.tries += u32::from(!is_excused);
-        let doubled = policy.first_pause.saturating_mul(2_u32.saturating_pow(ticket.failures - 1));
+        let failures = if is_excused { ticket.excused } else { ticket.tries };
+        let doubled = policy.first_pause.saturating_mul(2_u32.saturating_pow(failures - 1));
         let mut pause = doubled.min(policy.longest_pause).min(LONGEST_PAUSE);
         if !is_excused && (why.is_permanent() || ticket.tries >= policy.max_tries) {
             ticket = condemn(ticket, why, policy, ctx)?;
@@ -199,7 +200,7 @@ fn condemn<T>(
     Ok(Ticket {
         tuple: ticket.tuple,
         tries: 0,
-        failures: 0,
+        excused: 0,
         is_suspect: false,
         letter: Some(Box::new(letter)),
     })

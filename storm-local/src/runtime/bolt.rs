@@ -27,6 +27,8 @@ pub struct BoltRunner {
     /// Whether it has executed anything since its last `flush`.
     is_dirty: bool,
     flush_fault: Option<Fault>,
+    /// Since when tuples have waited for it, while it was blocked or its executor was elsewhere.
+    behind_since: Option<Nanos>,
     /// The simulated delay that its next tuple has already served.
     delay: Option<Nanos>,
 }
@@ -47,6 +49,7 @@ impl BoltRunner {
             aligned: None,
             is_dirty: true,
             flush_fault: None,
+            behind_since: None,
             delay: None,
         }
     }
@@ -96,6 +99,7 @@ impl BoltRunner {
         now: &mut Nanos,
     ) -> Turn {
         let before = parcel.batch.remaining();
+        task.pace.record_wait(self.behind_since.take().map_or(0, |since| *now - since));
         let mischief = task
             .meddler
             .as_mut()
@@ -119,6 +123,7 @@ impl BoltRunner {
         let remaining = parcel.batch.remaining();
         task.station().inbox.set_pace(window, task.pace.cost());
         task.station().inbox.done(before - remaining, (remaining > 0).then_some(parcel));
+        self.behind_since = (task.station().inbox.capacity().queued > 0).then_some(*now);
         task.send_if_due(&mut *self.bolt, *now);
         Turn::Again
     }
@@ -198,6 +203,9 @@ impl Role for BoltRunner {
             None => task.station().inbox.take(!is_blocked && calls.room > 0),
         };
         let recheck = task.set_blocked(is_blocked && matches!(taken, Taken::Withheld), *now);
+        if let Taken::Withheld = taken {
+            self.behind_since.get_or_insert(*now);
+        }
         match taken {
             Taken::Item(Item::Marker(marker)) => self.count(marker),
             Taken::Item(Item::Parcel(parcel)) if phase == Phase::Cut && !parcel.is_late => {

@@ -1,6 +1,7 @@
 //! Learns a task's time per tuple, and sizes its turns and its queue from that.
 
 use storm_core::engine::Nanos;
+use storm_core::topology::Options;
 
 /// What one turn should last. Ticks, acks and steering wait for it to end.
 const TURN: Nanos = 1_000_000;
@@ -22,9 +23,11 @@ const BURST: Nanos = 6_000_000;
 /// Traffic is counted over several bursts, since threads take turns on the processor.
 const BURSTS_PER_COUNT: u64 = 8;
 /// Enough that uneven keys rarely leave a slow task idle.
-const SMALLEST_WINDOW: usize = 8;
-/// Small, so that little is committed to a task that turns out to be slow.
-pub const FIRST_WINDOW: usize = 32;
+const SMALL_WINDOW: u64 = 8;
+/// For a task that mostly waits, and so holds nothing up by running dry.
+const SMALLEST_WINDOW: u64 = 2;
+/// Per executor. Small, so that little is committed to a task that turns out to be slow.
+const FIRST_WINDOW: usize = 32;
 
 /// Means forget what lies further back than this.
 const MEMORY_TIME: f64 = 200e6;
@@ -35,9 +38,9 @@ const MEMORY_TUPLES: f64 = 512.0;
 pub struct Pace {
     /// Time in calls.
     working: Mean,
-    /// Time in calls or backpressured, which is how fast the queue really moves.
+    /// Time in calls or waiting with tuples queued, which is how fast the queue really moves.
     passing: Mean,
-    /// Time backpressured since the last turn.
+    /// Such waiting since the last turn.
     waited: Nanos,
     seen: u64,
     /// When the current count of traffic began, what `seen` was then, and the last count per burst.
@@ -63,6 +66,11 @@ impl Mean {
     fn get(&self) -> Nanos {
         ((self.time / self.tuples) as Nanos).max(1)
     }
+}
+
+/// The window of a task that has yet to make a call.
+pub fn first_window(options: &Options) -> usize {
+    (FIRST_WINDOW * options.executor_count() / options.task_count()).max(SMALLEST_WINDOW as usize)
 }
 
 impl Pace {
@@ -106,7 +114,10 @@ impl Pace {
     /// How many tuples should make its queue full.
     pub fn window(&self) -> usize {
         let earned = FIRST_WINDOW.max(self.seen.saturating_mul(2) as usize);
-        let backlog = ((BACKLOG / self.passing.get()) as usize).clamp(SMALLEST_WINDOW, earned);
+        let passing = self.passing.get();
+        let least =
+            (SMALL_WINDOW * self.working.get() / passing).clamp(SMALLEST_WINDOW, SMALL_WINDOW);
+        let backlog = ((BACKLOG / passing).max(least) as usize).min(earned);
         let (_, seen_then, last_burst) = self.traffic;
         let burst = last_burst.max((self.seen - seen_then) / BURSTS_PER_COUNT);
         backlog.min(AMPLE_WINDOW.max(burst as usize))

@@ -163,7 +163,6 @@ impl Basics {
     pub fn set_blocked(&mut self, is_blocked: bool, now: Nanos) -> Nanos {
         if let Some(since) = std::mem::replace(&mut self.blocked_since, is_blocked.then_some(now)) {
             self.station().record.tally.lock().backpressured += now - since;
-            self.pace.record_wait(now - since);
         }
         if is_blocked { now + BLOCKED_RECHECK } else { Nanos::MAX }
     }

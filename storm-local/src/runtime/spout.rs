@@ -163,7 +163,11 @@ impl SpoutRunner {
             if std::mem::replace(&mut self.emitted_at_last_idle, emitted) != emitted {
                 self.pause = 0;
             }
-            return State::Resting(now + self.lengthen_pause(IDLE_PAUSE));
+            // Idle spouts wake together, on a grid, since leaving idle is most of a wake's cost.
+            let pause = self.lengthen_pause(IDLE_PAUSE);
+            return State::Resting(
+                now + pause - if pause == IDLE_PAUSE.1 { now % pause } else { 0 },
+            );
         }
         self.pause = 0;
         match next {

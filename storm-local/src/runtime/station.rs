@@ -11,7 +11,7 @@ use storm_core::topology::ComponentKind;
 use super::error_log::ErrorLog;
 use super::executor::Seat;
 use super::inbox::{Inbox, Item, Marker};
-use super::pace::FIRST_WINDOW;
+use super::pace::first_window;
 use crate::StuckTask;
 
 /// The part of a task that others reach. It stays put when the task moves between executors.
@@ -58,7 +58,7 @@ impl Station {
     pub fn new(layout: &Layout, id: TaskId) -> Self {
         let is_spout = layout.spec(id).kind == ComponentKind::Spout;
         let inbox = Inbox::default();
-        inbox.set_pace(FIRST_WINDOW.min(layout.queue_capacity(id)), 0);
+        inbox.set_pace(first_window(&layout.spec(id).options).min(layout.queue_capacity(id)), 0);
         Self {
             id,
             is_spout,

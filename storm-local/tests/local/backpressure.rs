@@ -41,6 +41,26 @@ fn a_slow_bolt_queues_about_a_tenth_of_a_second() {
 }
 
 #[test]
+fn spare_tasks_do_not_lengthen_the_drain() {
+    for tasks in [1, 4, 8, 32] {
+        let topology = topology! {
+            spout numbers = Numbers::endless();
+            bolt relay = branch(1);
+            bolt slow(tasks = tasks) = Sink;
+            numbers => relay by shuffle;
+            relay => slow by shuffle;
+        };
+        let sim = Simulator::new(1)
+            .delay("slow", 1.0, ms(10))
+            .start(Config::default(), topology)
+            .unwrap();
+        sim.advance(secs(5));
+        let drain = sim.kill(secs(60)).unwrap().elapsed - secs(5);
+        assert!(drain < secs(1), "{tasks} tasks took {drain:?}");
+    }
+}
+
+#[test]
 fn a_blocked_branch_leaves_another_running() {
     let (gate, free) = (Gate::new(), Numbers::new(0..100_000));
     let running = submit(

@@ -187,6 +187,28 @@ fn a_two_minute_outage_costs_no_tuple_and_bounded_memory() {
     assert_eq!(sim.wait().unwrap().acked, 20_000);
 }
 
+#[test]
+fn an_outage_does_not_lengthen_the_pauses_of_later_tries() {
+    let (tries, mut calls) = (Log::new(), 0);
+    let log = tries.clone();
+    let sim = simulate(
+        Config::default(),
+        topology! {
+            spout numbers = Reliable::iter([42_u64]).max_tries(3).back_off(secs(1), secs(600));
+            bolt work = each(move |n, ctx| {
+                calls += 1;
+                log.push((n, ctx.now()));
+                Err(if calls <= 3 { Fault::transient("down") } else { Fault::new("poison") })
+            });
+            numbers => work by shuffle;
+            numbers.dead_letters => _;
+        },
+    );
+    sim.wait().unwrap();
+    let times = times_of(&tries, 42);
+    assert!(times.windows(2).map(|pair| (pair[1] - pair[0]).as_secs()).eq([1, 2, 4, 1, 2]));
+}
+
 /// Collects its inputs into one tuple, anchored to them all, when it has ten or on a tick.
 #[derive(Default)]
 struct Bundle(Vec<Tracked<u64>>);

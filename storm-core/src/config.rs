@@ -69,7 +69,7 @@ impl Default for Settings {
             acking: true,
             workers: 1,
             debug: false,
-            queue_capacity: 65_536,
+            queue_capacity: 131_072,
             give_up_after: Duration::from_secs(60),
             shared_pool: false,
             metrics_window: Duration::from_secs(10),
@@ -110,8 +110,8 @@ impl Config {
         self
     }
 
-    /// The most tuples that may wait for one task before its senders pause (65,536). Few tasks
-    /// come near it: a slow one accepts 100 ms of work, and a fast one 1,024 tuples or 6 ms of its
+    /// The most tuples that may wait for one task before its senders pause (131,072). Few tasks
+    /// come near it: a slow one accepts 100 ms of work, and a fast one 1,024 tuples or 12 ms of its
     /// traffic.
     pub fn queue_capacity(mut self, tuples: usize) -> Self {
         self.settings.queue_capacity = tuples;

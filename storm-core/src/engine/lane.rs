@@ -5,9 +5,9 @@ use crate::{Context, Fault, TaskId, Tuple};
 
 /// The most that a batch waits for. Each batch may cost a thread switch of a few microseconds, which
 /// at this size is small beside even the cheapest bolt.
-const BATCH_BYTES: usize = 256 * 1_024;
+const BATCH_BYTES: usize = 128 * 1_024;
 /// A full queue holds several batches, so that its sender and receiver overlap.
-const BATCHES_PER_WINDOW: usize = 4;
+const BATCHES_PER_WINDOW: usize = 8;
 
 /// The tuples that are gathering for one target task.
 pub struct Lane<T> {

@@ -19,9 +19,9 @@ const BACKLOG: Nanos = 100_000_000;
 /// tuples small, and in the processor's cache.
 const AMPLE_WINDOW: usize = 1_024;
 /// A queue that holds this much of its traffic lets its two ends run for long stretches.
-const BURST: Nanos = 6_000_000;
+const BURST: Nanos = 12_000_000;
 /// Traffic is counted over several bursts, since threads take turns on the processor.
-const BURSTS_PER_COUNT: u64 = 8;
+const BURSTS_PER_COUNT: u64 = 4;
 /// Enough that uneven keys rarely leave a slow task idle.
 const SMALL_WINDOW: u64 = 8;
 /// For a task that mostly waits, and so holds nothing up by running dry.

@@ -19,7 +19,7 @@ fn a_stalled_bolt_lets_few_tuples_through_with_acking_on_or_off() {
         let sim =
             Simulator::new(1).delay("stalled", 1.0, secs(20)).start(config, topology).unwrap();
         sim.advance(secs(10));
-        // Each of the two queues holds 16, and at most two batches of 4 more.
+        // Each of the two queues holds 16, and at most a few batches more.
         let emitted = sim.metrics()["numbers"].total.emitted;
         assert!((32..=48).contains(&emitted), "{emitted}");
     }

@@ -174,7 +174,10 @@ fn announced(refuses: Option<usize>) -> (Result<Report, RunError>, Vec<String>) 
     let executed = log.clone();
     let topology = topology! {
         spout numbers = Numbers::new(0..1);
-        bolt sink(executors = 2) = each(move |_, _| Ok(executed.push("execute".to_owned())));
+        bolt sink(executors = 2) = each(move |_, _| {
+            executed.push("execute".to_owned());
+            Ok(())
+        });
         numbers => sink by shuffle;
     };
     let config = Config::default().workers(2).worker_hook(Announcer { log: log.clone(), refuses });

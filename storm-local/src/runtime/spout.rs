@@ -163,7 +163,7 @@ impl SpoutRunner {
             if std::mem::replace(&mut self.emitted_at_last_idle, emitted) != emitted {
                 self.pause = 0;
             }
-            // Idle spouts wake together, on a grid, since leaving idle is most of a wake's cost.
+            // Long pauses end on a grid, so that one wake serves all of an executor's tasks.
             let pause = self.lengthen_pause(IDLE_PAUSE);
             return State::Resting(
                 now + pause - if pause == IDLE_PAUSE.1 { now % pause } else { 0 },

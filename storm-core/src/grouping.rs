@@ -87,11 +87,6 @@ impl Chosen {
             Some(_) => self.others.push(position),
         }
     }
-
-    /// The positions added so far.
-    pub fn positions(&self) -> impl Iterator<Item = usize> {
-        self.first.into_iter().chain(self.others.iter().copied())
-    }
 }
 
 /// How busy a target is.

@@ -25,9 +25,8 @@ pub(crate) struct Ack {
 }
 
 impl Mail {
-    /// Whether it holds anything but acks.
-    pub fn has_notes(&self) -> bool {
-        !self.notes.is_empty()
+    fn is_empty(&self) -> bool {
+        self.notes.is_empty() && self.acks.is_empty()
     }
 }
 
@@ -98,7 +97,7 @@ impl Outbox {
     pub fn drain(&mut self, now: Nanos, mut post: impl FnMut(usize, Mail)) {
         self.is_used = false;
         for (ledger, mail) in self.mail.iter_mut().enumerate() {
-            if mail.has_notes() || !mail.acks.is_empty() {
+            if !mail.is_empty() {
                 let next = Mail {
                     acks: Vec::with_capacity(mail.acks.len().next_power_of_two()),
                     ..Mail::default()

@@ -1,0 +1,12 @@
+storm.local.hostname: localhost
+storm.zookeeper.servers: [localhost]
+nimbus.seeds: [localhost]
+storm.metricstore.class: org.apache.storm.metricstore.NoOpMetricStore
+
+# Notice changes within seconds, where a production cluster takes tens of them.
+storm.zookeeper.session.timeout: 10000
+nimbus.monitor.freq.secs: 2
+nimbus.code.sync.freq.secs: 2
+supervisor.monitor.frequency.secs: 1
+
+worker.childopts: -Xmx%HEAP-MEM%m -XX:+UseSerialGC -XX:TieredStopAtLevel=1

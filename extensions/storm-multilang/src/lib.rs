@@ -1,0 +1,4 @@
+//! Apache Storm's multilang protocol.
+
+#[doc(hidden)]
+pub mod wire;

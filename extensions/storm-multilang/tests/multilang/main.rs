@@ -1,0 +1,3 @@
+//! The protocol, in both directions.
+
+mod wire;

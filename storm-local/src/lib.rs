@@ -18,7 +18,9 @@ pub mod testkit;
 pub use batched::Batched;
 pub use cluster::LocalCluster;
 pub use error::{ControlError, RunError, StuckTask, SubmitError};
-pub use reliable::{Channel, DeadLetter, Reliable, SourceItem};
+pub use reliable::{
+    Channel, DeadLetter, Reliable, Retries, RetryPolicy, RetryStreams, SourceItem, Ticket, Turn,
+};
 pub use report::Report;
 pub use running::Running;
 

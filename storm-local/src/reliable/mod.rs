@@ -3,6 +3,7 @@
 mod feed;
 mod read_ahead;
 mod retries;
+mod streams;
 
 use std::sync::Arc;
 use std::task::Waker;
@@ -12,12 +13,10 @@ pub use feed::{Channel, SourceItem};
 use feed::{Feed, Pulled, SharedFeed};
 use futures_util::Stream;
 use parking_lot::Mutex;
-use retries::{Policy, Retries, Ticket, Turn};
-use storm_core::{
-    Blocking, Context, DefaultStream, Failure, Fault, Next, NextTuple, Output, Outputs, Spout,
-    SpoutOut, Tuple,
-};
+pub use retries::{Retries, RetryPolicy, Ticket, Turn};
+use storm_core::{Blocking, Context, Failure, Fault, Next, NextTuple, Spout, Tuple};
 use storm_macros::tuple;
+pub use streams::RetryStreams;
 
 /// A tuple that was given up on.
 #[tuple]
@@ -25,7 +24,7 @@ use storm_macros::tuple;
 pub struct DeadLetter<T> {
     /// The tuple, as its source gave it.
     pub tuple: T,
-    /// How many tries it had.
+    /// How many tries it had: none, if the spout could not decode it.
     pub tries: u32,
     /// The bolt that failed it last, if that is known.
     pub component: Option<String>,
@@ -53,7 +52,6 @@ type OnAck<T> = Arc<Mutex<dyn FnMut(T) + Send>>;
 pub struct Reliable<T> {
     feed: Arc<SharedFeed<T>>,
     needs_pool: bool,
-    policy: Policy,
     on_ack: Option<OnAck<T>>,
     retries: Retries<T>,
     /// Present while the task is active, and its source has not ended.
@@ -84,14 +82,14 @@ impl<T: Tuple> Reliable<T> {
     /// How many times a tuple is tried before it is a dead letter (10).
     #[must_use]
     pub fn max_tries(mut self, tries: u32) -> Self {
-        self.policy.max_tries = tries;
+        self.retries = Retries::new(self.retries.policy().max_tries(tries));
         self
     }
 
     /// The pause after a tuple's first failure (10 ms), which doubles up to `longest` (10 s).
     #[must_use]
     pub fn back_off(mut self, first: Duration, longest: Duration) -> Self {
-        (self.policy.first_pause, self.policy.longest_pause) = (first, longest);
+        self.retries = Retries::new(self.retries.policy().back_off(first, longest));
         self
     }
 
@@ -103,14 +101,11 @@ impl<T: Tuple> Reliable<T> {
     }
 
     fn new(feed: Feed<T>, needs_pool: bool) -> Self {
-        let (feed, policy, retries) =
-            (Arc::new(SharedFeed::new(feed)), Policy::default(), Retries::default());
         Self {
-            feed,
+            feed: Arc::new(SharedFeed::new(feed)),
             needs_pool,
-            policy,
             on_ack: None,
-            retries,
+            retries: Retries::new(RetryPolicy::default()),
             waker: None,
             source_has_ended: false,
         }
@@ -118,7 +113,7 @@ impl<T: Tuple> Reliable<T> {
 
     fn pull(
         &mut self,
-        out: &mut ReliableStreams<T>,
+        out: &mut RetryStreams<T>,
         ctx: &Context,
         rest: Duration,
     ) -> Result<Next, Fault> {
@@ -146,43 +141,15 @@ impl<T> Clone for Reliable<T> {
         Self {
             feed: self.feed.clone(),
             on_ack: self.on_ack.clone(),
-            retries: Retries::default(),
+            retries: Retries::new(self.retries.policy()),
             waker: None,
             ..*self
         }
     }
 }
 
-/// The streams of a [`Reliable`].
-pub struct ReliableStreams<T> {
-    pub out: SpoutOut<T, Ticket<T>>,
-    pub dead_letters: SpoutOut<DeadLetter<T>, Ticket<T>>,
-}
-
-impl<T: Tuple> Default for ReliableStreams<T> {
-    fn default() -> Self {
-        Self { out: SpoutOut::default(), dead_letters: SpoutOut::default() }
-    }
-}
-
-impl<T: Tuple> Outputs for ReliableStreams<T> {
-    const NAMES: &'static [&'static str] = &["out", "dead_letters"];
-    const OPTIONAL: &'static [&'static str] = &["dead_letters"];
-
-    fn each(&mut self, mut visit: impl FnMut(&mut dyn Output)) {
-        visit(&mut self.out);
-        visit(&mut self.dead_letters);
-    }
-}
-
-impl<T> DefaultStream<SpoutOut<T, Ticket<T>>> for ReliableStreams<T> {
-    fn default_stream(&self) -> &SpoutOut<T, Ticket<T>> {
-        &self.out
-    }
-}
-
 impl<T: Tuple> Spout<Ticket<T>> for Reliable<T> {
-    type Outputs = ReliableStreams<T>;
+    type Outputs = RetryStreams<T>;
     type Mode = Blocking;
     const LIMITS_RETRIES: bool = true;
 
@@ -192,15 +159,6 @@ impl<T: Tuple> Spout<Ticket<T>> for Reliable<T> {
 
     fn is_retrying(&self) -> bool {
         self.retries.waiting() > 0
-    }
-
-    fn open(&mut self, ctx: &Context) -> Result<(), Fault> {
-        let (graph, position) =
-            (ctx.graph(), ctx.graph().position(ctx.component()).expect("its own name"));
-        let is_discarded = graph.components[position].streams[1].discarded;
-        self.policy.has_dead_letters =
-            is_discarded || graph.outputs(position).any(|edge| edge.stream == 1);
-        Ok(())
     }
 
     fn activate(&mut self, ctx: &Context) -> Result<(), Fault> {
@@ -230,7 +188,7 @@ impl<T: Tuple> Spout<Ticket<T>> for Reliable<T> {
         _: &mut Self::Outputs,
         ctx: &Context,
     ) -> Result<(), Fault> {
-        self.retries.failed(ticket, &why, &self.policy, ctx)
+        self.retries.failed(ticket, &why, ctx)
     }
 
     fn close(&mut self, _: &Context) -> Result<(), Fault> {
@@ -246,9 +204,9 @@ impl<T: Tuple> Spout<Ticket<T>> for Reliable<T> {
 impl<T: Tuple> NextTuple<Ticket<T>> for Reliable<T> {
     fn next_tuple(&mut self, out: &mut Self::Outputs, ctx: &Context) -> Result<Next, Fault> {
         match self.retries.next(ctx) {
-            Turn::Replay(ticket) => match ticket.letter() {
+            Turn::Replay(ticket) => match ticket.letter(T::clone) {
                 Some(letter) => out.dead_letters.emit_with_id(letter, ticket),
-                None => out.out.emit_with_id(ticket.tuple().clone(), ticket),
+                None => out.out.emit_with_id(ticket.kept().clone(), ticket),
             },
             Turn::Hold(rest) => return Ok(Next::Sleep(rest)),
             Turn::Fresh(rest) => return self.pull(out, ctx, rest),

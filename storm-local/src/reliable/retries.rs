@@ -1,6 +1,7 @@
 //! Decides when a failed tuple is tried again, and when it is given up on.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::fmt::Display;
 use std::time::{Duration, Instant};
 
 use storm_core::{Context, Failure, Fault, Reason};
@@ -14,24 +15,44 @@ const ISOLATION_WAIT: Duration = Duration::from_secs(1);
 /// Keeps a due time within what `Instant` can hold.
 const LONGEST_PAUSE: Duration = Duration::from_secs(365 * 24 * 3_600);
 
-#[derive(Clone, Copy)]
-pub struct Policy {
-    pub max_tries: u32,
-    pub first_pause: Duration,
-    pub longest_pause: Duration,
-    pub has_dead_letters: bool,
+/// How often a failed tuple is tried, and how soon.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RetryPolicy {
+    max_tries: u32,
+    first_pause: Duration,
+    longest_pause: Duration,
 }
 
-impl Default for Policy {
+impl Default for RetryPolicy {
     fn default() -> Self {
         let (first_pause, longest_pause) = (Duration::from_millis(10), Duration::from_secs(10));
-        Self { max_tries: 10, first_pause, longest_pause, has_dead_letters: false }
+        Self { max_tries: 10, first_pause, longest_pause }
     }
 }
 
-/// The message id of a [`Reliable`](super::Reliable): a copy of the tuple, and its history.
-pub struct Ticket<T> {
-    tuple: T,
+impl RetryPolicy {
+    /// How many times a tuple is tried before it is a dead letter (10).
+    #[must_use]
+    pub fn max_tries(self, max_tries: u32) -> Self {
+        Self { max_tries, ..self }
+    }
+
+    /// The pause after a tuple's first failure (10 ms), which doubles up to `longest` (10 s).
+    #[must_use]
+    pub fn back_off(self, first: Duration, longest: Duration) -> Self {
+        Self { first_pause: first, longest_pause: longest, ..self }
+    }
+
+    /// The pause after so many failures in a row. It suits attempts to reconnect too.
+    pub fn pause_after(&self, failures: u32) -> Duration {
+        let factor = 2_u32.saturating_pow(failures.saturating_sub(1));
+        self.first_pause.saturating_mul(factor).min(self.longest_pause).min(LONGEST_PAUSE)
+    }
+}
+
+/// The message id of a spout that uses [`Retries`]: what it keeps of a message, and its history.
+pub struct Ticket<K> {
+    kept: K,
     /// The failures that count against it.
     tries: u32,
     /// The failures in a row that do not.
@@ -42,60 +63,111 @@ pub struct Ticket<T> {
     letter: Option<Box<DeadLetter<()>>>,
 }
 
-impl<T: Clone> Ticket<T> {
-    pub(super) fn tuple(&self) -> &T {
-        &self.tuple
+impl<K> Ticket<K> {
+    #[inline]
+    fn new(kept: K, letter: Option<Box<DeadLetter<()>>>) -> Self {
+        Self { kept, tries: 0, excused: 0, is_suspect: false, letter }
     }
 
-    pub(super) fn letter(&self) -> Option<DeadLetter<T>> {
+    /// What the spout gave to [`Retries::first_try`] or [`Retries::reject`].
+    #[inline]
+    pub fn kept(&self) -> &K {
+        &self.kept
+    }
+
+    /// If the message has been given up on, its dead letter, with the content that `content` makes.
+    pub fn letter<L>(&self, content: impl FnOnce(&K) -> L) -> Option<DeadLetter<L>> {
         let DeadLetter { tries, component, cause, tuple: () } = self.letter.as_deref()?.clone();
-        Some(DeadLetter { tuple: self.tuple.clone(), tries, component, cause })
+        Some(DeadLetter { tuple: content(&self.kept), tries, component, cause })
     }
 }
 
-/// What the spout should do now. A duration is the time until that changes by itself.
-pub enum Turn<T> {
-    Replay(Ticket<T>),
+/// What a spout should do now. A duration is the time until that changes by itself.
+pub enum Turn<K> {
+    /// Emit this ticket's [letter](Ticket::letter) if it has one, or else its tuple again.
+    Replay(Ticket<K>),
+    /// Emit a new message. If there is none, sleep no longer than this.
     Fresh(Duration),
+    /// Emit nothing, and sleep this long.
     Hold(Duration),
 }
 
-pub struct Retries<T> {
+/// Retries, back-off and dead letters for a spout of your own, as [`Reliable`](super::Reliable)
+/// and the connectors have them.
+///
+/// `K` is what the spout keeps of each message: its offset or id, and enough to emit it again.
+/// Every [`Ticket`] that this hands out must be emitted as a message id, and come back through
+/// [`acked`](Self::acked) or [`failed`](Self::failed). Dead letters go to the spout's stream called
+/// `dead_letters`, as in [`RetryStreams`](super::RetryStreams).
+///
+/// The spout should set [`LIMITS_RETRIES`](storm_core::Spout::LIMITS_RETRIES), and answer
+/// [`is_retrying`](storm_core::Spout::is_retrying) from [`waiting`](Self::waiting).
+pub struct Retries<K> {
+    policy: RetryPolicy,
     /// By due time, then order of failure.
-    paused: BTreeMap<(Instant, u64), Ticket<T>>,
+    paused: BTreeMap<(Instant, u64), Ticket<K>>,
     failures: u64,
-    suspects: VecDeque<Ticket<T>>,
+    suspects: VecDeque<Ticket<K>>,
     /// Since when the first suspect has waited for the other tuples to settle.
     clearing_since: Option<Instant>,
     is_isolating: bool,
     in_flight: usize,
 }
 
-impl<T> Default for Retries<T> {
-    fn default() -> Self {
-        let (paused, suspects) = Default::default();
+impl<K> Retries<K> {
+    /// Starts with no tickets. Each task needs its own.
+    pub fn new(policy: RetryPolicy) -> Self {
         Self {
-            paused,
+            policy,
+            paused: BTreeMap::new(),
             failures: 0,
-            suspects,
+            suspects: VecDeque::new(),
             clearing_since: None,
             is_isolating: false,
             in_flight: 0,
         }
     }
-}
 
-impl<T> Retries<T> {
+    /// The policy that it follows.
+    pub fn policy(&self) -> RetryPolicy {
+        self.policy
+    }
+
+    /// How many tickets wait to be emitted again.
+    #[inline]
     pub fn waiting(&self) -> usize {
         self.paused.len() + self.suspects.len()
     }
 
-    pub fn first_try(&mut self, tuple: T) -> Ticket<T> {
+    /// The id to emit a new message with.
+    #[inline]
+    pub fn first_try(&mut self, kept: K) -> Ticket<K> {
         self.in_flight += 1;
-        Ticket { tuple, tries: 0, excused: 0, is_suspect: false, letter: None }
+        Ticket::new(kept, None)
     }
 
-    pub fn next(&mut self, ctx: &Context) -> Turn<T> {
+    /// Makes a dead letter of a message that cannot be emitted, such as one that does not decode.
+    /// It comes out of [`next`](Self::next).
+    ///
+    /// # Errors
+    /// A permanent one that quotes `cause`, if `dead_letters` is not wired.
+    pub fn reject(&mut self, kept: K, cause: impl Display, ctx: &Context) -> Result<(), Fault> {
+        require_dead_letters(&cause, ctx)?;
+        let letter = DeadLetter { tuple: (), tries: 0, component: None, cause: cause.to_string() };
+        self.pause(Ticket::new(kept, Some(Box::new(letter))), ctx.now());
+        Ok(())
+    }
+
+    /// Drops the waiting tickets that `keep` refuses, such as those of a partition that has moved.
+    pub fn retain(&mut self, mut keep: impl FnMut(&K) -> bool) {
+        self.paused.retain(|_, ticket| keep(&ticket.kept));
+        self.suspects.retain(|ticket| keep(&ticket.kept));
+        self.clearing_since.take_if(|_| self.suspects.is_empty());
+    }
+
+    /// Call this first in each `next_tuple`.
+    #[inline]
+    pub fn next(&mut self, ctx: &Context) -> Turn<K> {
         if self.is_isolating {
             return Turn::Hold(Duration::MAX);
         } else if self.waiting() == 0 {
@@ -131,18 +203,21 @@ impl<T> Retries<T> {
         Turn::Replay(suspect)
     }
 
-    pub fn acked(&mut self, ticket: Ticket<T>) -> T {
+    /// The message, or its dead letter, has been processed, or is no longer this task's concern.
+    #[inline]
+    pub fn acked(&mut self, ticket: Ticket<K>) -> K {
         self.landed(&ticket);
-        ticket.tuple
+        ticket.kept
     }
 
+    /// Schedules a replay or a dead letter.
+    ///
     /// # Errors
     /// If the tuple is given up on, and has nowhere to go.
     pub fn failed(
         &mut self,
-        mut ticket: Ticket<T>,
+        mut ticket: Ticket<K>,
         why: &Failure,
-        policy: &Policy,
         ctx: &Context,
     ) -> Result<(), Fault> {
         self.landed(&ticket);
@@ -156,52 +231,51 @@ impl<T> Retries<T> {
         ticket.is_suspect &= why.reason() != Reason::Timeout;
         ticket.excused = if is_excused { ticket.excused.saturating_add(1) } else { 0 };
         ticket.tries += u32::from(!is_excused);
-        let failures = if is_excused { ticket.excused } else { ticket.tries };
-        let doubled = policy.first_pause.saturating_mul(2_u32.saturating_pow(failures - 1));
-        let mut pause = doubled.min(policy.longest_pause).min(LONGEST_PAUSE);
-        if !is_excused && (why.is_permanent() || ticket.tries >= policy.max_tries) {
-            ticket = condemn(ticket, why, policy, ctx)?;
-            pause = Duration::ZERO;
+        if !is_excused && (why.is_permanent() || ticket.tries >= self.policy.max_tries) {
+            self.pause(condemn(ticket, why, ctx)?, ctx.now());
+        } else {
+            let failures = if is_excused { ticket.excused } else { ticket.tries };
+            self.pause(ticket, ctx.now() + self.policy.pause_after(failures));
         }
-        self.failures += 1;
-        self.paused.insert((ctx.now() + pause, self.failures), ticket);
         Ok(())
     }
 
-    fn landed(&mut self, ticket: &Ticket<T>) {
+    fn pause(&mut self, ticket: Ticket<K>, until: Instant) {
+        self.failures += 1;
+        self.paused.insert((until, self.failures), ticket);
+    }
+
+    #[inline]
+    fn landed(&mut self, ticket: &Ticket<K>) {
         self.in_flight -= 1;
         self.is_isolating &= !ticket.is_suspect;
     }
 }
 
-fn condemn<T>(
-    ticket: Ticket<T>,
-    why: &Failure,
-    policy: &Policy,
-    ctx: &Context,
-) -> Result<Ticket<T>, Fault> {
-    let (tries, spout) = (ticket.tries, ctx.component());
+fn condemn<K>(ticket: Ticket<K>, why: &Failure, ctx: &Context) -> Result<Ticket<K>, Fault> {
+    let tries = ticket.tries;
     if ticket.letter.is_some() {
         return Err(Fault::new(format_args!(
             "a dead letter failed on try {tries}, {why}; its bolt must accept every letter"
         )));
-    } else if !policy.has_dead_letters {
-        return Err(Fault::new(format_args!(
-            "a tuple was given up on at try {tries}, {why}; to carry on past such tuples, wire \
-             `{spout}.dead_letters` to a bolt"
-        )));
     }
-    let letter = DeadLetter {
-        tuple: (),
-        tries,
-        component: why.component().map(str::to_owned),
-        cause: why.to_string(),
-    };
-    Ok(Ticket {
-        tuple: ticket.tuple,
-        tries: 0,
-        excused: 0,
-        is_suspect: false,
-        letter: Some(Box::new(letter)),
-    })
+    require_dead_letters(&format_args!("a tuple was given up on at try {tries}, {why}"), ctx)?;
+    let component = why.component().map(str::to_owned);
+    let letter = DeadLetter { tuple: (), tries, component, cause: why.to_string() };
+    Ok(Ticket::new(ticket.kept, Some(Box::new(letter))))
+}
+
+fn require_dead_letters(cause: &dyn Display, ctx: &Context) -> Result<(), Fault> {
+    let (graph, spout) = (ctx.graph(), ctx.component());
+    let position = graph.position(spout).expect("its own name");
+    let is_wired = graph.components[position].streams.iter().enumerate().any(|(index, stream)| {
+        stream.name == "dead_letters"
+            && (stream.discarded || graph.outputs(position).any(|edge| edge.stream == index))
+    });
+    if is_wired {
+        return Ok(());
+    }
+    Err(Fault::permanent(format_args!(
+        "{cause}; to carry on past such tuples, wire `{spout}.dead_letters` to a bolt"
+    )))
 }

@@ -46,6 +46,13 @@ pub trait Bolt: Send + Sized + 'static {
         None
     }
 
+    /// Runs soon after a wake of [`Context::waker`], once there is room downstream, so that a
+    /// blocking bolt can emit what another thread has made. A [permanent](Fault::permanent) error
+    /// ends the run.
+    fn woken(&mut self, out: &mut Self::Outputs, ctx: &Context) -> Result<(), Fault> {
+        Ok(())
+    }
+
     /// Asks the bolt to settle what it holds, because the input has ended. It runs again if more
     /// tuples arrive, as replays do.
     fn flush(&mut self, out: &mut Self::Outputs, ctx: &Context) -> Result<(), Fault> {

@@ -10,7 +10,7 @@ use crate::engine::{Host, Layout, Signal, TaskRecord};
 use crate::hook::TaskHook;
 use crate::meter::{Counter, Gauge, Histogram};
 use crate::topology::{ComponentSpec, Graph};
-use crate::{Config, KeyHasher};
+use crate::{Config, Fault, KeyHasher};
 
 /// Names one task of a topology, for as long as it runs.
 ///
@@ -83,12 +83,14 @@ impl Context {
 
     /// This task's position among its component's tasks, from 0.
     pub fn task_index(&self) -> usize {
-        (self.0.id.0 - self.0.layout.tasks(self.0.component)[0].0) as usize
+        let own = (self.0.id.0 - self.0.layout.tasks(self.0.component)[0].0) as usize;
+        self.spec().options.hosted_as.map_or(own, |(index, _)| index)
     }
 
     /// How many tasks this component has.
     pub fn task_count(&self) -> usize {
-        self.0.layout.tasks(self.0.component).len()
+        let own = self.0.layout.tasks(self.0.component).len();
+        self.spec().options.hosted_as.map_or(own, |(_, count)| count)
     }
 
     /// This component's name.
@@ -145,9 +147,15 @@ impl Context {
     }
 
     /// Wakes this task's spout from [`Next::Sleep`](crate::Next::Sleep) or
-    /// [`Next::Idle`](crate::Next::Idle), from any thread.
+    /// [`Next::Idle`](crate::Next::Idle), or has its bolt [woken](crate::Bolt::woken), from any
+    /// thread.
     pub fn waker(&self) -> Waker {
         Signal::rouser(self.0.host.signal())
+    }
+
+    /// Counts and logs an error that fails no tuple and ends no run, from any thread.
+    pub fn report_error(&self, error: impl fmt::Display) {
+        self.0.host.report("the background", &Fault::new(error));
     }
 
     /// Registers a hook for this task. Call it from `open` or `prepare`.

@@ -2,6 +2,7 @@ use std::fmt;
 use std::ops::{Deref, DerefMut};
 use std::time::Duration;
 
+use crate::engine::Root;
 use crate::engine::holdings::Claim;
 use crate::{Failure, Fault, Reason};
 
@@ -52,6 +53,12 @@ impl<T> Tracked<T> {
     /// The tuple as an anchor, for anchoring to tuples of mixed types.
     pub fn anchor(&self) -> Anchor<'_> {
         Anchor(&self.claim)
+    }
+
+    /// The trees that the tuple belongs to.
+    #[doc(hidden)]
+    pub fn trees(&self) -> &[Root] {
+        self.claim.roots.as_slice()
     }
 
     /// Separates the tuple from the duty to settle it.

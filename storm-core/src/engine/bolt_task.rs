@@ -169,6 +169,8 @@ pub struct BoltDriver<B: Bolt> {
     desk: Desk,
     inputs: Vec<(Handler<B>, Source)>,
     drive: Option<Drive<B>>,
+    /// A wake is waiting for room downstream.
+    is_roused: bool,
 }
 
 impl<B: Bolt> BoltDriver<B> {
@@ -188,6 +190,7 @@ impl<B: Bolt> BoltDriver<B> {
             inputs: inputs.collect(),
             desk: Desk::new(ctx),
             drive,
+            is_roused: false,
         }
     }
 
@@ -273,6 +276,15 @@ impl<B: Bolt> BoltTask for BoltDriver<B> {
     }
 
     fn poll(&mut self) -> Calls {
+        self.is_roused |= self.desk.ctx.host().signal().take_rouse();
+        if self.is_roused && !self.is_blocked() {
+            self.is_roused = false;
+            match self.call(B::woken) {
+                Err(fault) if fault.is_permanent() => self.desk.ctx.host().abort("woken", fault),
+                Err(fault) => self.desk.ctx.host().report("woken", &fault),
+                Ok(()) => {}
+            }
+        }
         self.drive(false)
     }
 

@@ -25,6 +25,9 @@ pub struct Options {
     pub ordered: Option<bool>,
     /// See [`Options::timeout()`].
     pub timeout: Option<Duration>,
+    /// For a lone task that stands for one of several in another engine, its index and their count.
+    #[doc(hidden)]
+    pub hosted_as: Option<(usize, usize)>,
 }
 
 impl Options {

@@ -21,3 +21,4 @@ mod structure;
 mod support;
 mod ticks;
 mod timeouts;
+mod wakes;

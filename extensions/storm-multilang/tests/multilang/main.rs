@@ -1,3 +1,8 @@
-//! The protocol, in both directions.
+//! The protocol, in both directions. The ignored tests need what `.ci/multilang` sets up.
 
+mod apache_storm;
+mod bolts;
+mod served;
+mod spouts;
+mod support;
 mod wire;

@@ -3,9 +3,11 @@
 use std::thread;
 
 use clap::Parser;
+use clap::builder::{OsStringValueParser, TypedValueParser};
 use storm_core::Config;
+use storm_files::Input;
 
-use crate::input::Input;
+use crate::input;
 
 /// Every split task has a lane to every count task, so costs grow with the square of this.
 const MAX_PARALLELISM: usize = 64;
@@ -20,7 +22,7 @@ const MAX_THREADS: usize = 8;
 #[command(version)]
 pub struct Args {
     /// UTF-8 text, or UTF-16 with a byte order mark; `-` is standard input
-    #[arg(value_name = "FILE")]
+    #[arg(value_name = "FILE", value_parser = OsStringValueParser::new().map(input::parse))]
     pub inputs: Vec<Input>,
 
     /// How many tasks split sentences, and how many count words

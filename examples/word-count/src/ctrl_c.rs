@@ -36,8 +36,12 @@ impl CtrlC {
         self.was_pressed.load(SeqCst)
     }
 
-    /// Waits for the run to end, killing it if Ctrl-C is pressed.
-    pub fn wait_for(&self, running: &Running) -> Result<Report, RunError> {
+    /// Waits for the run to end, killing it if Ctrl-C is pressed. Calls `meanwhile` now and then.
+    pub fn wait_for(
+        &self,
+        running: &Running,
+        meanwhile: impl Fn() + Send,
+    ) -> Result<Report, RunError> {
         thread::scope(|scope| {
             let (_hung_up_on_return, hang_up) = mpsc::channel::<()>();
             scope.spawn(move || {
@@ -45,6 +49,7 @@ impl CtrlC {
                     if self.was_pressed() {
                         return running.begin_kill(DRAIN_DEADLINE);
                     }
+                    meanwhile();
                 }
             });
             let outcome = running.wait();

@@ -18,7 +18,6 @@ use storm_local::{LocalCluster, RunError};
 
 use crate::cli::Args;
 use crate::ctrl_c::CtrlC;
-use crate::input::{Input, Reader};
 use crate::progress::Progress;
 
 // Most strings are freed on another thread than made them, which mimalloc does cheaply.
@@ -35,22 +34,21 @@ fn main() -> ExitCode {
 fn run(mut args: Args) -> Result<ExitCode> {
     if args.inputs.is_empty() {
         output::say("Counting the built-in sentences. Name a file, or `-` for standard input.");
-        args.inputs.push(Input::BuiltIn);
+        args.inputs.push(input::BUILT_IN);
     }
     let progress = Progress::new(input::survey(&args.inputs)?);
     let ctrl_c = CtrlC::catch().context("cannot catch Ctrl-C")?;
 
     let (results, totals) = mpsc::channel();
-    let reader = Reader::new(&args.inputs, progress.clone());
-    let topology = topology::build(reader, args.threads(), args.parallelism, results);
+    let topology = topology::build(&args.inputs, args.threads(), args.parallelism, results);
     let running = LocalCluster::new().submit("word-count", args.config(), topology)?;
-    let outcome = ctrl_c.wait_for(&running);
+    let outcome = ctrl_c.wait_for(&running, || progress.update(&running));
     progress.clear();
     let report = outcome.map_err(explain)?;
 
     let totals = totals.try_recv().context("the topology ended without reporting its counts")?;
     output::print_counts(&totals).context("cannot write the counts to standard output")?;
-    output::print_summary(progress.lines(), &totals, &report);
+    output::print_summary(topology::read_so_far("lines", &report.metrics), &totals, &report);
     if ctrl_c.was_pressed() {
         output::say("Interrupted: the counts are partial.");
         return Ok(ExitCode::from(ctrl_c::EXIT_CODE));

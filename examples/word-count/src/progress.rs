@@ -1,20 +1,17 @@
 //! How much of the input has entered the topology.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-
 use indicatif::{ProgressBar, ProgressStyle};
+use storm_local::Running;
 
 use crate::input::Extent;
+use crate::topology;
 
 const BAR: &str = "{bar:24} {bytes} of {total_bytes}, {bytes_per_sec}, {eta} left";
 const SPINNER: &str = "{spinner} {bytes}, {bytes_per_sec}";
 
-/// Draws a bar on standard error, if that is a terminal. Clones share their figures.
-#[derive(Clone)]
+/// Draws a bar on standard error, if that is a terminal.
 pub struct Progress {
     bar: ProgressBar,
-    lines: Arc<AtomicU64>,
 }
 
 impl Progress {
@@ -26,16 +23,13 @@ impl Progress {
             // It would draw over what is being typed.
             Extent::Typed => ProgressBar::hidden(),
         };
-        Self { bar, lines: Arc::default() }
+        Self { bar }
     }
 
-    pub fn advance(&self, bytes: u64, lines: u64) {
-        self.bar.inc(bytes);
-        self.lines.fetch_add(lines, Relaxed);
-    }
-
-    pub fn lines(&self) -> u64 {
-        self.lines.load(Relaxed)
+    pub fn update(&self, running: &Running) {
+        if !self.bar.is_hidden() {
+            self.bar.set_position(topology::read_so_far("bytes", &running.metrics()));
+        }
     }
 
     pub fn clear(&self) {

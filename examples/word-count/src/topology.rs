@@ -2,20 +2,22 @@
 
 use std::mem;
 use std::sync::mpsc::{SendError, Sender};
-use std::time::Duration;
 
 use foldhash::HashMap;
 use storm_core::prelude::*;
-use storm_macros::{bolt, spout, topology, tuple};
+use storm_files::{FileSpout, Input};
+use storm_local::metrics::Metrics;
+use storm_macros::{bolt, topology, tuple};
 
-use crate::input::{Feed, PIECE_BYTES, Polled, Reader};
-
+/// A longer line becomes several sentences.
+const SENTENCE_BYTES: usize = 2048;
 /// Keeps the text that waits for the split tasks within 16 MB.
-const QUEUED_SENTENCES: usize = (16 << 20) / PIECE_BYTES;
+const QUEUED_SENTENCES: usize = (16 << 20) / SENTENCE_BYTES;
 
-pub fn build(reader: Reader, threads: usize, tasks: usize, results: Sender<Totals>) -> Topology {
+pub fn build(inputs: &[Input], threads: usize, tasks: usize, results: Sender<Totals>) -> Topology {
     topology! {
-        spout sentences = |ctx| reader.start(ctx.waker()).map(Sentences);
+        // A replay could count some words twice, and an error is better than a wrong count.
+        spout sentences = FileSpout::lines(inputs.to_vec()).wrap(SENTENCE_BYTES).once();
         bolt split(executors = threads, tasks = tasks, queue_capacity = QUEUED_SENTENCES / tasks) = Split;
         bolt count(executors = threads, tasks = tasks) = Count::default();
         bolt report = Report { totals: Vec::new(), results };
@@ -26,9 +28,9 @@ pub fn build(reader: Reader, threads: usize, tasks: usize, results: Sender<Total
     }
 }
 
-#[tuple]
-struct Sentence {
-    sentence: String,
+/// The spout's count of `lines` or `bytes`.
+pub fn read_so_far(unit: &str, metrics: &Metrics) -> u64 {
+    metrics["sentences"].total.counters.get(unit).copied().unwrap_or(0)
 }
 
 #[tuple]
@@ -44,35 +46,13 @@ pub struct Total {
 
 pub type Totals = Vec<Total>;
 
-struct Sentences(Feed);
-
-#[spout]
-impl Sentences {
-    fn next_tuple(&mut self, out: &mut SpoutOut<Sentence>) -> Result<Next, Fault> {
-        let block = match self.0.poll().map_err(Fault::permanent)? {
-            Polled::Block(block) => block,
-            Polled::Waiting => return Ok(Next::Sleep(Duration::MAX)), // until the reader wakes us
-            Polled::Ended => return Ok(Next::Done),
-        };
-        for sentence in block {
-            out.emit_with_id(Sentence { sentence }, ());
-        }
-        Ok(Next::Ready)
-    }
-
-    /// A replay could count some words twice, and an error is better than a wrong count.
-    fn fail(&mut self, _id: (), why: Failure) -> Result<(), String> {
-        Err(format!("a sentence was not fully counted: {why}"))
-    }
-}
-
 #[derive(Clone)]
 struct Split;
 
 #[bolt]
 impl Split {
-    fn execute(&mut self, input: Sentence, out: &mut Out<Word>) {
-        for word in input.sentence.split_whitespace() {
+    fn execute(&mut self, sentence: String, out: &mut Out<Word>) {
+        for word in sentence.split_whitespace() {
             out.emit(Word { word: word.into() });
         }
     }

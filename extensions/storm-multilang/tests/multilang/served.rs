@@ -2,11 +2,14 @@
 
 use std::io::BufReader;
 use std::process::{Child, ChildStdout, Command, Stdio};
+use std::time::Duration;
 
 use serde_json::{Value, json};
+use storm_core::prelude::*;
+use storm_core::topology::Options;
 use storm_local::Reliable;
-use storm_macros::{topology, tuple};
-use storm_multilang::{Shell, wire};
+use storm_macros::{bolt, topology, tuple};
+use storm_multilang::{Shell, StormTask, streams, wire};
 use tempfile::TempDir;
 
 use crate::support::*;
@@ -180,4 +183,84 @@ fn the_two_directions_understand_each_other() {
     assert_eq!(report.map(|report| (report.acked, report.failed)).unwrap(), (2_000, 0));
     let pair = |number| ["a", "b"].map(|word| Word { number, word: word.into() });
     assert!(words.all() == Vec::from_iter((0..2_000).flat_map(pair)));
+}
+
+struct Halve;
+
+#[bolt]
+impl Halve {
+    async fn execute(&self, number: u64, halves: &mut Out<u64>, odd: &mut Out<u64>) {
+        tokio::task::yield_now().await;
+        if number.is_multiple_of(2) { halves.emit(number / 2) } else { odd.emit(number) }
+    }
+}
+
+struct Sum(Vec<Tracked<u64>>);
+
+#[bolt]
+impl Sum {
+    fn execute(&mut self, number: Tracked<u64>) {
+        self.0.push(number);
+    }
+
+    fn tick(&mut self, out: &mut Out<u64>) {
+        if !self.0.is_empty() {
+            out.emit_anchored(&self.0, self.0.iter().map(|number| **number).sum());
+            self.0.drain(..).for_each(Tracked::ack);
+        }
+    }
+}
+
+/// Fails the first sum, and so every number in it.
+#[derive(Clone)]
+struct Picky(bool);
+
+#[bolt]
+impl Picky {
+    fn execute(&mut self, sum: u64, out: &mut Out<u64>) -> Result<(), Fault> {
+        if std::mem::take(&mut self.0) {
+            return Err(Fault::transient("not yet"));
+        }
+        out.emit(sum);
+        Ok(())
+    }
+}
+
+streams! {
+    struct Halved { halves: Out<u64>, odd: Out<u64> }
+}
+
+/// The children are this test again, in processes of their own.
+#[cfg(unix)]
+#[test]
+fn async_bolts_and_those_that_tick_and_ack_by_hand_can_be_served() {
+    if std::env::var_os("SERVE").is_some() {
+        let task = StormTask::accept().unwrap();
+        let served = if task.component() == "halve" {
+            let bolt = task.bolt_with_options(Halve, Options::default().concurrency(8));
+            bolt.input::<u64>().output(|it| &it.halves).output(|it| &it.odd).serve()
+        } else {
+            task.bolt(Sum(Vec::new())).input::<u64>().output(|it| &it.out).serve()
+        };
+        return served.unwrap();
+    }
+    let this_test = ["--quiet", "async_bolts_and_those_that_tick"];
+    let shell = Shell::new(std::env::current_exe().unwrap()).args(this_test).env("SERVE", "1");
+    let (shell, odd, sums) =
+        (shell.timeout(DEADLINE), Collect::<u64>::new(), Collect::<u64>::new());
+    let report = run(topology! {
+        spout numbers = Reliable::iter(0..10_u64);
+        bolt halve = shell.clone().bolt_with::<Halved>();
+        bolt sum(tick = Duration::from_secs(1)) = shell.bolt::<u64>();
+        bolt picky = Picky(true);
+        bolt odd = odd.clone();
+        bolt sums = sums.clone();
+        numbers => halve by shuffle;
+        halve => sum by global;
+        halve.odd => odd by global;
+        sum => picky by global;
+        picky => sums by global;
+    });
+    assert!(report.unwrap().failed > 0);
+    assert_eq!((odd.all(), sums.all().iter().sum()), (vec![1, 3, 5, 7, 9], 10_u64));
 }

@@ -158,13 +158,6 @@ impl<K> Retries<K> {
         Ok(())
     }
 
-    /// Drops the waiting tickets that `keep` refuses, such as those of a partition that has moved.
-    pub fn retain(&mut self, mut keep: impl FnMut(&K) -> bool) {
-        self.paused.retain(|_, ticket| keep(&ticket.kept));
-        self.suspects.retain(|ticket| keep(&ticket.kept));
-        self.clearing_since.take_if(|_| self.suspects.is_empty());
-    }
-
     /// Call this first in each `next_tuple`.
     #[inline]
     pub fn next(&mut self, ctx: &Context) -> Turn<K> {

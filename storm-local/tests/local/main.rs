@@ -16,6 +16,7 @@ mod hooks;
 mod metrics;
 mod random_graphs;
 mod reliable;
+mod retries;
 mod steering;
 mod structure;
 mod support;

@@ -1,0 +1,20 @@
+//! A Kafka spout and sink, both at least once.
+//!
+//! [`Kafka`] says how to reach a cluster. [`KafkaSpout`] reads a topic as a consumer group, and
+//! commits only what the topology has processed. [`KafkaSink`] acks a tuple when the broker has
+//! confirmed its record. `docs/connectors/kafka.md` is the manual.
+
+mod cluster;
+mod record;
+mod sink;
+mod spout;
+
+pub use cluster::Kafka;
+pub use record::{Header, NewRecord, Record};
+pub use sink::KafkaSink;
+pub use spout::KafkaSpout;
+
+/// Compiles the code in the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/connectors/kafka.md")]
+struct Manual;

@@ -1,0 +1,93 @@
+//! Words a consumer's errors, and tells those that pass from those that end the run.
+
+use std::fmt::Display;
+
+use rdkafka::Offset;
+use rdkafka::consumer::Consumer;
+use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
+use storm_core::Fault;
+
+use super::Plan;
+use super::member::{Client, Marks};
+
+/// The error of one request.
+pub fn of(action: &str, error: &KafkaError, plan: &Plan) -> Fault {
+    in_words(action, error, error, plan)
+}
+
+pub fn fatal(action: &str, cause: &dyn Display, plan: &Plan) -> Fault {
+    Fault::permanent(describe(action, cause, "run the topology again", plan))
+}
+
+/// The error that a poll has just returned. `positions` says how far each partition has been read.
+pub fn polled(client: &Client, error: &KafkaError, positions: &Marks) -> Fault {
+    let member = client.context();
+    let mut cause = std::mem::take(&mut *member.complaint.lock());
+    if cause.is_empty() {
+        cause = error.to_string();
+    }
+    if error.rdkafka_error_code() == Some(Code::AutoOffsetReset) {
+        cause = removed_offset(client, positions).unwrap_or(cause);
+    }
+    in_words("read", error, &cause, &member.plan)
+}
+
+/// librdkafka's error does not say which partition it is about.
+fn removed_offset(client: &Client, positions: &Marks) -> Option<String> {
+    let partitions: Vec<_> = positions.keys().copied().collect();
+    let edges = |edge| client.context().edges(client, &partitions, edge).ok();
+    let (firsts, ends) = (edges(Offset::Beginning)?, edges(Offset::End)?);
+    positions.iter().find_map(|(partition, offset)| {
+        let held = firsts[partition]..ends[partition];
+        (*offset < held.start || *offset > held.end).then(|| {
+            format!("offset {offset} of partition {partition} is gone, as it now holds {held:?}")
+        })
+    })
+}
+
+fn in_words(action: &str, error: &KafkaError, cause: &dyn Display, plan: &Plan) -> Fault {
+    match remedy(error, plan) {
+        Some(remedy) => Fault::permanent(describe(action, cause, remedy, plan)),
+        None => Fault::transient(describe(action, cause, "it keeps trying", plan)),
+    }
+}
+
+/// What a person must do about an error that will not pass.
+fn remedy(error: &KafkaError, plan: &Plan) -> Option<&'static str> {
+    Some(match error.rdkafka_error_code()? {
+        Code::AutoOffsetReset | Code::OffsetOutOfRange => {
+            "retention or truncation has removed records; to accept that, reset the group's \
+             offsets or use a new group"
+        }
+        // librdkafka would carry on after the records that it could not read.
+        Code::BadCompression | Code::BadMessage | Code::NotImplemented => {
+            "records are corrupt or in an unknown format; reset the group's offsets past them"
+        }
+        Code::TopicAuthorizationFailed | Code::GroupAuthorizationFailed => {
+            "give this user the right to read the topic and the group"
+        }
+        Code::InconsistentGroupProtocol | Code::InvalidSessionTimeout | Code::InvalidGroupId => {
+            "make the group's settings agree with its other members and the brokers"
+        }
+        Code::UnknownMemberId if plan.is_bounded => {
+            "a bounded run needs the group to itself; stop its members or use another group"
+        }
+        _ if matches!(error, KafkaError::MessageConsumptionFatal(_)) => {
+            "the client cannot recover; run the topology again"
+        }
+        _ => return None,
+    })
+}
+
+pub fn describe(action: &str, cause: &dyn Display, remedy: &str, plan: &Plan) -> String {
+    let Plan { topic, group, kafka, .. } = plan;
+    let brokers = &kafka.brokers;
+    format!(
+        "cannot {action} (topic `{topic}`, group `{group}`, Kafka at {brokers}): {cause}; {remedy}"
+    )
+}
+
+pub fn at_start(error: &KafkaError, plan: &Plan) -> Fault {
+    let remedy = remedy(error, plan).unwrap_or("check the brokers, or raise `Kafka::timeout`");
+    Fault::new(describe("start", error, remedy, plan))
+}

@@ -1,0 +1,102 @@
+//! Records that do not decode, or are given up on.
+
+use std::sync::mpsc;
+
+use crate::support::*;
+
+fn valued(value: impl Into<Vec<u8>>) -> NewRecord {
+    NewRecord { value: Some(value.into()), ..NewRecord::default() }
+}
+
+#[test]
+#[ignore = "needs Kafka: run .ci/kafka"]
+fn records_whose_tries_are_used_up_are_committed_with_their_letters() {
+    let (_broker, topic) = (shared(), Topic::new("exhausted", 1));
+    topic.fill(0..4);
+    let spout = ByHand::new(topic.spout().retries(RetryPolicy::default().max_tries(2)));
+    (0..8).flat_map(|_| spout.take::<1>()).for_each(|tuple| tuple.fail_with(Fault::new("no room")));
+    topic.await_commit(&[4]);
+    let letters = spout.letters.tuples();
+    assert_eq!(sorted(letters.iter().map(|each| each.tuple.offset as u64).collect()), [0, 1, 2, 3]);
+    assert!(letters.iter().all(|letter| letter.tries == 2 && letter.cause.contains("no room")));
+}
+
+#[test]
+#[ignore = "needs Kafka: run .ci/kafka"]
+fn a_record_that_does_not_decode_is_committed_only_with_its_letter() {
+    let (_broker, topic) = (shared(), Topic::new("undecodable", 1));
+    topic.write(vec![valued("0"), valued([0xff]), NewRecord::default(), valued("3")]);
+    let ((hand, letters), kept) = (mpsc::channel(), Keep::new());
+    let _running = submit(topology! {
+        spout source = topic.spout();
+        bolt keep = kept.clone();
+        bolt hand = Hand(hand);
+        source => keep by global;
+        source.dead_letters => hand by global;
+    });
+    let [garbage, tombstone] = [(); 2].map(|()| letters.recv_timeout(PATIENCE).unwrap());
+    let Record { topic: name, partition, offset, value, .. } = garbage.tuple.clone();
+    assert_eq!((name, partition, offset, value), (topic.name.clone(), 0, 1, Some(vec![0xff])));
+    assert_says(&tombstone.cause, &["offset 2", &topic.name, "partition 0", "tombstone"]);
+    topic.await_commit(&[1]);
+
+    garbage.ack();
+    tombstone.ack();
+    topic.await_commit(&[4]);
+    assert_eq!(kept.tuples(), [0, 3]);
+}
+
+#[test]
+#[ignore = "needs Kafka: run .ci/kafka"]
+fn with_no_dead_letter_stream_such_a_record_ends_the_run_uncommitted() {
+    let (_broker, topic) = (shared(), Topic::new("unwired", 1));
+    topic.write(vec![valued("one"), valued("2")]);
+    let error = drain(topic.spout()).unwrap_err();
+    assert_says(&error, &["offset 0", "does not decode", "wire `source.dead_letters`"]);
+    assert_eq!(topic.committed(), [0]);
+}
+
+#[test]
+#[ignore = "needs Kafka: run .ci/kafka"]
+fn a_decoder_may_skip_or_panic() {
+    let (_broker, topic) = (shared(), Topic::new("decoder", 1));
+    topic.fill(0..3);
+    let decode = |record: &Record| {
+        assert_ne!(record.offset, 1);
+        Ok::<_, Fault>((record.offset == 0).then_some(7))
+    };
+    let spout = ByHand::new(KafkaSpout::new(&kafka(), &topic.name, &topic.name, decode).bounded());
+    spout.take::<1>().into_iter().for_each(Tracked::ack);
+    assert_eq!(spout.running.wait().unwrap().acked, 2);
+    assert_says(&spout.letters.tuples()[0].cause, &["offset 1", "panicked"]);
+    assert_eq!(topic.committed(), [3]);
+}
+
+#[test]
+#[ignore = "needs Kafka: run .ci/kafka"]
+fn letters_reach_a_topic_with_their_origin_however_large() {
+    let (_broker, topic, dead) = (shared(), Topic::new("origin", 1), Topic::new("dead", 1));
+    let (key, headers) = (Some(b"k".to_vec()), vec![Header::new("trace", "7")]);
+    topic.write(vec![NewRecord { key, headers, ..valued("oops") }, valued(vec![b'x'; 999_900])]);
+    let topology = topology! {
+        spout source = topic.spout().with_headers().bounded();
+        bolt dead = KafkaSink::dead_letters(&kafka(), &dead.name);
+        source => _;
+        source.dead_letters => dead by global;
+    };
+    submit(topology).wait().unwrap();
+
+    let [small, large] = dead.records().try_into().unwrap();
+    assert_eq!((small.key, small.value), (Some(b"k".to_vec()), Some(b"oops".to_vec())));
+    let origin = [
+        ("trace", "7"),
+        ("storm.topic", &topic.name),
+        ("storm.partition", "0"),
+        ("storm.offset", "0"),
+    ];
+    assert_eq!(small.headers.unwrap()[..4], origin.map(|(name, value)| Header::new(name, value)));
+    assert_eq!(large.value, None);
+    let headers = large.headers.unwrap();
+    assert!(headers.contains(&Header::new("storm.omitted.bytes", "999900")));
+    assert!(headers.contains(&Header::new("storm.offset", "1")));
+}

@@ -1,0 +1,10 @@
+//! Tests of the spout and the sink. Most need the broker of `servers/kafka`.
+
+mod commits;
+mod dead_letters;
+mod groups;
+mod outage;
+mod positions;
+mod settings;
+mod sink;
+mod support;

@@ -1,0 +1,236 @@
+use std::ops::Range;
+use std::process::Command;
+use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard, mpsc};
+pub use std::time::Duration;
+use std::time::{Instant, SystemTime};
+
+use futures_executor::block_on;
+use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, TopicReplication};
+use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
+use rdkafka::{ClientConfig, Offset, TopicPartitionList};
+pub use storm_core::prelude::*;
+pub use storm_kafka::{Header, Kafka, KafkaSink, KafkaSpout, NewRecord, Record};
+pub use storm_local::{DeadLetter, LocalCluster, Reliable, Report, RetryPolicy, Running};
+pub use storm_macros::{bolt, topology};
+
+pub const PATIENCE: Duration = Duration::from_secs(120);
+
+static BROKER: RwLock<()> = RwLock::new(());
+
+/// Keeps the broker up.
+pub fn shared() -> RwLockReadGuard<'static, ()> {
+    BROKER.read().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The right to stop the broker.
+pub fn exclusive() -> RwLockWriteGuard<'static, ()> {
+    BROKER.write().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn control(order: &str) {
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../../servers/kafka");
+    assert!(Command::new(script).arg(order).status().unwrap().success());
+}
+
+pub fn setting(name: &str) -> String {
+    std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set; run .ci/kafka"))
+}
+
+pub fn kafka() -> Kafka {
+    let kafka = Kafka::new(setting("KAFKA_BROKERS")).timeout(PATIENCE);
+    kafka.set("reconnect.backoff.max.ms", "500")
+}
+
+/// For rdkafka's own clients, which prepare the tests and check on them.
+pub fn client() -> ClientConfig {
+    ClientConfig::from_iter([("bootstrap.servers".into(), setting("KAFKA_BROKERS"))])
+}
+
+/// A new topic, which is read by a group of the same name.
+pub struct Topic {
+    pub name: String,
+    pub partitions: i32,
+}
+
+impl Topic {
+    pub fn new(name: &str, partitions: i32) -> Self {
+        Self::with(name, partitions, &[])
+    }
+
+    pub fn with(name: &str, partitions: i32, settings: &[(&str, &str)]) -> Self {
+        let name = format!("{name}-{}", SystemTime::UNIX_EPOCH.elapsed().unwrap().as_millis());
+        let mut topic = NewTopic::new(&name, partitions, TopicReplication::Fixed(1));
+        topic.config = settings.to_vec();
+        let admin: AdminClient<_> = client().create().unwrap();
+        let options = AdminOptions::new().operation_timeout(Some(PATIENCE / 4));
+        block_on(admin.create_topics([&topic], &options)).unwrap().remove(0).unwrap();
+        let topic = Self { name, partitions };
+        let observer = topic.observer();
+        let is_led = |at| observer.fetch_watermarks(&topic.name, at, PATIENCE).is_ok();
+        until(|| (0..partitions).all(is_led));
+        topic
+    }
+
+    /// Writes each number as JSON, to the partitions in turn.
+    pub fn fill(&self, numbers: Range<u64>) {
+        let producer: BaseProducer = client().set("enable.idempotence", "true").create().unwrap();
+        numbers.for_each(|number| self.send(&producer, &number.to_string(), number));
+        producer.flush(PATIENCE).unwrap();
+    }
+
+    pub fn send(&self, producer: &BaseProducer, key: &str, number: u64) {
+        let (value, partition) = (number.to_string(), number as i32 % self.partitions);
+        let record = BaseRecord::to(&self.name).key(key).payload(&value).partition(partition);
+        producer.send(record).unwrap();
+    }
+
+    /// Writes records through the sink.
+    pub fn write(&self, records: Vec<NewRecord>) {
+        let count = records.len();
+        let encode = move |at: usize| Ok::<_, Fault>(records[at].clone());
+        let topology = topology! {
+            spout places = Reliable::iter(0..count);
+            bolt sink = KafkaSink::new(&kafka(), &self.name, encode);
+            places => sink by global;
+        };
+        assert_eq!(submit(topology).wait().unwrap().acked, count as u64);
+    }
+
+    pub fn spout(&self) -> KafkaSpout<u64> {
+        self.spout_of(&kafka())
+    }
+
+    pub fn spout_of(&self, kafka: &Kafka) -> KafkaSpout<u64> {
+        KafkaSpout::json(kafka, &self.name, &self.name).commit_every(Duration::from_millis(50))
+    }
+
+    /// The records that have come since the last call.
+    pub fn records(&self) -> Vec<Record> {
+        let whole = |record: &Record| Ok::<_, Fault>(Some(record.clone()));
+        let group = format!("{}-records", self.name);
+        drain(KafkaSpout::new(&kafka(), &self.name, &group, whole).with_headers()).unwrap()
+    }
+
+    pub fn observer(&self) -> BaseConsumer {
+        client().set("group.id", &self.name).create().unwrap()
+    }
+
+    /// The group's offset for each partition, or -1.
+    pub fn committed(&self) -> Vec<i64> {
+        let mut all = TopicPartitionList::new();
+        all.add_partition_range(&self.name, 0, self.partitions - 1);
+        let all = self.observer().committed_offsets(all, PATIENCE).unwrap();
+        let number = |offset| if let Offset::Offset(offset) = offset { offset } else { -1 };
+        all.elements().iter().map(|element| number(element.offset())).collect()
+    }
+
+    #[track_caller]
+    pub fn await_commit(&self, offsets: &[i64]) {
+        until(|| self.committed() == offsets);
+    }
+}
+
+/// A bolt that acks what it gets, and keeps it.
+#[derive(Clone)]
+pub struct Keep<T>(Arc<Mutex<Vec<T>>>);
+
+#[bolt]
+impl<T: Tuple> Keep<T> {
+    pub fn new() -> Self {
+        Self(Arc::default())
+    }
+
+    pub fn tuples(&self) -> Vec<T> {
+        self.0.lock().unwrap().clone()
+    }
+
+    fn execute(&mut self, input: T) {
+        self.0.lock().unwrap().push(input);
+    }
+}
+
+/// A bolt that leaves its tuples for the test to settle.
+#[derive(Clone)]
+pub struct Hand<T>(pub mpsc::Sender<Tracked<T>>);
+
+#[bolt]
+impl<T: Tuple> Hand<T> {
+    fn execute(&mut self, input: Tracked<T>) {
+        input.hold_for(10 * PATIENCE);
+        let _ = self.0.send(input);
+    }
+}
+
+/// A running spout, whose tuples the test settles.
+pub struct ByHand {
+    pub running: Running,
+    pub letters: Keep<DeadLetter<Record>>,
+    tuples: mpsc::Receiver<Tracked<u64>>,
+}
+
+impl ByHand {
+    pub fn new(spout: KafkaSpout<u64>) -> Self {
+        let ((hand, tuples), letters) = (mpsc::channel(), Keep::new());
+        let running = submit(topology! {
+            spout source = spout;
+            bolt hand = Hand(hand);
+            bolt letters = letters.clone();
+            source => hand by global;
+            source.dead_letters => letters by global;
+        });
+        Self { running, letters, tuples }
+    }
+
+    #[track_caller]
+    pub fn take<const N: usize>(&self) -> [Tracked<u64>; N] {
+        [(); N].map(|()| self.tuples.recv_timeout(PATIENCE).unwrap())
+    }
+}
+
+pub fn submit(topology: Topology) -> Running {
+    LocalCluster::new().submit("test", Config::default(), topology).unwrap()
+}
+
+pub fn collect<T: Tuple>(spout: KafkaSpout<T>, tasks: usize) -> (Running, Keep<T>) {
+    let kept = Keep::new();
+    let running = submit(topology! {
+        spout source(executors = tasks) = spout;
+        bolt keep = kept.clone();
+        source => keep by global;
+    });
+    (running, kept)
+}
+
+/// What a bounded run reads, or its error.
+pub fn drain<T: Tuple>(spout: KafkaSpout<T>) -> Result<Vec<T>, String> {
+    let (running, kept) = collect(spout.bounded(), 1);
+    running.wait().map(|_| kept.tuples()).map_err(|error| format!("{error} {error:?}"))
+}
+
+pub fn gauge(running: &Running, name: &str) -> Option<f64> {
+    running.metrics()["source"].total.gauges.get(name).copied()
+}
+
+pub fn counter(running: &Running, name: &str) -> u64 {
+    running.metrics()["source"].total.counters.get(name).copied().unwrap_or(0)
+}
+
+pub fn sorted(mut numbers: Vec<u64>) -> Vec<u64> {
+    numbers.sort_unstable();
+    numbers
+}
+
+#[track_caller]
+pub fn assert_says(text: &str, phrases: &[&str]) {
+    phrases.iter().for_each(|phrase| assert!(text.contains(phrase), "no {phrase:?} in: {text}"));
+}
+
+#[track_caller]
+pub fn until(mut is_so: impl FnMut() -> bool) {
+    let deadline = Instant::now() + PATIENCE;
+    while !is_so() {
+        assert!(Instant::now() < deadline, "waited in vain");
+        std::thread::sleep(Duration::from_millis(50));
+    }
+}

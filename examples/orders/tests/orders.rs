@@ -1,0 +1,151 @@
+//! The program, as its user runs it.
+
+use std::collections::BTreeSet;
+use std::io::{BufRead, BufReader};
+use std::net::TcpListener;
+use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::time::{Duration, Instant};
+
+const EVENTS: i64 = 1_000_000;
+const PATIENCE: Duration = Duration::from_secs(900);
+
+/// A running `orders`, which is killed with SIGKILL when this is dropped.
+struct Orders {
+    process: Child,
+    has_stored: Arc<AtomicBool>,
+}
+
+impl Orders {
+    fn start() -> Self {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_orders"));
+        command.args([
+            "--brokers",
+            &setting("KAFKA_BROKERS"),
+            "--postgres",
+            &setting("POSTGRES_URL"),
+        ]);
+        let mut process = command.stdout(Stdio::piped()).spawn().unwrap();
+        let (progress, has_stored) = (process.stdout.take().unwrap(), Arc::<AtomicBool>::default());
+        let note = has_stored.clone();
+        std::thread::spawn(move || {
+            for line in BufReader::new(progress).lines() {
+                note.fetch_or(!line.unwrap().starts_with("0 stored"), SeqCst);
+            }
+        });
+        Self { process, has_stored }
+    }
+
+    /// Waits, and checks that the program keeps running.
+    #[track_caller]
+    fn until(&mut self, mut is_so: impl FnMut(&Self) -> bool) {
+        let deadline = Instant::now() + PATIENCE;
+        while !is_so(self) {
+            assert_eq!(self.process.try_wait().unwrap(), None);
+            assert!(Instant::now() < deadline, "waited in vain");
+            std::thread::sleep(Duration::from_millis(500));
+        }
+    }
+
+    fn stop(mut self) {
+        run(Command::new("sh").args(["-c", &format!("kill -TERM {}", self.process.id())]));
+        assert!(self.process.wait().unwrap().success());
+    }
+}
+
+impl Drop for Orders {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}
+
+fn setting(name: &str) -> String {
+    std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set; run .ci/kafka"))
+}
+
+#[track_caller]
+fn run(command: &mut Command) -> String {
+    let output = command.stderr(Stdio::inherit()).output().unwrap();
+    assert!(output.status.success(), "{command:?}");
+    String::from_utf8(output.stdout).unwrap()
+}
+
+fn data(args: &[&str]) -> String {
+    run(Command::new(env!("CARGO_BIN_EXE_orders-data")).args(args))
+}
+
+#[test]
+#[ignore = "needs Kafka and PostgreSQL: run .ci/kafka"]
+fn a_million_events_survive_two_kills_a_broker_restart_and_a_second_consumer() {
+    let mut database =
+        postgres::Client::connect(&setting("POSTGRES_URL"), postgres::NoTls).unwrap();
+    let mut number = |sql: &str| database.query_one(sql, &[]).map_or(0, |row| row.get::<_, i64>(0));
+    let mut stored = || number("SELECT count(*) FROM orders");
+    let is_bad = |id: &i64| [13, 4_321].contains(&(id % 5_000));
+    let bad: BTreeSet<_> = (0..EVENTS).filter(is_bad).collect();
+    let good = EVENTS - bad.len() as i64;
+    // Events are written in stages, so that each fault finds work in progress on any machine.
+    let mut written = 0;
+    let mut write = |most: i64| {
+        let count = most.min(EVENTS - written);
+        data(&["write", &count.to_string(), "--from", &written.to_string()]);
+        written += count;
+    };
+
+    for _kill in 0..2 {
+        write(EVENTS / 5);
+        let before = stored();
+        Orders::start().until(|_| stored() > before + EVENTS / 20);
+    }
+    write(EVENTS / 10);
+    let (before, mut first) = (stored(), Orders::start());
+    first.until(|_| stored() > before);
+    let mut second = Orders::start();
+    second.until(|second| {
+        write(1_000);
+        second.has_stored.load(SeqCst)
+    });
+    write(EVENTS);
+
+    // The table is locked until the broker has gone, so that work is surely left for after it.
+    let mut lock = postgres::Client::connect(&setting("POSTGRES_URL"), postgres::NoTls).unwrap();
+    lock.batch_execute("BEGIN; LOCK TABLE orders IN SHARE MODE").unwrap();
+    let broker = concat!(env!("CARGO_MANIFEST_DIR"), "/../../servers/kafka");
+    run(Command::new(broker).arg("--stop"));
+    assert!(stored() < good, "the run ended before its last fault");
+    drop(lock);
+    run(Command::new(broker).arg("--start"));
+
+    first.until(|_| stored() == good);
+    let dead = || -> BTreeSet<i64> {
+        data(&["dead"])
+            .lines()
+            .map(|line| line.split('\t').next().unwrap().parse().unwrap())
+            .collect()
+    };
+    second.until(|_| dead().len() >= bad.len());
+    first.stop();
+    second.stop();
+
+    assert_eq!(dead(), bad);
+    let right = format!(
+        "SELECT count(*) FROM orders WHERE id >= 0 AND id < {EVENTS} AND cents = id * 37 % 20000 \
+         AND points = cents / 100 AND customer = (ARRAY['ada', 'grace', 'edsger', 'barbara'])[id % 4 + 1] \
+         AND id % 5000 NOT IN (13, 4321)"
+    );
+    assert_eq!(number(&right), good);
+}
+
+#[test]
+fn servers_that_do_not_answer_are_an_error_without_the_password() {
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = silent.local_addr().unwrap().to_string();
+    let url = format!("postgres://ada:hunter2@{address}/shop");
+    let mut orders = Command::new(env!("CARGO_BIN_EXE_orders"));
+    let output = orders.args(["--brokers", &address, "--postgres", &url]).output().unwrap();
+    let error = String::from_utf8(output.stderr).unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    assert!(error.contains(&address) && !error.contains("hunter2"), "{error}");
+}

@@ -52,7 +52,7 @@ impl<P> Ledger<P> {
         Self {
             ring: empty_ring(FIRST_RING),
             lingering: BTreeMap::new(),
-            next: Root::first(number),
+            next: Root::first(number, shares.draw()),
             opening_share: shares.draw(),
             lifetime,
             horizon: lifetime,

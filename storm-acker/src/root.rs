@@ -6,15 +6,18 @@ const LEDGER_BITS: u32 = 14;
 /// Names a tree: its ledger, and its serial number there.
 ///
 /// A ledger numbers its trees in order, so one root and a count name a whole batch of them.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
+)]
 pub struct Root(u64);
 
 impl Root {
     /// How many ledgers roots can tell apart.
     pub const MAX_LEDGERS: usize = 1 << LEDGER_BITS;
 
-    pub(crate) fn first(ledger: usize) -> Self {
-        Self(ledger as u64)
+    /// Serials start at random, so that a restarted spout does not reuse its predecessor's roots.
+    pub(crate) fn first(ledger: usize, random: u64) -> Self {
+        Self(ledger as u64).plus((random >> (LEDGER_BITS + 1)) as usize)
     }
 
     /// The number of the ledger that tracks this tree.
@@ -28,6 +31,11 @@ impl Root {
     #[must_use]
     pub fn plus(self, trees: usize) -> Self {
         Self(self.0.wrapping_add((trees as u64) << LEDGER_BITS))
+    }
+
+    /// How many trees its ledger opened from `earlier` up to this one.
+    pub fn since(self, earlier: Self) -> usize {
+        (self.0.wrapping_sub(earlier.0) >> LEDGER_BITS) as usize
     }
 
     /// Its place in a ring whose length is a power of two.

@@ -72,7 +72,7 @@ pub trait Bolt: Send + Sized + 'static {
 }
 
 /// Why a run is ending.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum End {
     /// Every spout is done.
     InputEnded,

@@ -3,21 +3,23 @@ use std::error::Error;
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 /// An error from a component, which may say whether trying again can help.
 ///
 /// Methods may return any error that implements `Display`. Return a `Fault` to call an error
 /// [permanent](Self::permanent) or [transient](Self::transient). `?` turns a standard error into
 /// an ordinary one.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Fault(Arc<Cause>);
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 struct Cause {
     message: String,
     severity: Severity,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 enum Severity {
     Ordinary,
     Permanent,
@@ -100,7 +102,7 @@ impl Display for Fault {
 }
 
 /// Why a tuple failed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Reason {
     /// A bolt returned an error, or gave one to [`Tracked::fail_with`](crate::Tracked::fail_with).
@@ -111,14 +113,15 @@ pub enum Reason {
     Failed,
     /// A bolt dropped a [`Tracked`](crate::Tracked) without settling it.
     Dropped,
-    /// The tree showed no life for the message timeout, or an async call ran out of time.
+    /// The tree showed no life for the message timeout, an async call ran out of time, or one of
+    /// its tuples was lost with a worker.
     Timeout,
     /// The run ended first: a kill's deadline passed, or an error stopped it.
     Killed,
 }
 
 /// What a spout's `fail` is told.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Failure {
     pub(crate) reason: Reason,
     pub(crate) component: Option<Arc<str>>,
@@ -134,6 +137,11 @@ impl Failure {
     pub(crate) fn from_fault(fault: Fault, component: Arc<str>) -> Self {
         let reason = if fault.is_panic() { Reason::Panic } else { Reason::Error };
         Self { fault: Some(fault), ..Self::new(reason, Some(component)) }
+    }
+
+    /// The tree's tuples were lost between workers.
+    pub(crate) fn outage(fault: Fault) -> Self {
+        Self { fault: Some(fault), ..Self::new(Reason::Timeout, None) }
     }
 
     /// Why the tree failed.
@@ -171,6 +179,7 @@ impl Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let bolt = self.component().unwrap_or_default();
         match (self.reason, &self.fault) {
+            (_, Some(fault)) if self.component.is_none() => write!(f, "timed out: {fault}"),
             (_, Some(fault)) => write!(f, "in bolt `{bolt}`: {fault}"),
             (Reason::Killed, _) => f.write_str("the run ended before the tuple was processed"),
             (Reason::Timeout, _) if self.component.is_none() => {

@@ -62,7 +62,7 @@ impl LocalCluster {
     /// The topology called `name`, unless it has ended.
     pub fn topology(&self, name: &str) -> Option<Running> {
         let run = self.0.runs.get(name)?.clone();
-        Some(Running::new(run, self.clone()))
+        Some(Running::new(run, self.0.clone()))
     }
 
     /// The names of the topologies that have not ended, in order.
@@ -86,11 +86,11 @@ impl LocalCluster {
         topology: Topology,
         active: bool,
     ) -> Result<Running, SubmitError> {
-        if name.is_empty() || name.contains(['/', '.', ':', '\\']) {
-            return Err(SubmitError::BadName(name.to_owned()));
-        }
+        check_name(name)?;
         let (platform, seed) = (self.0.threads.clone(), RandomState::new().hash_one(name));
-        let supervisor = Launch { name, config, topology, platform, seed, active }.prepare()?;
+        let supervisor =
+            Launch { name, config, topology, platform, seed, active, membership: None }
+                .prepare()?;
         let run = supervisor.run();
         match self.0.runs.entry(name.to_owned()) {
             Entry::Occupied(_) => return Err(SubmitError::NameInUse(name.to_owned())),
@@ -100,8 +100,13 @@ impl LocalCluster {
         let free_name = move || drop(runs.remove(&key));
         Threads::supervise(supervisor, free_name)
             .inspect_err(|_| drop(self.0.runs.remove(name)))?;
-        Ok(Running::new(run, self.clone()))
+        Ok(Running::new(run, self.0.clone()))
     }
+}
+
+pub(crate) fn check_name(name: &str) -> Result<(), SubmitError> {
+    let is_bad = name.is_empty() || name.contains(['/', '.', ':', '\\']);
+    if is_bad { Err(SubmitError::BadName(name.to_owned())) } else { Ok(()) }
 }
 
 impl Cluster {

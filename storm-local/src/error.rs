@@ -1,8 +1,36 @@
 use std::fmt;
 use std::time::Duration;
 
+use serde::{Deserialize, Deserializer, Serialize};
 use storm_core::topology::{ComponentKind, InvalidTopology};
 use storm_core::{Failure, Fault, TaskId};
+
+/// The alias keeps serde from borrowing it.
+type Method = &'static str;
+
+const METHODS: [Method; 16] = [
+    "open",
+    "activate",
+    "deactivate",
+    "next_tuple",
+    "ack or fail",
+    "fail",
+    "close",
+    "prepare",
+    "execute",
+    "emit",
+    "tick",
+    "woken",
+    "flush",
+    "finish",
+    "cleanup",
+    "a task hook",
+];
+
+fn method<'de, D: Deserializer<'de>>(source: D) -> Result<Method, D::Error> {
+    let name = String::deserialize(source)?;
+    Ok(METHODS.into_iter().find(|&known| known == name).unwrap_or("the handling of its tuples"))
+}
 
 /// Why a topology was not started.
 #[derive(Debug, thiserror::Error)]
@@ -23,7 +51,7 @@ pub enum SubmitError {
 }
 
 /// Why a run did not succeed. Its [metrics](crate::Running::metrics) can still be read.
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum RunError {
     /// A task met an error that no replay can make up for.
@@ -36,7 +64,8 @@ pub enum RunError {
         /// The task.
         task: TaskId,
         /// What it was doing, such as `prepare`.
-        method: &'static str,
+        #[serde(deserialize_with = "method")]
+        method: Method,
         /// Its error or panic.
         cause: Fault,
     },
@@ -75,7 +104,28 @@ pub enum RunError {
         .0.iter().map(StuckTask::to_string).collect::<Vec<_>>().join(", ")
     )]
     Stuck(Vec<StuckTask>),
-    /// A worker hook failed, or a worker's threads could not be started.
+    /// The input ended, but workers had died on the way. Their trees were replayed, and their bolts'
+    /// state is gone, so `finish` was not called.
+    #[error(
+        "{} died during the run, so the state of the bolts there is lost and their results are \
+         short. Find the cause in that worker's log, and run the topology again",
+        name_workers(.workers)
+    )]
+    WorkerLost {
+        /// Their numbers, from 0.
+        workers: Vec<usize>,
+    },
+    /// The run ended here without word from some workers.
+    #[error(
+        "{} could not be reached as the run ended, so the bolts may not have finished. Check that \
+         worker's process and the network",
+        name_workers(.workers)
+    )]
+    Unreachable {
+        /// Their numbers, from 0.
+        workers: Vec<usize>,
+    },
+    /// A worker hook failed, or a worker could not start its threads or stay with its peers.
     #[error("{what}: {cause}")]
     Worker {
         /// What went wrong.
@@ -85,8 +135,12 @@ pub enum RunError {
     },
 }
 
+fn name_workers(workers: &[usize]) -> String {
+    workers.iter().map(|worker| format!("worker {worker}")).collect::<Vec<_>>().join(" and ")
+}
+
 /// A task that would not end.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct StuckTask {
     /// The component's name.
@@ -94,7 +148,8 @@ pub struct StuckTask {
     /// The task.
     pub task: TaskId,
     /// The method that it is in.
-    pub method: &'static str,
+    #[serde(deserialize_with = "method")]
+    pub method: Method,
 }
 
 impl fmt::Display for StuckTask {
@@ -134,6 +189,9 @@ pub enum ControlError {
     /// A task spent a whole message timeout in one call. The change applies when that returns.
     #[error("{0} has not answered for a message timeout; the change applies when it returns")]
     Delayed(StuckTask),
+    /// The same, of some task in another process.
+    #[error("worker {0} has not answered for a message timeout; the change applies when it does")]
+    WorkerDelayed(usize),
     /// The operating system refused a thread. Nothing has changed.
     #[error("could not start an executor: {0}; use fewer executors, or raise the process's limits")]
     Spawn(#[from] std::io::Error),

@@ -14,6 +14,8 @@ mod running;
 mod runtime;
 #[cfg(feature = "testkit")]
 pub mod testkit;
+#[doc(hidden)]
+pub mod worker;
 
 pub use batched::Batched;
 pub use cluster::LocalCluster;

@@ -1,11 +1,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use storm_core::Config;
 use storm_core::topology::Graph;
 
 use crate::metrics::Metrics;
 use crate::runtime::Run;
-use crate::{ControlError, LocalCluster, Report, RunError};
+use crate::{ControlError, Report, RunError};
 
 /// A submitted topology. Clones steer the same one, from any thread.
 ///
@@ -13,11 +14,11 @@ use crate::{ControlError, LocalCluster, Report, RunError};
 #[derive(Clone)]
 pub struct Running {
     run: Arc<Run>,
-    _keeps_alive: LocalCluster,
+    _keeps_alive: Arc<dyn Send + Sync>,
 }
 
 impl Running {
-    pub(crate) fn new(run: Arc<Run>, cluster: LocalCluster) -> Self {
+    pub(crate) fn new(run: Arc<Run>, cluster: Arc<dyn Send + Sync>) -> Self {
         Self { run, _keeps_alive: cluster }
     }
 
@@ -29,6 +30,11 @@ impl Running {
     /// Its components, streams and edges.
     pub fn graph(&self) -> &Graph {
         &self.run.layout.graph
+    }
+
+    /// The configuration that it was submitted with.
+    pub fn config(&self) -> &Config {
+        &self.run.layout.config
     }
 
     /// Blocks until the run has ended and every task has cleaned up.

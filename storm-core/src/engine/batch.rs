@@ -3,26 +3,26 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use super::pile::{Roots, Run};
+use super::runs::{Roots, Run, Runs};
 use super::{Outbox, Root};
-use crate::{TaskId, Tuple};
+use crate::TaskId;
 
 /// Tuples of one type, on their way from one task to another.
 pub struct Batch {
     pub edge: usize,
     pub(crate) from: TaskId,
-    /// A `vec::IntoIter<T>`.
+    /// A `vec::IntoIter<T>` or, from another worker, an `Encoded`.
     pub(crate) tuples: Box<dyn Any + Send>,
     pub(crate) remaining: usize,
     pub(crate) cursor: Cursor,
 }
 
 impl Batch {
-    pub(crate) fn new<T: Tuple>(edge: usize, from: TaskId, tuples: Vec<T>, runs: Vec<Run>) -> Self {
-        let remaining = tuples.len();
-        let mut cursor = Cursor { runs: Arc::new(runs), ends_at: remaining, ..Cursor::default() };
+    pub(crate) fn new(edge: usize, from: TaskId, tuples: Box<dyn Any + Send>, runs: Runs) -> Self {
+        let (remaining, runs) = (runs.covered, Arc::new(runs.list));
+        let mut cursor = Cursor { runs, ends_at: remaining, ..Cursor::default() };
         cursor.enter_next_run();
-        Self { edge, from, tuples: Box::new(tuples.into_iter()), remaining, cursor }
+        Self { edge, from, tuples, remaining, cursor }
     }
 
     /// How many tuples have yet to be executed.
@@ -77,6 +77,10 @@ pub struct Cursor {
 }
 
 impl Cursor {
+    pub fn runs(&self) -> &[Run] {
+        &self.runs
+    }
+
     #[inline(always)]
     pub fn advance(&mut self) {
         if self.series_left > 0 {

@@ -10,8 +10,9 @@ use super::desk::Desk;
 use super::holdings::Observed;
 use super::layout::{Subscriber, TaskParts};
 use super::mode::Instance;
-use super::pile::Roots;
+use super::runs::Roots;
 use super::stage::{any_blocked, wire_outputs};
+use super::tuples::Encoded;
 use super::{Holdings, Sender, guarded};
 use crate::{AnyTuple, Bolt, End, Execute, Failure, Fault, Input, Outputs, Reason, Source, Tuple};
 
@@ -87,8 +88,14 @@ pub fn run_batch<B: Execute<T>, T: Tuple>(
     source: &Source,
     action: Action,
 ) -> usize {
-    let tuples: &mut IntoIter<T> = batch.tuples.downcast_mut().expect("links are typed");
     let ctx = &desk.ctx.clone();
+    if let Some(encoded) = batch.tuples.downcast_ref::<Encoded>() {
+        match encoded.decode::<T>() {
+            Ok(tuples) => batch.tuples = Box::new(tuples.into_iter()),
+            Err(error) => return desk.refuse(batch, &error),
+        }
+    }
+    let tuples: &mut IntoIter<T> = batch.tuples.downcast_mut().expect("links are typed");
     if ctx.has_hooks() {
         let next = &tuples.as_slice()[0];
         desk.observe(|| Observed { tuple: next.to_boxed().into(), source: source.clone() });
@@ -232,7 +239,7 @@ impl<B: Bolt> Sender for BoltDriver<B> {
     }
 
     fn hurry(&mut self) {
-        self.outputs.each(|output| output.stage().hurry());
+        self.outputs.each(|output| output.stage().books().hurry());
     }
 
     fn is_blocked(&mut self) -> bool {

@@ -154,7 +154,7 @@ impl<B: ExecuteAsync<T>, T: Tuple> Execute<T> for Concurrent<B> {
         let Input { tuple, behind, desk } = input;
         let (mut claim, mut emits) = (desk.claim(behind, Keeper::Call), B::Outputs::default());
         emits.each(|twin| {
-            twin.stage().seed(desk.shares.draw());
+            twin.stage().books().seed(desk.shares.draw());
             twin.stage().anchor_to(&claim.roots);
         });
         let (bolt, source, ctx, timeout) =

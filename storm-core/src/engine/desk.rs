@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use super::batch::{Batch, Cursor};
 use super::holdings::{Claim, Event, Keeper, Observed, Receipt, Settled};
+use super::lane::unserialisable;
 use super::mail::Note;
-use super::pile::Roots;
+use super::runs::Roots;
 use super::{Executed, Holdings, Nanos, Outbox, Shares};
 use crate::{Context, Failure, Fault, Reason};
 
@@ -115,6 +116,14 @@ impl Desk {
         let claim = self.last_claim.filter(|&(position, _)| position == behind);
         self.exempt += usize::from(claim.is_none());
         claim.map(|(_, serial)| serial)
+    }
+
+    /// Ends the run over a batch that does not decode, and returns that none of it remains.
+    #[cold]
+    pub(super) fn refuse(&mut self, batch: &Batch, error: &postcard::Error) -> usize {
+        self.ctx.host().abort("execute", unserialisable(&self.ctx, batch.edge, error));
+        (0..batch.remaining).rev().for_each(|behind| _ = self.withhold(behind));
+        0
     }
 
     /// Loses a tuple without a word, as a simulated fault.

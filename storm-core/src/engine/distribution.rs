@@ -1,11 +1,13 @@
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 /// The leading bits that a value keeps. With the bucket's midpoint, seven are right to 1%.
 const PRECISION: u32 = 7;
 
 /// A sparse histogram. Every task keeps several, and windows of time are differences of them, so it
 /// stores only the buckets in use.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Distribution {
     buckets: BTreeMap<u64, u64>,
     count: u64,

@@ -1,11 +1,13 @@
 //! One sending task's side of an edge: a grouping, and the lanes that it divides tuples among.
 
+use std::marker::PhantomData;
 use std::time::Duration;
 
-use super::Host;
-use super::divide::{Choices, Ledgering, deal, scatter};
-use super::lane::{Lane, LaneEnd};
-use super::pile::Pile;
+use super::divide::{Choices, Ledgering, scatter_runs};
+use super::lane::Lane;
+use super::runs::Runs;
+use super::tuples::{Buckets, Staged, typed};
+use super::{Host, Shares};
 use crate::grouping::{Grouping, Load, Subscription};
 use crate::{Context, Fault, TaskId, Tuple};
 
@@ -16,52 +18,54 @@ const FEWEST_SCATTERED: usize = 128;
 const MOST_DEALT: usize = 32 * 1_024;
 
 /// A grouping with its type erased at the level of batches, so that `choose` is inlined.
-pub trait Router<T>: Send {
+pub trait Router: Send {
     fn prepare(&mut self, ctx: &Context, subscription: &Subscription<'_>) -> Result<(), Fault>;
     fn steer(&mut self, loads: &[Load]) -> bool;
     fn deal(&mut self, tuples: usize, counts: &mut [usize]) -> bool;
-    fn choose_all(&mut self, tuples: &[T], choices: &mut Choices);
+    fn choose_all(&mut self, tuples: &mut dyn Staged, choices: &mut Choices);
 }
 
-impl<T: Tuple, G: Grouping<T>> Router<T> for G {
+pub struct Typed<T, G>(pub G, pub PhantomData<T>);
+
+impl<T: Tuple, G: Grouping<T>> Router for Typed<T, G> {
     fn prepare(&mut self, ctx: &Context, subscription: &Subscription<'_>) -> Result<(), Fault> {
-        Grouping::prepare(self, ctx, subscription)
+        self.0.prepare(ctx, subscription)
     }
 
     fn steer(&mut self, loads: &[Load]) -> bool {
-        Grouping::steer(self, loads)
+        self.0.steer(loads)
     }
 
     fn deal(&mut self, tuples: usize, counts: &mut [usize]) -> bool {
-        Grouping::deal(self, tuples, counts)
+        self.0.deal(tuples, counts)
     }
 
-    fn choose_all(&mut self, tuples: &[T], choices: &mut Choices) {
-        choices.fill(tuples, |tuple, chosen| self.choose(tuple, chosen));
+    fn choose_all(&mut self, tuples: &mut dyn Staged, choices: &mut Choices) {
+        choices.fill(typed::<T>(tuples), |tuple, chosen| self.0.choose(tuple, chosen));
     }
 }
 
 /// All the edges of a direct stream share one of these, which has no router.
-pub struct Edge<T> {
-    router: Option<Box<dyn Router<T>>>,
+pub struct Edge {
+    router: Option<Box<dyn Router>>,
     /// In the order of their tasks.
-    pub lanes: Vec<Lane<T>>,
+    pub lanes: Vec<Lane>,
+    buckets: Box<dyn Buckets>,
     loads: Vec<Load>,
     counts: Vec<usize>,
     choices: Choices,
     last_dealt: bool,
 }
 
-impl<T: Tuple> Edge<T> {
-    pub fn new(router: Option<Box<dyn Router<T>>>, mut ends: Vec<LaneEnd>) -> Self {
-        ends.sort_by_key(|end| end.task);
-        let counts = vec![0; ends.len()];
-        let lanes = ends.into_iter().map(|end| Lane { pile: Pile::default(), end }).collect();
+impl Edge {
+    pub fn new(router: Option<Box<dyn Router>>, mut lanes: Vec<Lane>, like: &dyn Staged) -> Self {
+        lanes.sort_by_key(|lane| lane.task);
         Self {
             router,
+            buckets: like.buckets(lanes.len()),
+            counts: vec![0; lanes.len()],
             lanes,
             loads: Vec::new(),
-            counts,
             choices: Choices::default(),
             last_dealt: false,
         }
@@ -70,7 +74,7 @@ impl<T: Tuple> Edge<T> {
     /// Moves the staged tuples into the lanes. `addresses` are their tasks, on a direct stream.
     pub fn route(
         &mut self,
-        staged: &mut Pile<T>,
+        (tuples, runs): (&mut dyn Staged, &mut Runs),
         addresses: &[TaskId],
         host: &dyn Host,
         ledgering: Ledgering<'_>,
@@ -78,48 +82,85 @@ impl<T: Tuple> Edge<T> {
         self.steer(host);
         if let Some(router) = &mut self.router {
             self.counts.fill(0);
-            self.last_dealt = router.deal(staged.tuples.len(), &mut self.counts);
+            self.last_dealt = router.deal(runs.covered, &mut self.counts);
             if self.last_dealt {
-                deal(staged, &self.counts, &mut self.lanes, ledgering.shares);
+                self.deal(tuples, runs, ledgering.shares);
                 return Ok(());
             }
-            router.choose_all(&staged.tuples, &mut self.choices);
+            router.choose_all(tuples, &mut self.choices);
         } else {
-            let position =
-                |task: &TaskId| self.lanes.binary_search_by_key(task, |lane| lane.end.task);
+            let position = |task: &TaskId| self.lanes.binary_search_by_key(task, |lane| lane.task);
             if let Some(stranger) = addresses.iter().find(|task| position(task).is_err()) {
                 return Err(not_a_subscriber(*stranger));
             }
             self.choices.fill(addresses, |task, chosen| chosen.first = position(task).ok());
         }
-        scatter(staged, &self.choices, &mut self.lanes, ledgering);
+        self.scatter(tuples, runs, ledgering);
+        Ok(())
+    }
+
+    fn deal(&mut self, tuples: &mut dyn Staged, runs: &mut Runs, shares: &mut Shares) {
+        let (total, dealt) = (runs.covered, self.counts.iter().sum::<usize>());
+        assert!(dealt == total, "the grouping dealt {dealt} of {total} tuples");
+        self.buckets.deal(tuples, &self.counts);
+        let size = runs.list.len();
+        let lanes = self.lanes.iter_mut().zip(&self.counts).rev();
+        for (lane, &count) in lanes.filter(|&(_, &count)| count > 0) {
+            lane.runs.append(runs.split_off(count, shares));
+        }
+        runs.list.reserve_exact(size.next_power_of_two());
+    }
+
+    fn scatter(&mut self, tuples: &mut dyn Staged, runs: &Runs, ledgering: Ledgering<'_>) {
+        for (position, lane) in self.lanes.iter_mut().enumerate() {
+            lane.reserve(&mut *self.buckets, position);
+        }
+        self.buckets.scatter(tuples, &self.choices);
+        if runs.list.iter().any(|run| !run.roots.is_none()) {
+            self.counts.fill(0);
+            return scatter_runs(runs, &self.choices, &mut self.lanes, &mut self.counts, ledgering);
+        }
+        for (position, lane) in self.lanes.iter_mut().enumerate() {
+            if let added @ 1.. = self.buckets.count(position) - lane.runs.covered {
+                lane.runs.cover(&Default::default(), 0, added);
+            }
+        }
+    }
+
+    /// Sends the lanes that are full, or all of them.
+    pub fn send(&mut self, all: bool, ctx: &Context, shares: &mut Shares) -> Result<(), Fault> {
+        for (position, lane) in self.lanes.iter_mut().enumerate() {
+            if all || lane.runs.covered >= lane.batch_size {
+                lane.send(ctx, (&mut *self.buckets, position), shares)?;
+            }
+        }
         Ok(())
     }
 
     /// How many tuples to stage before routing them.
     pub fn appetite(&self) -> usize {
-        let sizes = self.lanes.iter().map(|lane| lane.end.batch_size);
-        let smallest = sizes.min().unwrap_or(1);
+        let smallest = self.lanes.iter().map(|lane| lane.batch_size).min().unwrap_or(1);
         if self.last_dealt {
             // Each lane that is dealt to then gets a whole batch, which leaves with no further copy.
             let dealt_to = self.counts.iter().filter(|&&count| count > 0).count();
             (smallest * (dealt_to + 1).min(self.lanes.len())).min(MOST_DEALT)
         } else {
-            smallest.min((SCATTERED_BYTES / size_of::<T>().max(1)).max(FEWEST_SCATTERED))
+            let cached = SCATTERED_BYTES / self.buckets.tuple_bytes().max(1);
+            smallest.min(cached.max(FEWEST_SCATTERED))
         }
     }
 
     pub fn is_blocked(&mut self, host: &dyn Host) -> bool {
-        let full =
-            self.lanes.iter_mut().fold(false, |full, lane| lane.end.awaits_room(host) | full);
+        let full = self.lanes.iter_mut().fold(false, |full, lane| lane.awaits_room(host) | full);
         full && !self.steer(host)
     }
 
     fn steer(&mut self, host: &dyn Host) -> bool {
+        let tuple_bytes = self.buckets.tuple_bytes();
         self.loads.clear();
         self.loads.extend(self.lanes.iter_mut().map(|lane| {
-            let capacity = lane.end.survey(host, size_of::<T>());
-            let room = capacity.window.saturating_sub(capacity.queued + lane.pile.tuples.len());
+            let capacity = lane.survey(host, tuple_bytes);
+            let room = capacity.window.saturating_sub(capacity.queued + lane.runs.covered);
             Load { room, cost: Duration::from_nanos(capacity.cost) }
         }));
         self.router.as_mut().is_some_and(|router| router.steer(&self.loads))

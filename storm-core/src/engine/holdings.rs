@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use slab::Slab;
 
 use super::mail::Note;
-use super::pile::Roots;
+use super::runs::Roots;
 use super::{Nanos, Outbox, Root, Shares};
 use crate::hook::BoltInfo;
 use crate::{Anchor, AnyTuple, Context, Failure, Reason, Source};
@@ -217,7 +217,7 @@ impl Claim {
     fn died_flag(&self, notes: &mut Vec<Note>) -> &AtomicBool {
         self.died.get_or_init(|| {
             let died = Arc::<AtomicBool>::default();
-            notes.push(Note::Watch(died.clone()));
+            notes.push(Note::Watch(Some(died.clone())));
             died
         })
     }

@@ -28,6 +28,8 @@ pub trait Host: Send + Sync + 'static {
     fn collect_mail(&self, stream: usize) -> Vec<Mail>;
     /// For each of this spout's trees, the bolt that is holding it up, where that is known.
     fn holders(&self, roots: &[Root]) -> Vec<Option<Arc<str>>>;
+    /// What may have kept this spout's tuples from another worker, within the last timeout.
+    fn outage(&self) -> Option<Fault>;
     /// The current call is long, but not stuck.
     fn still_working(&self);
 

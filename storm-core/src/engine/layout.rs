@@ -4,6 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::edge::Router;
 use super::hooks::Hooks;
 use super::{BoltTask, Counts, Host, SpoutTask, TaskRecord, nanos};
 use crate::hook::{WorkerHook, WorkerInfo};
@@ -167,8 +168,8 @@ pub struct Blueprint {
 }
 
 pub(crate) struct EdgeParts {
-    /// Makes a `Box<dyn Router<T>>`, except for a direct edge.
-    pub router: Option<Box<dyn Fn() -> Box<dyn Any + Send> + Send>>,
+    /// A direct edge has none.
+    pub router: Option<Box<dyn Fn() -> Box<dyn Router> + Send>>,
     /// Makes the bolt's `Handler` for the edge's tuples.
     pub handler: fn() -> Box<dyn Any + Send>,
 }
@@ -185,7 +186,7 @@ pub struct TaskParts {
 /// An edge out of a stream.
 pub struct Subscriber {
     pub(crate) edge: usize,
-    pub(crate) router: Option<Box<dyn Any + Send>>,
+    pub(crate) router: Option<Box<dyn Router>>,
 }
 
 impl Blueprint {

@@ -1,44 +1,75 @@
 //! Messages from tasks to the ledgers.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-use super::pile::Roots;
+use serde::{Deserialize, Serialize};
+
+use super::runs::Roots;
+use super::wire::MOST_TUPLES;
 use super::{Host, Nanos, Root};
-use crate::Failure;
+use crate::{Failure, Fault};
 
 /// Messages for one ledger. Its notes are applied before its acks.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Mail {
-    pub(crate) posted: Nanos,
+    #[serde(skip)]
+    pub posted: Nanos,
     pub(crate) notes: Vec<(Root, Note)>,
     pub(crate) acks: Vec<Ack>,
+    /// Trees that are only waiting their turn.
+    #[serde(with = "super::wire::gaps")]
+    pub(crate) alive: Vec<Root>,
 }
 
 /// Pays one share to each of some consecutive trees.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Ack {
     pub first: Root,
     pub trees: usize,
+    #[serde(with = "postcard::fixint::le")]
     pub share: u64,
 }
 
 impl Mail {
+    pub fn watchers(&mut self) -> impl Iterator<Item = (Root, &mut Option<Arc<dyn Watcher>>)> {
+        self.notes.iter_mut().filter_map(|(root, note)| match note {
+            Note::Watch(watcher) => Some((*root, watcher)),
+            _ => None,
+        })
+    }
+
+    /// Whether a task could have written it.
+    pub fn is_plausible(&self) -> bool {
+        self.acks.iter().all(|ack| ack.trees <= 16 * MOST_TUPLES)
+    }
+
     fn is_empty(&self) -> bool {
-        self.notes.is_empty() && self.acks.is_empty()
+        self.notes.is_empty() && self.acks.is_empty() && self.alive.is_empty()
     }
 }
 
-#[derive(Clone)]
+/// Is told when a tree fails.
+pub trait Watcher: Send + Sync {
+    fn died(&self);
+}
+
+impl Watcher for AtomicBool {
+    fn died(&self) {
+        self.store(true, Relaxed);
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum Note {
     Fail(Failure),
     /// Restart the timeout, this long from now.
     Extend(Duration),
     Hold,
     Release,
-    /// Set this flag if the tree fails.
-    Watch(Arc<AtomicBool>),
+    /// Between processes this is empty, and the link stands in for it.
+    Watch(#[serde(skip)] Option<Arc<dyn Watcher>>),
 }
 
 /// Gathers mail, by ledger.
@@ -88,9 +119,13 @@ impl Outbox {
 
     /// Restarts the timeouts of trees that are only waiting their turn.
     pub fn keep_alive(&mut self, roots: impl Iterator<Item = Root>) {
-        for root in roots {
-            self.mail_for(root).notes.push((root, Note::Extend(Duration::ZERO)));
-        }
+        roots.for_each(|root| self.mail_for(root).alive.push(root));
+    }
+
+    /// Fails trees whose tuples are known to be lost, through no fault of theirs.
+    pub fn write_off(&mut self, roots: impl Iterator<Item = Root>, outage: &Fault) {
+        let why = Failure::outage(outage.clone());
+        roots.for_each(|root| self.mail_for(root).notes.push((root, Note::Fail(why.clone()))));
     }
 
     /// Hands over the mail, stamped with the time.

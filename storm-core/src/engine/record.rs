@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
 use super::{Distribution, Nanos};
 use crate::meter::{Counter, Gauge, Histogram};
@@ -14,7 +15,7 @@ pub struct TaskRecord {
 }
 
 /// Totals since the task began.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Tally {
     /// By stream.
     pub outputs: Vec<Counts>,
@@ -41,7 +42,7 @@ impl Tally {
 }
 
 /// Totals for one stream or edge.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Counts {
     pub emitted: u64,
     pub transferred: u64,

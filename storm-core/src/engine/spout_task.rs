@@ -191,7 +191,7 @@ impl<S: Spout<Id>, Id: Send + 'static, A: Send> Sender for SpoutDriver<S, Id, A>
     }
 
     fn hurry(&mut self) {
-        self.outputs.each(|output| output.stage().hurry());
+        self.outputs.each(|output| output.stage().books().hurry());
     }
 
     fn is_blocked(&mut self) -> bool {
@@ -270,7 +270,7 @@ impl<S: Spout<Id>, Id: Send + 'static, A: Asker<S, Id, S::Outputs>> SpoutTask
     fn abandon(&mut self) {
         self.recall();
         self.send_all();
-        self.outputs.each(|output| output.stage().close());
+        self.outputs.each(|output| output.stage().books().close());
         self.each_tracked(|_, trees, outcomes| trees.abandon(outcomes));
         self.tell();
     }

@@ -4,18 +4,27 @@
 //! called once per batch.
 
 use std::any::{Any, type_name};
+use std::iter::Peekable;
+use std::vec::Drain;
 
 use super::holdings::join_trees;
 use super::layout::Subscriber;
-use super::pile::{Pile, Roots};
+use super::runs::{Roots, Run, Runs};
+use super::tuples::{Staged, typed};
 use super::wiring::Wiring;
 use super::{Root, Shares, guarded};
 use crate::topology::StreamSpec;
 use crate::{Anchor, Context, Fault, Outputs, TaskId, Tuple};
 
 pub struct Stage<T> {
-    pile: Pile<T>,
-    /// The length at which the pile is routed.
+    tuples: Vec<T>,
+    books: Books,
+}
+
+/// The part of a stage that does not depend on the tuple type.
+pub struct Books {
+    runs: Runs,
+    /// The number of tuples at which they are routed.
     limit: usize,
     /// The trees that a plain emit joins.
     current: Roots,
@@ -26,13 +35,66 @@ pub struct Stage<T> {
     index: usize,
     direct: bool,
     /// `None` for an async call's twin, and once the stream is closed.
-    wiring: Option<Box<Wiring<T>>>,
+    wiring: Option<Box<Wiring>>,
 }
 
 impl<T: Tuple> Stage<T> {
     pub fn new(direct: bool) -> Self {
+        Self { tuples: Vec::new(), books: Books::new(direct) }
+    }
+
+    pub fn index(&self) -> usize {
+        self.books.index
+    }
+
+    pub fn is_anchoring(&self) -> bool {
+        !self.books.current.is_none()
+    }
+
+    #[inline]
+    pub fn starts_batch(&self) -> bool {
+        self.books.runs.list.is_empty()
+    }
+
+    /// Names the task of the next tuple.
+    #[inline]
+    pub fn address(&mut self, task: TaskId) {
+        self.books.addresses.push(task);
+    }
+
+    #[inline]
+    pub fn push(&mut self, tuple: T) {
+        self.tuples.push(tuple);
+        if self.tuples.len() >= self.books.limit {
+            self.books.route(&mut self.tuples, false);
+        }
+    }
+
+    /// Pushes a tuple that has trees and a share of its own.
+    #[inline]
+    pub fn push_alone(&mut self, tuple: T, roots: &Roots, share: u64) {
+        self.books.cover_alone(self.tuples.len(), roots, share);
+        self.push(tuple);
+    }
+
+    /// Pushes the first tuple of a tree.
+    #[inline(always)]
+    pub fn push_root(&mut self, tuple: T, root: Root, share: u64) {
+        self.books.seal(self.tuples.len());
+        self.books.runs.cover_one(root, share);
+        self.push(tuple);
+    }
+
+    pub fn push_anchored<'a>(&mut self, anchors: impl Iterator<Item = Anchor<'a>>, tuple: T) {
+        let share = self.books.shares.draw();
+        self.push_alone(tuple, &join_trees(anchors, share), share);
+    }
+}
+
+impl Books {
+    fn new(direct: bool) -> Self {
         Self {
-            pile: Pile::default(),
+            runs: Runs::default(),
             limit: usize::MAX,
             current: Roots::None,
             issued: 0,
@@ -44,86 +106,46 @@ impl<T: Tuple> Stage<T> {
         }
     }
 
-    pub fn index(&self) -> usize {
-        self.index
-    }
-
-    pub fn is_anchoring(&self) -> bool {
-        !self.current.is_none()
-    }
-
+    /// Gives a share to the plain emits among the first `staged` tuples.
     #[inline]
-    pub fn starts_batch(&self) -> bool {
-        self.pile.runs.is_empty()
-    }
-
-    /// Names the task of the next tuple.
-    #[inline]
-    pub fn address(&mut self, task: TaskId) {
-        self.addresses.push(task);
-    }
-
-    #[inline]
-    pub fn push(&mut self, tuple: T) {
-        self.pile.tuples.push(tuple);
-        if self.pile.tuples.len() >= self.limit {
-            self.route(false);
+    fn seal(&mut self, staged: usize) {
+        if staged > self.runs.covered {
+            self.issue_share(staged);
         }
     }
 
-    /// Pushes a tuple that has trees and a share of its own.
-    #[inline(always)]
-    pub fn push_alone(&mut self, tuple: T, roots: &Roots, share: u64) {
-        self.seal_current();
-        self.pile.cover(roots, share, 1);
-        self.push(tuple);
-    }
-
-    /// Pushes the first tuple of a tree.
-    #[inline(always)]
-    pub fn push_root(&mut self, tuple: T, root: Root, share: u64) {
-        self.seal_current();
-        self.pile.cover_one(root, share);
-        self.push(tuple);
-    }
-
-    pub fn push_anchored<'a>(&mut self, anchors: impl Iterator<Item = Anchor<'a>>, tuple: T) {
-        let share = self.shares.draw();
-        self.push_alone(tuple, &join_trees(anchors, share), share);
-    }
-
-    #[inline(always)]
-    fn seal_current(&mut self) {
-        if self.pile.unsealed() > 0 {
-            self.issue_share();
-        }
-    }
-
-    fn issue_share(&mut self) {
+    fn issue_share(&mut self, staged: usize) {
         let share = self.shares.draw();
         self.issued ^= share;
-        self.pile.cover(&self.current, share, self.pile.unsealed());
+        self.runs.cover(&self.current, share, staged - self.runs.covered);
     }
 
-    /// Moves the pile into the lanes, and sends those that are full, or all of them.
+    #[inline]
+    fn cover_alone(&mut self, staged: usize, roots: &Roots, share: u64) {
+        self.seal(staged);
+        self.runs.cover(roots, share, 1);
+    }
+
+    /// Moves the tuples into the lanes, and sends those that are full, or all of them.
     #[cold]
     #[inline(never)]
-    fn route(&mut self, send_all: bool) {
-        self.seal_current();
+    fn route(&mut self, tuples: &mut dyn Staged, send_all: bool) {
+        self.seal(tuples.count());
         if let Some(wiring) = &mut self.wiring {
             let routed = guarded(|| {
-                wiring.keep_alive(&self.pile);
-                if !self.pile.tuples.is_empty() {
-                    wiring.route(&mut self.pile, &self.addresses, &mut self.shares)?;
+                wiring.keep_alive(&self.runs);
+                if self.runs.covered > 0 {
+                    wiring.route(tuples, &mut self.runs, &self.addresses, &mut self.shares)?;
                 }
-                wiring.send(send_all)
+                wiring.send(send_all, &mut self.shares)
             });
             match routed {
                 Ok(limit) => self.limit = limit,
                 Err(fault) => self.break_down(&fault),
             }
         }
-        self.pile.clear();
+        tuples.discard();
+        self.runs.clear();
         self.addresses.clear();
     }
 
@@ -132,18 +154,38 @@ impl<T: Tuple> Stage<T> {
             wiring.abort(fault);
         }
     }
+
+    pub fn set_index(&mut self, index: usize) {
+        self.index = index;
+    }
+
+    pub fn seed(&mut self, seed: u64) {
+        self.shares = Shares::from_seed(seed);
+    }
+
+    pub fn hurry(&mut self) {
+        if let Some(wiring) = &mut self.wiring {
+            wiring.hurry();
+            self.limit = 1;
+        }
+    }
+
+    pub fn is_blocked(&mut self) -> bool {
+        let blocked =
+            guarded(|| Ok(self.wiring.as_mut().is_some_and(|wiring| wiring.is_blocked())));
+        blocked.inspect_err(|fault| self.break_down(fault)).unwrap_or(false)
+    }
+
+    /// Discards all further emits.
+    pub fn close(&mut self) {
+        self.wiring = None;
+    }
 }
 
 /// A [`Stage`] of any tuple type.
 pub trait AnyStage: Any {
     fn describe(&self, name: &'static str, optional: bool) -> StreamSpec;
-    fn set_index(&mut self, index: usize);
-    fn wire(
-        &mut self,
-        ctx: &Context,
-        index: usize,
-        subscribers: Vec<Subscriber>,
-    ) -> Result<(), Fault>;
+    fn parts(&mut self) -> (&mut dyn Staged, &mut Books);
     /// Makes plain emits join these trees.
     fn anchor_to(&mut self, roots: &Roots);
     /// Ends a run of plain emits. Returns the XOR of the shares that they took.
@@ -151,24 +193,18 @@ pub trait AnyStage: Any {
     /// Ends the last run of plain emits by giving it the rest of the input's share, so that only the
     /// leaves of a tree write to its ledger. If there is no such run, returns the share to ack.
     fn inherit(&mut self, roots: &Roots, share: u64) -> Option<u64>;
-    fn seed(&mut self, seed: u64);
     /// Takes over the sealed emits of an async call's twin.
     fn absorb(&mut self, twin: &mut dyn AnyStage);
-    fn send_all(&mut self);
-    fn hurry(&mut self);
-    fn is_blocked(&mut self) -> bool;
-    /// Discards all further emits.
-    fn close(&mut self);
 }
 
-impl<T: Tuple> AnyStage for Stage<T> {
-    fn describe(&self, name: &'static str, optional: bool) -> StreamSpec {
-        let (tuple_type, fields, direct) = (type_name::<T>(), T::FIELDS, self.direct);
-        StreamSpec { name, tuple_type, fields, direct, discarded: false, optional }
+impl dyn AnyStage {
+    pub fn books(&mut self) -> &mut Books {
+        self.parts().1
     }
 
-    fn set_index(&mut self, index: usize) {
-        self.index = index;
+    pub fn send_all(&mut self) {
+        let (tuples, books) = self.parts();
+        books.route(tuples, true);
     }
 
     fn wire(
@@ -177,69 +213,75 @@ impl<T: Tuple> AnyStage for Stage<T> {
         index: usize,
         subscribers: Vec<Subscriber>,
     ) -> Result<(), Fault> {
-        self.wiring = Some(Box::new(Wiring::new(ctx, index, subscribers)?));
-        self.limit = 1;
+        let (tuples, books) = self.parts();
+        books.wiring = Some(Box::new(Wiring::new(ctx, index, subscribers, tuples)?));
+        books.limit = 1;
         Ok(())
+    }
+}
+
+impl<T: Tuple> AnyStage for Stage<T> {
+    fn describe(&self, name: &'static str, optional: bool) -> StreamSpec {
+        let (tuple_type, fields, direct) = (type_name::<T>(), T::FIELDS, self.books.direct);
+        StreamSpec { name, tuple_type, fields, direct, discarded: false, optional }
+    }
+
+    fn parts(&mut self) -> (&mut dyn Staged, &mut Books) {
+        (&mut self.tuples, &mut self.books)
     }
 
     #[inline(always)]
     fn anchor_to(&mut self, roots: &Roots) {
-        self.current = roots.clone();
-        self.issued = 0;
+        self.books.current = roots.clone();
+        self.books.issued = 0;
     }
 
     #[inline(always)]
     fn seal(&mut self) -> u64 {
-        self.seal_current();
-        self.issued
+        self.books.seal(self.tuples.len());
+        self.books.issued
     }
 
     #[inline(always)]
     fn inherit(&mut self, roots: &Roots, share: u64) -> Option<u64> {
-        let (len, share) = (self.pile.unsealed(), share ^ self.issued);
+        let Books { runs, issued, .. } = &mut self.books;
+        let (len, share) = (self.tuples.len() - runs.covered, share ^ *issued);
         match (len, roots) {
             (0, _) => return Some(share),
-            (1, &Roots::One(root)) => self.pile.cover_one(root, share),
-            _ => self.pile.cover(roots, share, len),
+            (1, &Roots::One(root)) => runs.cover_one(root, share),
+            _ => runs.cover(roots, share, len),
         }
         None
     }
 
-    fn seed(&mut self, seed: u64) {
-        self.shares = Shares::from_seed(seed);
-    }
-
     fn absorb(&mut self, twin: &mut dyn AnyStage) {
-        let twin: &mut Self = (twin as &mut dyn Any).downcast_mut().expect("twins have one type");
-        let (mut tuples, mut addresses) = (twin.pile.tuples.drain(..), twin.addresses.drain(..));
-        for mut run in twin.pile.runs.drain(..) {
-            for (tuple, behind) in tuples.by_ref().take(run.len()).zip((0..run.len()).rev()) {
-                let share = if behind > 0 { run.fork(&mut self.shares).share } else { run.share };
-                self.addresses.extend(addresses.next());
-                self.push_alone(tuple, &run.roots, share);
-            }
+        let (tuples, twin) = twin.parts();
+        let (tuples, mut runs) = (typed::<T>(tuples), Unpacker::new(twin));
+        for tuple in std::mem::take(tuples) {
+            runs.cover_next(&mut self.books, self.tuples.len());
+            self.push(tuple);
         }
     }
+}
 
-    fn send_all(&mut self) {
-        self.route(true);
+/// Hands a twin's runs and addresses to its stage, a tuple at a time.
+struct Unpacker<'a> {
+    runs: Peekable<Drain<'a, Run>>,
+    addresses: Drain<'a, TaskId>,
+}
+
+impl<'a> Unpacker<'a> {
+    fn new(twin: &'a mut Books) -> Self {
+        Self { runs: twin.runs.list.drain(..).peekable(), addresses: twin.addresses.drain(..) }
     }
 
-    fn hurry(&mut self) {
-        if let Some(wiring) = &mut self.wiring {
-            wiring.hurry();
-            self.limit = 1;
-        }
-    }
-
-    fn is_blocked(&mut self) -> bool {
-        let blocked =
-            guarded(|| Ok(self.wiring.as_mut().is_some_and(|wiring| wiring.is_blocked())));
-        blocked.inspect_err(|fault| self.break_down(fault)).unwrap_or(false)
-    }
-
-    fn close(&mut self) {
-        self.wiring = None;
+    fn cover_next(&mut self, books: &mut Books, staged: usize) {
+        let run = match self.runs.next_if(|run| run.len() == 1) {
+            Some(last) => last,
+            None => self.runs.peek_mut().expect("sealed").split_front(1, &mut books.shares),
+        };
+        books.addresses.extend(self.addresses.next());
+        books.cover_alone(staged, &run.roots, run.share);
     }
 }
 
@@ -253,7 +295,7 @@ pub fn wire_outputs(
     let (mut streams, mut wired) = (subscribers.into_iter().enumerate(), Ok(()));
     outputs.each(|output| {
         let (index, subscribers) = streams.next().expect("one list per stream");
-        output.stage().seed(seeds.draw());
+        output.stage().books().seed(seeds.draw());
         if wired.is_ok() {
             wired = output.stage().wire(ctx, index, subscribers);
         }
@@ -263,6 +305,6 @@ pub fn wire_outputs(
 
 pub fn any_blocked(outputs: &mut impl Outputs) -> bool {
     let mut blocked = false;
-    outputs.each(|output| blocked = blocked || output.stage().is_blocked());
+    outputs.each(|output| blocked = blocked || output.stage().books().is_blocked());
     blocked
 }

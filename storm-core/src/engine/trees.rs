@@ -3,13 +3,12 @@
 use std::any::Any;
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use storm_acker::Ledger;
 
 use super::mail::{Ack, Note};
-use super::{Mail, Nanos, Root, Shares};
+use super::{Mail, Nanos, Root, Shares, Watcher};
 use crate::hook::SpoutInfo;
 use crate::{Context, Failure, Reason};
 
@@ -41,7 +40,7 @@ pub struct Tracker<Id> {
     /// When the current batch was begun.
     now: Nanos,
     last_expiry: u64,
-    watchers: HashMap<Root, Vec<Arc<AtomicBool>>>,
+    watchers: HashMap<Root, Vec<Arc<dyn Watcher>>>,
 }
 
 impl<Id: Send + 'static> Trees<Id> {
@@ -137,7 +136,10 @@ impl<Id: Send + 'static> Tracker<Id> {
         // Keep-alives are posted before their beat is announced, so the beat is read first.
         let beat = self.stream.ctx.host().beat();
         self.ledger.set_time(beat);
-        for Mail { posted, notes, acks } in self.stream.ctx.host().collect_mail(self.stream.index) {
+        for Mail { posted, notes, acks, alive } in
+            self.stream.ctx.host().collect_mail(self.stream.index)
+        {
+            alive.into_iter().for_each(|root| self.ledger.reset_timeout(root, 0));
             for (root, note) in notes {
                 self.apply(root, note, outcomes);
             }
@@ -180,10 +182,10 @@ impl<Id: Send + 'static> Tracker<Id> {
             }
             Note::Hold => self.ledger.hold(root),
             Note::Release => self.ledger.release(root),
-            Note::Watch(died) if self.ledger.is_open(root) => {
-                self.watchers.entry(root).or_default().push(died)
+            Note::Watch(watcher) if self.ledger.is_open(root) => {
+                self.watchers.entry(root).or_default().extend(watcher)
             }
-            Note::Watch(died) => died.store(true, Relaxed),
+            Note::Watch(watcher) => watcher.iter().for_each(|watcher| watcher.died()),
         }
     }
 
@@ -193,11 +195,15 @@ impl<Id: Send + 'static> Tracker<Id> {
             return;
         }
         let roots: Vec<_> = expired.iter().map(|&(root, _)| root).collect();
-        let holders = self.stream.ctx.host().holders(&roots);
-        let first = Failure::new(Reason::Timeout, holders[0].clone());
-        self.stream.ctx.host().warn(format!("{} of its tuples {first}", roots.len()));
+        let host = self.stream.ctx.host();
+        let (holders, outage) = (host.holders(&roots), host.outage());
+        let why = |holder: Option<Arc<str>>| match (holder, &outage) {
+            (None, Some(outage)) => Failure::outage(outage.clone()),
+            (holder, _) => Failure::new(Reason::Timeout, holder),
+        };
+        host.warn(format!("{} of its tuples {}", roots.len(), why(holders[0].clone())));
         for ((root, tree), holder) in expired.into_iter().zip(holders) {
-            self.failed(root, tree, Failure::new(Reason::Timeout, holder), outcomes);
+            self.failed(root, tree, why(holder), outcomes);
         }
     }
 
@@ -209,9 +215,7 @@ impl<Id: Send + 'static> Tracker<Id> {
         outcomes: &mut Outcomes<Id>,
     ) {
         let Stream { ctx, index } = &self.stream;
-        for died in self.watchers.remove(&root).into_iter().flatten() {
-            died.store(true, Relaxed);
-        }
+        self.watchers.remove(&root).into_iter().flatten().for_each(|watcher| watcher.died());
         ctx.0.record.tally.lock().outputs[*index].fail(why.reason);
         if ctx.has_hooks() {
             let info = self.stream.info(&id, ctx.host().now() - began);

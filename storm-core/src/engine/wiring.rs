@@ -1,25 +1,26 @@
 //! A stream's edges, as one sending task has them.
 
 use super::divide::Ledgering;
-use super::edge::{Edge, Router};
-use super::lane::LaneEnd;
+use super::edge::Edge;
+use super::lane::Lane;
 use super::layout::Subscriber;
-use super::pile::{Pile, Run};
+use super::runs::{Run, Runs};
+use super::tuples::Staged;
 use super::{Nanos, Outbox, Shares, guarded};
 use crate::grouping::Subscription;
 use crate::hook::EmitInfo;
-use crate::{Context, Fault, TaskId, Tuple};
+use crate::{Context, Fault, TaskId};
 
 /// How many tuples gather on a stream that has no subscriber.
 const DISCARDED: usize = 1_024;
 /// Emits this far apart are not worth batching.
 const SPARSE: Nanos = 100_000;
 
-pub struct Wiring<T> {
+pub struct Wiring {
     ctx: Context,
     index: usize,
     name: &'static str,
-    edges: Vec<Edge<T>>,
+    edges: Vec<Edge>,
     outbox: Outbox,
     /// Another stream of this component reaches one of the same bolts. Batching either would
     /// reorder the tuples between two tasks.
@@ -29,28 +30,32 @@ pub struct Wiring<T> {
     ramp: Option<(usize, Option<Nanos>)>,
 }
 
-impl<T: Tuple> Wiring<T> {
-    pub fn new(ctx: &Context, index: usize, subscribers: Vec<Subscriber>) -> Result<Self, Fault> {
+impl Wiring {
+    pub fn new(
+        ctx: &Context,
+        index: usize,
+        subscribers: Vec<Subscriber>,
+        like: &dyn Staged,
+    ) -> Result<Self, Fault> {
         let (graph, spec) = (ctx.graph(), &ctx.spec().streams[index]);
         let (mut edges, mut addressable, mut unbatched) = (Vec::new(), Vec::new(), false);
         for Subscriber { edge, router } in subscribers {
             let bolt = graph.edges[edge].to;
             unbatched |= graph.outputs(ctx.0.component).filter(|edge| edge.to == bolt).count() > 1;
             let targets = ctx.0.layout.tasks(bolt);
-            let ends = targets.iter().map(|&task| LaneEnd::new(ctx, edge, task));
-            let Some(router) = router else {
-                addressable.extend(ends);
+            let lanes = targets.iter().map(|&task| Lane::new(ctx, edge, task));
+            let Some(mut router) = router else {
+                addressable.extend(lanes);
                 continue;
             };
-            let mut router: Box<dyn Router<T>> = *router.downcast().expect("links are typed");
             let subscription = Subscription { sender: ctx.task_id(), stream: spec, targets };
             guarded(|| router.prepare(ctx, &subscription)).map_err(|fault| {
                 fault.within(format_args!("the grouping into `{}`", graph.components[bolt].name))
             })?;
-            edges.push(Edge::new(Some(router), ends.collect()));
+            edges.push(Edge::new(Some(router), lanes.collect(), like));
         }
         if !addressable.is_empty() {
-            edges.push(Edge::new(None, addressable));
+            edges.push(Edge::new(None, addressable, like));
         }
         let (ctx, name, outbox) = (ctx.clone(), spec.name, Outbox::default());
         Ok(Self { ctx, index, name, edges, outbox, unbatched, beat: 0, ramp: None })
@@ -70,43 +75,43 @@ impl<T: Tuple> Wiring<T> {
     }
 
     /// Nobody else can see the tuples here, which may have sat through a long call.
-    pub fn keep_alive(&mut self, staged: &Pile<T>) {
+    pub fn keep_alive(&mut self, staged: &Runs) {
         let beat = self.ctx.host().beat();
         if std::mem::replace(&mut self.beat, beat) != beat {
             let lanes = self.edges.iter().flat_map(|edge| &edge.lanes);
-            let runs = lanes.flat_map(|lane| &lane.pile.runs).chain(&staged.runs);
+            let runs = lanes.flat_map(|lane| &lane.runs.list).chain(&staged.list);
             self.outbox.keep_alive(runs.flat_map(Run::trees));
         }
     }
 
     pub fn route(
         &mut self,
-        staged: &mut Pile<T>,
+        tuples: &mut dyn Staged,
+        runs: &mut Runs,
         addresses: &[TaskId],
         shares: &mut Shares,
     ) -> Result<(), Fault> {
-        let (emitted, host, outbox) = (staged.tuples.len(), self.ctx.host(), &mut self.outbox);
-        let observed = self.ctx.has_hooks().then(|| staged.tuples[emitted - 1].clone());
+        let (emitted, host, outbox) = (runs.covered, self.ctx.host(), &mut self.outbox);
+        let observed = self.ctx.has_hooks().then(|| tuples.copy_last());
         if let Some((last, others)) = self.edges.split_last_mut() {
             for edge in others {
-                let runs = staged.runs.iter_mut().map(|run| run.fork(shares)).collect();
-                let mut copy = Pile { tuples: staged.tuples.clone(), runs, sealed: emitted };
-                edge.route(&mut copy, addresses, host, Ledgering { shares, outbox })?;
+                let copy = (&mut *tuples.copy(), &mut runs.fork(shares));
+                edge.route(copy, addresses, host, Ledgering { shares, outbox })?;
             }
-            last.route(staged, addresses, host, Ledgering { shares, outbox })?;
+            last.route((tuples, runs), addresses, host, Ledgering { shares, outbox })?;
         } else {
-            for run in &staged.runs {
+            for run in &runs.list {
                 run.for_each_plain(|roots, share, _| outbox.ack(roots, share));
             }
         }
 
         let (mut transferred, mut targets) = (0, Vec::new());
         for lane in self.edges.iter_mut().flat_map(|edge| &mut edge.lanes) {
-            let waiting = lane.pile.tuples.len();
-            let added = waiting - std::mem::replace(&mut lane.end.counted, waiting);
+            let waiting = lane.runs.covered;
+            let added = waiting - std::mem::replace(&mut lane.counted, waiting);
             transferred += added;
             if observed.is_some() {
-                targets.extend(std::iter::repeat_n(lane.end.task, added));
+                targets.extend(std::iter::repeat_n(lane.task, added));
             }
         }
         {
@@ -114,7 +119,7 @@ impl<T: Tuple> Wiring<T> {
             counts.emitted += emitted as u64;
             counts.transferred += transferred as u64;
         }
-        if let Some(tuple) = &observed {
+        if let Some(tuple) = observed.as_deref() {
             let (task, stream) = (self.ctx.task_id(), self.name);
             let info = EmitInfo { task, stream, tuple, targets: &targets };
             self.ctx.call_hooks(&mut |hook| hook.emit(&info));
@@ -123,13 +128,9 @@ impl<T: Tuple> Wiring<T> {
     }
 
     /// Returns how many tuples to stage before routing again.
-    pub fn send(&mut self, all: bool) -> Result<usize, Fault> {
+    pub fn send(&mut self, all: bool, shares: &mut Shares) -> Result<usize, Fault> {
         let all = all || self.unbatched || self.ramp.is_some();
-        for lane in self.edges.iter_mut().flat_map(|edge| &mut edge.lanes) {
-            if all || lane.pile.tuples.len() >= lane.end.batch_size {
-                lane.send(&self.ctx)?;
-            }
-        }
+        self.edges.iter_mut().try_for_each(|edge| edge.send(all, &self.ctx, shares))?;
         self.outbox.post(self.ctx.host());
         let appetite = self.edges.iter().map(Edge::appetite).min().unwrap_or(DISCARDED);
         self.ramp = self.ramp.and_then(|(limit, last_sent)| {

@@ -2,7 +2,7 @@ use std::any::Any;
 
 use super::spout_out::Emit;
 use super::{Output, SpoutOut, TypedOutput};
-use crate::engine::pile::Roots;
+use crate::engine::runs::Roots;
 use crate::engine::stage::AnyStage;
 use crate::engine::trees::AnyTrees;
 use crate::topology::{Addressed, Stream};

@@ -1,5 +1,5 @@
 use super::{Output, TypedOutput};
-use crate::engine::pile::Roots;
+use crate::engine::runs::Roots;
 use crate::engine::stage::{AnyStage, Stage};
 use crate::topology::{Grouped, Stream};
 use crate::{IntoAnchor, Tuple};

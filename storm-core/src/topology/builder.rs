@@ -1,4 +1,4 @@
-use std::any::{Any, type_name};
+use std::any::type_name;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use super::handles::{IsDirect, TakesGrouping};
 use super::{
     BoltNode, ComponentKind, ComponentSpec, EdgeSpec, Link, Options, SpoutNode, Stream, Topology,
 };
-use crate::engine::edge::Router;
+use crate::engine::edge::{Router, Typed};
 use crate::engine::mode::{BoltMode, Built, Instance, SpoutMode};
 use crate::engine::{Blueprint, EdgeParts, Task};
 use crate::grouping::{Grouping, GroupingSpec};
@@ -74,9 +74,8 @@ impl TopologyBuilder {
         grouping: impl Grouping<T>,
     ) {
         let spec = grouping.describe();
-        let router = move || -> Box<dyn Any + Send> {
-            Box::new(Box::new(grouping.clone()) as Box<dyn Router<T>>)
-        };
+        let router =
+            move || -> Box<dyn Router> { Box::new(Typed(grouping.clone(), PhantomData::<T>)) };
         self.add_edge(link, spec, Some(Box::new(router)));
     }
 
@@ -133,7 +132,7 @@ impl TopologyBuilder {
         &mut self,
         link: Link<T, A>,
         grouping: GroupingSpec,
-        router: Option<Box<dyn Fn() -> Box<dyn Any + Send> + Send>>,
+        router: Option<Box<dyn Fn() -> Box<dyn Router> + Send>>,
     ) {
         let Link { stream, to, feedback, handler } = link;
         let (from, stream) = (stream.component, stream.index);

@@ -57,7 +57,7 @@ impl Graph {
 }
 
 /// Whether a component is a source.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum ComponentKind {
     /// A source of tuples.
     Spout,

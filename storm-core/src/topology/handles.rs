@@ -40,7 +40,8 @@ fn pick<O: Outputs, S: TypedOutput>(
     select: impl FnOnce(&O) -> &S,
 ) -> Stream<S::Tuple, S::Addressing> {
     let (mut outputs, mut indexes) = (O::default(), 0..);
-    outputs.each(|output| output.stage().set_index(indexes.next().expect("an endless range")));
+    outputs
+        .each(|output| output.stage().books().set_index(indexes.next().expect("an endless range")));
     select(&outputs).stream(component)
 }
 

@@ -36,7 +36,8 @@ impl Topology {
         InvalidTopology::unless_empty(check::graph_problems(&self.graph))
     }
 
-    pub(crate) fn check_with(&self, config: &crate::Config) -> Result<(), InvalidTopology> {
+    #[doc(hidden)]
+    pub fn check_with(&self, config: &crate::Config) -> Result<(), InvalidTopology> {
         let mut problems = check::graph_problems(&self.graph);
         problems.extend(check::setting_problems(config.settings()));
         InvalidTopology::unless_empty(problems)

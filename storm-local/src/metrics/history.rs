@@ -24,7 +24,7 @@ pub struct Sample {
 }
 
 /// A task's figures, or a sum or difference of them.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct Totals {
     pub tally: Tally,
     /// Time in `execute`, the current call included.
@@ -74,7 +74,10 @@ impl Sample {
 }
 
 impl Totals {
-    fn of(station: &Station, now: Nanos) -> Self {
+    pub fn of(station: &Station, now: Nanos) -> Self {
+        if !station.is_local {
+            return station.mirror.lock().figures().totals.clone();
+        }
         let tally = station.record.tally.lock().clone();
         let is_executing = *station.method.lock() == "execute";
         let current = station
@@ -102,6 +105,8 @@ impl Totals {
     pub fn add(&mut self, other: &Self) {
         self.combine(other, |sum, part| *sum += part, Distribution::add);
         self.busy += other.busy;
+        self.tally.lost += other.tally.lost;
+        self.tally.first_loss = self.tally.first_loss.take().or(other.tally.first_loss.clone());
         other
             .gauges
             .iter()

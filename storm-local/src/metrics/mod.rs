@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use std::ops::Index;
 use std::time::Duration;
 
-pub(crate) use history::History;
+pub(crate) use history::{History, Totals};
 use storm_core::topology::ComponentKind;
 use storm_core::{Reason, TaskId};
 
@@ -27,6 +27,10 @@ pub struct Metrics {
     pub uptime: Duration,
     /// The time that `recent` figures cover: `Config::metrics_window`, and up to a fifth more.
     pub window: Duration,
+    /// The workers that have died and been replaced, losing their bolts' state.
+    pub restarted_workers: Vec<usize>,
+    /// The workers that this process cannot reach now. Their tasks' figures are stale.
+    pub unreachable_workers: Vec<usize>,
     /// In the order that they were declared.
     pub components: Vec<ComponentMetrics>,
 }
@@ -200,7 +204,7 @@ pub struct Summary {
 }
 
 /// An error that the run survived.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct RecentError {
     /// The topology's uptime when it happened.

@@ -1,6 +1,6 @@
 //! Turns the tasks' totals into [`Metrics`].
 
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use storm_core::engine::{Counts, Distribution, Layout, Nanos};
@@ -8,7 +8,7 @@ use storm_core::topology::ComponentKind;
 
 use super::history::{Sample, Totals, combine_counts};
 use super::{ComponentMetrics, Latency, Metrics, Stats, Status, StreamStats, Summary, TaskMetrics};
-use crate::runtime::Run;
+use crate::runtime::{Figures, Run};
 
 impl Metrics {
     pub(crate) fn of(run: &Run) -> Self {
@@ -33,7 +33,19 @@ impl Metrics {
             () => Status::Inactive,
         };
         let (uptime, window) = (Duration::from_nanos(now), Duration::from_nanos(recent.length));
-        Self { status, uptime, window, components: components.collect() }
+        let restarted_workers = run.peers.lost.lock().iter().copied().collect();
+        let unreachable = run
+            .peer_progress()
+            .filter(|(_, is_up, told)| !is_up && !told.is_some_and(|it| it.has_ended));
+        let unreachable_workers = unreachable.map(|(worker, ..)| worker).collect();
+        Self {
+            status,
+            uptime,
+            window,
+            restarted_workers,
+            unreachable_workers,
+            components: components.collect(),
+        }
     }
 }
 
@@ -57,7 +69,10 @@ impl Span {
 fn component(run: &Run, position: usize, total: &Span, recent: &Span) -> ComponentMetrics {
     let (layout, spec) = (&*run.layout, &run.layout.graph.components[position]);
     let stations = layout.tasks(position).iter().map(|&task| run.station(task));
-    let tasks = stations.clone().map(|station| {
+    let mut errors = Vec::new();
+    let tasks = stations.map(|station| {
+        let figures = Figures::of(station, total.length);
+        errors.extend(figures.errors);
         let stats = |span: &Span| {
             stats(layout, position, &span.totals[Layout::index(station.id)], span.length)
         };
@@ -67,8 +82,8 @@ fn component(run: &Run, position: usize, total: &Span, recent: &Span) -> Compone
             worker: layout.placement(station.id).worker,
             total: stats(total),
             recent: stats(recent),
-            queued: station.inbox.capacity().queued,
-            pending: station.pending.load(Relaxed),
+            queued: figures.queued,
+            pending: figures.pending,
         }
     });
     let tasks: Vec<_> = tasks.collect();
@@ -77,8 +92,6 @@ fn component(run: &Run, position: usize, total: &Span, recent: &Span) -> Compone
     let busiest = |capacity: fn(&TaskMetrics) -> f64| {
         executors().map(|tasks| tasks.iter().map(capacity).sum()).fold(0.0, f64::max).min(1.0)
     };
-    let mut errors: Vec<_> =
-        stations.flat_map(|station| station.errors.lock().recent.clone()).collect();
     errors.sort_by_key(|error| error.at);
     ComponentMetrics {
         name: spec.name.to_string(),

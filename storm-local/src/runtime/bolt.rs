@@ -20,7 +20,8 @@ pub struct BoltRunner {
     ticks: Option<(Nanos, Option<Nanos>)>,
     /// How many copies of a marker it gets: one per sending task and forward edge.
     senders: usize,
-    flush_markers: usize,
+    /// The latest round, and its markers so far.
+    flush_markers: (u64, usize),
     finish_markers: usize,
     /// A marker that has come from every sender, and waits for async calls to end.
     aligned: Option<Marker>,
@@ -44,7 +45,7 @@ impl BoltRunner {
             concurrency: spec.is_async.then(|| spec.options.concurrency.unwrap_or(1)),
             ticks: None,
             senders: forward.map(|edge| layout.tasks(edge.from).len()).sum(),
-            flush_markers: 0,
+            flush_markers: (0, 0),
             finish_markers: 0,
             aligned: None,
             is_dirty: true,
@@ -108,7 +109,7 @@ impl BoltRunner {
         match mischief {
             Some(Mischief::Delay(time)) => {
                 self.delay = Some(time);
-                task.station().inbox.done(0, Some(parcel));
+                task.done(None, 0, Some(parcel));
                 return Turn::Stall(time);
             }
             Some(Mischief::Fail(fault)) => self.bolt.sabotage(&mut parcel.batch, Some(fault)),
@@ -122,8 +123,8 @@ impl BoltRunner {
         let window = window.min(task.run.layout.queue_capacity(task.id));
         let remaining = parcel.batch.remaining();
         task.station().inbox.set_pace(window, task.pace.cost());
-        task.station().inbox.done(before - remaining, (remaining > 0).then_some(parcel));
-        self.behind_since = (task.station().inbox.capacity().queued > 0).then_some(*now);
+        task.done(parcel.origin, before - remaining, (remaining > 0).then_some(parcel));
+        self.behind_since = (task.station().inbox.queued() > 0).then_some(*now);
         task.send_if_due(&mut *self.bolt, *now);
         Turn::Again
     }
@@ -144,10 +145,14 @@ impl BoltRunner {
     }
 
     fn count(&mut self, marker: Marker) {
-        let count = if marker == Marker::Flush {
-            &mut self.flush_markers
-        } else {
-            &mut self.finish_markers
+        let count = match marker {
+            // A later round takes over from one that lost its markers with a worker.
+            Marker::Flush(round) if round < self.flush_markers.0 => return,
+            Marker::Flush(round) => {
+                self.flush_markers = self.flush_markers.max((round, 0));
+                &mut self.flush_markers.1
+            }
+            Marker::Finish(_) => &mut self.finish_markers,
         };
         *count = (*count + 1) % self.senders;
         if *count == 0 {
@@ -172,7 +177,7 @@ impl BoltRunner {
     }
 
     fn discard(&mut self, task: &Basics, parcel: Parcel) {
-        task.station().inbox.done(parcel.batch.remaining(), None);
+        task.done(parcel.origin, parcel.batch.remaining(), None);
         self.bolt.discard(parcel.batch);
     }
 }

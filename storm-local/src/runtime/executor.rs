@@ -11,7 +11,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use storm_core::engine::{Layout, Nanos};
 
-use super::run::Run;
+use super::run::{Phase, Run};
 use super::runner::{Runner, Turn};
 
 /// A longer wait is taken in parts, so that deadlines cannot overflow.
@@ -115,6 +115,7 @@ pub struct Executor {
     seat: Arc<Seat>,
     tasks: Vec<Slot>,
     is_retired: bool,
+    may_ever_share: bool,
 }
 
 struct Slot {
@@ -125,7 +126,13 @@ struct Slot {
 
 impl Executor {
     pub fn new(run: Arc<Run>, component: usize, seat: Arc<Seat>) -> Self {
-        Self { run, component, seat, tasks: Vec::new(), is_retired: false }
+        // Whoever divides tasks among executors, by declaring spare ones or by a rebalance, is asking
+        // for that many threads.
+        let options = &run.layout.graph.components[component].options;
+        let may_ever_share = options.shared_pool.is_none()
+            && options.task_count() == options.executor_count()
+            && !run.station(run.layout.tasks(component)[0]).is_seated();
+        Self { run, component, seat, tasks: Vec::new(), is_retired: false, may_ever_share }
     }
 
     pub fn name(&self) -> String {
@@ -142,6 +149,20 @@ impl Executor {
     pub fn is_woken(&self) -> bool {
         self.seat.has_news.load(Acquire)
             || self.tasks.iter().any(|slot| slot.runner.signal().is_woken())
+    }
+
+    /// Whether its calls are many and quick, so that others need not mind sharing a thread with it.
+    pub fn may_share_thread(&self) -> bool {
+        let is_quick = |slot: &Slot| slot.runner.pace().is_proven_quick();
+        self.may_ever_share
+            && !self.is_retired
+            && self.run.phase() == Phase::Running
+            && self.tasks.first().is_some_and(is_quick)
+    }
+
+    /// Whether its tuples are chosen by their fields, which suggests that it has much state.
+    pub fn is_keyed(&self) -> bool {
+        self.run.layout.graph.inputs(self.component).any(|edge| !edge.grouping.fields.is_empty())
     }
 
     /// Gives one turn to each task that wants one.

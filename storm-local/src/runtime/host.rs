@@ -78,7 +78,11 @@ impl Host for TaskHost {
         let (target, is_feedback) =
             (self.run.station(to), self.run.layout.graph.edges[batch.edge].feedback);
         let is_late = self.station().is_cut.load(Relaxed);
-        target.inbox.push(Item::Parcel(Parcel { batch, is_feedback, is_late }));
+        let parcel = Parcel { batch, is_feedback, is_late, origin: None };
+        match self.run.peers.host_of(&self.run.layout, to) {
+            Some(worker) => self.run.send_parcel(worker, to, parcel),
+            None => target.inbox.push(Item::Parcel(parcel)),
+        }
         let Capacity { queued, window, .. } = target.inbox.capacity();
         target.signal.notify();
         if !is_feedback && queued >= window {
@@ -93,7 +97,7 @@ impl Host for TaskHost {
         let target = self.run.station(of);
         let mut capacity = target.inbox.capacity();
         if capacity.queued >= capacity.window
-            && let Some((began, _)) = target.seat().working()
+            && let Some(began) = target.unmoved_since()
             && let age @ STALL.. = self.now().saturating_sub(began)
         {
             capacity.cost = capacity.cost.max(age);
@@ -115,6 +119,10 @@ impl Host for TaskHost {
 
     fn holders(&self, roots: &[Root]) -> Vec<Option<Arc<str>>> {
         self.run.holders(self.id, roots)
+    }
+
+    fn outage(&self) -> Option<Fault> {
+        self.run.outage(self.id)
     }
 
     fn still_working(&self) {

@@ -10,13 +10,17 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 use storm_core::End;
 use storm_core::engine::{Backlog, Batch, Capacity, Nanos, Signal};
 
+use super::peers::Origin;
+
 /// Follows the data down every forward edge. A task acts on it once it has come from every sender.
-#[derive(Clone, Copy, PartialEq, Debug)]
+#[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
 pub enum Marker {
-    Flush,
+    /// With the number of its round.
+    Flush(u64),
     Finish(End),
 }
 
@@ -25,6 +29,8 @@ pub struct Parcel {
     pub is_feedback: bool,
     /// Whether it was emitted after a kill's deadline, by `flush` or `finish` or what they caused.
     pub is_late: bool,
+    /// The other process that it came from, which is owed credit for it.
+    pub origin: Option<Origin>,
 }
 
 pub enum Item {
@@ -42,8 +48,10 @@ pub enum Taken {
 #[derive(Default)]
 pub struct Inbox {
     queues: Mutex<Queues>,
-    /// Counts the batch that is being executed too. Changed only under the lock.
+    /// Tuples from this process, those being executed too.
     queued: AtomicUsize,
+    /// Those from others, which have a window each, so that none can crowd out the rest.
+    foreign: AtomicUsize,
     window: AtomicUsize,
     cost: AtomicU64,
 }
@@ -71,6 +79,25 @@ impl Inbox {
         }
     }
 
+    /// From every sender.
+    pub fn queued(&self) -> usize {
+        self.queued.load(Relaxed) + self.foreign.load(Relaxed)
+    }
+
+    /// For a remote task: counts tuples that are on their way, and returns how many were already.
+    pub fn lend(&self, tuples: usize) -> usize {
+        self.queued.fetch_add(tuples, Relaxed)
+    }
+
+    /// For a remote task: no credit will come for those.
+    pub fn forgive(&self) {
+        self.queued.store(0, Relaxed);
+    }
+
+    fn count_of(&self, origin: Option<Origin>) -> &AtomicUsize {
+        if origin.is_some() { &self.foreign } else { &self.queued }
+    }
+
     pub fn set_pace(&self, window: usize, cost: Nanos) {
         self.window.store(window, Relaxed);
         self.cost.store(cost, Relaxed);
@@ -80,7 +107,7 @@ impl Inbox {
         let mut queues = self.queues.lock();
         let mut is_feedback = false;
         if let Item::Parcel(parcel) = &item {
-            self.queued.fetch_add(parcel.batch.remaining(), Relaxed);
+            self.count_of(parcel.origin).fetch_add(parcel.batch.remaining(), Relaxed);
             is_feedback = parcel.is_feedback;
         }
         queues.lane(is_feedback).push_back(item);
@@ -102,15 +129,15 @@ impl Inbox {
     }
 
     /// Accounts for tuples that are dealt with, and puts back the rest of their parcel.
-    pub fn done(&self, tuples: usize, rest: Option<Parcel>) {
+    pub fn done(&self, origin: Option<Origin>, tuples: usize, rest: Option<Parcel>) {
         let mut queues = self.queues.lock();
         let executed = queues.executing.take();
         if let Some(rest) = rest {
             queues.lane(rest.is_feedback).push_front(Item::Parcel(rest));
         }
-        let queued = self.queued.fetch_sub(tuples, Relaxed) - tuples;
+        self.count_of(origin).fetch_sub(tuples, Relaxed);
         // Senders wake at half empty, so that each wake lets them send several batches.
-        let has_room = queued <= self.window.load(Relaxed) / 2;
+        let has_room = self.queued.load(Relaxed) <= self.window.load(Relaxed) / 2;
         let senders =
             if has_room { std::mem::take(&mut queues.blocked_senders) } else { Vec::new() };
         drop((queues, executed));

@@ -4,12 +4,14 @@
 //! runner, which belongs to one executor at a time. The supervisor takes the run through its phases.
 
 mod bolt;
+mod crew;
 mod error_log;
 mod executor;
 mod host;
 mod inbox;
 mod pace;
 mod patience;
+mod peers;
 mod platform;
 mod pulse;
 mod run;
@@ -25,9 +27,11 @@ mod workers;
 pub use executor::is_inside_run;
 #[cfg(feature = "testkit")]
 pub use executor::{Executor, Step};
+pub use peers::{Figures, Incarnation, LinkError, Membership, Origin};
+pub use platform::Platform;
 #[cfg(feature = "testkit")]
-pub use platform::{Clock, Meddler, Mischief, Platform};
+pub use platform::{Clock, Meddler, Mischief};
 pub use run::Run;
 pub use station::Station;
-pub use supervisor::Launch;
+pub use supervisor::{Launch, Supervisor};
 pub use threads::Threads;

@@ -12,6 +12,8 @@ const TIMED_ALONE: Nanos = 10_000;
 const SLOW: Nanos = 100_000;
 /// A task is not trusted to be fast until it has made this many calls.
 const PROBATION: u64 = 8;
+/// With fewer calls than this behind it, a task has little to gain from sharing a thread.
+const PROOF: u64 = 1_024;
 
 /// The work that a queue should hold. It bounds latency under load, and the time to drain.
 const BACKLOG: Nanos = 100_000_000;
@@ -20,6 +22,10 @@ const BACKLOG: Nanos = 100_000_000;
 const AMPLE_WINDOW: usize = 1_024;
 /// A queue that holds this much of its traffic lets its two ends run for long stretches.
 const BURST: Nanos = 12_000_000;
+/// Executors that take turns on one thread need no more than a few turns' worth.
+const SHIFT_BURST: Nanos = 5_000_000;
+/// Over a link it must also cover the round trip of the credit.
+const REMOTE_BURST: Nanos = 25_000_000;
 /// Traffic is counted over several bursts, since threads take turns on the processor.
 const BURSTS_PER_COUNT: u64 = 4;
 /// Enough that uneven keys rarely leave a slow task idle.
@@ -36,6 +42,7 @@ const MEMORY_TUPLES: f64 = 512.0;
 
 #[derive(Default)]
 pub struct Pace {
+    has_remote_senders: bool,
     /// Time in calls.
     working: Mean,
     /// Time in calls or waiting with tuples queued, which is how fast the queue really moves.
@@ -74,6 +81,10 @@ pub fn first_window(options: &Options) -> usize {
 }
 
 impl Pace {
+    pub fn new(has_remote_senders: bool) -> Self {
+        Self { has_remote_senders, ..Self::default() }
+    }
+
     pub fn record(&mut self, tuples: usize, took: Nanos, now: Nanos) {
         if tuples == 0 {
             return;
@@ -83,8 +94,10 @@ impl Pace {
         self.passing.add(tuples, took + waited, few_windows);
         self.seen += tuples as u64;
         let (began, seen_then, _) = self.traffic;
-        if now - began >= BURST * BURSTS_PER_COUNT {
-            self.traffic = (now, self.seen, (self.seen - seen_then) * BURST / (now - began));
+        let local_burst = if super::crew::is_on_shift() { SHIFT_BURST } else { BURST };
+        let burst = if self.has_remote_senders { REMOTE_BURST } else { local_burst };
+        if now - began >= burst * BURSTS_PER_COUNT {
+            self.traffic = (now, self.seen, (self.seen - seen_then) * burst / (now - began));
         }
         self.samples.rotate_right(1);
         self.samples[0] = (took / tuples as Nanos).max(1);
@@ -104,6 +117,10 @@ impl Pace {
 
     pub fn is_slow_or_unknown(&self) -> bool {
         self.seen < PROBATION || self.working.get() >= SLOW
+    }
+
+    pub fn is_proven_quick(&self) -> bool {
+        self.seen >= PROOF && self.working.get() < SLOW
     }
 
     /// Whether its next call may outlast a turn.

@@ -34,7 +34,7 @@ impl Pulse {
             run.pulse.alarm.notified().await;
             tokio::time::sleep(PERIOD).await;
             while run.pulse.state.fetch_sub(1, SeqCst) == REQUESTED {
-                run.stations().for_each(|station| station.signal.interrupt());
+                run.local_stations().for_each(|station| station.signal.interrupt());
                 tokio::time::sleep(PERIOD).await;
             }
         }

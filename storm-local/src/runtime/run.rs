@@ -1,18 +1,20 @@
-use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
-use storm_core::engine::{Layout, Mail, Nanos, nanos};
+use storm_core::engine::{Layout, Mail, Nanos};
 use storm_core::{Fault, TaskId};
 use tokio::sync::{SetOnce, mpsc};
 
+use super::inbox::Marker;
+use super::peers::Peers;
 use super::platform::{Clock, Platform};
 use super::pulse::Pulse;
 use super::station::Station;
 use super::supervisor::Event;
-use crate::metrics::History;
+use crate::metrics::{History, Totals};
 use crate::{Report, RunError};
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -29,6 +31,7 @@ pub enum Phase {
 /// What the tasks, the supervisor and the handles of one topology share.
 pub struct Run {
     pub layout: Arc<Layout>,
+    pub peers: Peers,
     pub platform: Arc<dyn Platform>,
     pub clock: Clock,
     pub pulse: Pulse,
@@ -41,6 +44,11 @@ pub struct Run {
     pub orders: AtomicU64,
     /// No spout will emit again, so ticks stop.
     pub is_settled: AtomicBool,
+    /// The first error, for the other workers.
+    pub error: OnceLock<RunError>,
+    /// This worker is ending, and the others are not.
+    pub has_left: AtomicBool,
+    has_begun: AtomicBool,
     /// Held while executors are replaced.
     pub rebalancing: Mutex<()>,
     phase: AtomicU8,
@@ -56,23 +64,29 @@ pub struct Run {
 impl Run {
     pub fn new(
         layout: Arc<Layout>,
+        peers: Peers,
         platform: Arc<dyn Platform>,
         clock: Clock,
         events: mpsc::UnboundedSender<Event>,
     ) -> Self {
+        let is_active = peers.orders.lock().active.1;
         Self {
-            stations: layout.all_tasks().map(|task| Station::new(&layout, task)).collect(),
+            stations: layout.all_tasks().map(|task| Station::new(&layout, &peers, task)).collect(),
             mailboxes: layout.ledgers.iter().map(|_| Mutex::default()).collect(),
             layout,
+            peers,
             platform,
             clock,
             pulse: Pulse::default(),
             history: History::default(),
             beat: 0.into(),
-            is_active: false.into(),
+            is_active: is_active.into(),
             is_killed: false.into(),
             orders: 0.into(),
             is_settled: false.into(),
+            error: OnceLock::new(),
+            has_left: false.into(),
+            has_begun: false.into(),
             rebalancing: Mutex::default(),
             phase: (Phase::Starting as u8).into(),
             events,
@@ -93,8 +107,17 @@ impl Run {
         self.stations.iter()
     }
 
+    pub fn local_stations(&self) -> impl Iterator<Item = &Station> {
+        self.stations().filter(|station| station.is_local)
+    }
+
+    /// Those in this process.
     pub fn spouts(&self) -> impl Iterator<Item = &Station> {
-        self.stations().filter(|station| station.is_spout)
+        self.local_stations().filter(|station| station.is_spout)
+    }
+
+    pub fn has_begun(&self) -> bool {
+        self.has_begun.load(SeqCst)
     }
 
     pub fn phase(&self) -> Phase {
@@ -104,7 +127,8 @@ impl Run {
 
     pub fn set_phase(&self, phase: Phase) {
         self.phase.store(phase as u8, SeqCst);
-        self.stations().for_each(Station::alert);
+        self.has_begun.fetch_or(phase == Phase::Running, SeqCst);
+        self.local_stations().for_each(Station::alert);
         self.announce();
     }
 
@@ -123,11 +147,20 @@ impl Run {
 
     pub fn post(&self, ledger: usize, mail: Mail) {
         let station = self.station(self.layout.ledgers[ledger].0);
-        if !station.has_ended() {
+        if let Some(worker) = self.peers.host_of(&self.layout, station.id) {
+            self.send_mail(worker, ledger, mail);
+        } else if !station.has_ended() {
             self.mailboxes[ledger].lock().push(mail);
             if !station.polls_mail.load(SeqCst) {
                 station.signal.notify();
             }
+        }
+    }
+
+    pub fn mark(&self, task: TaskId, marker: Marker) {
+        match self.peers.host_of(&self.layout, task) {
+            Some(worker) => self.send_marker(worker, task, marker),
+            None => self.station(task).mark(marker),
         }
     }
 
@@ -146,10 +179,16 @@ impl Run {
         self.tell(Event::Abort(RunError::Task { kind, component, task, method, cause }));
     }
 
-    pub fn kill(&self, drain: Duration) {
-        self.is_killed.store(true, SeqCst);
-        self.order_spouts();
-        self.tell(Event::Kill { deadline: self.now().saturating_add(nanos(drain)) });
+    /// The untracked tuples that were lost, in any worker.
+    pub fn losses(&self) -> Option<RunError> {
+        let (mut tuples, mut first) = (0, None);
+        for station in self.stations() {
+            let tally = Totals::of(station, self.now()).tally;
+            tuples += tally.lost;
+            first = first.or(tally.first_loss.map(|cause| (station.id, cause)));
+        }
+        let (task, cause) = first?;
+        Some(RunError::Lost { tuples, component: self.layout.spec(task).name.to_string(), cause })
     }
 
     pub fn outcome(&self) -> Option<&Result<Report, RunError>> {
@@ -170,10 +209,13 @@ impl Run {
         self.outcome().expect("waited for").clone()
     }
 
-    /// Has the threads in [`block_until`](Self::block_until) look again.
+    /// Has the threads in [`block_until`](Self::block_until) look again, and the other workers told.
     pub fn announce(&self) {
         drop(self.changes.0.lock());
         self.changes.1.notify_all();
+        if !self.peers.is_alone() {
+            self.tell(Event::Changed);
+        }
     }
 
     pub fn block_until(&self, timeout: Duration, mut is_done: impl FnMut() -> bool) {

@@ -7,8 +7,9 @@ use storm_core::TaskId;
 use storm_core::engine::{Nanos, Sender, Signal, Task, guarded};
 
 use super::bolt::BoltRunner;
-use super::inbox::Marker;
+use super::inbox::{Marker, Parcel};
 use super::pace::Pace;
+use super::peers::Origin;
 use super::platform::Meddler;
 use super::run::{Phase, Run};
 use super::spout::SpoutRunner;
@@ -62,7 +63,7 @@ impl Runner {
             Task::Bolt(bolt) => Box::new(BoltRunner::new(bolt, &run, id)),
         };
         let meddler = run.platform.meddler(&run.layout, id);
-        let pace = Pace::default();
+        let pace = Pace::new(run.station(id).remote_senders > 0);
         let basics = Basics {
             run,
             id,
@@ -77,6 +78,10 @@ impl Runner {
 
     pub fn id(&self) -> TaskId {
         self.basics.id
+    }
+
+    pub fn pace(&self) -> &Pace {
+        &self.basics.pace
     }
 
     pub fn signal(&self) -> &Signal {
@@ -109,7 +114,7 @@ impl Runner {
         });
         if let Turn::Ended = turn {
             task.station().mark_ended();
-            task.run.tell(Event::Exited);
+            task.run.tell(Event::Changed);
         }
         turn
     }
@@ -118,6 +123,14 @@ impl Runner {
 impl Basics {
     pub fn station(&self) -> &Station {
         self.run.station(self.id)
+    }
+
+    /// Accounts for tuples that are dealt with, and puts back the rest of their parcel.
+    pub fn done(&self, origin: Option<Origin>, tuples: usize, rest: Option<Parcel>) {
+        self.station().inbox.done(origin, tuples, rest);
+        if let Some(origin) = origin {
+            self.run.send_credit(origin, self.id, tuples);
+        }
     }
 
     /// Names a lifecycle method, in case the task gets stuck in it.
@@ -175,9 +188,9 @@ impl Basics {
         for edge in
             layout.graph.outputs(layout.placement(self.id).component).filter(|edge| !edge.feedback)
         {
-            layout.tasks(edge.to).iter().for_each(|&task| self.run.station(task).mark(marker));
+            layout.tasks(edge.to).iter().for_each(|&task| self.run.mark(task, marker));
         }
-        self.station().has_finished.fetch_or(marker != Marker::Flush, Relaxed);
+        self.station().has_finished.fetch_or(matches!(marker, Marker::Finish(_)), Relaxed);
         self.run.tell(Event::Passed { marker, is_quiet });
     }
 }

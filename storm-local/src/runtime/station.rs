@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock, Weak};
@@ -12,12 +13,21 @@ use super::error_log::ErrorLog;
 use super::executor::Seat;
 use super::inbox::{Inbox, Item, Marker};
 use super::pace::first_window;
+use super::peers::{Mirror, Peers};
 use crate::StuckTask;
+use crate::metrics::Totals;
 
 /// The part of a task that others reach. It stays put when the task moves between executors.
 pub struct Station {
     pub id: TaskId,
     pub is_spout: bool,
+    /// Whether the task is in this process. If not, the station only stands in for it.
+    pub is_local: bool,
+    /// How many other processes send to it.
+    pub remote_senders: usize,
+    /// For a remote task: its figures, and when its queue last moved.
+    pub mirror: Mutex<Mirror>,
+    pub last_credit: AtomicU64,
     pub signal: Arc<Signal>,
     pub inbox: Inbox,
     pub record: Arc<TaskRecord>,
@@ -55,13 +65,22 @@ struct Seats {
 }
 
 impl Station {
-    pub fn new(layout: &Layout, id: TaskId) -> Self {
+    pub fn new(layout: &Layout, peers: &Peers, id: TaskId) -> Self {
         let is_spout = layout.spec(id).kind == ComponentKind::Spout;
         let inbox = Inbox::default();
         inbox.set_pace(first_window(&layout.spec(id).options).min(layout.queue_capacity(id)), 0);
+        let inputs =
+            layout.graph.inputs(layout.placement(id).component).filter(|_| !peers.is_alone());
+        let senders = inputs.flat_map(|edge| layout.tasks(edge.from));
+        let remote: BTreeSet<_> = senders.filter_map(|&task| peers.host_of(layout, task)).collect();
+        let tally = layout.record(id).tally.into_inner();
         Self {
             id,
             is_spout,
+            is_local: peers.host_of(layout, id).is_none(),
+            remote_senders: remote.len(),
+            mirror: Mutex::new(Mirror::new(Totals { tally, ..Totals::default() })),
+            last_credit: 0.into(),
             signal: Arc::default(),
             inbox,
             record: Arc::new(layout.record(id)),
@@ -125,6 +144,15 @@ impl Station {
     pub fn busy_since(&self) -> Option<Nanos> {
         let (began, task) = self.seat().working()?;
         (task == Layout::index(self.id)).then_some(began)
+    }
+
+    /// Since when its queue has waited for one turn to end, or for credit.
+    pub fn unmoved_since(&self) -> Option<Nanos> {
+        if self.is_local {
+            Some(self.seat().working()?.0)
+        } else {
+            Some(self.last_credit.load(Relaxed))
+        }
     }
 
     pub fn add_time_held_up(&self, time: Nanos) {

@@ -3,13 +3,14 @@
 use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
-use std::task::{Poll, Wake, Waker};
+use std::task::Poll;
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use parking_lot::Mutex;
 use tokio::runtime::{Builder, Runtime};
 
+use super::crew::Crew;
 use super::executor::{Executor, Step, adopt_thread};
 use super::platform::{Clock, Platform};
 use super::supervisor::Supervisor;
@@ -23,6 +24,7 @@ const LONGEST_SPIN: Duration = Duration::from_micros(250);
 
 #[derive(Default)]
 pub struct Threads {
+    crew: Arc<Crew>,
     pool: Mutex<Option<Runtime>>,
 }
 
@@ -55,8 +57,7 @@ impl Platform for Threads {
 
     fn launch(&self, executor: Executor, on_pool: bool) -> io::Result<()> {
         if !on_pool {
-            let thread = thread::Builder::new().name(executor.name());
-            return thread.spawn(move || run_on_thread(executor)).map(drop);
+            return self.crew.launch(executor);
         }
         let mut pool = self.pool.lock();
         if pool.is_none() {
@@ -71,31 +72,9 @@ impl Platform for Threads {
 
 impl Drop for Threads {
     fn drop(&mut self) {
+        self.crew.dismiss();
         if let Some(pool) = self.pool.get_mut().take() {
             pool.shutdown_background();
-        }
-    }
-}
-
-struct Unpark(thread::Thread);
-
-impl Wake for Unpark {
-    fn wake(self: Arc<Self>) {
-        self.0.unpark();
-    }
-}
-
-/// There is no runtime on this thread, so that a bolt may block on one of its own.
-fn run_on_thread(mut executor: Executor) {
-    executor.attach(Waker::from(Arc::new(Unpark(thread::current()))));
-    loop {
-        match executor.step() {
-            Step::Again | Step::Stall(_) => {}
-            // User code may have parked too, and used up a wake that was meant for this loop.
-            Step::Wait(_) if executor.is_woken() => {}
-            Step::Wait(None) => thread::park(),
-            Step::Wait(Some(time)) => thread::park_timeout(time),
-            Step::Ended => return,
         }
     }
 }

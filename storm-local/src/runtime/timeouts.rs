@@ -11,6 +11,7 @@ use std::sync::{Arc, Weak};
 use storm_core::TaskId;
 use storm_core::engine::{Backlog, Layout, Nanos, Outbox, Root, nanos};
 
+use super::peers::Figures;
 use super::run::Run;
 use super::station::Station;
 
@@ -22,14 +23,14 @@ pub struct Beats {
 
 impl Beats {
     pub fn new(run: &Run) -> Self {
-        Self { due: nanos(run.layout.beat), turns: vec![(None, 0); run.stations().len()] }
+        Self { due: nanos(run.layout.beat), turns: vec![(None, 0); run.local_stations().count()] }
     }
 
     pub fn strike(&mut self, run: &Run, now: Nanos) {
         let period = nanos(run.layout.beat);
         self.due = if now < self.due + period { self.due + period } else { now + period };
         let mut outbox = Outbox::default();
-        for (station, (last_turn, beats)) in run.stations().zip(&mut self.turns) {
+        for (station, (last_turn, beats)) in run.local_stations().zip(&mut self.turns) {
             let turn = station.seat().working().map(|(began, _)| began);
             let is_stalled = std::mem::replace(last_turn, turn) == turn && turn.is_some();
             *beats = if is_stalled { *beats + 1 } else { 0 };
@@ -45,7 +46,13 @@ impl Beats {
                 );
             }
         }
-        outbox.drain(now, |ledger, mail| run.post(ledger, mail));
+        run.keep_links_alive(&mut outbox);
+        outbox.drain(now, |ledger, mail| {
+            // These would pile up on a link that is down, and be stale when it came back.
+            if run.is_reachable(run.layout.ledgers[ledger].0) {
+                run.post(ledger, mail);
+            }
+        });
         run.beat.fetch_add(1, Release);
         for spout in run.spouts().filter(|spout| spout.pending.load(Relaxed) > 0) {
             spout.signal.notify();
@@ -82,13 +89,19 @@ impl Run {
         for station in self.downstream_of(spout) {
             held_roots(station, false).into_iter().for_each(|root| blame(root, station.id));
         }
-        roots.iter().map(|root| Some(self.layout.spec(holders[root]?).name.clone())).collect()
+        // Of another worker, all that is known is whether a call there has outlasted the timeout.
+        let timeout = nanos(self.layout.message_timeout(spout));
+        let mut remote = self.downstream_of(spout).filter(|station| !station.is_local);
+        let stalled =
+            remote.find(|it| it.mirror.lock().figures().busy_for > timeout).map(|it| it.id);
+        let holder = |root| Some(self.layout.spec(holders[root].or(stalled)?).name.clone());
+        roots.iter().map(holder).collect()
     }
 
     /// Whether a task downstream of the spout has been in one call since before `time`.
     pub fn is_stalled_below(&self, spout: TaskId, time: Nanos) -> bool {
-        self.downstream_of(spout)
-            .any(|station| station.busy_since().is_some_and(|began| began < time))
+        let now = self.now();
+        self.downstream_of(spout).any(|station| Figures::of(station, now).busy_for > now - time)
     }
 
     fn downstream_of(&self, spout: TaskId) -> impl Iterator<Item = &Station> {

@@ -15,7 +15,7 @@ impl Workers {
     pub fn start(&mut self, run: &Run) -> Result<(), RunError> {
         // Workers are filled in turn, so any beyond the last that has a task are empty.
         let last = run.layout.all_tasks().map(|task| run.layout.placement(task).worker).max();
-        for worker in 0..=last.unwrap_or(0) {
+        for worker in run.peers.me.map_or(0..=last.unwrap_or(0), |me| me..=me) {
             for mut hook in run.layout.worker_hooks() {
                 call(run, worker, "start", |info| hook.start(info))?;
                 self.0.push((worker, hook));

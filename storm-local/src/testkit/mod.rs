@@ -11,6 +11,7 @@ mod spout_harness;
 mod trace;
 
 pub use bolt_harness::{BoltHarness, BoltSetup};
+pub(crate) use platform::Virtual;
 pub use simulation::{Simulation, Simulator};
 pub use spout_harness::SpoutHarness;
 

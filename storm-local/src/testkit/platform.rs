@@ -45,6 +45,12 @@ pub struct Virtual {
 }
 
 impl Virtual {
+    /// On the current runtime, with no fault.
+    pub fn here(seed: u64) -> Self {
+        let (runtime, seeds) = (Handle::current(), Mutex::new(Shares::from_seed(seed)));
+        Self { runtime, seeds, injections: Vec::new(), allowance: None, is_jittery: true }
+    }
+
     fn dice(&self) -> Shares {
         Shares::from_seed(self.seeds.lock().draw())
     }

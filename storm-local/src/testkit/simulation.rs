@@ -101,8 +101,16 @@ impl Simulator {
             allowance,
             is_jittery,
         });
-        let supervisor =
-            Launch { name: "simulation", config, topology, platform, seed, active }.prepare()?;
+        let supervisor = Launch {
+            name: "simulation",
+            config,
+            topology,
+            platform,
+            seed,
+            active,
+            membership: None,
+        }
+        .prepare()?;
         let run = supervisor.run();
         runtime.spawn(supervisor.supervise(|| {}));
         drop(entered);

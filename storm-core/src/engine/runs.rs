@@ -1,11 +1,13 @@
-//! Tuples that are being gathered, and the trees that they belong to.
+//! The trees that tuples belong to, recorded once per run of neighbours.
 
 use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
 
 use super::{Root, Shares};
 
 /// The trees that a tuple belongs to.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub enum Roots {
     #[default]
     None,
@@ -64,9 +66,10 @@ impl Roots {
 /// In a *series*, each tuple is instead of a tree of its own, counting up from the one root, and
 /// carries the whole share. A spout's batch is one series, and stays so through bolts that emit one
 /// tuple per input.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Run {
     pub roots: Roots,
+    #[serde(with = "postcard::fixint::le")]
     pub share: u64,
     len: u32,
     pub is_series: bool,
@@ -110,31 +113,19 @@ impl Run {
     }
 }
 
-/// Tuples that are being gathered, of which the first `sealed` are covered by `runs`.
-pub struct Pile<T> {
-    pub tuples: Vec<T>,
-    pub runs: Vec<Run>,
-    pub sealed: usize,
+/// The runs that cover the first `covered` of some tuples.
+#[derive(Default)]
+pub struct Runs {
+    pub list: Vec<Run>,
+    pub covered: usize,
 }
 
-impl<T> Default for Pile<T> {
-    fn default() -> Self {
-        Self { tuples: Vec::new(), runs: Vec::new(), sealed: 0 }
-    }
-}
-
-impl<T> Pile<T> {
-    /// How many tuples no run covers yet.
-    #[inline]
-    pub fn unsealed(&self) -> usize {
-        self.tuples.len() - self.sealed
-    }
-
+impl Runs {
     /// Covers the next `len` tuples, extending the last run if it is of the same tree.
     #[inline(always)]
     pub fn cover(&mut self, roots: &Roots, share: u64, len: usize) {
-        self.sealed += len;
-        match self.runs.last_mut() {
+        self.covered += len;
+        match self.list.last_mut() {
             Some(last) if last.roots.joins(roots) && !last.is_series => {
                 last.share ^= share;
                 last.len += len as u32;
@@ -146,8 +137,8 @@ impl<T> Pile<T> {
     /// Covers the next tuple, extending the last run if that makes a series.
     #[inline(always)]
     pub fn cover_one(&mut self, root: Root, share: u64) {
-        self.sealed += 1;
-        match self.runs.last_mut() {
+        self.covered += 1;
+        match self.list.last_mut() {
             Some(Run { roots: Roots::One(first), share: each, len, is_series: true })
                 if first.plus(*len as usize) == root && *each == share =>
             {
@@ -162,52 +153,44 @@ impl<T> Pile<T> {
         // Built in place: a run copied from the stack would be read in other widths than it was
         // written in, which stalls the processor.
         let run = || Run { roots: roots.clone(), share, len: len as u32, is_series };
-        self.runs.extend(std::iter::once_with(run));
+        self.list.extend(std::iter::once_with(run));
     }
 
     pub fn clear(&mut self) {
-        self.tuples.clear();
-        self.runs.clear();
-        self.sealed = 0;
+        self.list.clear();
+        self.covered = 0;
     }
 
-    /// Makes room for about as much as some other pile holds.
-    pub fn reserve(&mut self, (tuples, runs): (usize, usize)) {
-        // Few distinct sizes let the allocator reuse its blocks.
-        self.tuples.reserve_exact(tuples.next_power_of_two());
-        self.runs.reserve_exact(runs.next_power_of_two());
+    /// The runs for a copy of the tuples.
+    pub fn fork(&mut self, shares: &mut Shares) -> Self {
+        let list = self.list.iter_mut().map(|run| run.fork(shares)).collect();
+        Self { list, covered: self.covered }
     }
 
-    pub fn size(&self) -> (usize, usize) {
-        (self.tuples.len(), self.runs.len())
-    }
-
-    /// Takes the last `count` tuples of a sealed pile. Taking them all copies nothing.
+    /// Takes the runs of the last `count` tuples. Taking them all copies nothing.
     pub fn split_off(&mut self, count: usize, shares: &mut Shares) -> Self {
-        if count == self.sealed {
+        if count == self.covered {
             return std::mem::take(self);
         }
-        let (mut first_run, mut covered) = (self.runs.len(), 0);
+        let (mut first, mut covered) = (self.list.len(), 0);
         while covered < count {
-            first_run -= 1;
-            covered += self.runs[first_run].len();
+            first -= 1;
+            covered += self.list[first].len();
         }
-        let mut runs = self.runs.split_off(first_run);
+        let mut list = self.list.split_off(first);
         if let staying @ 1.. = covered - count {
-            self.runs.push(runs[0].split_front(staying, shares));
+            self.list.push(list[0].split_front(staying, shares));
         }
-        self.sealed -= count;
-        Self { tuples: self.tuples.split_off(self.sealed), runs, sealed: count }
+        self.covered -= count;
+        Self { list, covered: count }
     }
 
-    /// Adds one sealed pile to another.
     pub fn append(&mut self, mut other: Self) {
-        if self.tuples.is_empty() {
+        if self.list.is_empty() {
             *self = other;
         } else {
-            self.tuples.append(&mut other.tuples);
-            self.runs.append(&mut other.runs);
-            self.sealed += other.sealed;
+            self.list.append(&mut other.list);
+            self.covered += other.covered;
         }
     }
 }

@@ -1,0 +1,260 @@
+//! Keeps a hosted worker in step with Storm, and Storm's notes in step with the run.
+
+use std::sync::{Arc, mpsc};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use storm_core::End;
+use storm_local::{Report, RunError, Running};
+
+use super::channel::{Channel, Conf};
+use super::exit;
+use super::output::ErrorRelay;
+use crate::link::Node;
+use crate::nimbus::Nimbus;
+use crate::nimbus::notes::{Notes, Parallelism, Stage};
+use crate::{ClusterError, Outcome};
+
+const TICK: Duration = Duration::from_millis(250);
+/// Storm does not tell a topology of a rebalance of ours, or of a kill while it is inactive.
+const POLL: Duration = Duration::from_secs(1);
+/// Storm restarts workers while Nimbus is down, so one waits no longer than this for its notes.
+const NIMBUS_PATIENCE: Duration = Duration::from_secs(10);
+/// Storm does not say how long a kill waits. It sends SIGTERM when the time is up.
+const UNTIL_TERMINATED: Duration = Duration::from_secs(365 * 24 * 3_600);
+
+pub enum Event {
+    Active(bool),
+    /// The supervisor is ending this process, or the JVM has gone.
+    Stop,
+}
+
+/// One topology's entry at whichever Nimbus leads.
+pub struct Registry {
+    seeds: Vec<String>,
+    nimbus: Option<Nimbus>,
+    entry: Entry,
+    is_failing: bool,
+}
+
+struct Entry {
+    name: String,
+    id: String,
+    notes: Notes,
+}
+
+impl Registry {
+    pub fn new(seeds: Vec<String>, conf: &Conf) -> Self {
+        let entry =
+            Entry { name: conf.name.clone(), id: conf.id.clone(), notes: conf.notes.clone() };
+        Self { seeds, nimbus: None, entry, is_failing: false }
+    }
+
+    pub fn stage_at_start(&mut self) -> Option<Stage> {
+        let began = Instant::now();
+        loop {
+            let stage = self.ask(|nimbus, entry| entry.notes.read(nimbus));
+            if stage.is_some() || began.elapsed() >= NIMBUS_PATIENCE {
+                return stage;
+            }
+            thread::sleep(POLL);
+        }
+    }
+
+    /// Tuples flow without Nimbus, so a failure is only logged, once per outage.
+    fn ask<T>(
+        &mut self,
+        ask: impl FnOnce(&mut Nimbus, &Entry) -> Result<T, ClusterError>,
+    ) -> Option<T> {
+        let nimbus =
+            self.nimbus.take().map_or_else(|| Nimbus::leader(&self.seeds, Duration::ZERO), Ok);
+        let answer = nimbus.and_then(|nimbus| ask(self.nimbus.insert(nimbus), &self.entry));
+        let was_failing = std::mem::replace(&mut self.is_failing, answer.is_err());
+        if let Err(error) = &answer {
+            self.nimbus = None;
+            if !was_failing {
+                tracing::warn!(
+                    topology = self.entry.name,
+                    "{error}; the worker carries on, and will ask again"
+                );
+            }
+        }
+        answer.ok()
+    }
+
+    /// Storm's word for the topology's state. One that has been removed counts as killed.
+    fn status(&mut self) -> Option<String> {
+        let summary = self.ask(|nimbus, entry| nimbus.find(&entry.name, &entry.id))?;
+        Some(summary.map_or("KILLED".into(), |summary| summary.status))
+    }
+}
+
+pub struct Orders {
+    registry: Registry,
+    channel: &'static Channel,
+    worker: usize,
+    node: Arc<Node>,
+    running: Running,
+    /// As Storm has it. Only changes are passed on, so that the topology's own handles work too.
+    is_active: bool,
+    is_killed: bool,
+    has_recorded_start: bool,
+    /// The stamp of the note on parallelism, and that note.
+    sizes: (Option<u64>, Parallelism),
+}
+
+impl Orders {
+    pub fn new(
+        registry: Registry,
+        channel: &'static Channel,
+        worker: usize,
+        node: Arc<Node>,
+        running: Running,
+    ) -> Self {
+        let (is_active, is_killed, has_recorded_start, sizes) =
+            (true, false, false, Default::default());
+        Self {
+            registry,
+            channel,
+            worker,
+            node,
+            running,
+            is_active,
+            is_killed,
+            has_recorded_start,
+            sizes,
+        }
+    }
+
+    /// Returns once the run has ended and that is on record, unless the process is to end first.
+    pub fn follow(mut self, events: &mpsc::Receiver<Event>) {
+        let (mut errors, mut next_poll) = (ErrorRelay::new(self.worker), Instant::now());
+        while !self.node.worker.has_concluded() {
+            match events.recv_timeout(TICK) {
+                Ok(Event::Stop) => self.stop(),
+                Ok(Event::Active(active)) => {
+                    self.set_active(active);
+                    next_poll = Instant::now();
+                }
+                Err(_) => {}
+            }
+            self.record_start();
+            if Instant::now() >= next_poll {
+                self.poll();
+                errors.relay(&self.running, self.channel);
+                next_poll = Instant::now() + POLL;
+            }
+        }
+        let outcome = self.running.wait();
+        self.report(&outcome);
+        if self.node.has_left() {
+            exit(1);
+        }
+        // The others give worker 0 time to write it, and stand in if it has not.
+        let mut pause = POLL * self.worker as u32;
+        loop {
+            match events.recv_timeout(pause) {
+                Ok(Event::Stop) => exit(0),
+                Err(_) if self.record_end(&outcome).is_some() => return,
+                _ => pause = POLL,
+            }
+        }
+    }
+
+    fn poll(&mut self) {
+        // A bulletin takes what worker 0 learns to the others. While inactive, it may be down for good.
+        if self.is_killed || (self.worker != 0 && self.is_active) {
+            return;
+        }
+        match self.registry.status().as_deref() {
+            Some("KILLED") => self.kill(UNTIL_TERMINATED),
+            Some(status) => self.set_active(status == "ACTIVE"),
+            None => return,
+        }
+        if self.worker == 0 && !self.is_killed {
+            self.follow_rebalances();
+        }
+    }
+
+    fn set_active(&mut self, active: bool) {
+        if std::mem::replace(&mut self.is_active, active) != active {
+            // This fails only for a run that is ending.
+            drop(self.node.worker.set_active(active));
+        }
+    }
+
+    fn kill(&mut self, drain: Duration) {
+        self.is_killed = true;
+        self.running.begin_kill(drain);
+    }
+
+    fn follow_rebalances(&mut self) {
+        let (stamp, known) = &mut self.sizes;
+        let changed = self.registry.ask(|nimbus, Entry { notes, .. }| {
+            let latest = Some(notes.stamp::<Parallelism>(nimbus)?);
+            (latest != *stamp).then(|| Ok((latest, notes.read::<Parallelism>(nimbus)?))).transpose()
+        });
+        let Some((latest, sizes)) = changed.flatten() else { return };
+        for (component, size) in
+            sizes.iter().filter(|&(name, size)| size.edition > 0 && known.get(name) != Some(size))
+        {
+            match self.node.worker.rebalance(component, size.executors) {
+                Ok(()) => tracing::info!(component, executors = size.executors, "rebalanced"),
+                Err(error) => self.channel.error(&format!("could not rebalance: {error}")),
+            }
+        }
+        self.sizes = (latest, sizes);
+    }
+
+    /// The same signal ends a topology and moves one worker. Only Nimbus knows which this is.
+    fn stop(&mut self) -> ! {
+        if self.is_killed || self.registry.status().as_deref() == Some("KILLED") {
+            self.kill(Duration::ZERO);
+        } else {
+            self.node.leave("was stopped by Storm", "it is being moved or restarted");
+        }
+        self.report(&self.running.wait());
+        exit(0)
+    }
+
+    fn record_start(&mut self) {
+        if self.worker == 0 && !self.has_recorded_start && self.node.worker.has_begun() {
+            let written =
+                self.registry.ask(|nimbus, entry| entry.notes.write(nimbus, &Stage::Running));
+            self.has_recorded_start = written.is_some();
+        }
+    }
+
+    fn report(&self, outcome: &Result<Report, RunError>) {
+        match outcome {
+            Ok(Report { end, emitted, acked, failed, drained, .. }) => {
+                tracing::info!(?end, emitted, acked, failed, drained, "the run has ended");
+            }
+            Err(error) => self.channel.error(&error.to_string()),
+        }
+    }
+
+    fn record_end(&mut self, outcome: &Result<Report, RunError>) -> Option<()> {
+        let (has_begun, status) = (self.node.worker.has_begun(), self.registry.status()?);
+        let was_killed_here =
+            status != "KILLED" && outcome.as_ref().is_ok_and(|it| it.end == End::Killed);
+        self.registry.ask(|nimbus, Entry { name, notes, .. }| {
+            let stage = match (notes.read::<Stage>(nimbus), outcome) {
+                (Err(ClusterError::NotFound(_)), _) => return Ok(()),
+                (Err(error), _) => return Err(error),
+                (Ok(stage), _) if stage.has_ended() => return Ok(()),
+                (Ok(Stage::Submitted), Err(error)) if !has_begun => {
+                    Stage::DidNotStart(error.to_string())
+                }
+                (_, Err(error)) => Stage::Failed(error.clone()),
+                (_, Ok(report)) => Stage::Succeeded(Outcome::of(report)),
+            };
+            notes.write(nimbus, &stage)?;
+            match &*status {
+                _ if was_killed_here => nimbus.kill(name, 2 * POLL),
+                "ACTIVE" => nimbus.set_active(name, false),
+                _ => Ok(()),
+            }
+        })
+    }
+}

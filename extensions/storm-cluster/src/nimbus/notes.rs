@@ -1,0 +1,171 @@
+//! What must outlive every worker, kept as two small JSON blobs in Nimbus's store.
+//!
+//! Storm's own rebalance restarts workers, and it has no notion of a run that ends.
+
+use std::collections::BTreeMap;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use storm_local::RunError;
+use thrift::protocol::TType;
+
+use super::Nimbus;
+use super::client::Throws::{Missing, Other, Unauthorised};
+use super::value::{Value, record, text};
+use crate::secret::random_hex;
+use crate::{ClusterError, Outcome};
+
+/// The key in a topology's conf under which its notes are named.
+pub const CONF_KEY: &str = "rust.notes";
+/// `stormctl` of one release may meet a topology of another.
+const VERSION: u32 = 1;
+
+/// Names one topology's notes.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Notes(String);
+
+/// Written by the workers.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    Submitted,
+    Running,
+    DidNotStart(String),
+    Succeeded(Outcome),
+    Failed(RunError),
+}
+
+/// Written by whoever rebalances. It has each component, by name.
+pub type Parallelism = BTreeMap<String, Executors>;
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Executors {
+    pub tasks: usize,
+    pub executors: usize,
+    /// How often it has been rebalanced.
+    pub edition: u64,
+}
+
+pub trait Note: Serialize + DeserializeOwned {
+    const NAME: &str;
+}
+
+impl Note for Stage {
+    const NAME: &str = "stage";
+}
+
+impl Note for Parallelism {
+    const NAME: &str = "parallelism";
+}
+
+impl Stage {
+    pub fn has_ended(&self) -> bool {
+        !matches!(self, Self::Submitted | Self::Running)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<N> {
+    version: u32,
+    note: N,
+}
+
+impl Notes {
+    pub fn generate() -> Self {
+        Self(format!("rust-{}", random_hex::<12>()))
+    }
+
+    pub fn keys(&self) -> [String; 2] {
+        [self.key::<Stage>(), self.key::<Parallelism>()]
+    }
+
+    fn key<N: Note>(&self) -> String {
+        format!("{}-{}.json", self.0, N::NAME)
+    }
+
+    pub fn create<N: Note>(&self, nimbus: &mut Nimbus, note: &N) -> Result<(), ClusterError> {
+        let anyone = record([(1, Value::I32(1)), (3, Value::I32(0b111))]);
+        let meta = record([(1, Value::List(TType::Struct, vec![anyone]))]);
+        let session = nimbus.call(
+            "beginCreateBlob",
+            [text(&self.key::<N>()), meta],
+            &[Unauthorised, Other],
+        )?;
+        upload(nimbus, session, note)
+    }
+
+    pub fn write<N: Note>(&self, nimbus: &mut Nimbus, note: &N) -> Result<(), ClusterError> {
+        let session =
+            nimbus.call("beginUpdateBlob", [text(&self.key::<N>())], &[Unauthorised, Missing])?;
+        upload(nimbus, session, note)
+    }
+
+    /// Changes whenever the note does. Unlike a read, asking leaves no line in Nimbus's log.
+    pub fn stamp<N: Note>(&self, nimbus: &mut Nimbus) -> Result<u64, ClusterError> {
+        Ok(nimbus.call("getBlobMeta", [text(&self.key::<N>())], &[Unauthorised, Missing])?[2]
+            .number())
+    }
+
+    pub fn read<N: Note>(&self, nimbus: &mut Nimbus) -> Result<N, ClusterError> {
+        let download =
+            nimbus.call("beginBlobDownload", [text(&self.key::<N>())], &[Unauthorised, Missing])?;
+        let mut json = Vec::new();
+        while let chunk @ [_, ..] =
+            nimbus.call("downloadBlobChunk", [download[2].clone()], &[Unauthorised])?.bytes()
+        {
+            json.extend_from_slice(chunk);
+        }
+        parse(&json).map_err(|why| {
+            nimbus.failure("downloadBlobChunk", format!("{} {why}", self.key::<N>()))
+        })
+    }
+
+    /// For a topology that Nimbus never took, and so will not clean up after.
+    pub fn discard(&self, nimbus: &mut Nimbus) {
+        for key in self.keys() {
+            // The error that led here is the one worth reporting.
+            drop(nimbus.call("deleteBlob", [text(&key)], &[]));
+        }
+    }
+}
+
+fn upload<N: Note>(nimbus: &mut Nimbus, session: Value, note: &N) -> Result<(), ClusterError> {
+    let json =
+        serde_json::to_vec(&Versioned { version: VERSION, note }).expect("its keys are strings");
+    nimbus.call("uploadBlobChunk", [session.clone(), Value::Bytes(json)], &[Unauthorised])?;
+    nimbus.call("finishBlobUpload", [session], &[Unauthorised]).map(drop)
+}
+
+fn parse<N: Note>(json: &[u8]) -> Result<N, String> {
+    let unreadable = |error| format!("cannot be read: {error}");
+    let Versioned { version, note } = serde_json::from_slice(json).map_err(unreadable)?;
+    if version > VERSION {
+        return Err(format!("is of format {version}; use the release that submitted the topology"));
+    }
+    serde_json::from_value(note).map_err(unreadable)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn format_1_opens() {
+        let sizes = br#"{"version":1,"note":{"count":{"tasks":4,"executors":2,"edition":1}}}"#;
+        let count = parse::<Parallelism>(sizes).unwrap()["count"];
+        assert!(count == Executors { tasks: 4, executors: 2, edition: 1 });
+        let failed = br#"{"version":1,"note":{"failed":{"WorkerLost":{"workers":[1]}}}}"#;
+        assert!(
+            matches!(parse(failed), Ok(Stage::Failed(RunError::WorkerLost { workers })) if workers == [1])
+        );
+        let succeeded = br#"{"version":1,"note":{"succeeded":{"end":"InputEnded","drained":true,
+            "elapsed":{"secs":2,"nanos":0},"emitted":5,"acked":4,"failed":1}}}"#;
+        assert!(matches!(parse(succeeded), Ok(Stage::Succeeded(Outcome { acked: 4, .. }))));
+    }
+
+    #[test]
+    fn a_later_format_is_named() {
+        let error = parse::<Stage>(br#"{"version":2,"note":7}"#).err().unwrap();
+        assert!(error.contains("format 2"), "{error}");
+    }
+}

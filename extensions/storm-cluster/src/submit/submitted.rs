@@ -1,0 +1,178 @@
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+use storm_core::End;
+use storm_local::Report;
+
+use super::StormSubmitter;
+use crate::ClusterError;
+use crate::hosted::{NOT_SUBMITTED, is_hosted};
+use crate::nimbus::Nimbus;
+use crate::nimbus::notes::{Notes, Stage};
+
+const POLL: Duration = Duration::from_millis(500);
+
+/// A topology on a Storm cluster. It keeps running when this is dropped, or the process ends.
+#[derive(Clone, Debug)]
+pub struct Submitted {
+    submitter: StormSubmitter,
+    name: String,
+    id: String,
+    notes: Notes,
+}
+
+/// How a successful run on a Storm cluster went.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// Whether the input ended, or the topology was killed.
+    pub end: End,
+    /// `false` if Storm's wait ended first, and the pending trees were failed.
+    pub drained: bool,
+    /// How long the worker that reported this had run.
+    pub elapsed: Duration,
+    /// Tuples that spouts emitted, replays included.
+    pub emitted: u64,
+    /// Trees that completed.
+    pub acked: u64,
+    /// Trees that failed.
+    pub failed: u64,
+}
+
+impl Outcome {
+    pub(crate) fn of(report: &Report) -> Self {
+        let Report { end, drained, elapsed, emitted, acked, failed, .. } = *report;
+        Self { end, drained, elapsed, emitted, acked, failed }
+    }
+}
+
+impl Submitted {
+    pub(super) fn new(submitter: StormSubmitter, name: &str, id: String, notes: Notes) -> Self {
+        Self { submitter, name: name.to_owned(), id, notes }
+    }
+
+    /// The name that it was submitted under.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Storm's id for it, under which its logs are kept.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// Blocks until the run has ended. The topology then stays on the cluster, inactive, with its
+    /// errors, until it is killed.
+    ///
+    /// # Errors
+    /// If the run failed, Storm removed it before it had ended, or Nimbus cannot be reached.
+    pub fn wait(&self) -> Result<Outcome, ClusterError> {
+        if is_hosted() {
+            return Err(ClusterError::Setting(format!(
+                "this worker is not one of `{}`; submit every topology before waiting for any",
+                self.name
+            )));
+        }
+        self.watch(|_, stage| match stage {
+            Stage::Succeeded(outcome) => Ok(Some(outcome.clone())),
+            Stage::Failed(cause) => {
+                Err(ClusterError::Run { name: self.name.clone(), cause: cause.clone().into() })
+            }
+            _ => Ok(None),
+        })
+    }
+
+    /// Has Storm remove the topology after `wait`, and blocks until it has drained.
+    ///
+    /// # Errors
+    /// As for [`wait`](Self::wait).
+    pub fn kill(&self, wait: Duration) -> Result<Outcome, ClusterError> {
+        self.submitter.kill(&self.name, wait)?;
+        self.wait()
+    }
+
+    /// See [`StormSubmitter::activate`].
+    ///
+    /// # Errors
+    /// As there.
+    pub fn activate(&self) -> Result<(), ClusterError> {
+        self.submitter.activate(&self.name)
+    }
+
+    /// See [`StormSubmitter::deactivate`].
+    ///
+    /// # Errors
+    /// As there.
+    pub fn deactivate(&self) -> Result<(), ClusterError> {
+        self.submitter.deactivate(&self.name)
+    }
+
+    /// See [`StormSubmitter::rebalance`].
+    ///
+    /// # Errors
+    /// As there.
+    pub fn rebalance(&self, component: &str, executors: usize) -> Result<(), ClusterError> {
+        self.submitter.rebalance(&self.name, component, executors)
+    }
+
+    /// A topology that cannot start is removed, since Storm would restart it for ever.
+    pub(super) fn await_start(&self, timeout: Duration) -> Result<(), ClusterError> {
+        let began = Instant::now();
+        let cause = self.watch(|nimbus, stage| {
+            let errors = match stage {
+                Stage::Submitted => nimbus.errors(&self.name)?,
+                Stage::DidNotStart(cause) => return Ok(Some(Some(cause.clone()))),
+                _ => return Ok(Some(None)),
+            };
+            let mut messages = errors.iter().map(|error| error.message.trim());
+            Ok(if let Some(message) = messages.clone().find(|it| it.starts_with(NOT_SUBMITTED)) {
+                Some(Some(format!(
+                    "{message}. A worker runs `main` again, so ship what that needs with `file` and \
+                     `env`, and give `program` a build for the supervisors' platform"
+                )))
+            } else if began.elapsed() >= timeout {
+                let hint = messages.next_back().unwrap_or("see the logs of the supervisors and workers");
+                Some(Some(format!("its workers had not begun after {timeout:?}; {hint}")))
+            } else {
+                None
+            })
+        })?;
+        let Some(cause) = cause else { return Ok(()) };
+        self.submitter.kill(&self.name, Duration::ZERO)?;
+        while self.submitter.leader()?.find(&self.name, &self.id)?.is_some() {
+            sleep(POLL);
+        }
+        Err(ClusterError::DidNotStart { name: self.name.clone(), cause })
+    }
+
+    /// Polls until `judge` has an answer, following the leader if that changes.
+    fn watch<T>(
+        &self,
+        mut judge: impl FnMut(&mut Nimbus, &Stage) -> Result<Option<T>, ClusterError>,
+    ) -> Result<T, ClusterError> {
+        let (mut nimbus, mut known, mut failures) =
+            (self.submitter.leader()?, (None, Stage::Submitted), 0);
+        loop {
+            let mut look = || {
+                let stamp = Some(self.notes.stamp::<Stage>(&mut nimbus)?);
+                if stamp != known.0 {
+                    known = (stamp, self.notes.read(&mut nimbus)?);
+                }
+                judge(&mut nimbus, &known.1)
+            };
+            match look() {
+                Ok(Some(answer)) => return Ok(answer),
+                Ok(None) => failures = 0,
+                Err(ClusterError::NotFound(_)) => {
+                    return Err(ClusterError::NotFound(self.name.clone()));
+                }
+                Err(ClusterError::Io { .. } | ClusterError::Nimbus { .. }) if failures < 10 => {
+                    (nimbus, failures) = (self.submitter.leader()?, failures + 1);
+                }
+                Err(error) => return Err(error),
+            }
+            sleep(POLL);
+        }
+    }
+}

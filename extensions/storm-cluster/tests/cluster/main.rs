@@ -1,0 +1,7 @@
+//! Workers in one process: simulated, and over real TLS on loopback. Those that need processes of
+//! their own are in `examples/cluster`.
+
+mod across_workers;
+mod faults;
+mod peer_list;
+mod support;

@@ -6,7 +6,7 @@ use parking_lot::{Condvar, Mutex};
 use rdkafka::ClientContext;
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
-use rdkafka::message::{Header, OwnedHeaders};
+use rdkafka::message::Header;
 use rdkafka::producer::{
     BaseRecord, DeliveryResult, Producer as _, ProducerContext, ThreadedProducer,
 };
@@ -76,7 +76,7 @@ impl Producer {
         unsent.timestamp = record.timestamp;
         for header in &record.headers {
             let header = Header { key: &header.name, value: header.value.as_deref() };
-            unsent.headers = Some(unsent.headers.unwrap_or_else(OwnedHeaders::new).insert(header));
+            unsent.headers = Some(unsent.headers.unwrap_or_default().insert(header));
         }
         let (deliveries, mut deadline) = (self.client.context(), None);
         while let Err((error, returned)) = self.client.send(unsent) {

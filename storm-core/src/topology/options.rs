@@ -41,7 +41,8 @@ impl Options {
         Self { tasks: Some(tasks), ..self }
     }
 
-    /// Overrides [`Config::shared_pool`](crate::Config::shared_pool).
+    /// Overrides [`Config::shared_pool`](crate::Config::shared_pool). With `false`, every call is
+    /// made on the executor's own thread, which a quick one would otherwise leave.
     pub fn shared_pool(self, shared: bool) -> Self {
         Self { shared_pool: Some(shared), ..self }
     }

@@ -17,6 +17,7 @@ mod metrics;
 mod random_graphs;
 mod reliable;
 mod retries;
+mod sharing;
 mod steering;
 mod structure;
 mod support;

@@ -115,10 +115,9 @@ mod a_healthy_cluster {
         let public = logs + &shell("cat \"$STORM_RUN\"/*.log");
         assert!(secret.len() == 64 && !public.contains(&secret) && !public.contains("sesame"));
         kill(&evidence, "exact");
-        assert!(
-            !shell("find \"$STORM_RUN\"/nimbus/blobs").contains("rust-"),
-            "the notes go with it"
-        );
+        eventually("its notes go too", || {
+            !shell("find \"$STORM_RUN\"/nimbus/blobs -type f || true").contains("rust-")
+        });
     }
 
     #[test]

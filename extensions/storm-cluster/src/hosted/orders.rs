@@ -154,7 +154,10 @@ impl Orders {
         let mut pause = POLL * self.worker as u32;
         loop {
             match events.recv_timeout(pause) {
-                Ok(Event::Stop) => exit(0),
+                Ok(Event::Stop) => {
+                    self.record_end(&outcome);
+                    exit(0)
+                }
                 Err(_) if self.record_end(&outcome).is_some() => return,
                 _ => pause = POLL,
             }
@@ -213,7 +216,11 @@ impl Orders {
         } else {
             self.node.leave("was stopped by Storm", "it is being moved or restarted");
         }
-        self.report(&self.running.wait());
+        let outcome = self.running.wait();
+        self.report(&outcome);
+        if !self.node.has_left() {
+            self.record_end(&outcome);
+        }
         exit(0)
     }
 

@@ -1,6 +1,6 @@
 //! One connection to a Nimbus: framed transport, binary protocol.
 
-use std::io;
+use std::io::{self, Read, Write};
 use std::net::{TcpStream, ToSocketAddrs};
 use std::time::{Duration, Instant};
 
@@ -14,6 +14,8 @@ use super::value::Value;
 use crate::ClusterError;
 
 const DEFAULT_PORT: u16 = 6627;
+const TLS_ALERT: u8 = 0x15;
+const SASL_BAD: u8 = 3;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 /// A seed that hangs must not keep the others from being tried.
 const FIRST_REPLY_TIMEOUT: Duration = Duration::from_secs(10);
@@ -125,15 +127,25 @@ impl Nimbus {
         output.flush()
     }
 
-    /// A frame's length begins with a zero. A server that expected a handshake begins otherwise.
+    /// A server that expected a TLS handshake sends an alert, and one that expected SASL hangs up.
     fn refuse_handshakes(&self) -> Result<(), ClusterError> {
         let mut first = [0];
-        self.socket.peek(&mut first).map_err(self.lost())?;
-        match first {
-            [3 | 4] => Err(self.demands("SASL".into())),
-            [0x15] => Err(self.demands("TLS".into())),
-            _ => Ok(()),
+        match self.socket.peek(&mut first) {
+            Ok(1) if first == [TLS_ALERT] => Err(self.demands("TLS".into())),
+            Ok(1) => Ok(()),
+            Err(error) if error.kind() != io::ErrorKind::ConnectionReset => Err(self.lost()(error)),
+            _ if self.speaks_sasl() => Err(self.demands("SASL".into())),
+            _ => Err(self.lost()(io::Error::other("it hung up"))),
         }
+    }
+
+    /// Offers a mechanism that no server has. Only one that speaks SASL says so.
+    fn speaks_sasl(&self) -> bool {
+        let mut status = [0];
+        let offer = |Self { mut socket, .. }| {
+            socket.write_all(b"\x01\0\0\0\x04NONE").and_then(|()| socket.read_exact(&mut status))
+        };
+        Self::connect(&self.address).map(offer).is_ok() && status == [SASL_BAD]
     }
 
     fn receive(&self) -> thrift::Result<Value> {

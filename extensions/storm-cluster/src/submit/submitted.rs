@@ -12,6 +12,8 @@ use crate::nimbus::Nimbus;
 use crate::nimbus::notes::{Notes, Stage};
 
 const POLL: Duration = Duration::from_millis(500);
+/// Supervisors stop the workers of a removed topology within seconds, and those then report.
+const LAST_WORDS: Duration = Duration::from_secs(20);
 
 /// A topology on a Storm cluster. It keeps running when this is dropped, or the process ends.
 #[derive(Clone, Debug)]
@@ -74,10 +76,18 @@ impl Submitted {
                 self.name
             )));
         }
-        self.watch(|_, stage| match stage {
+        let mut removed_at = None;
+        self.watch(|nimbus, stage| match stage {
             Stage::Succeeded(outcome) => Ok(Some(outcome.clone())),
             Stage::Failed(cause) => {
                 Err(ClusterError::Run { name: self.name.clone(), cause: cause.clone().into() })
+            }
+            _ if removed_at.is_some_and(|at: Instant| at.elapsed() > LAST_WORDS) => {
+                Err(ClusterError::NotFound(self.name.clone()))
+            }
+            _ if removed_at.is_none() && nimbus.find(&self.name, &self.id)?.is_none() => {
+                removed_at = Some(Instant::now());
+                Ok(None)
             }
             _ => Ok(None),
         })

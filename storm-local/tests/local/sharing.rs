@@ -1,0 +1,85 @@
+//! Quick executors share threads, and that never costs one that blocks its parallelism.
+
+#![cfg(target_os = "linux")]
+
+use std::sync::{Arc, Barrier};
+
+use crate::support::*;
+
+fn is_on_shared_thread() -> bool {
+    std::thread::current().name().is_some_and(|name| name.starts_with("storm-core-"))
+}
+
+/// Once it is on a shared thread, it blocks there until the test lets it go.
+#[derive(Clone)]
+struct Ambush {
+    release: Arc<Barrier>,
+    has_blocked: bool,
+    entered: Log<()>,
+}
+
+#[bolt]
+impl Ambush {
+    fn execute(&mut self, _: u64) {
+        if is_on_shared_thread() && !std::mem::replace(&mut self.has_blocked, true) {
+            self.entered.push(());
+            self.release.wait();
+        }
+    }
+}
+
+#[test]
+fn executors_that_block_on_shared_threads_hold_up_no_other() {
+    let (release, entered, moved) = (Arc::new(Barrier::new(2)), Log::new(), Log::new());
+    let (shared, log) = (Log::new(), moved.clone());
+    let has_shared = shared.clone();
+    let running = submit(
+        Config::default().acking(false),
+        topology! {
+            spout first = Numbers::endless().untracked();
+            bolt ambush = Ambush { release: release.clone(), has_blocked: false, entered: entered.clone() };
+            spout second = Numbers::endless().untracked();
+            bolt bystander(executors = 4) = each(move |number, _| {
+                if number % 1_000 == 0 {
+                    if is_on_shared_thread() { has_shared.push(()) }
+                    log.push(());
+                }
+                Ok(())
+            });
+            first => ambush by shuffle;
+            second => bystander by shuffle;
+        },
+    );
+    shared.wait_for(1);
+    entered.wait_for(1);
+    moved.wait_for(moved.len() + 200);
+    release.wait();
+    assert!(running.kill(FOREVER).unwrap().drained);
+}
+
+#[test]
+fn a_component_can_keep_its_own_thread() {
+    let (pinned, free) = (Log::new(), Log::new());
+    let note = |log: &Log<()>| {
+        let log = log.clone();
+        each(move |_, _| {
+            if is_on_shared_thread() {
+                log.push(());
+            }
+            Ok(())
+        })
+    };
+    let running = submit(
+        Config::default(),
+        topology! {
+            spout numbers = Numbers::endless().untracked();
+            bolt own(shared_pool = false) = note(&pinned);
+            bolt any = note(&free);
+            numbers => own by shuffle;
+            numbers => any by shuffle;
+        },
+    );
+    free.wait_for(50_000);
+    running.kill(FOREVER).unwrap();
+    assert_eq!(pinned.len(), 0);
+}

@@ -1,0 +1,79 @@
+use axum::Json;
+use axum::extract::rejection::{BytesRejection, PathRejection, QueryRejection};
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use serde_json::json;
+use storm_local::ControlError;
+
+use super::LARGEST_BODY;
+
+/// A refusal, which is sent in Storm's form.
+pub struct ApiError {
+    status: StatusCode,
+    message: String,
+}
+
+impl ApiError {
+    pub fn new(status: StatusCode, message: impl ToString) -> Self {
+        Self { status, message: message.to_string() }
+    }
+
+    pub(super) fn bad_request(message: impl ToString) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, message)
+    }
+
+    pub(super) fn unknown<'a>(
+        kind: &str,
+        name: &str,
+        known: impl Iterator<Item = &'a str>,
+    ) -> Self {
+        let known: Vec<_> = known.map(|name| format!("`{name}`")).collect();
+        let remedy = match known.is_empty() {
+            true => "none has been submitted".to_owned(),
+            false => format!("choose from {}", known.join(", ")),
+        };
+        Self::new(StatusCode::NOT_FOUND, format!("there is no {kind} `{name}`; {remedy}"))
+    }
+}
+
+impl IntoResponse for ApiError {
+    fn into_response(self) -> Response {
+        let body = json!({ "error": self.status.to_string(), "errorMessage": self.message });
+        (self.status, Json(body)).into_response()
+    }
+}
+
+impl From<ControlError> for ApiError {
+    fn from(error: ControlError) -> Self {
+        let status = match error {
+            ControlError::UnknownComponent { .. } | ControlError::ExecutorCount { .. } => {
+                StatusCode::BAD_REQUEST
+            }
+            ControlError::Ended(_) => StatusCode::CONFLICT,
+            ControlError::Delayed(_) | ControlError::WorkerDelayed(_) => {
+                StatusCode::GATEWAY_TIMEOUT
+            }
+            _ => StatusCode::INTERNAL_SERVER_ERROR,
+        };
+        Self::new(status, error)
+    }
+}
+
+impl From<PathRejection> for ApiError {
+    fn from(rejection: PathRejection) -> Self {
+        Self::new(rejection.status(), rejection.body_text())
+    }
+}
+
+impl From<QueryRejection> for ApiError {
+    fn from(rejection: QueryRejection) -> Self {
+        Self::new(rejection.status(), rejection.body_text())
+    }
+}
+
+impl From<BytesRejection> for ApiError {
+    fn from(rejection: BytesRejection) -> Self {
+        let why = format!("{}; send a body of at most {LARGEST_BODY} bytes", rejection.body_text());
+        Self::new(rejection.status(), why)
+    }
+}

@@ -1,0 +1,21 @@
+//! A web UI, Storm's HTTP API and Prometheus metrics, served from your own binary.
+//!
+//! ```
+//! let cluster = storm_local::LocalCluster::new();
+//! let server = storm_ui::Ui::new().address("127.0.0.1:0").serve(&cluster)?;
+//! println!("{}", server.url());
+//! # Ok::<(), storm_ui::UiError>(())
+//! ```
+
+mod api;
+mod guard;
+mod server;
+mod topologies;
+mod ui;
+mod watched;
+mod windows;
+mod words;
+
+pub use server::Server;
+pub use topologies::Topologies;
+pub use ui::{Ui, UiError};

@@ -14,6 +14,10 @@ use crate::engines::work::PAYLOAD_BYTES;
 pub struct Answer(BTreeMap<String, u64>);
 
 impl Answer {
+    pub fn totals(&self) -> impl Iterator<Item = (&str, u64)> {
+        self.0.iter().map(|(name, &total)| (name.as_str(), total))
+    }
+
     pub fn expected(workload: Workload, input: u64, corpus: Corpus) -> Self {
         let tuples = workload.deliveries(input);
         match workload.shape() {

@@ -21,6 +21,7 @@ pub enum Workload {
     Latency100k,
     EightTasks,
     TenfoldInput,
+    TwoWorkers,
 }
 
 /// The graph that a workload runs.
@@ -71,6 +72,10 @@ impl Workload {
         if self == Self::EightTasks { 8 } else { 2 }
     }
 
+    pub fn workers(self) -> usize {
+        if self == Self::TwoWorkers { 2 } else { 1 }
+    }
+
     /// Lines per second, for the workloads that keep to a schedule.
     pub fn pace(self) -> Option<u64> {
         match self {
@@ -110,6 +115,7 @@ impl Workload {
             Self::Latency10k | Self::Latency100k => {
                 &[(Ours, Acked), (Ours, Pooled), (Storm, Acked), (Storm, Spinning)]
             }
+            Self::TwoWorkers => &[(Ours, Acked), (Storm, Acked)],
             Self::EightTasks | Self::TenfoldInput => &[(Ours, Unacked), (Ours, Acked)],
         }
     }
@@ -142,7 +148,7 @@ impl Case {
             Shape::FanOut => (4_000_000, 3_000_000, 1_200_000),
         };
         match self.engine {
-            Engine::Storm if self.is_acked() => storm_acked,
+            Engine::Storm if self.is_acked() => storm_acked / self.workload.workers() as u64,
             Engine::Storm => storm_unacked,
             _ if self.workload == Workload::TenfoldInput => 10 * native,
             _ => native,

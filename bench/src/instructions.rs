@@ -89,7 +89,7 @@ fn count(case: Case, input: u64, corpus: Corpus) -> Result<f64> {
         .args(["-f", SLOW_CLOCK, "valgrind", "--tool=callgrind", "--quiet", "--fair-sched=yes"])
         .arg(format!("--callgrind-out-file={}", profile.display()))
         .arg(env::current_exe()?);
-    let outcome = Job { case, input, tuning: Tuning::new() }.run_with(valgrind)?;
+    let outcome = Job { input, ..Job::new(case, Tuning::new()) }.run_with(valgrind)?;
     outcome.answer.check(&Answer::expected(case.workload, input, corpus))?;
 
     fs::read_to_string(&profile)?

@@ -1,8 +1,9 @@
 //! One run of a Rust engine, in a process of its own so that its peak memory is its own.
 
+use std::net::TcpListener;
 use std::process::{self, Command, Stdio};
 use std::time::Instant;
-use std::{env, io};
+use std::{env, io, thread};
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -19,15 +20,37 @@ pub struct Job {
     /// How many tuples the spouts emit in all.
     pub input: u64,
     pub tuning: Tuning,
+    /// For one of several worker processes: the addresses of all, and its position.
+    #[serde(default)]
+    pub peers: Option<(Vec<String>, usize)>,
 }
 
 impl Job {
     pub fn new(case: Case, tuning: Tuning) -> Self {
-        Self { case, input: case.input(), tuning }
+        Self { case, input: case.input(), tuning, peers: None }
     }
 
     pub fn run_in_child(&self) -> Result<Outcome> {
-        self.run_with(Command::new(env::current_exe()?))
+        let run = |job: Self| job.run_with(Command::new(env::current_exe()?));
+        let workers = self.case.workload.workers();
+        if workers == 1 {
+            return run(self.clone());
+        }
+        let listeners = (0..workers)
+            .map(|_| TcpListener::bind("127.0.0.1:0"))
+            .collect::<io::Result<Vec<_>>>()?;
+        let addresses = listeners
+            .into_iter()
+            .map(|it| Ok(it.local_addr()?.to_string()))
+            .collect::<Result<Vec<_>>>()?;
+        thread::scope(|scope| {
+            let part = |worker| Self { peers: Some((addresses.clone(), worker)), ..self.clone() };
+            let children: Vec<_> =
+                (0..workers).map(part).map(|job| scope.spawn(move || run(job))).collect();
+            Outcome::merge(
+                children.into_iter().map(|child| child.join().expect("it does not panic")),
+            )
+        })
     }
 
     /// Runs `launcher`, a command line that ends with this program, on this job.
@@ -55,7 +78,9 @@ impl Job {
         };
         let start = Instant::now();
         let harvest = engines::run(self, corpus)?;
-        let seconds = start.elapsed().as_secs_f64();
+        // As with Storm, the time that workers take to find each other is left out.
+        let seconds =
+            harvest.began.filter(|_| self.peers.is_some()).unwrap_or(start).elapsed().as_secs_f64();
         let peak_bytes =
             peak_resident_bytes(process::id())?.saturating_sub(corpus.bytes_in_memory());
 

@@ -18,6 +18,20 @@ pub struct Outcome {
     pub peak_bytes: u64,
 }
 
+impl Outcome {
+    /// The account of a run from those of its workers.
+    pub fn merge(workers: impl Iterator<Item = Result<Self>>) -> Result<Self> {
+        let workers = workers.collect::<Result<Vec<_>>>()?;
+        Ok(Self {
+            seconds: workers.iter().map(|it| it.seconds).fold(0.0, f64::max),
+            answer: workers.iter().flat_map(|it| it.answer.totals()).collect(),
+            acked: workers.iter().map(|it| it.acked).sum(),
+            latency: workers.iter().find_map(|it| it.latency),
+            peak_bytes: workers.iter().map(|it| it.peak_bytes).sum(),
+        })
+    }
+}
+
 /// The figures of a run whose answer was right.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Sample {

@@ -40,6 +40,13 @@ pub fn knobs(case: Case) -> Vec<Knob> {
             vec![knob("park_micros", &[1, 0, 100]), knob("batch", &[1, 100]), knob("ackers", &[1])]
         }
         (Engine::Storm, _) if paced => vec![knob("batch", &[1, 10, 100]), knob("ackers", &[1])],
+        (Engine::Storm, _) if case.workload.workers() > 1 => vec![
+            knob("spout_park_micros", &[1000]),
+            knob("pending", &[2000, 500, 8000]),
+            knob("batch", &[100]),
+            knob("transfer_batch", &[100, 1, 500]),
+            knob("ackers", &[2]),
+        ],
         (Engine::Storm, _) => vec![
             knob("spout_park_micros", &[1000, 50]),
             knob("pending", &[1000, 300, 5000]),

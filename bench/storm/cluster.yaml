@@ -3,8 +3,8 @@ storm.zookeeper.servers: [localhost]
 nimbus.seeds: [localhost]
 storm.metricstore.class: org.apache.storm.metricstore.NoOpMetricStore
 
-# One slot for each topology of a complete run.
-supervisor.slots.ports: [6700, 6701, 6702, 6703, 6704, 6705, 6706, 6707, 6708, 6709, 6710, 6711]
+# One slot for each worker of a complete run.
+supervisor.slots.ports: [6700, 6701, 6702, 6703, 6704, 6705, 6706, 6707, 6708, 6709, 6710, 6711, 6712, 6713]
 
 # Start workers promptly.
 nimbus.monitor.freq.secs: 2

@@ -19,6 +19,8 @@ pub struct Harvest {
     pub word_counts: Vec<WordCounts>,
     pub sums: Vec<Sum>,
     pub acked: u64,
+    /// When the first of our spouts was opened.
+    pub began: Option<std::time::Instant>,
     /// In input order, and empty unless the workload keeps to a schedule.
     pub latency_nanos: Vec<u64>,
 }

@@ -4,7 +4,7 @@ use super::Results;
 use crate::case::Engine::{Loop, Ours, Storm, Timely};
 use crate::case::Mode::{Acked, Pooled, Spinning, Unacked};
 use crate::case::Workload::{
-    EightTasks, FanOut, Latency10k, Latency100k, Pipeline, TenfoldInput, WordCount,
+    EightTasks, FanOut, Latency10k, Latency100k, Pipeline, TenfoldInput, TwoWorkers, WordCount,
 };
 use crate::case::{Case, Engine, Mode, Workload};
 use crate::statistics::Metric::{self, Memory, P50, P99, Rate};
@@ -99,6 +99,9 @@ pub const TARGETS: &[Target] = &[
     peer("spinning Storm: p50 at 100k lines/s", P50, Latency100k, Acked, (Storm, Spinning)),
 
     peer("Storm: peak memory, acked word count", Memory, WordCount, Acked, (Storm, Acked)).must(0.1).aim(0.05),
+
+    peer("Storm: acked word count on 2 workers", Rate, TwoWorkers, Acked, (Storm, Acked)).must(10.0),
+    variant("itself: rate on 2 workers, acked", Rate, TwoWorkers, Acked).must(0.4),
 
     variant("itself: rate with 8 tasks, no acking", Rate, EightTasks, Unacked).must(0.75).aim(0.9),
     variant("itself: rate with 8 tasks, acked", Rate, EightTasks, Acked).must(0.75).aim(0.9),

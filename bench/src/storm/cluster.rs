@@ -43,8 +43,8 @@ impl Cluster {
         Ok(Self { script: RefCell::new(script), submitted: Cell::new(0), sockets: TempDir::new()? })
     }
 
-    /// Submits the job's topology, and returns its name and a connection to its worker.
-    pub(super) fn submit(&self, job: &Job) -> Result<(String, UnixStream)> {
+    /// Submits the job's topology, and returns its name and a connection to each worker.
+    pub(super) fn submit(&self, job: &Job) -> Result<(String, Vec<UnixStream>)> {
         let name = format!("topology-{}", self.submitted.replace(self.submitted.get() + 1));
         let socket = self.sockets.path().join(&name);
         let listener = UnixListener::bind(&socket)?;
@@ -52,12 +52,14 @@ impl Cluster {
             "shape": job.case.workload.shape(),
             "acked": job.case.is_acked(),
             "tasks": job.case.workload.tasks_per_stage(),
+            "workers": job.case.workload.workers(),
             "tuning": job.tuning,
             "corpus": Corpus::path(),
             "socket": socket,
         });
         self.order(&json!({ "name": name, "plan": plan }))?;
-        Ok((name, self.await_worker(&listener)?))
+        let links = (0..job.case.workload.workers()).map(|_| self.await_worker(&listener));
+        Ok((name, links.collect::<Result<_>>()?))
     }
 
     pub(super) fn kill(&self, name: &str) -> Result<()> {

@@ -37,6 +37,7 @@ impl Feed {
     }
 
     pub fn open(&mut self, ctx: &Context) {
+        self.harvest.lock().began.get_or_insert_with(Instant::now);
         let (task, tasks) = (ctx.task_index(), ctx.task_count());
         // On a schedule the tasks take turns, so that all of them keep emitting.
         (self.next, self.end, self.stride) = if self.schedule.is_some() {

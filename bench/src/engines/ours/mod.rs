@@ -9,6 +9,7 @@ use std::mem;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use anyhow::Result;
+use storm_cluster::{PeerList, Secret};
 use storm_core::prelude::*;
 use storm_local::LocalCluster;
 
@@ -33,8 +34,14 @@ pub fn run(job: &Job, corpus: Corpus) -> Result<Harvest> {
         Mode::Acked | Mode::Spinning => Config::default(),
     };
 
-    let cluster = LocalCluster::new();
-    cluster.submit("bench", config, topology)?.wait()?;
+    let running = match &job.peers {
+        Some((addresses, worker)) => {
+            let secret = Secret::new("the benchmark's workers are on loopback")?;
+            PeerList::new(addresses, *worker, secret).submit("bench", config, topology)?
+        }
+        None => LocalCluster::new().submit("bench", config, topology)?,
+    };
+    running.wait()?;
     Ok(mem::take(&mut *harvest.lock()))
 }
 

@@ -8,6 +8,7 @@ import java.net.UnixDomainSocketAddress;
 import java.nio.channels.Channels;
 import java.nio.channels.SocketChannel;
 import java.nio.charset.StandardCharsets;
+import java.util.List;
 import java.util.Map;
 import org.apache.storm.hooks.BaseWorkerHook;
 import org.apache.storm.task.WorkerUserContext;
@@ -24,12 +25,22 @@ final class DriverLink extends BaseWorkerHook {
 
   @Override
   public void start(Map<String, Object> config, WorkerUserContext context) {
-    Thread thread = new Thread(this::serve, "driver-link");
+    String spout = context.getRawTopology().get_spouts().keySet().stream()
+        .filter(name -> !name.startsWith("__")).findFirst().orElseThrow();
+    List<Integer> spoutTasks = context.getComponentTasks(spout);
+    List<Integer> indicesHere = context.getThisWorkerTasks().stream()
+        .filter(spoutTasks::contains).map(spoutTasks::indexOf).toList();
+    Thread thread = new Thread(() -> serve(indicesHere), "driver-link");
     thread.setDaemon(true);
     thread.start();
   }
 
-  private void serve() {
+  private static void reply(Writer replies, String line) throws IOException {
+    replies.write(line + "\n");
+    replies.flush();
+  }
+
+  private void serve(List<Integer> spoutIndices) {
     ObjectMapper json = new ObjectMapper();
     try (SocketChannel driver = SocketChannel.open(UnixDomainSocketAddress.of(plan.socket()));
         BufferedReader requests =
@@ -37,8 +48,13 @@ final class DriverLink extends BaseWorkerHook {
         Writer replies = Channels.newWriter(driver, StandardCharsets.UTF_8)) {
       for (String line = requests.readLine(); line != null; line = requests.readLine()) {
         Turn turn = new Turn(json.readValue(line, Turn.Request.class), plan.tasks());
-        replies.write(json.writeValueAsString(turn.run(plan.acked())) + "\n");
-        replies.flush();
+        turn.prepare();
+        reply(replies, "ready");
+        requests.readLine();
+        turn.run(plan, spoutIndices);
+        reply(replies, "done");
+        requests.readLine();
+        reply(replies, json.writeValueAsString(turn.report()));
       }
     } catch (IOException | InterruptedException cause) {
       throw new IllegalStateException("lost the benchmark driver at " + plan.socket(), cause);

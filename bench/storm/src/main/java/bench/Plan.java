@@ -8,6 +8,7 @@ import java.util.Map;
  *
  * @param shape "word-count", "pipeline" or "fan-out"
  * @param tasks the number of tasks, each with its own executor, in every stage
+ * @param workers the number of worker processes; several need acking, to tell when a turn is over
  * @param tuning the knobs that the driver sweeps
  * @param corpus the file of lines to count
  * @param socket where the worker reports to the driver
@@ -16,6 +17,7 @@ record Plan(
     String shape,
     boolean acked,
     int tasks,
+    int workers,
     Map<String, Integer> tuning,
     String corpus,
     String socket)

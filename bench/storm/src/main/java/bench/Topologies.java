@@ -11,6 +11,7 @@ import org.apache.storm.tuple.Fields;
 /** Turns a plan into Storm's graph and settings. */
 final class Topologies {
   private static final String PARK = WaitStrategyPark.class.getName();
+  private static final int TRANSFER_BUFFER = 32_768;
 
   private Topologies() {}
 
@@ -42,10 +43,14 @@ final class Topologies {
   static Config config(Plan plan) {
     Map<String, Integer> tuning = plan.tuning();
     Config config = new Config();
-    config.setNumWorkers(1);
+    config.setNumWorkers(plan.workers());
     config.setNumAckers(plan.acked() ? tuning.get("ackers") : 0);
     config.put(Config.TOPOLOGY_MAX_SPOUT_PENDING, tuning.get("pending"));
     config.put(Config.TOPOLOGY_PRODUCER_BATCH_SIZE, tuning.get("batch"));
+    if (tuning.containsKey("transfer_batch")) {
+      config.put(Config.TOPOLOGY_TRANSFER_BATCH_SIZE, tuning.get("transfer_batch"));
+      config.put(Config.TOPOLOGY_TRANSFER_BUFFER_SIZE, TRANSFER_BUFFER);
+    }
     if (tuning.containsKey("queue")) {
       config.put(Config.TOPOLOGY_EXECUTOR_RECEIVE_BUFFER_SIZE, tuning.get("queue"));
     }
@@ -57,8 +62,8 @@ final class Topologies {
       parkSpouts(config, tuning.get("spout_park_micros"));
     }
 
-    // Both cost time on every tuple, and neither helps a single worker.
-    config.put(Config.TOPOLOGY_DISABLE_LOADAWARE_MESSAGING, true);
+    // Both cost time on every tuple. With several workers, load awareness keeps shuffles local.
+    config.put(Config.TOPOLOGY_DISABLE_LOADAWARE_MESSAGING, plan.workers() == 1);
     config.setStatsSampleRate(0.0005);
     // The ticks missed while the worker was frozen must not expire the next turn's tuples.
     config.setMessageTimeoutSecs(3600);

@@ -29,14 +29,14 @@ final class Turn {
   final Request request;
   private final List<Tally> tallies;
   private final long[] latencies;
-  private final long startNanos;
+  private long startNanos;
+  private double seconds;
   private volatile boolean running;
 
   Turn(Request request, int tasks) {
     this.request = request;
     tallies = Stream.generate(Tally::new).limit(tasks).toList();
     latencies = new long[request.rate() == 0 ? 0 : request.input()];
-    startNanos = System.nanoTime();
   }
 
   static Turn current() {
@@ -52,7 +52,7 @@ final class Turn {
   }
 
   boolean isDue(int index) {
-    return request.rate() == 0 || nanosSinceDue(index) >= 0;
+    return running && (request.rate() == 0 || nanosSinceDue(index) >= 0);
   }
 
   void recordAck(int taskIndex, int index) {
@@ -62,20 +62,32 @@ final class Turn {
     tally(taskIndex).acked.add(1);
   }
 
-  /** Hands this turn to the tasks, and waits until every tuple is delivered and acked. */
-  Reply run(boolean acked) throws InterruptedException {
-    running = true;
+  /** Hands this turn to the tasks, which may get its tuples from a worker that starts sooner. */
+  void prepare() {
     current = this;
+  }
+
+  /** Waits until every tuple of the spout tasks in this worker is delivered and acked. */
+  void run(Plan plan, List<Integer> spoutIndices) throws InterruptedException {
+    long emits = spoutIndices.stream()
+        .mapToLong(index -> (request.input() + plan.tasks() - 1L - index) / plan.tasks()).sum();
+    long deliveries = plan.workers() == 1 ? request.deliveries() : 0;
+    startNanos = System.nanoTime();
+    running = true;
     if (request.rate() != 0) {
       // Polling any sooner would only disturb the latencies.
       Thread.sleep(request.input() * 1000L / request.rate());
     }
-    while (total(tally -> tally.delivered) < request.deliveries()
-        || acked && total(tally -> tally.acked) < request.input()) {
+    while (total(tally -> tally.delivered) < deliveries
+        || plan.acked() && total(tally -> tally.acked) < emits) {
       Thread.sleep(POLL_MILLIS);
     }
+    seconds = (System.nanoTime() - startNanos) / 1e9;
+  }
+
+  /** Ends the turn, once every worker has run it. */
+  Reply report() {
     running = false;
-    double seconds = (System.nanoTime() - startNanos) / 1e9;
     return new Reply(
         seconds, answer(), total(tally -> tally.acked), latencies, Corpus.loadedBytes());
   }
@@ -93,7 +105,7 @@ final class Turn {
     for (Tally tally : tallies) {
       tally.wordCounts.forEach((word, count) -> counts.merge(word, count[0], Long::sum));
     }
-    if (!counts.isEmpty()) {
+    if (!counts.isEmpty() || total(tally -> tally.delivered) == 0) {
       return counts;
     }
     return Map.of("tuples", total(tally -> tally.delivered), "sum", total(tally -> tally.sum));

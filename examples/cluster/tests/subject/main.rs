@@ -146,6 +146,10 @@ fn run() -> Result<String, Box<dyn std::error::Error>> {
     if let Some(program) = env::var_os("SUBJECT_PROGRAM") {
         storm = storm.program(program);
     }
+    // Every worker comes this way too, and must not kill its own topology.
+    if name == "later" {
+        drop(storm.kill(name, Duration::ZERO));
+    }
     let storm = storm.on_start(move |worker, _| {
         let line = format!("{worker} {} {shipped} {password}", process::id());
         append(directory.join("workers"), line).expect("the directory is there");

@@ -42,6 +42,13 @@ pub fn is_hosted() -> bool {
     env::var_os(OUTPUT_VARIABLE).is_some()
 }
 
+/// Whether this is a worker that is repeating what the submitter's `main` did before its submit.
+pub fn is_retracing() -> bool {
+    is_hosted() && HOSTED.lock().is_none_or(|hosted| hosted.events.lock().is_some())
+}
+
+static HOSTED: Mutex<Option<&'static Hosted>> = Mutex::new(None);
+
 /// This process's place in Storm. There is one, however many topologies `main` submits.
 pub struct Hosted {
     channel: &'static Channel,
@@ -59,7 +66,6 @@ struct Addresses {
 
 impl Hosted {
     pub fn detect() -> Result<Option<&'static Self>, ClusterError> {
-        static HOSTED: Mutex<Option<&'static Hosted>> = Mutex::new(None);
         let (Some(early), mut hosted) = (env::var_os(OUTPUT_VARIABLE), HOSTED.lock()) else {
             return Ok(None);
         };

@@ -14,7 +14,7 @@ use storm_core::{Config, Topology};
 use storm_local::worker::Plan;
 use storm_local::{ControlError, Running, SubmitError};
 
-use crate::hosted::Hosted;
+use crate::hosted::{Hosted, is_retracing};
 use crate::nimbus::Nimbus;
 use crate::nimbus::notes::{self, Executors, Notes, Parallelism, Stage};
 use crate::{ClusterError, ComponentError, TopologySummary};
@@ -143,12 +143,12 @@ impl StormSubmitter {
         Ok(submitted)
     }
 
-    /// Every topology on the cluster, Java's too.
+    /// Every topology on the cluster, Java's too. A worker sees none before its `submit`.
     ///
     /// # Errors
     /// If Nimbus cannot be reached.
     pub fn list(&self) -> Result<Vec<TopologySummary>, ClusterError> {
-        self.leader()?.list()
+        if is_retracing() { Ok(Vec::new()) } else { self.leader()?.list() }
     }
 
     /// The latest errors of a topology, oldest first. Storm keeps ten.
@@ -164,7 +164,7 @@ impl StormSubmitter {
     /// # Errors
     /// If Nimbus cannot be reached, or has no such topology.
     pub fn activate(&self, name: &str) -> Result<(), ClusterError> {
-        self.leader()?.set_active(name, true)
+        self.order(|nimbus| nimbus.set_active(name, true))
     }
 
     /// Stops the spouts, within about a second.
@@ -172,7 +172,7 @@ impl StormSubmitter {
     /// # Errors
     /// If Nimbus cannot be reached, or has no such topology.
     pub fn deactivate(&self, name: &str) -> Result<(), ClusterError> {
-        self.leader()?.set_active(name, false)
+        self.order(|nimbus| nimbus.set_active(name, false))
     }
 
     /// Divides a component's tasks among a new number of executors, within a few seconds. No worker
@@ -187,29 +187,7 @@ impl StormSubmitter {
         component: &str,
         executors: usize,
     ) -> Result<(), ClusterError> {
-        let mut nimbus = self.leader()?;
-        let id = nimbus.summary(name)?.id;
-        let notes: Notes = serde_json::from_value(nimbus.conf(&id)?[notes::CONF_KEY].take())
-            .map_err(|_| {
-                ClusterError::Setting(format!(
-                    "`{name}` is not a Rust topology; use `storm rebalance`"
-                ))
-            })?;
-        let mut sizes: Parallelism = notes.read(&mut nimbus)?;
-        let known = sizes.keys().map(|name| format!("`{name}`")).collect();
-        let problem = match sizes.get_mut(component) {
-            None => ControlError::UnknownComponent { name: component.to_owned(), known },
-            Some(size) if !(1..=size.tasks).contains(&executors) => ControlError::ExecutorCount {
-                component: component.to_owned(),
-                executors,
-                tasks: size.tasks,
-            },
-            Some(size) => {
-                (size.executors, size.edition) = (executors, size.edition + 1);
-                return notes.write(&mut nimbus, &sizes);
-            }
-        };
-        Err(ClusterError::Setting(problem.to_string()))
+        self.order(|nimbus| rebalance(nimbus, name, component, executors))
     }
 
     /// Stops the spouts, and has Storm remove the topology after `wait`. It drains meanwhile.
@@ -217,7 +195,15 @@ impl StormSubmitter {
     /// # Errors
     /// If Nimbus cannot be reached, or has no such topology.
     pub fn kill(&self, name: &str, wait: Duration) -> Result<(), ClusterError> {
-        self.leader()?.kill(name, wait)
+        self.order(|nimbus| nimbus.kill(name, wait))
+    }
+
+    /// A `main` that kills the last deployment before it submits must not do so again in each worker.
+    fn order(
+        &self,
+        give: impl FnOnce(&mut Nimbus) -> Result<(), ClusterError>,
+    ) -> Result<(), ClusterError> {
+        if is_retracing() { Ok(()) } else { give(&mut self.leader()?) }
     }
 
     fn leader(&self) -> Result<Nimbus, ClusterError> {
@@ -240,6 +226,34 @@ impl StormSubmitter {
         conf[notes::CONF_KEY] = json!(notes);
         conf
     }
+}
+
+fn rebalance(
+    nimbus: &mut Nimbus,
+    name: &str,
+    component: &str,
+    executors: usize,
+) -> Result<(), ClusterError> {
+    let id = nimbus.summary(name)?.id;
+    let notes: Notes =
+        serde_json::from_value(nimbus.conf(&id)?[notes::CONF_KEY].take()).map_err(|_| {
+            ClusterError::Setting(format!("`{name}` is not a Rust topology; use `storm rebalance`"))
+        })?;
+    let mut sizes: Parallelism = notes.read(nimbus)?;
+    let known = sizes.keys().map(|name| format!("`{name}`")).collect();
+    let problem = match sizes.get_mut(component) {
+        None => ControlError::UnknownComponent { name: component.to_owned(), known },
+        Some(size) if !(1..=size.tasks).contains(&executors) => ControlError::ExecutorCount {
+            component: component.to_owned(),
+            executors,
+            tasks: size.tasks,
+        },
+        Some(size) => {
+            (size.executors, size.edition) = (executors, size.edition + 1);
+            return notes.write(nimbus, &sizes);
+        }
+    };
+    Err(ClusterError::Setting(problem.to_string()))
 }
 
 fn parallelism(topology: &Topology) -> Parallelism {

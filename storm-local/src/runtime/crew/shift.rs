@@ -21,6 +21,8 @@ const WORTH_A_WAKE: Duration = Duration::from_micros(50);
 const LOADED: Duration = Duration::from_micros(300);
 /// How long a member keeps the thread while it has work. Each change of member costs it its cache.
 const STINT: Duration = Duration::from_millis(2);
+/// An alarm that an earlier one has overtaken stays until it rings, so this bounds their number.
+const LONGEST_ALARM: Duration = Duration::from_secs(10);
 
 thread_local! {
     static CURRENT: Cell<Option<(*const Crew, usize)>> = const { Cell::new(None) };
@@ -203,7 +205,7 @@ impl Shift {
             Step::Ended => None,
             Step::Again | Step::Stall(_) => Some(job),
             Step::Wait(time) => {
-                if let Some(due) = time.map(|time| now + time)
+                if let Some(due) = time.map(|time| now + time.min(LONGEST_ALARM))
                     && job.member.set_alarm(due)
                 {
                     let mut board = self.board.lock();

@@ -118,7 +118,9 @@ impl Supervisor {
         }
         let has_joined = self.until(|it| it.all(|_| true)).await.is_ok();
         if has_joined && self.any(|worker| worker.end.is_some() || worker.has_ended) {
-            self.fail(RunError::WorkerLost { workers: self.run.peers.me.into_iter().collect() });
+            // Unless they have failed, the others ended with an earlier process in this one's place.
+            let lost = RunError::WorkerLost { workers: self.run.peers.me.into_iter().collect() };
+            self.fail(self.run.error.get().cloned().unwrap_or(lost));
         }
         self.progress.was_cut = !has_joined;
         has_joined && self.error.is_none()

@@ -1,0 +1,9 @@
+//! `storm-cli`, through the real processes of two programs that use it.
+
+mod demo;
+mod files;
+mod graph;
+mod running;
+mod settings;
+mod submitting;
+mod support;

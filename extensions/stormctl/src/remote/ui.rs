@@ -1,0 +1,170 @@
+//! Steering through a UI's HTTP API.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail, ensure};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::{Value, json};
+use ureq::http::{Response, StatusCode, Uri};
+use ureq::{Agent, Body, RequestBuilder};
+
+use super::{Reported, Steering, Summary};
+
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
+const READ_TIMEOUT: Duration = Duration::from_secs(30);
+/// An action answers once the tasks have, which may take a message timeout.
+const ACTION_TIMEOUT: Duration = Duration::from_secs(300);
+
+pub struct UiClient {
+    agent: Agent,
+    /// With no slash at its end.
+    url: String,
+    token: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Page {
+    msg_timeout: u64,
+    spouts: Vec<Row>,
+    bolts: Vec<Row>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Row {
+    #[serde(alias = "spoutId", alias = "boltId")]
+    component: String,
+    last_error: String,
+}
+
+impl UiClient {
+    /// The address is not quoted in a refusal, since it may hold a password.
+    pub fn new(address: &str, token: Option<String>) -> Result<Self> {
+        let url =
+            if address.contains("://") { address.into() } else { format!("http://{address}") };
+        ensure!(!url.starts_with("https:"), "the UI speaks plain HTTP; reach it by a tunnel");
+        ensure!(
+            url.starts_with("http://")
+                && !url.contains(['@', '?', '#'])
+                && url.parse::<Uri>().is_ok(),
+            "write the UI's address as http://HOST:PORT, and put any token in STORM_UI_TOKEN"
+        );
+        let token = token.map(|token| token.trim().to_owned());
+        ensure!(
+            token.iter().all(|token| token.bytes().all(|byte| byte.is_ascii_graphic())),
+            "STORM_UI_TOKEN has a space or a non-ASCII character, which no UI's token has"
+        );
+        // With no proxy and no redirects, the token goes only to the address that was named.
+        let config = Agent::config_builder().proxy(None).max_redirects(0);
+        let config = config.http_status_as_error(false).timeout_connect(Some(READ_TIMEOUT));
+        Ok(Self { agent: config.build().into(), url: url.trim_end_matches('/').into(), token })
+    }
+
+    /// Reads the path under `/api/v1/topology` that has these segments.
+    pub fn get<T: DeserializeOwned>(&self, segments: &[&str], query: &str) -> Result<T> {
+        let request = self.agent.get(self.address(segments) + query);
+        self.read(self.prepare(request, READ_TIMEOUT).call())
+    }
+
+    fn post(&self, segments: &[&str], body: &Value) -> Result<()> {
+        let request = self.agent.post(self.address(segments)).content_type("application/json");
+        self.read::<IgnoredAny>(self.prepare(request, ACTION_TIMEOUT).send(body.to_string()))?;
+        Ok(())
+    }
+
+    fn address(&self, segments: &[&str]) -> String {
+        let encoded = segments.iter().map(|it| format!("/{}", utf8_percent_encode(it, RESERVED)));
+        format!("{}/api/v1/topology{}", self.url, encoded.collect::<String>())
+    }
+
+    fn prepare<B>(&self, request: RequestBuilder<B>, timeout: Duration) -> RequestBuilder<B> {
+        let request = request.config().timeout_global(Some(timeout)).build();
+        match &self.token {
+            Some(token) => request.header("authorization", format!("Bearer {token}")),
+            None => request,
+        }
+    }
+
+    fn read<T: DeserializeOwned>(&self, answer: Result<Response<Body>, ureq::Error>) -> Result<T> {
+        let url = &self.url;
+        let (status, text) = answer
+            .and_then(|mut answer| Ok((answer.status(), answer.body_mut().read_to_vec()?)))
+            .map_err(|cause| {
+                anyhow!(
+                    "no answer from the UI at {url} ({cause}); check that the topology runs with \
+                     `--ui`, or name another place with `--ui` or `--nimbus`"
+                )
+            })?;
+
+        let foreign =
+            || format!("{url} answered {status}, but not as a Storm UI; check the address");
+        if status == StatusCode::UNAUTHORIZED {
+            let fault = if self.token.is_some() { "refused the token" } else { "needs a token" };
+            bail!(
+                "the UI at {url} {fault}; set STORM_UI_TOKEN to the one that it was started with"
+            );
+        } else if !status.is_success() {
+            let refusal: Value = serde_json::from_slice(&text).unwrap_or_default();
+            bail!(refusal["errorMessage"].as_str().map_or_else(foreign, str::to_owned));
+        }
+        serde_json::from_slice(&text).map_err(|cause| anyhow!("{} ({cause})", foreign()))
+    }
+}
+
+impl Steering for UiClient {
+    fn list(&self) -> Result<Vec<Summary>> {
+        #[derive(Deserialize)]
+        struct List {
+            topologies: Vec<Summary>,
+        }
+        Ok(self.get::<List>(&["summary"], "")?.topologies)
+    }
+
+    fn errors(&self, topology: &Summary) -> Result<Vec<Reported>> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Component {
+            component_errors: Vec<Error>,
+        }
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Error {
+            error: String,
+            error_time: u64,
+        }
+        let (page, mut errors) = (self.get::<Page>(&[&topology.id], "")?, Vec::new());
+        for row in page.spouts.iter().chain(&page.bolts).filter(|row| !row.last_error.is_empty()) {
+            let component: Component =
+                self.get(&[&topology.id, "component", &row.component], "")?;
+            errors.extend(component.component_errors.into_iter().rev().map(|it| Reported {
+                time: it.error_time,
+                source: row.component.clone(),
+                message: it.error,
+            }));
+        }
+        errors.sort_by_key(|error| error.time);
+        Ok(errors)
+    }
+
+    fn set_active(&self, topology: &Summary, active: bool) -> Result<()> {
+        self.post(&[&topology.id, if active { "activate" } else { "deactivate" }], &json!({}))
+    }
+
+    fn rebalance(&self, topology: &Summary, executors: &BTreeMap<String, usize>) -> Result<()> {
+        let body = json!({ "rebalanceOptions": { "executors": executors } });
+        self.post(&[&topology.id, "rebalance", "0"], &body)
+    }
+
+    fn kill(&self, topology: &Summary, wait: Option<Duration>) -> Result<Duration> {
+        let secs = match wait {
+            Some(wait) => wait.as_secs(),
+            None => self.get::<Page>(&[&topology.id], "")?.msg_timeout.max(1),
+        };
+        self.post(&[&topology.id, "kill", &secs.to_string()], &json!({}))?;
+        Ok(Duration::from_secs(secs))
+    }
+}

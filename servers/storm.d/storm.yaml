@@ -8,6 +8,7 @@ storm.zookeeper.session.timeout: 10000
 nimbus.monitor.freq.secs: 2
 nimbus.code.sync.freq.secs: 2
 nimbus.topology.blobstore.deletion.delay.ms: 10000
+supervisor.localizer.update.blob.interval.secs: 5
 supervisor.monitor.frequency.secs: 1
 
 worker.childopts: -Xmx%HEAP-MEM%m -XX:+UseSerialGC -XX:TieredStopAtLevel=1

@@ -144,7 +144,7 @@ impl<T: Tuple> Buckets for Vec<Vec<T>> {
         let (tuples, mut pieces) = (std::mem::take(&mut self[lane]), Vec::new());
         let mut rest = &tuples[..];
         while !rest.is_empty() {
-            let guess = (rest.len() * size_of::<T>() / 2).min(most).next_power_of_two();
+            let guess = (size_of_val(rest) / 2).min(most).next_power_of_two();
             let (mut count, mut bytes) = (0, Vec::with_capacity(guess));
             while count < rest.len() && bytes.len() < most {
                 postcard::serialize_with_flavor(&rest[count], Append(&mut bytes))?;

@@ -37,6 +37,13 @@ fn logs(name: &str) -> String {
     shell(&format!("cat \"$STORM_RUN\"/workers-artifacts/{name}-*/*/worker.log"))
 }
 
+/// The keys in one Nimbus's store.
+fn blobs(nimbus: &str) -> String {
+    shell(&format!(
+        "find \"$STORM_RUN\"/{nimbus}/blobs -path '*/data_*/data' | grep -o 'data_.*' || true"
+    ))
+}
+
 /// The process of each worker that has started, with that worker's number.
 fn workers(evidence: &Evidence) -> Vec<(String, String)> {
     let worker = |line: &String| {
@@ -115,9 +122,7 @@ mod a_healthy_cluster {
         let public = logs + &shell("cat \"$STORM_RUN\"/*.log");
         assert!(secret.len() == 64 && !public.contains(&secret) && !public.contains("sesame"));
         kill(&evidence, "exact");
-        eventually("its notes go too", || {
-            !shell("find \"$STORM_RUN\"/nimbus/blobs -type f || true").contains("rust-")
-        });
+        eventually("Storm has cleaned up", || !blobs("nimbus").contains("anchor"));
     }
 
     #[test]
@@ -131,6 +136,7 @@ mod a_healthy_cluster {
     fn storms_own_tools_steer_it() {
         let evidence = Evidence::new();
         let mut submitter = submit(&evidence, "steered");
+        assert_eq!(blobs("nimbus").matches("stage.json").count(), 1, "earlier notes are swept up");
         shell("storm deactivate steered");
         eventually("both spouts stop", || {
             evidence.lines("activations") == ["on", "on", "off", "off"]
@@ -154,6 +160,8 @@ mod a_healthy_cluster {
         });
         assert!(shell("storm get-errors steered").contains("a complaint"));
 
+        // Long enough for the supervisor to look at its blobs, which must restart nothing.
+        (0..8).for_each(|_| evidence.await_flow());
         shell("storm kill steered -w 10");
         assert_eq!(submitter.last_line(), "Killed with 0 failed");
         evidence.assert_exact_counts();
@@ -215,13 +223,9 @@ mod b_failing_nimbus {
     fn tuples_keep_flowing_and_the_next_leader_takes_orders() {
         let evidence = Evidence::new();
         let mut submitter = submit(&evidence, "orphan");
-        let copies = || {
-            shell(
-                "find \"$STORM_RUN\"/standby/blobs -path '*data_orphan-*' -o -path '*data_rust-*' -type f",
-            )
-        };
+        let copied = || blobs("standby").lines().map(String::from).collect::<Vec<_>>();
         eventually("the standby has its blobs", || {
-            copies().lines().filter(|it| it.ends_with("/data")).count() >= 5
+            blobs("nimbus").lines().all(|it| copied().iter().any(|copy| copy == it))
         });
         shell("kill -9 $(cat \"$STORM_RUN\"/nimbus.pid)");
         evidence.await_flow();

@@ -15,8 +15,7 @@ pub fn topology(workers: usize, notes: &Notes) -> Value {
         (1, by_name(CONTROL, shell(".storm/control.sh", &[], 1))),
         (2, by_name(HOST, shell(".storm/launch.sh", &[CONTROL, HOST], workers))),
         (3, Value::Map(TType::String, Vec::new())),
-        // As dependencies, the notes are deleted with the topology, whoever kills it.
-        (5, Value::List(TType::String, notes.keys().iter().map(|key| text(key)).collect())),
+        (5, Value::List(TType::String, vec![text(&notes.anchor())])),
     ])
 }
 

@@ -1,8 +1,11 @@
 //! What must outlive every worker, kept as two small JSON blobs in Nimbus's store.
 //!
 //! Storm's own rebalance restarts workers, and it has no notion of a run that ends.
+//!
+//! Storm deletes a topology's dependencies with it, but restarts its workers when one changes. So
+//! only a third blob, the *anchor*, is a dependency, and a submit sweeps up notes that have none.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -17,7 +20,8 @@ use crate::{ClusterError, Outcome};
 
 /// The key in a topology's conf under which its notes are named.
 pub const CONF_KEY: &str = "rust.notes";
-/// `stormctl` of one release may meet a topology of another.
+const PREFIX: &str = "storm-rust-notes-";
+/// A submitter of one release may steer a topology of another.
 const VERSION: u32 = 1;
 
 /// Names one topology's notes.
@@ -58,6 +62,13 @@ impl Note for Parallelism {
     const NAME: &str = "parallelism";
 }
 
+#[derive(Serialize, Deserialize)]
+struct Anchor;
+
+impl Note for Anchor {
+    const NAME: &str = "anchor";
+}
+
 impl Stage {
     pub fn has_ended(&self) -> bool {
         !matches!(self, Self::Submitted | Self::Running)
@@ -72,18 +83,59 @@ struct Versioned<N> {
 
 impl Notes {
     pub fn generate() -> Self {
-        Self(format!("rust-{}", random_hex::<12>()))
+        Self(format!("{PREFIX}{}", random_hex::<12>()))
     }
 
-    pub fn keys(&self) -> [String; 2] {
-        [self.key::<Stage>(), self.key::<Parallelism>()]
+    pub fn anchor(&self) -> String {
+        self.key::<Anchor>()
+    }
+
+    pub fn begin(
+        &self,
+        nimbus: &mut Nimbus,
+        parallelism: &Parallelism,
+    ) -> Result<(), ClusterError> {
+        self.create(nimbus, &Anchor)?;
+        self.create(nimbus, &Stage::Submitted)?;
+        self.create(nimbus, parallelism)
+    }
+
+    /// Deletes the notes of topologies that Storm has cleaned up after.
+    pub fn sweep(nimbus: &mut Nimbus) -> Result<(), ClusterError> {
+        let (mut keys, mut session) = (BTreeSet::new(), text(""));
+        loop {
+            let page = nimbus.call("listBlobs", [session], &[])?;
+            if page[1].items().is_empty() {
+                break;
+            }
+            keys.extend(page[1].items().iter().map(Value::text));
+            session = page[2].clone();
+        }
+        let stems = keys
+            .iter()
+            .filter(|key| key.starts_with(PREFIX))
+            .filter_map(|key| key.rsplit_once('-'));
+        for notes in stems
+            .map(|(stem, _)| stem)
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .map(|stem| Self(stem.into()))
+        {
+            // A listing may have missed the anchor of a submit that is under way.
+            if !keys.contains(&notes.anchor())
+                && matches!(notes.stamp::<Anchor>(nimbus), Err(ClusterError::NotFound(_)))
+            {
+                notes.discard(nimbus);
+            }
+        }
+        Ok(())
     }
 
     fn key<N: Note>(&self) -> String {
         format!("{}-{}.json", self.0, N::NAME)
     }
 
-    pub fn create<N: Note>(&self, nimbus: &mut Nimbus, note: &N) -> Result<(), ClusterError> {
+    fn create<N: Note>(&self, nimbus: &mut Nimbus, note: &N) -> Result<(), ClusterError> {
         let anyone = record([(1, Value::I32(1)), (3, Value::I32(0b111))]);
         let meta = record([(1, Value::List(TType::Struct, vec![anyone]))]);
         let session = nimbus.call(
@@ -120,10 +172,9 @@ impl Notes {
         })
     }
 
-    /// For a topology that Nimbus never took, and so will not clean up after.
     pub fn discard(&self, nimbus: &mut Nimbus) {
-        for key in self.keys() {
-            // The error that led here is the one worth reporting.
+        for key in [self.anchor(), self.key::<Stage>(), self.key::<Parallelism>()] {
+            // Whatever is left, the next sweep finds.
             drop(nimbus.call("deleteBlob", [text(&key)], &[]));
         }
     }

@@ -16,7 +16,7 @@ use storm_local::{ControlError, Running, SubmitError};
 
 use crate::hosted::{Hosted, is_retracing};
 use crate::nimbus::Nimbus;
-use crate::nimbus::notes::{self, Executors, Notes, Parallelism, Stage};
+use crate::nimbus::notes::{self, Executors, Notes, Parallelism};
 use crate::{ClusterError, ComponentError, TopologySummary};
 use package::Package;
 pub use submitted::{Outcome, Submitted};
@@ -134,8 +134,8 @@ impl StormSubmitter {
             return Err(ClusterError::TooFewSlots { wanted, free, total });
         }
         let (jar, notes) = (nimbus.upload(jar)?, Notes::generate());
-        (notes.create(&mut nimbus, &Stage::Submitted))
-            .and_then(|()| notes.create(&mut nimbus, &parallelism(&topology)))
+        Notes::sweep(&mut nimbus)?;
+        (notes.begin(&mut nimbus, &parallelism(&topology)))
             .and_then(|()| nimbus.submit(name, &jar, &self.conf(&config, &notes), (wanted, &notes)))
             .inspect_err(|_| notes.discard(&mut nimbus))?;
         let submitted = Submitted::new(self.clone(), name, nimbus.summary(name)?.id, notes);

@@ -47,7 +47,8 @@ impl Supervisor {
                 return Ok(());
             } else if !self.all(|worker| worker.is_quiet) {
                 self.until(|it| is_void(it) || it.any(|worker| worker.wants_flush)).await?;
-                self.within(ROUND_PAUSE, is_void).await;
+                self.within(ROUND_PAUSE, |it| is_void(it) || it.all(|worker| worker.is_quiet))
+                    .await;
             }
         }
     }

@@ -4,7 +4,7 @@ use std::time::Duration;
 use storm_core::Config;
 use storm_core::topology::Graph;
 
-use crate::metrics::Metrics;
+use crate::metrics::{Metrics, SampledTuple};
 use crate::runtime::Run;
 use crate::{ControlError, Report, RunError};
 
@@ -103,6 +103,19 @@ impl Running {
     /// The figures at this moment, or the final ones.
     pub fn metrics(&self) -> Metrics {
         Metrics::of(&self.run)
+    }
+
+    /// Blocks until a component has emitted this many more tuples to show, or for `wait`. It takes
+    /// the last of each batch, and at most 100 from a task. `None` if there is no such component.
+    ///
+    /// Two samples of one component at a time cut each other short.
+    pub fn sample(
+        &self,
+        component: &str,
+        tuples: usize,
+        wait: Duration,
+    ) -> Option<Vec<SampledTuple>> {
+        Some(self.run.sample(self.graph().position(component)?, tuples, wait))
     }
 }
 

@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::{Distribution, Nanos};
+use super::{Distribution, Nanos, Sampler};
 use crate::meter::{Counter, Gauge, Histogram};
 use crate::{Failure, Reason};
 
@@ -12,6 +12,7 @@ use crate::{Failure, Reason};
 pub struct TaskRecord {
     pub tally: Mutex<Tally>,
     pub meters: Mutex<Meters>,
+    pub sampler: Sampler,
 }
 
 /// Totals since the task began.

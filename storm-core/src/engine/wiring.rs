@@ -93,6 +93,7 @@ impl Wiring {
     ) -> Result<(), Fault> {
         let (emitted, host, outbox) = (runs.covered, self.ctx.host(), &mut self.outbox);
         let observed = self.ctx.has_hooks().then(|| tuples.copy_last());
+        self.ctx.0.record.sampler.offer(self.ctx.task_id(), self.name, tuples);
         if let Some((last, others)) = self.edges.split_last_mut() {
             for edge in others {
                 let copy = (&mut *tuples.copy(), &mut runs.fork(shares));

@@ -11,6 +11,7 @@ use std::ops::Index;
 use std::time::Duration;
 
 pub(crate) use history::{History, Totals};
+pub use storm_core::engine::SampledTuple;
 use storm_core::topology::ComponentKind;
 use storm_core::{Reason, TaskId};
 

@@ -160,6 +160,8 @@ impl Run {
                 theirs(task)?.mirror.lock().update(*figures, self.now())
             }
             Message::Bulletin(bulletin) => self.read_bulletin(from.worker, *bulletin)?,
+            Message::AskSample { task, restart } => self.answer_sample(from, ours(task)?, restart),
+            Message::Sample(task, tuples) => *theirs(task)?.record.sampler.taken.lock() = tuples,
         }
         Some(())
     }

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 use storm_core::TaskId;
-use storm_core::engine::{Mail, Nanos, Root};
+use storm_core::engine::{Mail, Nanos, Root, SampledTuple};
 
 use super::bulletin::Bulletin;
 use super::mirror::Figures;
@@ -27,6 +27,12 @@ pub enum Message {
     Credits(Vec<(TaskId, Credit)>),
     Figures(TaskId, Box<Figures>),
     Bulletin(Box<Bulletin>),
+    /// Asks what the task has sampled, after having it start over for this many tuples.
+    AskSample {
+        task: TaskId,
+        restart: Option<usize>,
+    },
+    Sample(TaskId, Vec<SampledTuple>),
 }
 
 /// A task has dealt with tuples from the receiver, which may send more.

@@ -13,6 +13,7 @@ mod link;
 mod message;
 mod mirror;
 mod outgoing;
+mod sample;
 
 use std::collections::BTreeSet;
 use std::sync::atomic::AtomicU64;

@@ -8,7 +8,11 @@
 //! ```
 
 mod api;
+mod assets;
 mod guard;
+mod health;
+mod history;
+mod scrape;
 mod server;
 mod topologies;
 mod ui;
@@ -19,3 +23,8 @@ mod words;
 pub use server::Server;
 pub use topologies::Topologies;
 pub use ui::{Ui, UiError};
+
+/// Compiles and runs the code in the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/ui.md")]
+struct Manual;

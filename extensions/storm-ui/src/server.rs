@@ -4,13 +4,14 @@ use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+use axum::routing::get;
 use axum::{Router, middleware};
 use tokio::sync::SetOnce;
 use tokio::time::{MissedTickBehavior, interval, sleep};
 
-use crate::api;
 use crate::guard::{self, Guard};
 use crate::topologies::{Topologies, Watchlist};
+use crate::{api, assets, health, scrape};
 
 /// How often the topologies are looked at, for the charts.
 const STEP: Duration = Duration::from_secs(1);
@@ -102,7 +103,10 @@ async fn serve(
 fn routes(guard: Guard, watchlist: Arc<Watchlist>) -> Router {
     Router::new()
         .nest("/api/v1", api::routes())
+        .route("/metrics", get(scrape::metrics))
         .route_layer(middleware::from_fn(guard::require_token))
+        .route("/health", get(health::check))
+        .merge(assets::routes())
         .fallback(api::no_such_path)
         .method_not_allowed_fallback(api::wrong_method)
         .layer(middleware::from_fn_with_state(Arc::new(guard), guard::admit))

@@ -155,3 +155,45 @@ fn mean_since(
     since.mean = Duration::from_nanos_u128(mean);
     since
 }
+
+/// A day cannot pass in a test of the server, so this feeds in snapshots with a false uptime.
+#[cfg(test)]
+mod tests {
+    use storm_core::Config;
+    use storm_local::{LocalCluster, Reliable};
+    use storm_macros::topology;
+
+    use super::*;
+
+    #[test]
+    fn a_window_forgets_what_is_older_and_the_copies_stay_few() {
+        let topology = topology! {
+            spout numbers = Reliable::iter(0..0_u64);
+            numbers => _;
+        };
+        let running = LocalCluster::new().submit("idle", Config::default(), topology).unwrap();
+        let (mut now, mut baselines) = (running.wait().unwrap().metrics, Baselines::default());
+        // An ack a second for two days. They take 10 ms on the first day, and 30 ms on the second.
+        let mut waited = Duration::ZERO;
+        for second in (10..=172_800).step_by(10) {
+            waited += 10 * Duration::from_millis(if second <= 86_400 { 10 } else { 30 });
+            now.uptime = Duration::from_secs(second);
+            now.components[0].total.acked = second;
+            now.components[0].total.complete_latency.mean = waited / second as u32;
+            baselines.record(&now);
+        }
+
+        for (window, seconds, millis) in [
+            (Window::TenMinutes, 600, 30.0),
+            (Window::ThreeHours, 10_800, 30.0),
+            (Window::AllTime, 172_800, 20.0),
+        ] {
+            let wide = baselines.widen(&now, window);
+            let stats = &wide["numbers"].recent;
+            assert!((seconds..=seconds + seconds / 10).contains(&stats.acked), "{}", stats.acked);
+            assert_eq!(wide.window.as_secs(), stats.acked);
+            assert!((stats.complete_latency.mean.as_secs_f64() * 1e3 - millis).abs() < 0.01);
+        }
+        assert!(baselines.0.iter().all(|copies| copies.kept.len() <= PARTS as usize + 1));
+    }
+}

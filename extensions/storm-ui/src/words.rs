@@ -3,17 +3,8 @@
 use std::time::Duration;
 
 use storm_core::Reason;
-use storm_local::metrics::{ComponentMetrics, Status};
-
-pub fn status_name(status: Status, has_failed: bool) -> &'static str {
-    match status {
-        Status::Active => "ACTIVE",
-        Status::Inactive => "INACTIVE",
-        Status::Killed => "KILLED",
-        _ if has_failed => "FAILED",
-        _ => "ENDED",
-    }
-}
+use storm_core::topology::ComponentKind;
+use storm_local::metrics::{ComponentMetrics, Stats};
 
 pub fn reason_name(reason: Reason) -> String {
     format!("{reason:?}").to_lowercase()
@@ -21,6 +12,19 @@ pub fn reason_name(reason: Reason) -> String {
 
 pub fn millis(time: Duration) -> f64 {
     time.as_nanos() as f64 / 1e6
+}
+
+/// In milliseconds. A latency of zero was not measured.
+pub fn measured(latency: Duration) -> Option<f64> {
+    (!latency.is_zero()).then(|| millis(latency))
+}
+
+/// The count that measures a component's work.
+pub fn tuples(kind: ComponentKind, stats: &Stats) -> u64 {
+    match kind {
+        ComponentKind::Spout => stats.emitted,
+        ComponentKind::Bolt => stats.executed,
+    }
 }
 
 pub fn per_second(count: u64, time: Duration) -> f64 {

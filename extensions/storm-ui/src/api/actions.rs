@@ -6,7 +6,6 @@ use std::time::Duration;
 use axum::Json;
 use axum::body::Bytes;
 use axum::extract::rejection::BytesRejection;
-use axum::http::StatusCode;
 use serde::Deserialize;
 use serde_json::json;
 use storm_local::{ControlError, Running};
@@ -81,8 +80,7 @@ async fn act(
 ) -> Answer {
     tracing::info!(topology = topology.name(), operation, "steered through the HTTP API");
     let running = topology.running.clone();
-    let done = tokio::task::spawn_blocking(move || action(&running)).await;
-    done.map_err(|panic| ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, panic))??;
+    tokio::task::spawn_blocking(move || action(&running)).await??;
     let id = &topology.id;
     Ok(Json(json!({ "topologyOperation": operation, "topologyId": id, "status": "success" })))
 }

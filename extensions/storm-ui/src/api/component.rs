@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use storm_core::topology::{ComponentKind, StreamSpec};
 use storm_local::metrics::{ComponentMetrics, Metrics, Stats, StreamStats, TaskMetrics};
 
-use super::figures::{join, occasion, status, uptime, work};
+use super::figures::{join, occasion, uptime, work};
 use super::{Answer, InPath, InQuery, Named, Span, topology};
 use crate::windows::Window;
 use crate::words::per_second;
@@ -42,7 +42,7 @@ pub async fn page(named: Named, path: InPath<Component>, span: InQuery<Span>) ->
         "id": component.name,
         "name": topology.name(),
         "topologyId": topology.id,
-        "topologyStatus": status(&topology, &metrics),
+        "topologyStatus": topology.status(&metrics),
         "componentType": spec.kind.to_string(),
         "rustType": spec.type_name,
         "window": window,

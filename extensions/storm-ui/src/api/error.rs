@@ -4,6 +4,7 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use serde_json::json;
 use storm_local::ControlError;
+use tokio::task::JoinError;
 
 use super::LARGEST_BODY;
 
@@ -56,6 +57,12 @@ impl From<ControlError> for ApiError {
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
         Self::new(status, error)
+    }
+}
+
+impl From<JoinError> for ApiError {
+    fn from(panic: JoinError) -> Self {
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, panic)
     }
 }
 

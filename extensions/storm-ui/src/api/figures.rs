@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use storm_core::topology::ComponentKind;
-use storm_local::metrics::{ComponentMetrics, Latency, Metrics, RecentError, Stats, Status};
+use storm_local::metrics::{ComponentMetrics, Latency, Metrics, RecentError, Stats};
 
 use crate::watched::Watched;
-use crate::words::{millis, per_second, reason_name, status_name};
+use crate::words::{measured, millis, per_second, reason_name, tuples};
 
 /// One object with the fields of all these.
 pub fn join<const N: usize>(objects: [Value; N]) -> Value {
@@ -30,11 +30,6 @@ pub fn uptime(time: Duration) -> Value {
     let larger = parts.iter().skip_while(|(count, _)| *count == 0);
     let larger: String = larger.map(|(count, unit)| format!("{count}{unit} ")).collect();
     json!({ "uptime": format!("{larger}{}s", all % 60), "uptimeSeconds": all })
-}
-
-pub fn status(topology: &Watched, metrics: &Metrics) -> &'static str {
-    let has_failed = metrics.status == Status::Ended && topology.failure().is_some();
-    status_name(metrics.status, has_failed)
 }
 
 /// What a component or a task did in the time `window`.
@@ -77,18 +72,14 @@ pub fn work(kind: ComponentKind, stats: &Stats, window: Duration) -> Value {
     join([common, own])
 }
 
-/// A time of zero was not measured.
 fn spread(latency: Latency) -> Value {
-    let known = |time: Duration| (!time.is_zero()).then(|| millis(time));
-    json!({ "mean": known(latency.mean), "p50": known(latency.p50), "p99": known(latency.p99) })
+    let [mean, p50, p99] = [latency.mean, latency.p50, latency.p99].map(measured);
+    json!({ "mean": mean, "p50": p50, "p99": p99 })
 }
 
 /// The busiest task's tuples over the mean task's: 1 when they share evenly.
 pub fn skew(component: &ComponentMetrics) -> Option<f64> {
-    let tuples = |stats: &Stats| match component.kind {
-        ComponentKind::Spout => stats.emitted,
-        ComponentKind::Bolt => stats.executed,
-    };
+    let tuples = |stats| tuples(component.kind, stats);
     let most = component.tasks.iter().map(|task| tuples(&task.recent)).max()?;
     let mean = tuples(&component.recent) as f64 / component.tasks.len() as f64;
     (most > 0).then(|| most as f64 / mean)

@@ -2,8 +2,10 @@
 
 mod actions;
 mod component;
+mod edges;
 mod error;
 mod figures;
+mod live;
 mod topology;
 
 use std::sync::Arc;
@@ -33,6 +35,9 @@ pub fn routes() -> Router<Arc<Watchlist>> {
         .route("/topology/summary", get(topology::list))
         .route("/topology/{id}", get(topology::page))
         .route("/topology/{id}/component/{component}", get(component::page))
+        .route("/topology/{id}/history", get(live::topology_history))
+        .route("/topology/{id}/component/{component}/history", get(live::component_history))
+        .route("/topology/{id}/component/{component}/sample", post(live::sample))
         .route("/topology/{id}/activate", post(actions::activate))
         .route("/topology/{id}/deactivate", post(actions::deactivate))
         .route("/topology/{id}/rebalance/{wait}", post(actions::rebalance))

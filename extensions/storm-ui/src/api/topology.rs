@@ -9,8 +9,8 @@ use storm_core::Settings;
 use storm_core::topology::ComponentKind;
 use storm_local::metrics::{ComponentMetrics, Metrics, Stats, Status};
 
-use super::figures::{decimal, join, occasion, skew, status, uptime, work};
-use super::{Answer, InQuery, Named, Span};
+use super::figures::{decimal, join, occasion, skew, uptime, work};
+use super::{Answer, InQuery, Named, Span, edges};
 use crate::topologies::Watchlist;
 use crate::watched::Watched;
 use crate::windows::Window;
@@ -57,6 +57,7 @@ pub async fn page(Named(topology): Named, span: InQuery<Span>) -> Answer {
         "topologyStats": windows,
         "spouts": rows(ComponentKind::Spout),
         "bolts": rows(ComponentKind::Bolt),
+        "edges": edges::rows(topology.running.graph(), &now, &metrics),
         "workers": workers.collect::<Value>(),
         "configuration": configuration(settings),
     });
@@ -67,7 +68,7 @@ fn summary(topology: &Watched, metrics: &Metrics) -> Value {
     let summary = json!({
         "id": topology.id,
         "name": topology.name(),
-        "status": status(topology, metrics),
+        "status": topology.status(metrics),
         "failure": topology.failure().map(|error| error.to_string()),
         "bottleneck": metrics.bottleneck().map(|bolt| &bolt.name),
         "workersTotal": topology.running.config().settings().workers,

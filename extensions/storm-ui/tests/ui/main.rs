@@ -1,0 +1,10 @@
+//! The UI through its public API. `.ci/ui` also runs the tests that need Chromium or Prometheus.
+
+mod actions;
+mod browser;
+mod figures;
+mod prometheus;
+mod safety;
+mod sample;
+mod support;
+mod workers;

@@ -1,9 +1,19 @@
 //! The page, in Chromium.
 
-use crate::support::chromium::Browser;
-use crate::support::http::Site;
-use crate::support::topologies::{CARD, ONE_EXECUTOR, shop, start};
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+
+use serde_json::json;
+use storm_local::LocalCluster;
+use storm_local::metrics::Status;
+
+use crate::support::chromium::{Browser, ENTER, ESCAPE, TAB};
+use crate::support::http::{Site, TOKEN};
+use crate::support::topologies::{
+    AWKWARD, CARD, ONE_EXECUTOR, awkward, broken, config, cycles, markets, shop, start,
+};
 use crate::support::until;
+use crate::workers::two_workers;
 
 /// How many of the graph's boxes overlap another, and the least height of a name, in pixels.
 const LEGIBILITY: &str = "(() => {
@@ -60,4 +70,153 @@ fn the_bottleneck_is_found_and_rebalanced_and_throughput_rises() {
     assert_eq!(browser.texts("table[aria-label=Tasks] tbody tr").len(), 4);
     browser.screenshot("component");
     browser.assert_console_is_clean();
+}
+
+#[test]
+#[ignore = "needs Chromium: run .ci/ui"]
+fn the_keyboard_alone_gives_the_token_and_steers_and_each_action_asks_first() {
+    let running = start("shop", shop());
+    let site = Site::with_token(&running);
+    let browser = Browser::open(&site.0.url());
+    let tab_to = |text: &str| {
+        let step = || {
+            browser.press(TAB);
+            browser.focused()
+        };
+        until(step, |focused| focused == text);
+    };
+    let answer = |keys: &[&str]| {
+        browser.press(&keys.concat());
+        until(|| browser.texts("dialog"), Vec::is_empty);
+    };
+    browser.see("h1", "needs its token");
+    until(|| browser.eval("document.activeElement.name"), |name| name == "token");
+    browser.press(&format!("{}{ENTER}", &TOKEN[..5]));
+    browser.see("[role=alert]", "wrong");
+    browser.screenshot("token");
+    browser.press(&format!("{}{ENTER}", &TOKEN[5..]));
+    browser.see("h1", "shop");
+
+    tab_to("Deactivate");
+    answer(&[ENTER, ESCAPE]);
+    // The focus has to outlast an update of the figures.
+    let facts = browser.texts(".facts");
+    until(|| browser.texts(".facts"), |now| *now != facts);
+    assert_eq!((&*browser.focused(), running.metrics().status), ("Deactivate", Status::Active));
+    answer(&[ENTER, TAB, ENTER]);
+    browser.see(".findings", "inactive");
+    assert_eq!((&*browser.focused(), running.metrics().status), ("Activate", Status::Inactive));
+    answer(&[ENTER, TAB, ENTER]);
+    browser.see(".heading button", "Deactivate");
+
+    tab_to("Kill");
+    answer(&[ENTER, ENTER]);
+    assert_eq!(running.metrics().status, Status::Active);
+    answer(&[ENTER, TAB, ENTER]);
+    browser.see(".findings", "has ended");
+    assert!(running.wait().unwrap().drained);
+
+    drop(site);
+    browser.see("header [role=alert]", "No answer");
+}
+
+#[test]
+#[ignore = "needs Chromium: run .ci/ui"]
+fn fifty_components_and_cycles_are_legible_in_both_themes() {
+    let cluster = LocalCluster::new();
+    cluster.submit("markets", config().workers(3), markets()).unwrap();
+    let cycles = cluster.submit_inactive("cycles", config(), cycles()).unwrap();
+    let site = Site::of(&cluster);
+    cycles.activate().unwrap();
+    let browser = Browser::open(&site.0.url());
+    browser.see("table", "price-de");
+    browser.screenshot("overview");
+
+    browser.click("td a", "markets");
+    browser.see(".findings", "price-de is the bottleneck");
+    assert_eq!(browser.texts(".node").len(), 50);
+    assert_legible(&browser);
+    browser.click("[aria-label=Bolts] th button", "Capacity");
+    browser.see("[aria-label=Bolts] tr:first-child td:first-child", "price-de");
+    browser.screenshot("fifty");
+    let backgrounds = ["dark", "light"].map(|scheme| {
+        browser.prefer(scheme);
+        browser.eval("getComputedStyle(document.body).backgroundColor")
+    });
+    assert_eq!(backgrounds, ["rgb(13, 16, 22)", "rgb(244, 245, 248)"]);
+
+    browser.go(&format!("{}/#topology=cycles", site.0.url()));
+    browser.see(".label", "↺ global");
+    browser.click(".window a", "All time");
+    browser.see("[aria-label=Spouts] td:nth-child(4)", "100");
+    assert_legible(&browser);
+    browser.screenshot("cycles");
+    browser.assert_console_is_clean();
+}
+
+#[test]
+#[ignore = "needs Chromium: run .ci/ui"]
+fn names_errors_and_tuples_stay_text() {
+    let site = Site::of(&start("<b>bold", awkward()));
+    let browser = Browser::open(&site.0.url());
+    let markup = || browser.texts("main img, h1 b");
+    browser.see("h1", "<b>bold");
+    browser.see("[aria-label='Last errors']", AWKWARD);
+    assert!(markup().is_empty());
+
+    browser.click("[aria-label=Bolts] a", AWKWARD);
+    browser.see("h1", AWKWARD);
+    browser.click("button", "Sample tuples");
+    browser.see("[aria-label='Sampled tuples']", "<img src=x onerror=alert(1)>");
+    assert!(markup().is_empty());
+    browser.screenshot("awkward");
+    browser.assert_console_is_clean();
+}
+
+#[test]
+#[ignore = "needs Chromium: run .ci/ui"]
+fn a_lost_worker_and_a_failed_run_are_spelt_out() {
+    let [stays, leaves] = two_workers();
+    until(|| stays.metrics()["ship"].total.failed, |failed| *failed > 0);
+    let site = Site::of(&stays);
+    let browser = Browser::open(&site.0.url());
+    drop(leaves);
+    browser.see(".findings", "Worker 1 is out of reach");
+    browser.click(".node", "ship");
+    browser.see("[aria-label='Own metrics']", "basket");
+    browser.screenshot("outage");
+
+    let site = Site::of(&start("broken", broken()));
+    browser.go(&site.0.url());
+    browser.see(".findings", "the database is missing");
+    assert!(browser.texts(".heading button").is_empty());
+    browser.screenshot("failed");
+}
+
+#[test]
+#[ignore = "needs Chromium: run .ci/ui"]
+fn another_sites_page_can_neither_read_nor_act() {
+    let running = start("shop", shop());
+    let site = Site::of(&running);
+    let other = TcpListener::bind("127.0.0.1:0").unwrap();
+    let other_url = format!("http://{}", other.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for mut stream in other.incoming().flatten() {
+            BufReader::new(&stream).lines().map_while(Result::ok).find(String::is_empty);
+            let page = "HTTP/1.0 200 OK\r\ncontent-type: text/html\r\n\r\n<h1>Elsewhere</h1>";
+            drop(stream.write_all(page.as_bytes()));
+        }
+    });
+    let browser = Browser::open(&other_url);
+    browser.see("h1", "Elsewhere");
+
+    let shop = format!("{}/api/v1/topology/shop", site.0.url());
+    let read = browser.eval(&format!("fetch('{shop}').then((it) => it.text(), () => null)"));
+    assert_eq!(read, json!(null));
+    let form = format!("{{ method: 'post', action: '{shop}/kill/0' }}");
+    browser.eval(&format!(
+        "document.body.appendChild(Object.assign(document.createElement('form'), {form})).submit()"
+    ));
+    browser.see("body", "403 Forbidden");
+    assert_eq!(running.metrics().status, Status::Active);
 }

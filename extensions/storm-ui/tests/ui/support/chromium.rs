@@ -12,6 +12,10 @@ use tempfile::TempDir;
 use super::http::send;
 use super::{Process, free_address, until};
 
+pub const TAB: &str = "\u{e004}";
+pub const ENTER: &str = "\u{e007}";
+pub const ESCAPE: &str = "\u{e00c}";
+
 const WIDTH: u32 = 1440;
 const ARGUMENTS: [&str; 9] = [
     "--headless",
@@ -98,6 +102,11 @@ impl Browser {
         let strokes: Value = keys.chars().flat_map(stroke).collect();
         let keyboard = json!({ "type": "key", "id": "keyboard", "actions": strokes });
         self.command("actions", json!({ "actions": [keyboard] }));
+    }
+
+    /// The text of what has the focus.
+    pub fn focused(&self) -> String {
+        self.eval("document.activeElement.textContent").as_str().unwrap().to_owned()
     }
 
     pub fn prefer(&self, scheme: &str) {

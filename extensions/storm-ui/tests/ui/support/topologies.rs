@@ -4,7 +4,7 @@ use std::time::Duration;
 use storm_core::prelude::*;
 use storm_core::topology::Options;
 use storm_core::{Topology, TopologyBuilder};
-use storm_grouping::Shuffle;
+use storm_grouping::{Fields, Shuffle, field};
 use storm_local::{LocalCluster, Reliable, Running};
 use storm_macros::{bolt, spout, topology, tuple};
 
@@ -135,4 +135,63 @@ pub fn awkward() -> Topology {
     builder.connect(slow.output().to(&ship), Shuffle::default());
     builder.discard_all();
     builder.build()
+}
+
+/// Fifty components: six markets of eight, which meet in two bolts. `price-de` holds its own up.
+pub fn markets() -> Topology {
+    let mut builder = TopologyBuilder::new();
+    let options = || Options::default().tasks(2);
+    let by_customer = || Fields::new(field("customer", |order: &Order| &order.customer));
+    let audit = builder.bolt("audit", options(), Refuse(200, "the ledger is locked"));
+    let archive = builder.bolt("archive", options(), Refuse(u64::MAX, "refusals"));
+    for market in ["us", "uk", "de", "fr", "jp", "br"] {
+        let paced = (1..).map(order).inspect(|_| std::thread::sleep(Duration::from_millis(40)));
+        let name = format!("orders-{market}");
+        let orders = builder.spout(&name, Options::default(), Reliable::iter(paced));
+        let [parse, check, price, tax, fraud, merge, bill] =
+            ["parse", "check", "price", "tax", "fraud", "merge", "bill"].map(|step| {
+                let millis = match (step, market) {
+                    ("price", "de") => 80,
+                    ("fraud", _) => 8,
+                    _ => 1,
+                };
+                let sleep = Sleep(Duration::from_millis(millis));
+                builder.bolt(&format!("{step}-{market}"), options(), sleep)
+            });
+        builder.connect(orders.output().to(&parse), Shuffle::default());
+        for (from, to) in [(&parse, &check), (&check, &price), (&price, &tax), (&check, &fraud)] {
+            builder.connect(from.output().to(to), Shuffle::default());
+        }
+        for (from, to) in [(&tax, &merge), (&fraud, &merge), (&merge, &bill)] {
+            builder.connect(from.output().to(to), by_customer());
+        }
+        builder.connect(bill.output().to(&audit), Shuffle::default());
+        builder.connect(bill.output().to(&archive), Shuffle::default());
+    }
+    builder.discard_all();
+    builder.build()
+}
+
+#[derive(Clone)]
+struct Halve;
+
+#[bolt]
+impl Halve {
+    fn execute(&mut self, number: u64, done: &mut Out<u64>, again: &mut Out<u64>) {
+        if number.is_multiple_of(2) { again.emit(number / 2) } else { done.emit(number) }
+    }
+}
+
+/// It has a second stream, an edge from a bolt to itself, and a longer cycle.
+pub fn cycles() -> Topology {
+    topology! {
+        spout numbers = Reliable::iter(1..=100_u64);
+        bolt halve = Halve;
+        bolt check = Halve;
+        numbers => halve by shuffle;
+        feedback halve.again => halve by shuffle;
+        halve => check by fields(self);
+        feedback check.again => halve by global;
+        check => _;
+    }
 }

@@ -69,9 +69,9 @@ final class Turn {
 
   /** Waits until every tuple of the spout tasks in this worker is delivered and acked. */
   void run(Plan plan, List<Integer> spoutIndices) throws InterruptedException {
-    long emits = spoutIndices.stream()
+    final long emits = spoutIndices.stream()
         .mapToLong(index -> (request.input() + plan.tasks() - 1L - index) / plan.tasks()).sum();
-    long deliveries = plan.workers() == 1 ? request.deliveries() : 0;
+    final long deliveries = plan.workers() == 1 ? request.deliveries() : 0;
     startNanos = System.nanoTime();
     running = true;
     if (request.rate() != 0) {

@@ -61,6 +61,14 @@ pub enum ClusterError {
         /// What a worker reported.
         cause: String,
     },
+    /// Nimbus took the topology, and then could not be asked whether it had started.
+    #[error("topology `{name}` was submitted and may be running, but {cause}")]
+    Unconfirmed {
+        /// Its name.
+        name: String,
+        /// What went wrong afterwards.
+        cause: Box<Self>,
+    },
     /// The run ended in an error.
     #[error("topology `{name}` failed: {cause}")]
     Run {

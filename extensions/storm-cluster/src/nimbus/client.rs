@@ -133,6 +133,9 @@ impl Nimbus {
         match self.socket.peek(&mut first) {
             Ok(1) if first == [TLS_ALERT] => Err(self.demands("TLS".into())),
             Ok(1) => Ok(()),
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                Err(self.lost()(io::ErrorKind::TimedOut.into()))
+            }
             Err(error) if error.kind() != io::ErrorKind::ConnectionReset => Err(self.lost()(error)),
             _ if self.speaks_sasl() => Err(self.demands("SASL".into())),
             _ => Err(self.lost()(io::Error::other("it hung up"))),

@@ -18,7 +18,8 @@ status=$?
 
 # A program that reached `submit` has removed the file. For any other, this tells Storm why not.
 [ -e "$STORM_HOSTED_OUTPUT" ] || exit "$status"
-last_words=$(tail -c 1000 "$STORM_HOSTED_OUTPUT" | tr '\n\t"\134' '  \047/' | LC_ALL=C tr -cd ' -~')
+# A backtrace would crowd out its panic's message.
+last_words=$(grep -avE '^ +([0-9]+:|at) ' "$STORM_HOSTED_OUTPUT" | tail -n 8 | cut -c -300 | tr '\n\t"\134' '  \047/' | LC_ALL=C tr -cd ' -~')
 rm -f "$STORM_HOSTED_OUTPUT"
 while IFS= read -r line && [ "$line" != end ]; do :; done
 printf '{"pid":%d}\nend\n' $$

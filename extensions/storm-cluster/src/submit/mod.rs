@@ -138,9 +138,14 @@ impl StormSubmitter {
         (notes.begin(&mut nimbus, &parallelism(&topology)))
             .and_then(|()| nimbus.submit(name, &jar, &self.conf(&config, &notes), (wanted, &notes)))
             .inspect_err(|_| notes.discard(&mut nimbus))?;
-        let submitted = Submitted::new(self.clone(), name, nimbus.summary(name)?.id, notes);
-        submitted.await_start(self.start_timeout)?;
-        Ok(submitted)
+        let started = nimbus.summary(name).and_then(|TopologySummary { id, .. }| {
+            let submitted = Submitted::new(self.clone(), name, id, notes);
+            submitted.await_start(self.start_timeout).map(|()| submitted)
+        });
+        started.map_err(|cause| match cause {
+            ClusterError::DidNotStart { .. } | ClusterError::NotFound(_) => cause,
+            _ => ClusterError::Unconfirmed { name: name.to_owned(), cause: cause.into() },
+        })
     }
 
     /// Every topology on the cluster, Java's too. A worker sees none before its `submit`.

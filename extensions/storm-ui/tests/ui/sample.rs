@@ -12,12 +12,13 @@ use crate::support::http::Site;
 use crate::support::topologies::{CARD, awkward, config, shop, start};
 use crate::support::until;
 
-/// Samples until there is a tuple to see.
+/// Samples until there is a tuple to see, other than a dead letter.
 pub fn sample(site: &Site, topology: &str, component: &str) -> Vec<Value> {
     let take = || {
         let reply = site.post(&format!("{topology}/component/{component}/sample"), "");
         assert!(!reply.text.contains(CARD), "{}", reply.text);
-        reply.ok()["tuples"].as_array().unwrap().clone()
+        let tuples = reply.ok()["tuples"].as_array().unwrap().clone();
+        tuples.into_iter().filter(|tuple| tuple["stream"] != "dead_letters").collect::<Vec<_>>()
     };
     until(take, |tuples| !tuples.is_empty())
 }

@@ -74,7 +74,7 @@ pub fn decode<T: Tuple>(list: &RawValue, declared: Option<&[String]>) -> Result<
     let (shape, taken) = (Shape::of::<T>(), Cell::new(0_usize));
     let declared = declared.filter(|_| matches!(shape, Shape::Named(_)));
     if values.len() != declared.map_or(shape.arity::<T>(), <[_]>::len) {
-        return Err(unfit(&format_args!("its tuple has {} values", values.len())));
+        return Err(unfit(&format_args!("its tuple has length {}", values.len())));
     }
     let mut each = values.iter().copied().inspect(|_| taken.set(taken.get() + 1));
     let decoded = match (shape, declared) {

@@ -189,13 +189,13 @@ fn misshapen(values: Value, stream: &str, anchored: bool) -> RunError {
 fn output_of_the_wrong_shape_is_a_named_error() {
     let wanted = "Word { word: String, from: u8 }";
     let error = misshapen(json!(["a"]), "default", true);
-    assert_mentions(error, &["`shell`", "stream `default`", "has 1 values", wanted]);
+    assert_mentions(error, &["`shell`", "stream `default`", "has length 1", wanted]);
     let error = misshapen(json!(["a", "b"]), "out", true);
     assert_mentions(error, &["`from` does not fit (invalid type: string \"b\", expected u8)"]);
     let error = misshapen(json!(["a", 1]), "other", true);
     assert_mentions(error, &["stream `other`", "its streams are [\"out\"]"]);
     // No tuple can fail for this one, so the run does.
-    assert_mentions(misshapen(json!([]), "default", false), &["bolt `shell`", "has 0 values"]);
+    assert_mentions(misshapen(json!([]), "default", false), &["bolt `shell`", "has length 0"]);
 }
 
 #[test]

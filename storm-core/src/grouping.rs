@@ -72,19 +72,21 @@ pub struct Subscription<'a> {
 }
 
 /// The targets of one tuple.
-#[derive(Debug, Default)]
-pub struct Chosen {
+#[derive(Debug)]
+pub struct Chosen<'a> {
     pub(crate) first: Option<usize>,
-    pub(crate) others: Vec<usize>,
+    pub(crate) tuple: usize,
+    /// Borrowed, so that the rest can stay in registers.
+    pub(crate) extras: &'a mut Vec<(usize, usize)>,
 }
 
-impl Chosen {
+impl Chosen<'_> {
     /// Adds the task at this position in [`Subscription::targets`].
     #[inline]
     pub fn add(&mut self, position: usize) {
         match self.first {
             None => self.first = Some(position),
-            Some(_) => self.others.push(position),
+            Some(_) => self.extras.push((self.tuple, position)),
         }
     }
 }

@@ -72,11 +72,11 @@ fn head_and_tail(bytes: &[u8]) -> (u64, u64) {
     let short = byte(0) << 16 | byte(bytes.len() / 2) << 8 | byte(bytes.len() - 1);
 
     let long = select_unpredictable(is_short, &[0; 4][..], bytes);
-    let (last, step) = (long.len() - 4, usize::from(long.len() >= 8) * 4);
-    let word =
-        |at: usize| u64::from(u32::from_le_bytes(*long[at..].first_chunk().expect("4 bytes")));
-    let head = word(0) << 32 | word(step);
-    (select_unpredictable(is_short, short, head), word(last) << 32 | word(last - step))
+    let step = usize::from(bytes.len() >= 8) * 4;
+    let word = |chunk: Option<&[u8; 4]>| u64::from(u32::from_le_bytes(*chunk.expect("4 bytes")));
+    let head = word(long.first_chunk()) << 32 | word(long[step..].first_chunk());
+    let tail = word(long.last_chunk()) << 32 | word(long[..long.len() - step].last_chunk());
+    (select_unpredictable(is_short, short, head), tail)
 }
 
 #[inline(never)]

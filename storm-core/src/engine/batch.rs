@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use super::runs::{Roots, Run, Runs};
+use super::runs::{Roots, Run, Runs, occupied};
 use super::{Outbox, Root};
 use crate::TaskId;
 
@@ -32,9 +32,11 @@ impl Batch {
 
     /// The trees of those tuples.
     pub fn backlog(&self) -> Backlog {
-        let Cursor { runs, entered, series_left, .. } = &self.cursor;
-        let current = runs.get(entered - 1).filter(|run| run.is_series);
-        let done = current.map_or(0, |series| series.len() - 1 - series_left);
+        let Cursor { runs, entered, series_left, sizes_left, .. } = &self.cursor;
+        let done = runs.get(entered - 1).map_or(0, |run| {
+            let trees = |(count, picks): (usize, u8)| count + picks.count_ones() as usize;
+            trees(run.span()) - 1 - trees((*series_left, occupied(*sizes_left)))
+        });
         Backlog { runs: runs.clone(), from: entered - 1, done }
     }
 
@@ -60,7 +62,7 @@ impl Backlog {
     }
 }
 
-/// The plain run of a batch that is being executed. It takes a series one tuple at a time.
+/// The plain run of a batch that is being executed. It takes a series one tree at a time.
 #[derive(Default)]
 pub struct Cursor {
     pub roots: Roots,
@@ -74,6 +76,8 @@ pub struct Cursor {
     /// How many tuples of the current series follow this one, and the share of each.
     series_left: usize,
     series_share: u64,
+    /// In a bundle, the sizes of the trees that follow this one.
+    sizes_left: u64,
 }
 
 impl Cursor {
@@ -85,6 +89,9 @@ impl Cursor {
     pub fn advance(&mut self) {
         if self.series_left > 0 {
             self.skip_in_series(1);
+        } else if self.sizes_left != 0 {
+            self.roots.skip(1);
+            self.enter_in_bundle();
         } else {
             self.enter_next_run();
         }
@@ -96,12 +103,12 @@ impl Cursor {
             let whole = self.series_left.min(self.ends_at - remaining);
             match self.roots {
                 Roots::One(root) if whole > 0 && self.share == self.series_share => {
-                    outbox.ack_series(root, self.share, whole + 1);
+                    outbox.ack_series(root, self.share, (whole + 1, 0));
                     self.skip_in_series(whole);
                 }
                 _ => outbox.ack(&self.roots, self.share),
             }
-            if self.series_left == 0 {
+            if self.series_left == 0 && self.sizes_left == 0 {
                 self.ack_whole_runs(remaining, outbox);
             }
             self.advance();
@@ -115,8 +122,8 @@ impl Cursor {
             if left - run.len() < remaining {
                 break;
             }
-            let trees = if run.is_series { run.len() } else { 1 };
-            run.roots.as_slice().iter().for_each(|&root| outbox.ack_series(root, run.share, trees));
+            let span = run.span();
+            run.roots.as_slice().iter().for_each(|&root| outbox.ack_series(root, run.share, span));
             (left, whole) = (left - run.len(), whole + 1);
         }
         (self.ends_at, self.entered) = (left, self.entered + whole);
@@ -130,12 +137,27 @@ impl Cursor {
         self.ends_at -= tuples;
     }
 
+    /// Moves to the first of the trees in `sizes_left` that has tuples.
+    #[inline(always)]
+    fn enter_in_bundle(&mut self) {
+        let empty = self.sizes_left.trailing_zeros() / u8::BITS;
+        let sizes = self.sizes_left >> (empty * u8::BITS);
+        self.roots.skip(empty as usize);
+        self.ends_at -= usize::from(sizes as u8);
+        (self.share, self.sizes_left) = (self.series_share, sizes >> u8::BITS);
+    }
+
     #[inline(always)]
     fn enter_next_run(&mut self) {
         if let Some(run) = self.runs.get(self.entered) {
-            self.series_left = if run.is_series { run.len() - 1 } else { 0 };
-            self.ends_at -= run.len() - self.series_left;
             (self.roots, self.share, self.series_share) = (run.roots.clone(), run.share, run.share);
+            if run.sizes == 0 {
+                self.series_left = if run.is_series { run.len() - 1 } else { 0 };
+                self.ends_at -= run.len() - self.series_left;
+            } else {
+                self.sizes_left = run.sizes;
+                self.enter_in_bundle();
+            }
         }
         self.entered += 1;
     }

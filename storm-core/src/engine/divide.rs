@@ -2,7 +2,7 @@
 
 use super::lane::Lane;
 use super::runs::{Roots, Runs};
-use super::{Outbox, Shares};
+use super::{Outbox, Shares, bundle};
 use crate::grouping::Chosen;
 
 pub const NOWHERE: usize = usize::MAX;
@@ -22,33 +22,24 @@ pub struct Choices {
     pub firsts: Vec<usize>,
     /// Further lanes, each after the index of its tuple.
     pub extras: Vec<(usize, usize)>,
-    /// Only the buffer of `Chosen`, kept so that it is allocated once.
-    spare: Vec<usize>,
 }
 
 impl Choices {
     #[inline]
     pub fn fill<I>(&mut self, items: &[I], mut choose: impl FnMut(&I, &mut Chosen)) {
-        let mut chosen = self.begin(items.len());
+        self.begin(items.len());
         let (firsts, mut at) = (&mut self.firsts[..items.len()], 0);
-        // Clearing tells the compiler that a grouping which adds one task leaves this empty.
-        chosen.others.clear();
         while at < items.len() {
-            chosen.first = None;
+            let mut chosen = Chosen { first: None, tuple: at, extras: &mut self.extras };
             choose(&items[at], &mut chosen);
             firsts[at] = chosen.first.unwrap_or(NOWHERE);
-            while let Some(other) = chosen.others.pop() {
-                self.extras.push((at, other));
-            }
             at += 1;
         }
-        self.spare = chosen.others;
     }
 
-    fn begin(&mut self, tuples: usize) -> Chosen {
+    fn begin(&mut self, tuples: usize) {
         self.firsts.resize(tuples, NOWHERE);
         self.extras.clear();
-        Chosen { first: None, others: std::mem::take(&mut self.spare) }
     }
 }
 
@@ -64,18 +55,24 @@ pub fn scatter_runs(
     counts: &mut [usize],
     mut ledgering: Ledgering<'_>,
 ) {
-    let (mut end, mut extras) = (0, &choices.extras[..]);
-    for run in &staged.list {
+    let (mut runs, mut firsts, mut extras) =
+        (&staged.list[..], &choices.firsts[..], &choices.extras[..]);
+    let may_bundle = extras.is_empty() && bundle::suits(lanes);
+    while let Some(run) = runs.first() {
+        if may_bundle && let Some(bundled) = bundle::take_from(&mut runs) {
+            bundle::scatter(bundled, &mut firsts, lanes, &mut ledgering);
+            continue;
+        }
+        runs = &runs[1..];
         run.for_each_plain(|roots, share, len| {
             let mut touched = 0;
             let mut count = |lane: usize| {
                 counts.get_mut(lane).into_iter().for_each(|count| *count += 1);
                 touched |= 1 << (lane % Touched::BITS as usize);
             };
-            choices.firsts[end..end + len].iter().copied().for_each(&mut count);
-            end += len;
+            firsts.split_off(..len).expect("chosen for").iter().copied().for_each(&mut count);
             while let [(of, lane), rest @ ..] = extras
-                && *of < end
+                && *of < choices.firsts.len() - firsts.len()
             {
                 count(*lane);
                 extras = rest;

@@ -127,14 +127,14 @@ impl Edge {
         }
     }
 
-    /// Sends the lanes that are full, or all of them.
-    pub fn send(&mut self, all: bool, ctx: &Context, shares: &mut Shares) -> Result<(), Fault> {
+    /// Sends the lanes that are full, or all of them. Returns whether a lane is left empty.
+    pub fn send(&mut self, all: bool, ctx: &Context, shares: &mut Shares) -> Result<bool, Fault> {
         for (position, lane) in self.lanes.iter_mut().enumerate() {
             if all || lane.runs.covered >= lane.batch_size {
                 lane.send(ctx, (&mut *self.buckets, position), shares)?;
             }
         }
-        Ok(())
+        Ok(self.lanes.iter().any(|lane| lane.runs.covered == 0))
     }
 
     /// How many tuples to stage before routing them.

@@ -23,11 +23,12 @@ pub struct Mail {
     pub(crate) alive: Vec<Root>,
 }
 
-/// Pays one share to each of some consecutive trees.
+/// Pays one share to each of some trees, as [`trees_from`](super::runs::trees_from) takes them.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Ack {
     pub first: Root,
-    pub trees: usize,
+    pub trees: u32,
+    pub picks: u8,
     #[serde(with = "postcard::fixint::le")]
     pub share: u64,
 }
@@ -42,7 +43,7 @@ impl Mail {
 
     /// Whether a task could have written it.
     pub fn is_plausible(&self) -> bool {
-        self.acks.iter().all(|ack| ack.trees <= 16 * MOST_TUPLES)
+        self.acks.iter().all(|ack| ack.trees as usize <= 16 * MOST_TUPLES)
     }
 
     fn is_empty(&self) -> bool {
@@ -93,17 +94,20 @@ impl Outbox {
     pub(crate) fn ack_one(&mut self, root: Root, share: u64) {
         let acks = &mut self.mail_for(root).acks;
         match acks.last_mut() {
-            Some(last) if last.share == share && last.first.plus(last.trees) == root => {
-                last.trees += 1
+            Some(Ack { first, trees, picks: 0, share: each })
+                if *each == share && first.plus(*trees as usize) == root =>
+            {
+                *trees += 1
             }
             Some(last) if last.first == root && last.trees == 1 => last.share ^= share,
-            _ => acks.push(Ack { first: root, trees: 1, share }),
+            _ => acks.push(Ack { first: root, trees: 1, picks: 0, share }),
         }
     }
 
     #[inline(always)]
-    pub(crate) fn ack_series(&mut self, first: Root, share: u64, trees: usize) {
-        self.mail_for(first).acks.extend(std::iter::once_with(|| Ack { first, trees, share }));
+    pub(crate) fn ack_series(&mut self, first: Root, share: u64, (trees, picks): (usize, u8)) {
+        let ack = || Ack { first, trees: trees as u32, picks, share };
+        self.mail_for(first).acks.extend(std::iter::once_with(ack));
     }
 
     pub(crate) fn fail(&mut self, roots: &Roots, failure: &Failure) {

@@ -6,6 +6,7 @@
 
 mod batch;
 mod bolt_task;
+mod bundle;
 mod concurrent;
 pub(crate) mod desk;
 mod distribution;

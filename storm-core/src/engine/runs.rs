@@ -66,6 +66,8 @@ impl Roots {
 /// In a *series*, each tuple is instead of a tree of its own, counting up from the one root, and
 /// carries the whole share. A spout's batch is one series, and stays so through bolts that emit one
 /// tuple per input.
+///
+/// A *bundle* is a series whose trees have any number of tuples, or none. Only lanes make them.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Run {
     pub roots: Roots,
@@ -73,6 +75,9 @@ pub struct Run {
     pub share: u64,
     len: u32,
     pub is_series: bool,
+    /// Zero, unless it is a bundle. Then byte `n` counts the tuples of its `n`th tree.
+    #[serde(skip)]
+    pub sizes: u64,
 }
 
 impl Run {
@@ -108,9 +113,36 @@ impl Run {
     }
 
     pub fn trees(&self) -> impl Iterator<Item = Root> {
-        let count = if self.is_series { self.len() } else { 1 };
-        self.roots.as_slice().iter().flat_map(move |root| (0..count).map(|at| root.plus(at)))
+        let (count, picks) = self.span();
+        self.roots.as_slice().iter().flat_map(move |&root| trees_from(root, count, picks))
     }
+
+    /// Its trees, as [`trees_from`] takes them.
+    #[inline(always)]
+    pub fn span(&self) -> (usize, u8) {
+        match self.sizes {
+            0 => (if self.is_series { self.len() } else { 1 }, 0),
+            sizes => (0, occupied(sizes)),
+        }
+    }
+}
+
+/// Bit `n` says whether byte `n` is above zero.
+#[inline(always)]
+pub fn occupied(sizes: u64) -> u8 {
+    let bytes = sizes.to_le_bytes().into_iter().enumerate();
+    bytes.fold(0, |picks, (at, size)| picks | u8::from(size > 0) << at)
+}
+
+/// From `first` on: `count` consecutive trees, or those that the bits of `picks` stand for.
+#[inline(always)]
+pub fn trees_from(first: Root, count: usize, mut picks: u8) -> impl Iterator<Item = Root> {
+    let picked = std::iter::from_fn(move || {
+        let at = (picks != 0).then_some(picks.trailing_zeros() as usize)?;
+        picks &= picks - 1;
+        Some(at)
+    });
+    (0..count).chain(picked).map(move |at| first.plus(at))
 }
 
 /// The runs that cover the first `covered` of some tuples.
@@ -139,7 +171,7 @@ impl Runs {
     pub fn cover_one(&mut self, root: Root, share: u64) {
         self.covered += 1;
         match self.list.last_mut() {
-            Some(Run { roots: Roots::One(first), share: each, len, is_series: true })
+            Some(Run { roots: Roots::One(first), share: each, len, is_series: true, sizes: 0 })
                 if first.plus(*len as usize) == root && *each == share =>
             {
                 *len += 1;
@@ -149,10 +181,18 @@ impl Runs {
     }
 
     #[inline(always)]
+    pub fn cover_bundle(&mut self, first: &Roots, share: u64, sizes: u64) {
+        let len: u32 = sizes.to_le_bytes().into_iter().map(u32::from).sum();
+        self.covered += len as usize;
+        let run = || Run { roots: first.clone(), share, len, is_series: true, sizes };
+        self.list.extend(std::iter::once_with(run));
+    }
+
+    #[inline(always)]
     fn begin_run(&mut self, roots: &Roots, share: u64, len: usize, is_series: bool) {
         // Built in place: a run copied from the stack would be read in other widths than it was
         // written in, which stalls the processor.
-        let run = || Run { roots: roots.clone(), share, len: len as u32, is_series };
+        let run = || Run { roots: roots.clone(), share, len: len as u32, is_series, sizes: 0 };
         self.list.extend(std::iter::once_with(run));
     }
 

@@ -8,6 +8,7 @@ use std::time::Duration;
 use storm_acker::Ledger;
 
 use super::mail::{Ack, Note};
+use super::runs::trees_from;
 use super::{Mail, Nanos, Root, Shares, Watcher};
 use crate::hook::SpoutInfo;
 use crate::{Context, Failure, Reason};
@@ -153,18 +154,21 @@ impl<Id: Send + 'static> Tracker<Id> {
     fn apply_acks(&mut self, acks: &[Ack], posted: Nanos, acked: &mut Vec<Id>) {
         // Trees of one batch share a latency, and are recorded together.
         let (mut recorded, mut batch_began) = (acked.len(), 0);
-        for &Ack { first, trees, share } in acks {
-            for root in (0..trees).map(|at| first.plus(at)) {
-                let Some((id, began)) = self.ledger.ack(root, share) else { continue };
-                if began != batch_began {
-                    self.stream.acked(&acked[recorded..], posted.saturating_sub(batch_began));
-                    (recorded, batch_began) = (acked.len(), began);
-                }
-                acked.push(id);
-                if !self.watchers.is_empty() {
-                    self.watchers.remove(&root);
-                }
-            }
+        for &Ack { first, trees, picks, share } in acks {
+            trees_from(first, trees as usize, picks).for_each(
+                #[inline(always)]
+                |root| {
+                    let Some((id, began)) = self.ledger.ack(root, share) else { return };
+                    if began != batch_began {
+                        self.stream.acked(&acked[recorded..], posted.saturating_sub(batch_began));
+                        (recorded, batch_began) = (acked.len(), began);
+                    }
+                    acked.push(id);
+                    if !self.watchers.is_empty() {
+                        self.watchers.remove(&root);
+                    }
+                },
+            );
         }
         self.stream.acked(&acked[recorded..], posted.saturating_sub(batch_began));
     }

@@ -81,6 +81,7 @@ impl Wiring {
             let lanes = self.edges.iter().flat_map(|edge| &edge.lanes);
             let runs = lanes.flat_map(|lane| &lane.runs.list).chain(&staged.list);
             self.outbox.keep_alive(runs.flat_map(Run::trees));
+            self.outbox.post(self.ctx.host());
         }
     }
 
@@ -131,8 +132,14 @@ impl Wiring {
     /// Returns how many tuples to stage before routing again.
     pub fn send(&mut self, all: bool, shares: &mut Shares) -> Result<usize, Fault> {
         let all = all || self.unbatched || self.ramp.is_some();
-        self.edges.iter_mut().try_for_each(|edge| edge.send(all, &self.ctx, shares))?;
-        self.outbox.post(self.ctx.host());
+        let mut is_mail_due = all || self.edges.is_empty();
+        for edge in &mut self.edges {
+            is_mail_due |= edge.send(all, &self.ctx, shares)?;
+        }
+        // Each mail may wake a spout, so it goes no more often than batches do.
+        if is_mail_due {
+            self.outbox.post(self.ctx.host());
+        }
         let appetite = self.edges.iter().map(Edge::appetite).min().unwrap_or(DISCARDED);
         self.ramp = self.ramp.and_then(|(limit, last_sent)| {
             let now = self.ctx.host().now();

@@ -23,7 +23,7 @@ const AMPLE_WINDOW: usize = 1_024;
 /// A queue that holds this much of its traffic lets its two ends run for long stretches.
 const BURST: Nanos = 12_000_000;
 /// Executors that take turns on one thread need no more than a few turns' worth.
-const SHIFT_BURST: Nanos = 5_000_000;
+const SHIFT_BURST: Nanos = 3_000_000;
 /// Over a link it must also cover the round trip of the credit.
 const REMOTE_BURST: Nanos = 25_000_000;
 /// Traffic is counted over several bursts, since threads take turns on the processor.

@@ -18,6 +18,7 @@ mod random_graphs;
 mod reliable;
 mod retries;
 mod sharing;
+mod splitting;
 mod steering;
 mod structure;
 mod support;

@@ -20,7 +20,7 @@ const WORTH_A_WAKE: Duration = Duration::from_micros(50);
 /// A shift that has gone this long without a pause lets its work spread to the others.
 const LOADED: Duration = Duration::from_micros(300);
 /// How long a member keeps the thread while it has work. Each change of member costs it its cache.
-const STINT: Duration = Duration::from_millis(2);
+const STINT: Duration = Duration::from_millis(1);
 /// An alarm that an earlier one has overtaken stays until it rings, so this bounds their number.
 const LONGEST_ALARM: Duration = Duration::from_secs(10);
 
@@ -181,6 +181,14 @@ impl Shift {
         ready.remove(mobile.unwrap_or(1))
     }
 
+    /// Whether this member could go on in an idle shift, while it keeps one waiting that cannot.
+    fn should_hand_over(&self, job: &Job) -> bool {
+        !job.member.is_keyed
+            && self.is_loaded.load(Relaxed)
+            && job.member.crew.shifts.iter().any(|shift| shift.is_parked.load(Relaxed))
+            && !self.board.lock().ready.is_empty()
+    }
+
     fn run(&self, crew: &Crew, mut job: Box<Job>, waits: &mut Waits) {
         job.take_up();
         let began = Instant::now();
@@ -196,7 +204,7 @@ impl Shift {
             self.board.lock().is_stuck = false;
             let before = std::mem::replace(&mut now, Instant::now());
             job.conduct.record(now - before, waits);
-            if !matches!(step, Step::Again) || now - began >= STINT {
+            if !matches!(step, Step::Again) || now - began >= STINT || self.should_hand_over(&job) {
                 break step;
             }
         };

@@ -1,0 +1,216 @@
+//! At full speed, the acks of neighbouring trees travel together. Each tree must still have the fate
+//! of its own tuples.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::SeqCst;
+
+use storm_core::KeyHasher;
+
+use crate::support::*;
+
+const TREES: u64 = 4_000;
+
+#[tuple]
+struct Part {
+    tree: u64,
+    /// Beyond the last task, it goes nowhere.
+    task: usize,
+    is_poisoned: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Plan {
+    seed: u64,
+    tasks: usize,
+}
+
+impl Plan {
+    fn parts(self, tree: u64) -> impl Iterator<Item = Part> {
+        let roll =
+            move |salt: u64, sides: u64| KeyHasher::hash(&vec![self.seed, tree, salt]) % sides;
+        let count = if roll(0, 300) == 0 { 250 + roll(1, 12) } else { roll(1, 12) };
+        (1..=count).map(move |part| Part {
+            tree,
+            task: roll(2 * part, self.tasks as u64 + 1) as usize,
+            is_poisoned: roll(2 * part + 1, 200) == 0,
+        })
+    }
+
+    fn delivered(self, tree: u64) -> impl Iterator<Item = Part> {
+        self.parts(tree).filter(move |part| part.task < self.tasks)
+    }
+}
+
+#[bolt]
+impl Plan {
+    fn execute(&mut self, tree: u64, out: &mut Out<Part>) {
+        self.parts(tree).for_each(|part| out.emit(part));
+    }
+}
+
+impl Grouping<Part> for Plan {
+    fn choose(&mut self, part: &Part, chosen: &mut Chosen) {
+        if part.task < self.tasks {
+            chosen.add(part.task);
+        }
+    }
+}
+
+/// Counts each tree's parts, and fails the poisoned ones.
+#[derive(Clone)]
+struct Tally(Arc<[AtomicU64]>);
+
+#[bolt]
+impl Tally {
+    fn execute(&mut self, part: Part) -> Result<(), Fault> {
+        self.0[part.tree as usize].fetch_add(1, SeqCst);
+        if part.is_poisoned { Err(Fault::new("poisoned")) } else { Ok(()) }
+    }
+}
+
+#[derive(Clone)]
+struct ByHand(Tally);
+
+#[bolt]
+impl ByHand {
+    fn execute(&mut self, part: Tracked<Part>) {
+        self.0.0[part.tree as usize].fetch_add(1, SeqCst);
+        if part.is_poisoned { part.fail() } else { part.ack() }
+    }
+}
+
+#[derive(Clone)]
+struct Relay;
+
+#[bolt]
+impl Relay {
+    fn execute(&mut self, part: Part, out: &mut Out<Part>) {
+        out.emit(part);
+    }
+}
+
+/// Notes how many parts of each tree had been counted when it was acked.
+#[derive(Clone)]
+struct Trees {
+    fresh: Range<u64>,
+    tally: Tally,
+    outcomes: Log<(u64, Option<u64>)>,
+}
+
+#[spout]
+impl Trees {
+    fn new() -> Self {
+        let tally = Tally((0..TREES).map(|_| 0.into()).collect());
+        Self { fresh: 0..TREES, tally, outcomes: Log::new() }
+    }
+
+    fn next_tuple(&mut self, out: &mut SpoutOut<u64, u64>) -> Next {
+        let Some(tree) = self.fresh.next() else { return Next::Done };
+        out.emit_with_id(tree, tree);
+        Next::Ready
+    }
+
+    fn ack(&mut self, tree: u64) {
+        self.outcomes.push((tree, Some(self.tally.0[tree as usize].load(SeqCst))));
+    }
+
+    fn fail(&mut self, tree: u64, why: Failure) {
+        assert_ne!(why.reason(), Reason::Timeout);
+        self.outcomes.push((tree, None));
+    }
+}
+
+fn check(wire: impl Fn(Trees, Plan) -> Topology) {
+    for (seed, tasks) in (0..).zip([1, 2, 3, 8, 9]) {
+        let (plan, trees) = (Plan { seed, tasks }, Trees::new());
+        let topology = wire(trees.clone(), plan);
+        Simulator::new(seed).start(Config::default(), topology).unwrap().wait().unwrap();
+        let outcome = |tree| {
+            let is_sound = plan.delivered(tree).all(|part| !part.is_poisoned);
+            (tree, is_sound.then(|| plan.delivered(tree).count() as u64))
+        };
+        assert!(sorted(trees.outcomes.all()).into_iter().eq((0..TREES).map(outcome)), "{plan:?}");
+    }
+}
+
+#[test]
+fn a_sink_settles_each_tree_by_its_own_tuples() {
+    check(|trees, plan| {
+        topology! {
+            spout source = trees.clone();
+            bolt split = plan;
+            bolt tally(tasks = plan.tasks) = trees.tally;
+            source => split by shuffle;
+            split => tally by custom(plan);
+        }
+    });
+}
+
+#[test]
+fn so_does_one_that_acks_by_hand() {
+    check(|trees, plan| {
+        topology! {
+            spout source = trees.clone();
+            bolt split = plan;
+            bolt tally(tasks = plan.tasks) = ByHand(trees.tally);
+            source => split by shuffle;
+            split => tally by custom(plan);
+        }
+    });
+}
+
+#[test]
+fn so_does_one_behind_a_second_split() {
+    check(|trees, plan| {
+        topology! {
+            spout source = trees.clone();
+            bolt split = plan;
+            bolt relay(tasks = plan.tasks) = Relay;
+            bolt tally(tasks = 2) = trees.tally;
+            source => split by shuffle;
+            split => relay by custom(plan);
+            relay => tally by fields(tree, is_poisoned);
+        }
+    });
+}
+
+/// Blocks on the first part of one tree.
+#[derive(Clone)]
+struct Trap {
+    tree: u64,
+    release: Log<()>,
+}
+
+#[bolt]
+impl Trap {
+    fn execute(&mut self, part: Part) {
+        if (part.tree, part.task) == (self.tree, 0) {
+            self.release.wait_for(1);
+        }
+    }
+}
+
+#[test]
+fn a_stuck_task_holds_up_no_tree_that_has_nothing_in_it() {
+    let (plan, trees) = (Plan { seed: 1, tasks: 3 }, Trees::new());
+    let reaches_first = |tree| plan.delivered(tree).any(|part| part.task == 0);
+    let bystander = (TREES * 3 / 4..).find(|&tree| {
+        plan.delivered(tree).count() > 1 && !reaches_first(tree) && reaches_first(tree + 1)
+    });
+    let (bystander, release) = (bystander.unwrap(), Log::new());
+    let topology = topology! {
+        spout source = trees.clone();
+        bolt split = plan;
+        bolt trap(executors = plan.tasks) = Trap { tree: bystander + 1, release: release.clone() };
+        source => split by shuffle;
+        split => trap by custom(plan);
+    };
+    let running = submit(Config::default(), topology);
+    while !trees.outcomes.take().iter().any(|&(tree, _)| tree == bystander) {
+        trees.outcomes.wait_for(1);
+    }
+    release.push(());
+    assert_eq!(running.wait().unwrap().acked, TREES);
+}

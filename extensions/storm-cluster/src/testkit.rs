@@ -133,6 +133,7 @@ impl SimulatedCluster {
         component: &str,
         executors: usize,
     ) -> Result<(), ControlError> {
+        let _clock = self.runtime.enter();
         self.processes[worker].node.worker.rebalance(component, executors)
     }
 

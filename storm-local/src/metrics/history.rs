@@ -15,6 +15,8 @@ const SHORTEST_STEP: Nanos = 1_000_000;
 pub struct History {
     /// Oldest first. At most one is older than the window.
     samples: Mutex<VecDeque<Arc<Sample>>>,
+    /// By component, from when its present executors began.
+    rebalances: Mutex<BTreeMap<usize, Arc<Sample>>>,
     ended_at: OnceLock<Nanos>,
 }
 
@@ -49,6 +51,15 @@ impl History {
             samples.pop_front();
         }
         now.saturating_add(step)
+    }
+
+    pub fn note_rebalance(&self, run: &Run, component: usize) {
+        let sample = Arc::new(Sample::take(run, run.now()));
+        self.rebalances.lock().insert(component, sample);
+    }
+
+    pub fn last_rebalance(&self, component: usize) -> Option<Arc<Sample>> {
+        self.rebalances.lock().get(&component).cloned()
     }
 
     /// Stops the clock of the figures.

@@ -144,7 +144,8 @@ pub struct Stats {
     /// For a bolt, from the start of `execute` to the ack.
     pub process_latency: Latency,
     /// The share of the time that a bolt spent in `execute`, or that an async bolt's calls were all
-    /// in use. A component shows its busiest executor. Near 1, it needs more executors.
+    /// in use. A component shows its busiest executor, since its last rebalance at the earliest.
+    /// Near 1, it needs more executors.
     pub capacity: f64,
     /// Time spent waiting for room downstream, summed over tasks.
     pub backpressured: Duration,

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use storm_core::engine::{Counts, Distribution, Layout, Nanos};
-use storm_core::topology::ComponentKind;
+use storm_core::topology::{ComponentKind, Options};
 
 use super::history::{Sample, Totals, combine_counts};
 use super::{ComponentMetrics, Latency, Metrics, Stats, Status, StreamStats, Summary, TaskMetrics};
@@ -87,18 +87,29 @@ fn component(run: &Run, position: usize, total: &Span, recent: &Span) -> Compone
         }
     });
     let tasks: Vec<_> = tasks.collect();
-    // The async tasks of one executor do not compete for its time.
-    let executors = || tasks.chunk_by(|a, b| a.executor == b.executor && !spec.is_async);
-    let busiest = |capacity: fn(&TaskMetrics) -> f64| {
-        executors().map(|tasks| tasks.iter().map(capacity).sum()).fold(0.0, f64::max).min(1.0)
+    // Time on the former executors says nothing of how full the present ones are.
+    let rebalance = run.history.last_rebalance(position);
+    let busiest = |span: &Span| {
+        let within = rebalance.as_ref().filter(|it| it.at + span.length > total.length);
+        let busy = |task: &TaskMetrics| {
+            let index = Layout::index(task.id);
+            within.map_or(span.totals[index].busy, |then| {
+                total.totals[index].busy.saturating_sub(then.tasks[index].busy)
+            })
+        };
+        // The async tasks of one executor do not compete for its time.
+        let executors = tasks.chunk_by(|a, b| a.executor == b.executor && !spec.is_async);
+        let most = executors.map(|tasks| tasks.iter().map(busy).sum()).max().unwrap_or(0);
+        let length = within.map_or(span.length, |then| total.length.saturating_sub(then.at));
+        capacity(&spec.options, most, length)
     };
     errors.sort_by_key(|error| error.at);
     ComponentMetrics {
         name: spec.name.to_string(),
         kind: spec.kind,
         executors: tasks.last().map_or(0, |last| last.executor + 1),
-        total: total.sum(layout, position, busiest(|task| task.total.capacity)),
-        recent: recent.sum(layout, position, busiest(|task| task.recent.capacity)),
+        total: total.sum(layout, position, busiest(total)),
+        recent: recent.sum(layout, position, busiest(recent)),
         queued: tasks.iter().map(|task| task.queued).sum(),
         pending: tasks.iter().map(|task| task.pending).sum(),
         errors,
@@ -123,7 +134,6 @@ fn stats(layout: &Layout, component: usize, totals: &Totals, length: Nanos) -> S
     });
     let to_ack =
         |kind| if spec.kind == kind { latency(&tally.ack_latency) } else { Latency::default() };
-    let available = length.max(1) as f64 * spec.options.concurrency.unwrap_or(1) as f64;
     Stats {
         emitted: all.emitted,
         transferred: all.transferred,
@@ -136,7 +146,7 @@ fn stats(layout: &Layout, component: usize, totals: &Totals, length: Nanos) -> S
         complete_latency: to_ack(ComponentKind::Spout),
         execute_latency: latency(&tally.execute_latency),
         process_latency: to_ack(ComponentKind::Bolt),
-        capacity: (totals.busy as f64 / available).min(1.0),
+        capacity: capacity(&spec.options, totals.busy, length),
         backpressured: Duration::from_nanos(tally.backpressured),
         outputs: outputs.collect(),
         inputs: inputs.collect(),
@@ -148,6 +158,11 @@ fn stats(layout: &Layout, component: usize, totals: &Totals, length: Nanos) -> S
             .map(|(name, values)| (name.clone(), summary(values)))
             .collect(),
     }
+}
+
+fn capacity(options: &Options, busy: u128, length: Nanos) -> f64 {
+    let available = length.max(1) as f64 * options.concurrency.unwrap_or(1) as f64;
+    (busy as f64 / available).min(1.0)
 }
 
 fn stream_stats(component: &str, stream: &'static str, counts: &Counts) -> StreamStats {

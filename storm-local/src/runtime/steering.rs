@@ -83,6 +83,7 @@ impl Run {
 
     fn order_executors(self: &Arc<Self>, component: usize, order: (u64, usize)) -> io::Result<()> {
         self.seat_tasks(component, order.1)?;
+        self.history.note_rebalance(self, component);
         self.peers.orders.lock().executors[component] = order;
         self.pass_on_orders();
         Ok(())

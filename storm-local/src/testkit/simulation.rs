@@ -176,7 +176,7 @@ impl Simulation {
     /// # Errors
     /// As for [`Running::rebalance`](crate::Running::rebalance).
     pub fn rebalance(&self, component: &str, executors: usize) -> Result<(), ControlError> {
-        self.run.rebalance(component, executors).map(drop)
+        self.within(|| self.run.rebalance(component, executors).map(drop))
     }
 
     /// The figures at this moment. `uptime` is the virtual time.

@@ -97,6 +97,25 @@ fn rare_slow_calls_show_in_p99_but_not_in_p50() {
 }
 
 #[test]
+fn capacity_is_right_at_once_after_a_rebalance() {
+    let topology = topology! {
+        spout numbers = Numbers::endless();
+        bolt slow(executors = 1, tasks = 8) = Sink;
+        numbers => slow by shuffle;
+    };
+    let sim = Simulator::new(1).delay("slow", 1.0, ms(20)).start(Config::default(), topology);
+    let sim = sim.unwrap();
+    for executors in [4, 8, 2] {
+        sim.advance(secs(30));
+        sim.rebalance("slow", executors).unwrap();
+        sim.advance(secs(1));
+        let slow = &sim.metrics()["slow"];
+        let capacities = [slow.recent.capacity, slow.total.capacity];
+        assert!(capacities.iter().all(|&it| it > 0.9), "on {executors}: {capacities:?}");
+    }
+}
+
+#[test]
 fn a_snapshot_names_the_bottleneck_and_shows_the_pressure() {
     let topology = topology! {
         spout numbers = Numbers::endless();

@@ -238,12 +238,16 @@ mod b_failing_nimbus {
             Process::start(standby.args(["-c", "exec storm nimbus 2>> \"$STORM_RUN\"/nimbus.log"]));
         let later = Evidence::new();
         let mut second = submit(&later, "later");
+        // Storm sends no word of a kill to a topology that is inactive already.
+        storm().deactivate("later").unwrap();
+        eventually("both spouts stop", || later.lines("activations") == ["on", "on", "off", "off"]);
         for (name, submitter, evidence) in
             [("orphan", &mut submitter, &evidence), ("later", &mut second, &later)]
         {
             storm().kill(name, Duration::from_secs(10)).unwrap();
             assert_eq!(submitter.last_line(), "Killed with 0 failed");
             evidence.assert_exact_counts();
+            assert_eq!(evidence.lines("cleanups").len(), 4);
         }
         await_removal(&later, "later");
     }

@@ -61,6 +61,13 @@ pub struct BadSetting {
     cause: String,
 }
 
+impl BadSetting {
+    /// The key that was asked for.
+    pub fn key(&self) -> &str {
+        &self.key
+    }
+}
+
 impl Default for Settings {
     fn default() -> Self {
         Self {

@@ -86,7 +86,7 @@ pub enum RunError {
     },
     /// Tuples that no spout can replay failed, or were dropped at a kill's deadline.
     #[error(
-        "{tuples} untracked tuples were lost, one of them in bolt `{component}`: {}. Emit with an \
+        "untracked tuples were lost ({tuples} in all), one in bolt `{component}`: {}. Emit with an \
          id and keep acking on to have such tuples replayed",
         .cause.fault().map_or(cause.to_string(), Fault::to_string)
     )]
@@ -175,8 +175,8 @@ pub enum ControlError {
     },
     /// The number of executors is zero, or more than the number of tasks.
     #[error(
-        "`{component}` has {tasks} tasks, so it takes 1 to {tasks} executors, not {executors}; \
-         declare more `tasks` to leave room to grow"
+        "`{component}` has {tasks} tasks, so it takes 1 to {tasks} executors, not {executors}; {}",
+        if *.executors == 0 { "give it at least one" } else { "declare more `tasks` to leave room to grow" }
     )]
     ExecutorCount {
         /// The component's name.

@@ -64,7 +64,7 @@ impl App {
             let name = sources.name.or(settings.name()).unwrap_or(self.name);
             let drain = settings.message_timeout(&self.config);
             let config = settings.apply(self.config, self.hooks);
-            let topology = build(own, &config).map_err(Error::Failed)?;
+            let topology = build(own, &config).map_err(|cause| settings.blame(cause))?;
             commands::execute(action, Job { name, config, topology, settings, drain })
         });
         outcome.unwrap_or_else(Error::report)

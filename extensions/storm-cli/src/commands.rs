@@ -163,7 +163,8 @@ fn ui(options: &UiAddress) -> Result<Option<Ui>, Error> {
     match ui.clone().address(format!("{host}:0")).serve(&LocalCluster::new()) {
         Err(UiError::NeedsToken(_)) => Err(Error::usage(format!(
             "the UI's address {address} is open to other machines, which could kill the topology; \
-             set {TOKEN_VARIABLE} to a long token from `openssl rand -hex 16`, or use 127.0.0.1"
+             set {TOKEN_VARIABLE} to 16 or more characters, as from `openssl rand -hex 16`, or use \
+             127.0.0.1"
         ))),
         Err(error @ UiError::BadToken) => Err(Error::usage(format!("{TOKEN_VARIABLE}: {error}"))),
         _ => Ok(Some(ui.address(address))),

@@ -4,6 +4,9 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use storm_cluster::ClusterError;
+use storm_local::SubmitError;
+
 /// What clap exits with when the arguments are wrong.
 const USAGE: u8 = 2;
 
@@ -42,7 +45,15 @@ impl Error {
 
 impl<E: std::error::Error + 'static> From<E> for Error {
     fn from(cause: E) -> Self {
-        Self::failed(cause)
+        let cause: Cause = cause.into();
+        let refusal = match cause.downcast_ref() {
+            Some(ClusterError::Submit(refusal)) => Some(refusal),
+            _ => cause.downcast_ref(),
+        };
+        match refusal {
+            Some(SubmitError::BadName(_)) => Self::usage(cause.to_string()),
+            _ => Self::Failed(cause),
+        }
     }
 }
 

@@ -62,7 +62,7 @@ fn rate(running: &Running, is_open: bool) -> f64 {
     let server = is_open.then(|| Ui::new().address("127.0.0.1:0").serve(running).unwrap());
     if let Some(server) = &server {
         for path in PATHS {
-            let url = format!("{}/{path}", server.url().trim_end_matches('/'));
+            let url = format!("{}/{path}", server.url());
             ureq::get(url).call().unwrap().body_mut().read_to_vec().unwrap();
         }
     }

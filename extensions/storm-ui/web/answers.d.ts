@@ -77,7 +77,7 @@ interface Topology extends Summary {
   window: string;
   windowSeconds: number;
   msgTimeout: number;
-  topologyStats: (Totals & { window: string; windowPretty: string })[];
+  topologyStats: (Totals & { window: string })[];
   spouts: Component[];
   bolts: Component[];
   edges: Edge[];

@@ -17,6 +17,7 @@ let view = () => [];
 /** When the figures that are shown were fetched. */
 let fetchedAt = new Date();
 let isStale = false;
+let hasKilled = false;
 /** Counts the fetches, so that a slow answer cannot replace a newer one. */
 let turn = 0;
 let timer = 0;
@@ -24,7 +25,7 @@ let place = route();
 
 function draw() {
   const shown = document.getElementById("page");
-  if (shown) patch(shown, frame(view(), isStale ? fetchedAt : undefined));
+  if (shown) patch(shown, frame(view(), isStale ? fetchedAt : undefined, hasKilled));
 }
 
 async function update() {
@@ -90,4 +91,5 @@ function askForToken() {
 
 for (const event of ["hashchange", "refresh", "visibilitychange"]) addEventListener(event, update);
 for (const event of ["redraw", "resize"]) addEventListener(event, draw);
+addEventListener("killed", () => (hasKilled = true));
 update();

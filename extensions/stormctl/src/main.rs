@@ -6,13 +6,22 @@ mod monitor;
 mod output;
 mod remote;
 
-use std::io;
 use std::process::ExitCode;
+use std::{env, io};
 
+use anyhow::anyhow;
 use clap::Parser;
 
 fn main() -> ExitCode {
-    let arguments = arguments::Arguments::parse();
+    let arguments = match arguments::Arguments::try_parse() {
+        Ok(arguments) => arguments,
+        Err(mistake) if mistake.use_stderr() && env::args_os().any(|it| it == "--json") => {
+            let message = mistake.to_string();
+            output::complain(&anyhow!("{}", message.trim_start_matches("error: ").trim()), true);
+            return ExitCode::from(mistake.exit_code() as u8);
+        }
+        Err(other) => other.exit(),
+    };
     let is_json = arguments.json;
     match commands::execute(arguments) {
         Ok(()) => ExitCode::SUCCESS,

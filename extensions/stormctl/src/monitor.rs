@@ -76,7 +76,10 @@ fn components(page: &Value, watch: Watch) -> Vec<String> {
     let uptime = span(page["uptimeSeconds"].as_u64().unwrap_or_default());
     let away = items(&page["workers"]).iter().filter(|worker| worker["reachable"] == false);
     let away: String = away.map(|it| format!(" Worker {} is unreachable.", it["worker"])).collect();
-    [table.lines(), vec![String::new(), format!("Up for {uptime}.{away}")]].concat()
+    // A narrow window cuts off the table's notes.
+    let limit = page["bottleneck"].as_str().map(|name| format!(" The bottleneck is `{name}`."));
+    let summary = visible(&format!("Up for {uptime}.{}{away}", limit.unwrap_or_default()));
+    [table.lines(), vec![String::new(), summary]].concat()
 }
 
 fn tasks_and_streams(page: &Value, watch: Watch) -> Vec<String> {

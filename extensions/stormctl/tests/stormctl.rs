@@ -142,6 +142,7 @@ fn rebalance_changes_all_that_it_names_or_nothing() {
     output(&mut site.ctl("rebalance orders -w 10 -n 1 -e slow=3 -e numbers=1"));
     for (flags, cause) in [
         ("-e slow=5", "takes 1 to 4 executors"),
+        ("-e slow=0", "give it at least one"),
         ("-e slow=2 -e slw=2", "`slw`"),
         ("-e slow=1 -e slow=2", "names `slow` twice"),
         ("-e slow", "COMPONENT=N"),
@@ -241,6 +242,7 @@ fn a_wrong_token_or_address_is_explained_without_the_token() {
     refused(site.ctl("list").env("STORM_UI_TOKEN", "a horse"), "has a space");
     refused(site.ctl("list --ui").arg(site.server.url() + "/#horse"), "http://HOST:PORT");
     refused(site.ctl("list").env("STORM_NIMBUS_SEEDS", impostor("")), "both a UI and a Nimbus");
+    refused(&mut site.ctl("rebalance orders -e x --json"), r#"{"error":"invalid value 'x'"#);
     refused(&mut site.ctl("errors nobody --json"), r#"{"error":"there is no topology `nobody`"#);
 
     refused(site.ctl("list --ui").arg(impostor("")), "no answer from the UI");

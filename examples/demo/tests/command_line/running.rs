@@ -24,7 +24,7 @@ fn a_run_ends_with_its_input() {
 fn a_failure_is_told_and_fails_the_process() {
     run(&mut subject("run --fail-to-prepare")).expect(1, &["error: bolt `sink`", "no database"]);
     run(&mut subject("run --require db.url")).expect(1, &["error: db.url is missing"]);
-    run(&mut subject("run --name a/b")).expect(1, &["cannot name a topology"]);
+    run(&mut subject("run --name a/b")).expect(2, &["cannot name a topology"]);
 }
 
 #[test]

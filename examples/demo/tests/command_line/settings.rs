@@ -63,6 +63,12 @@ fn null_withdraws_what_a_lower_source_said() {
 }
 
 #[test]
+fn a_bad_value_for_a_key_of_the_programs_is_named_with_its_place() {
+    with_file("own: x\nnumber: many", &mut subject("graph"))
+        .expect(2, &[":2: config key `number` must hold a `u32`"]);
+}
+
+#[test]
 fn a_variable_can_spell_any_key() {
     let directory = directory_with("db.poolSize: 1\nretry-after: 1");
     let mut command = subject("graph --show db.poolSize --show retry-after --show api_key.id");

@@ -81,6 +81,7 @@ fn build(arguments: Arguments, config: &Config) -> Result<Topology, Box<dyn std:
     for key in show {
         println!("{key} = {:?}", config.get::<String>(&key)?);
     }
+    config.get::<u32>("number")?;
     for key in require {
         config.get::<String>(&key)?.filter(|it| it == "yes").ok_or(format!("{key} is missing"))?;
     }

@@ -15,11 +15,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde_json::Value;
-use storm_core::Config;
+use storm_core::{BadSetting, Config};
 
 use crate::arguments::Sources;
 use crate::diagram::visible;
-use crate::error::Error;
+use crate::error::{Cause, Error};
 use keys::Effect;
 
 /// By name, what adds each registered hook to a configuration.
@@ -95,6 +95,14 @@ impl Settings {
             };
             Some(format!("{}: `{key}` has no effect; {why}", visible(origin)))
         })
+    }
+
+    /// Only the program knows the types of its own keys, so it is the first to find a bad value.
+    pub fn blame(&self, cause: Cause) -> Error {
+        match cause.downcast_ref().and_then(|bad: &BadSetting| self.entries.get(bad.key())) {
+            Some(entry) => Error::usage(visible(&format!("{}: {cause}", entry.origin))),
+            None => Error::Failed(cause),
+        }
     }
 
     pub fn name(&self) -> Option<String> {

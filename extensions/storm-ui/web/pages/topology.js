@@ -7,7 +7,7 @@ import { steeringButtons } from "../parts/actions.js";
 import { charts } from "../parts/chart.js";
 import * as columns from "../parts/columns.js";
 import { findings } from "../parts/findings.js";
-import { card, empty, heading, statusBadge, windowPicker } from "../parts/frame.js";
+import { WINDOWS, card, empty, heading, statusBadge, windowPicker } from "../parts/frame.js";
 import { graph } from "../parts/graph.js";
 import { table } from "../parts/table.js";
 import { linkTo } from "../route.js";
@@ -123,7 +123,7 @@ const WORKERS = [
 function totals({ topologyStats }) {
   /** @type {Column<Topology["topologyStats"][0]>[]} */
   const all = [
-    { title: "Window", isText: true, value: (row) => row.windowPretty },
+    { title: "Window", isText: true, value: (row) => new Map(WINDOWS).get(row.window) ?? null },
     columns.emitted,
     columns.transferred,
     columns.acked,
@@ -143,7 +143,7 @@ function settings({ configuration }) {
   /** @type {Column<[string, unknown]>[]} */
   const all = [
     { title: "Key", isText: true, value: ([key]) => key },
-    { title: "Value", value: ([, value]) => String(value ?? "–") },
+    { title: "Value", value: ([, value]) => String(value ?? "default") },
   ];
   return card("Settings", null, table("Settings", all, Object.entries(configuration)));
 }

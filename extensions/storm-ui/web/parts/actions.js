@@ -130,6 +130,7 @@ function ask({ id, name }, { verb, effect, done, fields = [], request }) {
       const [path, body] = request(new FormData(form));
       await post(`${pathOf(id)}/${path}`, body);
       dialog.close();
+      if (verb === "Kill") dispatchEvent(new Event("killed"));
       announce(`${done} ${name}.`);
       refresh();
     } catch (error) {

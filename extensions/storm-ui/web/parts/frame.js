@@ -6,7 +6,8 @@ import { linkTo, route } from "../route.js";
 
 /** @import { Child } from "../dom.js" */
 
-const WINDOWS = [
+/** @type {[string, string][]} */
+export const WINDOWS = [
   ["recent", "Now"],
   ["600", "10 min"],
   ["10800", "3 h"],
@@ -14,17 +15,18 @@ const WINDOWS = [
   [":all-time", "All time"],
 ];
 
-/** @param {Child[]} content @param {Date} [staleSince] */
-export function frame(content, staleSince) {
+/** @param {Child[]} content @param {Date | undefined} staleSince @param {boolean} hasKilled */
+export function frame(content, staleSince, hasKilled) {
   const { topology, component } = route();
   const trail = [
     h("a", { href: "#all", class: "brand" }, h("img", { src: "icon.svg", alt: "" }), "Storm"),
     topology !== undefined && h("a", { href: linkTo(topology) }, topology),
     component !== undefined && h("span", { "aria-current": "page" }, component),
   ];
-  const stale = `No answer from the process since ${staleSince?.toLocaleTimeString()}. Still trying.`;
+  const silence = `No answer from the process since ${staleSince?.toLocaleTimeString()}.`;
+  const sequel = hasKilled ? "A program usually exits after a kill." : "Still trying.";
   const link = staleSince
-    ? h("strong", { class: "bad", role: "alert" }, stale)
+    ? h("strong", { class: hasKilled ? "quiet" : "bad", role: "alert" }, `${silence} ${sequel}`)
     : h("span", { class: "live" }, "Live");
   return h(
     "div",

@@ -143,7 +143,7 @@ impl Case {
             return pace * PACED_SECONDS;
         }
         let (native, storm_unacked, storm_acked) = match self.workload.shape() {
-            Shape::WordCount => (1_000_000, 500_000, 200_000),
+            Shape::WordCount => (2_000_000, 500_000, 200_000),
             Shape::Pipeline => (50_000_000, 8_000_000, 1_500_000),
             Shape::FanOut => (4_000_000, 3_000_000, 1_200_000),
         };

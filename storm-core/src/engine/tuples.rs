@@ -117,11 +117,8 @@ impl<T: Tuple> Buckets for Vec<Vec<T>> {
         let (firsts, mut extras, mut at) = (&choices.firsts[..], &choices.extras[..], 0);
         if extras.is_empty() {
             // `try_for_each` moves each tuple whole, where `next` would take it apart.
-            tuples.try_for_each(|tuple| {
-                put(lanes, firsts[at], tuple);
-                at += 1;
-                (at < firsts.len()).then_some(())
-            });
+            let mut firsts = firsts.iter();
+            tuples.try_for_each(|tuple| firsts.next().map(|&lane| put(lanes, lane, tuple)));
             return;
         }
         for tuple in tuples {
@@ -160,10 +157,18 @@ impl<T: Tuple> Buckets for Vec<Vec<T>> {
 #[inline(always)]
 fn put<T>(lanes: &mut [Vec<T>], position: usize, tuple: T) {
     match lanes.get_mut(position) {
-        Some(lane) => lane.push(tuple),
+        // With nothing here that could unwind, the tuple need not pass through the stack.
+        Some(lane) if lane.len() < lane.capacity() => lane.push(tuple),
         None if position == NOWHERE => {}
-        None => no_such_target(position, lanes.len()),
+        _ => put_slowly(lanes, position, tuple),
     }
+}
+
+#[cold]
+#[inline(never)]
+fn put_slowly<T>(lanes: &mut [Vec<T>], position: usize, tuple: T) {
+    let targets = lanes.len();
+    lanes.get_mut(position).unwrap_or_else(|| no_such_target(position, targets)).push(tuple);
 }
 
 #[cold]

@@ -8,8 +8,9 @@ const SKEW: u32 = 2;
 /// Below this, differences in time per tuple are mostly the scheduler's doing.
 const NOISE: Duration = Duration::from_micros(15);
 
-/// `shuffle` and `local_or_shuffle`: exactly even until one task takes twice as long per tuple as
-/// another, and over 30 µs; then in proportion to their speeds.
+/// `shuffle` and `local_or_shuffle`: even until one task takes twice as long per tuple as another,
+/// and over 30 µs; then in proportion to their speeds. Tasks are
+/// [interchangeable](GroupingSpec::interchangeable).
 #[derive(Clone, Debug, Default)]
 pub struct Shuffle {
     prefers_local: bool,
@@ -101,5 +102,6 @@ impl<T> Grouping<T> for Shuffle {
 
     fn describe(&self) -> GroupingSpec {
         GroupingSpec::named(if self.prefers_local { "local_or_shuffle" } else { "shuffle" })
+            .interchangeable()
     }
 }

@@ -1,5 +1,6 @@
 //! One sending task's side of an edge: a grouping, and the lanes that it divides tuples among.
 
+use std::cell::Cell;
 use std::marker::PhantomData;
 use std::time::Duration;
 
@@ -55,6 +56,7 @@ pub struct Edge {
     counts: Vec<usize>,
     choices: Choices,
     last_dealt: bool,
+    pub may_divert: bool,
 }
 
 impl Edge {
@@ -68,6 +70,7 @@ impl Edge {
             loads: Vec::new(),
             choices: Choices::default(),
             last_dealt: false,
+            may_divert: false,
         }
     }
 
@@ -84,6 +87,9 @@ impl Edge {
             self.counts.fill(0);
             self.last_dealt = router.deal(runs.covered, &mut self.counts);
             if self.last_dealt {
+                if self.may_divert {
+                    self.divert(host);
+                }
                 self.deal(tuples, runs, ledgering.shares);
                 return Ok(());
             }
@@ -97,6 +103,22 @@ impl Edge {
         }
         self.scatter(tuples, runs, ledgering);
         Ok(())
+    }
+
+    /// Moves counts to the tasks that share the sender's thread, of those that were dealt to.
+    fn divert(&mut self, host: &dyn Host) {
+        let (lanes, counts) =
+            (&self.lanes, Cell::from_mut(&mut self.counts[..]).as_slice_of_cells());
+        let dealt_to =
+            lanes.iter().map(|lane| lane.task).zip(counts).filter(|(_, count)| count.get() > 0);
+        let nears = dealt_to.clone().filter(|&(task, _)| host.is_near(task)).cycle();
+        let fars = dealt_to.filter(|&(task, _)| !host.is_near(task));
+        for ((near, kept), (far, owed)) in nears.zip(fars) {
+            if host.divert(far, near, owed.get()) {
+                let moved = owed.take();
+                kept.set(kept.get() + moved);
+            }
+        }
     }
 
     fn deal(&mut self, tuples: &mut dyn Staged, runs: &mut Runs, shares: &mut Shares) {

@@ -22,6 +22,10 @@ pub trait Host: Send + Sync + 'static {
     fn capacity(&self, of: TaskId) -> Capacity;
     /// Asks to be woken when a full queue has room. Returns `false` if it has room already.
     fn await_room(&self, of: TaskId) -> bool;
+    /// Whether the task shares this one's thread.
+    fn is_near(&self, task: TaskId) -> bool;
+    /// Asks to send `near` some tuples that were dealt to `far`.
+    fn divert(&self, far: TaskId, near: TaskId, tuples: usize) -> bool;
 
     fn post(&self, ledger: usize, mail: Mail);
     /// Takes what has been posted to the ledger of one of this spout's streams.

@@ -52,7 +52,11 @@ impl Wiring {
             guarded(|| router.prepare(ctx, &subscription)).map_err(|fault| {
                 fault.within(format_args!("the grouping into `{}`", graph.components[bolt].name))
             })?;
-            edges.push(Edge::new(Some(router), lanes.collect(), like));
+            let mut routed = Edge::new(Some(router), lanes.collect(), like);
+            // With fewer senders, some target has none beside it to make up for what it loses.
+            routed.may_divert =
+                graph.edges[edge].grouping.is_interchangeable && ctx.task_count() >= targets.len();
+            edges.push(routed);
         }
         if !addressable.is_empty() {
             edges.push(Edge::new(None, addressable, like));

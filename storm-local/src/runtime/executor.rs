@@ -145,6 +145,11 @@ impl Executor {
         self.seat.door.lock().waker = Some(waker);
     }
 
+    pub fn set_shift(&self, shift: Option<usize>) {
+        let stations = self.tasks.iter().map(|slot| self.run.station(slot.runner.id()));
+        stations.for_each(|station| station.affinity.set_shift(shift));
+    }
+
     /// Whether it has been woken since its last step looked.
     pub fn is_woken(&self) -> bool {
         self.seat.has_news.load(Acquire)

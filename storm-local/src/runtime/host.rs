@@ -109,6 +109,14 @@ impl Host for TaskHost {
         self.run.station(of).inbox.await_room(self.signal())
     }
 
+    fn is_near(&self, task: TaskId) -> bool {
+        self.run.station(task).affinity.is_near()
+    }
+
+    fn divert(&self, far: TaskId, near: TaskId, tuples: usize) -> bool {
+        super::crew::divert(self.run.station(far), self.run.station(near), tuples)
+    }
+
     fn post(&self, ledger: usize, mail: Mail) {
         self.run.post(ledger, mail);
     }

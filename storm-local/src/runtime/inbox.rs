@@ -52,6 +52,7 @@ pub struct Inbox {
     queued: AtomicUsize,
     /// Those from others, which have a window each, so that none can crowd out the rest.
     foreign: AtomicUsize,
+    received: AtomicU64,
     window: AtomicUsize,
     cost: AtomicU64,
 }
@@ -84,6 +85,11 @@ impl Inbox {
         self.queued.load(Relaxed) + self.foreign.load(Relaxed)
     }
 
+    /// In all its life.
+    pub fn received(&self) -> u64 {
+        self.received.load(Relaxed)
+    }
+
     /// For a remote task: counts tuples that are on their way, and returns how many were already.
     pub fn lend(&self, tuples: usize) -> usize {
         self.queued.fetch_add(tuples, Relaxed)
@@ -108,6 +114,7 @@ impl Inbox {
         let mut is_feedback = false;
         if let Item::Parcel(parcel) = &item {
             self.count_of(parcel.origin).fetch_add(parcel.batch.remaining(), Relaxed);
+            self.received.fetch_add(parcel.batch.remaining() as u64, Relaxed);
             is_feedback = parcel.is_feedback;
         }
         queues.lane(is_feedback).push_back(item);

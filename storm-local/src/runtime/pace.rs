@@ -19,7 +19,7 @@ const PROOF: u64 = 1_024;
 const BACKLOG: Nanos = 100_000_000;
 /// A faster task gets no more than this, unless its traffic calls for it. That keeps queues of large
 /// tuples small, and in the processor's cache.
-const AMPLE_WINDOW: usize = 1_024;
+pub const AMPLE_WINDOW: usize = 1_024;
 /// A queue that holds this much of its traffic lets its two ends run for long stretches.
 const BURST: Nanos = 12_000_000;
 /// Executors that take turns on one thread need no more than a few turns' worth.
@@ -94,7 +94,7 @@ impl Pace {
         self.passing.add(tuples, took + waited, few_windows);
         self.seen += tuples as u64;
         let (began, seen_then, _) = self.traffic;
-        let local_burst = if super::crew::is_on_shift() { SHIFT_BURST } else { BURST };
+        let local_burst = if super::crew::current_shift().is_some() { SHIFT_BURST } else { BURST };
         let burst = if self.has_remote_senders { REMOTE_BURST } else { local_burst };
         if now - began >= burst * BURSTS_PER_COUNT {
             self.traffic = (now, self.seen, (self.seen - seen_then) * burst / (now - began));

@@ -9,6 +9,7 @@ use storm_core::TaskId;
 use storm_core::engine::{Holdings, Layout, Nanos, Signal, TaskRecord};
 use storm_core::topology::ComponentKind;
 
+use super::crew::Affinity;
 use super::error_log::ErrorLog;
 use super::executor::Seat;
 use super::inbox::{Inbox, Item, Marker};
@@ -30,6 +31,7 @@ pub struct Station {
     pub last_credit: AtomicU64,
     pub signal: Arc<Signal>,
     pub inbox: Inbox,
+    pub affinity: Affinity,
     pub record: Arc<TaskRecord>,
     pub errors: Mutex<ErrorLog>,
     /// Weak, because holdings reach the run through their host.
@@ -83,6 +85,7 @@ impl Station {
             last_credit: 0.into(),
             signal: Arc::default(),
             inbox,
+            affinity: Affinity::default(),
             record: Arc::new(layout.record(id)),
             errors: Mutex::default(),
             holdings: OnceLock::new(),

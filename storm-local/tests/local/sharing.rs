@@ -83,3 +83,36 @@ fn a_component_can_keep_its_own_thread() {
     running.kill(FOREVER).unwrap();
     assert_eq!(pinned.len(), 0);
 }
+
+/// Notes how many tuples its task got.
+#[derive(Clone)]
+struct Total(u64, Log<u64>);
+
+#[bolt]
+impl Total {
+    fn execute(&mut self, _number: u64) {
+        self.0 += 1;
+    }
+
+    fn cleanup(&mut self) {
+        self.1.push(self.0);
+    }
+}
+
+#[test]
+fn a_fast_shuffle_stays_even_though_one_sender_has_everything() {
+    const EACH: u64 = 1_000_000;
+    let (shared, own) = (Log::new(), Log::new());
+    let source = |ctx: &Context| Numbers::new(0..2 * EACH * ctx.task_index() as u64).untracked();
+    run(topology! {
+        spout numbers(executors = 2) = move |ctx| source(ctx);
+        bolt on_shifts(executors = 2) = Total(0, shared.clone());
+        bolt on_threads(executors = 2, shared_pool = false) = Total(0, own.clone());
+        numbers => on_shifts by shuffle;
+        numbers => on_threads by shuffle;
+    })
+    .unwrap();
+    let shared = shared.all();
+    assert!(shared.iter().all(|total| total.abs_diff(EACH) <= EACH / 20), "{shared:?}");
+    assert_eq!((shared.iter().sum::<u64>(), own.all()), (2 * EACH, vec![EACH; 2]));
+}

@@ -151,6 +151,7 @@ impl Job {
     }
 
     pub fn send_back(mut self: Box<Self>) {
+        self.executor.set_shift(None);
         let own_thread = self.own_thread.take().expect("set when it left");
         own_thread.send(self).expect("its thread waits for it");
     }

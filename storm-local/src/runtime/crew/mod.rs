@@ -8,6 +8,7 @@
 //! A member may block at any time. A watchdog then sends the rest of that shift back to their own
 //! threads, so they lose a few milliseconds at most.
 
+mod affinity;
 mod conduct;
 mod member;
 mod shift;
@@ -20,9 +21,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::{io, thread};
 
 use super::executor::Executor;
+pub use affinity::{Affinity, divert};
 use member::Member;
 use shift::Shift;
-pub use shift::is_on_shift;
+pub use shift::current as current_shift;
 use watchdog::Watchdog;
 
 pub struct Crew {

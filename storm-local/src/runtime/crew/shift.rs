@@ -53,6 +53,7 @@ struct Board {
 /// Takes in an executor that has left its own thread.
 pub fn admit(job: Box<Job>) {
     let (crew, home) = (job.member.crew.clone(), job.member.home);
+    job.executor.set_shift(Some(home));
     let start = || {
         let (builder, crew) =
             (thread::Builder::new().name(format!("storm-core-{home}")), crew.clone());
@@ -65,9 +66,9 @@ pub fn admit(job: Box<Job>) {
     }
 }
 
-/// Whether the caller is on a shared thread.
-pub fn is_on_shift() -> bool {
-    CURRENT.get().is_some()
+/// The number of the shift that the caller is on.
+pub fn current() -> Option<usize> {
+    CURRENT.get().map(|(_, number)| number)
 }
 
 /// Finds a thread for a member that has work.

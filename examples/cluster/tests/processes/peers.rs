@@ -1,7 +1,6 @@
+use std::fs;
 use std::net::TcpListener;
 use std::process::Command;
-use std::time::Duration;
-use std::{fs, thread};
 
 use crate::support::*;
 
@@ -110,8 +109,8 @@ fn a_partition_heals() {
     let (_hosts, mut workers) = Hosts::start("storm-partition", &evidence);
     evidence.await_flow();
     shell("ip -n storm-partition1 link set cable down");
-    // Long enough for the connections to be given up, and for trees to time out.
-    thread::sleep(Duration::from_secs(17));
+    // That comes only after the connections have been given up.
+    eventually("trees time out", || evidence.path("failures").exists());
     shell("ip -n storm-partition1 link set cable up");
     evidence.await_flow();
     evidence.stop();

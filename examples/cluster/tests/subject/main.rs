@@ -47,8 +47,9 @@ impl Numbers {
         Next::Ready
     }
 
-    fn fail(&mut self, number: u64, _: Failure) {
+    fn fail(&mut self, number: u64, _: Failure) -> io::Result<()> {
         self.retries.push_back(number);
+        append(self.directory.join("failures"), number)
     }
 
     fn activate(&mut self) -> io::Result<()> {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
+use storm_core::TaskId;
 use storm_core::engine::{Counts, Distribution, Nanos, Tally, nanos};
 
 use crate::runtime::{Run, Station};
@@ -15,14 +16,20 @@ const SHORTEST_STEP: Nanos = 1_000_000;
 pub struct History {
     /// Oldest first. At most one is older than the window.
     samples: Mutex<VecDeque<Arc<Sample>>>,
-    /// By component, from when its present executors began.
-    rebalances: Mutex<BTreeMap<usize, Arc<Sample>>>,
+    /// The latest of each component.
+    rebalances: Mutex<BTreeMap<usize, Arc<Rebalance>>>,
     ended_at: OnceLock<Nanos>,
 }
 
 pub struct Sample {
     pub at: Nanos,
     pub tasks: Vec<Totals>,
+}
+
+/// When a component's present executors began, and how long its tasks had been busy by then.
+pub struct Rebalance {
+    pub at: Nanos,
+    pub busy: BTreeMap<TaskId, u128>,
 }
 
 /// A task's figures, or a sum or difference of them.
@@ -54,11 +61,13 @@ impl History {
     }
 
     pub fn note_rebalance(&self, run: &Run, component: usize) {
-        let sample = Arc::new(Sample::take(run, run.now()));
-        self.rebalances.lock().insert(component, sample);
+        let (at, tasks) = (run.now(), run.layout.tasks(component));
+        let busy =
+            tasks.iter().map(|&task| (task, Totals::of(run.station(task), at).busy)).collect();
+        self.rebalances.lock().insert(component, Arc::new(Rebalance { at, busy }));
     }
 
-    pub fn last_rebalance(&self, component: usize) -> Option<Arc<Sample>> {
+    pub fn last_rebalance(&self, component: usize) -> Option<Arc<Rebalance>> {
         self.rebalances.lock().get(&component).cloned()
     }
 

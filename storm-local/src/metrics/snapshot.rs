@@ -94,7 +94,7 @@ fn component(run: &Run, position: usize, total: &Span, recent: &Span) -> Compone
         let busy = |task: &TaskMetrics| {
             let index = Layout::index(task.id);
             within.map_or(span.totals[index].busy, |then| {
-                total.totals[index].busy.saturating_sub(then.tasks[index].busy)
+                total.totals[index].busy.saturating_sub(then.busy[&task.id])
             })
         };
         // The async tasks of one executor do not compete for its time.

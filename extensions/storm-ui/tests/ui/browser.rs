@@ -117,6 +117,7 @@ fn the_keyboard_alone_gives_the_token_and_steers_and_each_action_asks_first() {
     assert!(running.wait().unwrap().drained);
 
     drop(site);
+    browser.see("header [role=alert]", "No answer");
     browser.see("header [role=alert]", "usually exits after a kill");
 }
 

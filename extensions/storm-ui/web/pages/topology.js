@@ -123,7 +123,7 @@ const WORKERS = [
 function totals({ topologyStats }) {
   /** @type {Column<Topology["topologyStats"][0]>[]} */
   const all = [
-    { title: "Window", isText: true, value: (row) => new Map(WINDOWS).get(row.window) ?? null },
+    { title: "Window", isText: true, value: (row) => WINDOWS.get(row.window) ?? null },
     columns.emitted,
     columns.transferred,
     columns.acked,

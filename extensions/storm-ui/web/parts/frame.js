@@ -6,14 +6,13 @@ import { linkTo, route } from "../route.js";
 
 /** @import { Child } from "../dom.js" */
 
-/** @type {[string, string][]} */
-export const WINDOWS = [
+export const WINDOWS = new Map([
   ["recent", "Now"],
   ["600", "10 min"],
   ["10800", "3 h"],
   ["86400", "1 day"],
   [":all-time", "All time"],
-];
+]);
 
 /** @param {Child[]} content @param {Date | undefined} staleSince @param {boolean} hasKilled */
 export function frame(content, staleSince, hasKilled) {
@@ -67,7 +66,7 @@ export function empty(text) {
 
 /** @param {Topology} topology */
 export function windowPicker({ name, window, windowSeconds }) {
-  const links = WINDOWS.map(([value, label]) => {
+  const links = [...WINDOWS].map(([value, label]) => {
     const href = linkTo(name, route().component, value);
     return h("a", { href, "aria-current": value === window && "true" }, label);
   });

@@ -141,6 +141,26 @@ proptest! {
 }
 
 #[test]
+fn a_compact_string_hashes_alike_wherever_it_keeps_its_text() {
+    const TEXT: &str = "the quick brown fox jumps over it";
+    for length in 0..=TEXT.len() {
+        let text = &TEXT[..length];
+        // Shortening leaves old bytes behind the text, and leaves long text where it was.
+        let shortened = |mut whole: CompactString| {
+            whole.truncate(length);
+            whole
+        };
+        let forms = [
+            CompactString::new(text),
+            shortened(CompactString::new(&TEXT[..length.max(24)])),
+            shortened(CompactString::new(TEXT)),
+            shortened(CompactString::const_new(TEXT)),
+        ];
+        assert_eq!(forms.map(|it| KeyHasher::hash(&it)), [KeyHasher::hash(text); 4], "{text:?}");
+    }
+}
+
+#[test]
 fn the_boundary_between_items_counts() {
     let hash = |items: [&str; 2]| KeyHasher::hash(&items.map(String::from).to_vec());
     assert_ne!(hash(["ab", "c"]), hash(["a", "bc"]));

@@ -2,6 +2,19 @@ use std::hint::select_unpredictable;
 
 use crate::CompactString;
 
+cfg_select! {
+    all(target_arch = "x86_64", target_pointer_width = "64", not(miri)) => {
+        mod inline;
+        use inline::write_compact;
+    }
+    _ => {
+        #[inline(always)]
+        fn write_compact(text: &CompactString, hasher: &mut KeyHasher) {
+            hasher.write_bytes(text.as_bytes());
+        }
+    }
+}
+
 /// A value that a fields or partial-key grouping can route by.
 ///
 /// Equal keys must write the same thing. `#[tuple(key)]` implements this for a struct or enum.
@@ -115,6 +128,11 @@ impl KeyHasher {
             1..=16 => head_and_tail(bytes),
             _ => return self.write_number(hash_long(bytes)),
         };
+        self.write_short(head, tail, length);
+    }
+
+    #[inline(always)]
+    fn write_short(&mut self, head: u64, tail: u64, length: usize) {
         self.0 = mix(self.0 ^ head, PI[2] ^ tail) ^ length as u64;
     }
 
@@ -147,7 +165,8 @@ keys!(u128, i128 => Self, |number, hasher| {
     hasher.write_number(*number as u64);
     hasher.write_number((*number >> 64) as u64);
 });
-keys!(str, String, CompactString => String, |text, hasher| hasher.write_bytes(text.as_bytes()));
+keys!(str, String => String, |text, hasher| hasher.write_bytes(text.as_bytes()));
+keys!(CompactString => String, |text, hasher| write_compact(text, hasher));
 keys!(crate::TaskId => Self, |task, hasher| hasher.write_number(task.number().into()));
 
 #[inline]

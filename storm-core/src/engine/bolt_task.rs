@@ -13,7 +13,7 @@ use super::mode::Instance;
 use super::runs::Roots;
 use super::stage::{any_blocked, wire_outputs};
 use super::tuples::Encoded;
-use super::{Holdings, Sender, guarded};
+use super::{Holdings, Sender, guarded, spares};
 use crate::{AnyTuple, Bolt, End, Execute, Failure, Fault, Input, Outputs, Reason, Source, Tuple};
 
 /// A bolt task of any type. Errors go to its [`Host`](super::Host).
@@ -136,6 +136,9 @@ pub fn run_batch<B: Execute<T>, T: Tuple>(
     if let Err(fault) = result {
         desk.fail(tuples.len(), fault);
         end_run(outputs, desk, tuples.len());
+    }
+    if tuples.len() == 0 {
+        spares::give(spares::reclaim(std::mem::take(tuples)));
     }
     tuples.len()
 }

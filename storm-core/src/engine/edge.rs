@@ -13,7 +13,7 @@ use crate::grouping::{Grouping, Load, Subscription};
 use crate::{Context, Fault, TaskId, Tuple};
 
 /// Tuples that are routed one by one are staged in piles that stay in the first-level cache.
-const SCATTERED_BYTES: usize = 12 * 1_024;
+const SCATTERED_BYTES: usize = 24 * 1_024;
 /// Below this, the fixed cost of routing would show.
 const FEWEST_SCATTERED: usize = 128;
 const MOST_DEALT: usize = 32 * 1_024;

@@ -4,9 +4,9 @@ use super::tuples::Buckets;
 use super::{Capacity, Host, Shares};
 use crate::{Context, Fault, TaskId};
 
-/// The most that a batch waits for. Each batch may cost a thread switch of a few microseconds, which
-/// at this size is small beside even the cheapest bolt. Allocators keep larger blocks less tightly.
-const BATCH_BYTES: usize = 64 * 1_024;
+/// The most that a batch waits for. Each batch costs a few microseconds, which at this size is small
+/// beside even the cheapest bolt. Larger ones would crowd a core's cache.
+const BATCH_BYTES: usize = 128 * 1_024;
 /// A full queue holds several batches, so that its sender and receiver overlap.
 const BATCHES_PER_WINDOW: usize = 4;
 /// A batch for another worker is cut into pieces of about this size, so that acks can pass it.
@@ -56,10 +56,10 @@ impl Lane {
         capacity
     }
 
-    /// Makes room for a batch like the last. Few distinct sizes let the allocator reuse its blocks.
+    /// Makes room for a batch like the last.
     pub fn reserve(&mut self, buckets: &mut dyn Buckets, position: usize) {
         if self.runs.list.capacity() == 0 {
-            buckets.reserve(position, self.last_size.0.next_power_of_two());
+            buckets.reserve(position, self.last_size.0);
             self.runs.list.reserve_exact(self.last_size.1.next_power_of_two());
         }
     }

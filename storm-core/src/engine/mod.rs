@@ -24,6 +24,7 @@ mod record;
 pub(crate) mod runs;
 mod sampler;
 mod signal;
+mod spares;
 mod spout_task;
 pub(crate) mod stage;
 pub(crate) mod trees;
@@ -43,6 +44,7 @@ pub use mail::{Mail, Outbox, Watcher};
 pub use record::{Counts, Meters, Tally, TaskRecord};
 pub use sampler::{SampledTuple, Sampler};
 pub use signal::Signal;
+pub use spares::keep_spares;
 pub use spout_task::{Asked, Notified, SpoutTask};
 pub use storm_acker::{Root, Shares};
 

@@ -6,6 +6,7 @@
 use std::any::Any;
 
 use super::divide::{Choices, NOWHERE};
+use super::spares;
 use crate::{AnyTuple, Tuple};
 
 /// A stream's emits, before they are routed. This is a `Vec<T>`.
@@ -42,7 +43,7 @@ impl Encoded {
     /// This runs on the receiving task's thread, which is the one that will free the tuples.
     pub fn decode<T: Tuple>(&self) -> postcard::Result<Vec<T>> {
         let mut source = postcard::Deserializer::from_bytes(&self.bytes);
-        let mut tuples = Vec::with_capacity(self.count.next_power_of_two());
+        let mut tuples = spares::take(self.count);
         for _ in 0..self.count {
             tuples.push(T::deserialize(&mut source)?);
         }
@@ -89,48 +90,35 @@ impl<T: Tuple> Buckets for Vec<Vec<T>> {
     }
 
     fn reserve(&mut self, lane: usize, tuples: usize) {
-        self[lane].reserve_exact(tuples);
+        self[lane] = spares::take(tuples);
     }
 
     fn deal(&mut self, staged: &mut dyn Staged, counts: &[usize]) {
         let staged = typed::<T>(staged);
-        // Few distinct sizes let the allocator reuse its blocks.
-        let next = Vec::with_capacity(staged.len().next_power_of_two());
-        let mut rest = std::mem::replace(staged, next);
-        for lane in (0..counts.len()).rev().filter(|&lane| counts[lane] > 0) {
-            let mut dealt = match rest.len() - counts[lane] {
-                0 => std::mem::take(&mut rest),
-                kept => rest.split_off(kept),
-            };
-            if self[lane].is_empty() {
-                self[lane] = dealt;
-            } else {
-                self[lane].append(&mut dealt);
+        let total = staged.len();
+        for (lane, &count) in self.iter_mut().zip(counts).rev().filter(|&(_, &count)| count > 0) {
+            let kept = staged.len() - count;
+            if kept == 0 && lane.is_empty() {
+                *lane = std::mem::replace(staged, spares::take(total));
+                continue;
             }
+            if lane.is_empty() {
+                *lane = spares::take(count);
+            }
+            lane.extend(staged.drain(kept..));
         }
     }
 
     fn scatter(&mut self, staged: &mut dyn Staged, choices: &Choices) {
         let (staged, lanes) = (typed::<T>(staged), &mut self[..]);
-        let next = Vec::with_capacity(staged.len().next_power_of_two());
-        let mut tuples = std::mem::replace(staged, next).into_iter();
-        let (firsts, mut extras, mut at) = (&choices.firsts[..], &choices.extras[..], 0);
-        if extras.is_empty() {
-            // `try_for_each` moves each tuple whole, where `next` would take it apart.
-            let mut firsts = firsts.iter();
-            tuples.try_for_each(|tuple| firsts.next().map(|&lane| put(lanes, lane, tuple)));
-            return;
+        if !choices.extras.is_empty() {
+            return scatter_copies(staged, choices, lanes);
         }
-        for tuple in tuples {
-            while let [(of, lane), rest @ ..] = extras
-                && *of == at
-            {
-                put(lanes, *lane, tuple.clone());
-                extras = rest;
-            }
-            put(lanes, firsts[at], tuple);
-            at += 1;
-        }
+        let mut tuples = std::mem::take(staged).into_iter();
+        let mut firsts = choices.firsts[..tuples.len()].iter();
+        // `try_for_each` moves each tuple whole, where `next` would take it apart.
+        tuples.try_for_each(|tuple| firsts.next().map(|&lane| put(lanes, lane, tuple)));
+        *staged = spares::reclaim(tuples);
     }
 
     fn take(&mut self, lane: usize) -> Box<dyn Any + Send> {
@@ -151,6 +139,21 @@ impl<T: Tuple> Buckets for Vec<Vec<T>> {
             pieces.push(Encoded { count, bytes });
         }
         Ok(pieces)
+    }
+}
+
+#[inline(never)]
+fn scatter_copies<T: Clone>(staged: &mut Vec<T>, choices: &Choices, lanes: &mut [Vec<T>]) {
+    let (mut extras, mut at) = (&choices.extras[..], 0);
+    for tuple in staged.drain(..) {
+        while let [(of, lane), rest @ ..] = extras
+            && *of == at
+        {
+            put(lanes, *lane, tuple.clone());
+            extras = rest;
+        }
+        put(lanes, choices.firsts[at], tuple);
+        at += 1;
     }
 }
 

@@ -123,6 +123,7 @@ impl BoltRunner {
         let window = window.min(task.run.layout.queue_capacity(task.id));
         let remaining = parcel.batch.remaining();
         task.station().inbox.set_pace(window, task.pace.cost());
+        task.station().affinity.set_heavy_traffic(task.pace.has_heavy_traffic());
         task.done(parcel.origin, before - remaining, (remaining > 0).then_some(parcel));
         self.behind_since = (task.station().inbox.queued() > 0).then_some(*now);
         task.send_if_due(&mut *self.bolt, *now);

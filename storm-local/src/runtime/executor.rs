@@ -170,6 +170,10 @@ impl Executor {
         self.run.layout.graph.inputs(self.component).any(|edge| !edge.grouping.fields.is_empty())
     }
 
+    pub fn is_sink(&self) -> bool {
+        self.run.layout.graph.outputs(self.component).next().is_none()
+    }
+
     /// Gives one turn to each task that wants one.
     pub fn step(&mut self) -> Step {
         if (self.is_retired || self.seat.has_news.load(Acquire)) && self.exchange_tasks() {

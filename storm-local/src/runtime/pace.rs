@@ -1,7 +1,9 @@
 //! Learns a task's time per tuple, and sizes its turns and its queue from that.
 
-use storm_core::engine::Nanos;
+use storm_core::engine::{Nanos, nanos};
 use storm_core::topology::Options;
+
+use super::crew::{STINT, current_shift};
 
 /// What one turn should last. Ticks, acks and steering wait for it to end.
 const TURN: Nanos = 1_000_000;
@@ -19,15 +21,17 @@ const PROOF: u64 = 1_024;
 const BACKLOG: Nanos = 100_000_000;
 /// A faster task gets no more than this, unless its traffic calls for it. That keeps queues of large
 /// tuples small, and in the processor's cache.
-pub const AMPLE_WINDOW: usize = 1_024;
+const AMPLE_WINDOW: usize = 1_024;
 /// A queue that holds this much of its traffic lets its two ends run for long stretches.
 const BURST: Nanos = 12_000_000;
-/// Executors that take turns on one thread need no more than a few turns' worth.
-const SHIFT_BURST: Nanos = 3_000_000;
+/// Executors that take turns on one thread need no more than a few stints' worth.
+const SHIFT_BURST: Nanos = 1_000_000;
 /// Over a link it must also cover the round trip of the credit.
 const REMOTE_BURST: Nanos = 25_000_000;
 /// Traffic is counted over several bursts, since threads take turns on the processor.
 const BURSTS_PER_COUNT: u64 = 4;
+/// In tuples per second.
+const HEAVY_TRAFFIC: u64 = 300_000;
 /// Enough that uneven keys rarely leave a slow task idle.
 const SMALL_WINDOW: u64 = 8;
 /// For a task that mostly waits, and so holds nothing up by running dry.
@@ -50,10 +54,35 @@ pub struct Pace {
     /// Such waiting since the last turn.
     waited: Nanos,
     seen: u64,
-    /// When the current count of traffic began, what `seen` was then, and the last count per burst.
-    traffic: (Nanos, u64, u64),
+    traffic: Traffic,
     /// The time per tuple in each of the last few turns.
     samples: [Nanos; 4],
+}
+
+#[derive(Default)]
+struct Traffic {
+    /// When the current count began, and what it has come to.
+    since: Nanos,
+    counted: u64,
+    /// By the last count.
+    per_burst: u64,
+    is_heavy: bool,
+}
+
+impl Traffic {
+    fn add(&mut self, tuples: usize, now: Nanos, burst: Nanos) {
+        self.counted += tuples as u64;
+        let span = now - self.since;
+        if span >= burst * BURSTS_PER_COUNT {
+            let per_burst = self.counted * burst / span;
+            let is_heavy = per_burst * 1_000_000_000 >= HEAVY_TRAFFIC * burst;
+            *self = Self { since: now, counted: 0, per_burst, is_heavy };
+        }
+    }
+
+    fn burst(&self) -> usize {
+        self.per_burst.max(self.counted / BURSTS_PER_COUNT) as usize
+    }
 }
 
 /// A fading mean of time per tuple.
@@ -93,12 +122,9 @@ impl Pace {
         let (waited, few_windows) = (std::mem::take(&mut self.waited), 4.0 * self.window() as f64);
         self.passing.add(tuples, took + waited, few_windows);
         self.seen += tuples as u64;
-        let (began, seen_then, _) = self.traffic;
-        let local_burst = if super::crew::current_shift().is_some() { SHIFT_BURST } else { BURST };
+        let local_burst = if current_shift().is_some() { SHIFT_BURST } else { BURST };
         let burst = if self.has_remote_senders { REMOTE_BURST } else { local_burst };
-        if now - began >= burst * BURSTS_PER_COUNT {
-            self.traffic = (now, self.seen, (self.seen - seen_then) * burst / (now - began));
-        }
+        self.traffic.add(tuples, now, burst);
         self.samples.rotate_right(1);
         self.samples[0] = (took / tuples as Nanos).max(1);
     }
@@ -112,7 +138,8 @@ impl Pace {
         if self.seen < PROBATION || mean >= TIMED_ALONE {
             return 1;
         }
-        ((TURN / mean).min(self.seen) as usize).min(MOST_CALLS_PER_TURN)
+        let turn = if current_shift().is_some() { nanos(STINT) } else { TURN };
+        ((turn / mean).min(self.seen) as usize).min(MOST_CALLS_PER_TURN)
     }
 
     pub fn is_slow_or_unknown(&self) -> bool {
@@ -135,9 +162,11 @@ impl Pace {
         let least =
             (SMALL_WINDOW * self.working.get() / passing).clamp(SMALLEST_WINDOW, SMALL_WINDOW);
         let backlog = ((BACKLOG / passing).max(least) as usize).min(earned);
-        let (_, seen_then, last_burst) = self.traffic;
-        let burst = last_burst.max((self.seen - seen_then) / BURSTS_PER_COUNT);
-        backlog.min(AMPLE_WINDOW.max(burst as usize))
+        backlog.min(AMPLE_WINDOW.max(self.traffic.burst()))
+    }
+
+    pub fn has_heavy_traffic(&self) -> bool {
+        self.traffic.is_heavy
     }
 
     /// The time per tuple for shuffles to compare, or zero while it is unknown. The least of

@@ -4,14 +4,13 @@
 //! same, so their debts cancel, and only what has not yet cancelled is bounded.
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicI64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicUsize};
 
 use super::shift;
-use crate::runtime::pace::AMPLE_WINDOW;
 use crate::runtime::station::Station;
 
-/// Senders run in bursts of about a window, at different times.
-const WINDOWS_AHEAD: u64 = 3;
+/// Senders run in bursts, at different times, and one may lose its core for a few milliseconds.
+const WINDOWS_AHEAD: u64 = 10;
 /// A task may stray by one part in this many. Senders race, so that is under the promised 5%.
 const TOLERANCE: u64 = 24;
 
@@ -19,6 +18,8 @@ const TOLERANCE: u64 = 24;
 pub struct Affinity {
     /// One more than the number of its home shift; zero while it has its own thread.
     shift: AtomicUsize,
+    /// Lighter traffic has nothing to gain.
+    has_heavy_traffic: AtomicBool,
     /// How many tuples it has been given beyond its even share.
     lead: AtomicI64,
 }
@@ -26,6 +27,12 @@ pub struct Affinity {
 impl Affinity {
     pub fn set_shift(&self, shift: Option<usize>) {
         self.shift.store(shift.map_or(0, |number| number + 1), Relaxed);
+    }
+
+    pub fn set_heavy_traffic(&self, is_heavy: bool) {
+        if self.has_heavy_traffic.load(Relaxed) != is_heavy {
+            self.has_heavy_traffic.store(is_heavy, Relaxed);
+        }
     }
 
     /// Whether the task shares the caller's thread.
@@ -40,8 +47,8 @@ pub fn divert(far: &Station, near: &Station, tuples: usize) -> bool {
     let can_bear = |station: &Station, change: i64| {
         let (window, lead) = (station.inbox.capacity().window, station.affinity.lead.load(Relaxed));
         let allowance = (WINDOWS_AHEAD * window as u64).min(station.inbox.received() / TOLERANCE);
-        // Only heavy traffic widens a window, and lighter traffic has nothing to gain.
-        window > AMPLE_WINDOW && (lead + change) * change.signum() <= allowance as i64
+        station.affinity.has_heavy_traffic.load(Relaxed)
+            && (lead + change) * change.signum() <= allowance as i64
     };
     let is_fair =
         far.affinity.shift.load(Relaxed) > 0 && can_bear(far, -tuples) && can_bear(near, tuples);

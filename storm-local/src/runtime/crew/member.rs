@@ -16,6 +16,7 @@ pub struct Member {
     /// The shift that has its state in cache.
     pub home: usize,
     pub is_keyed: bool,
+    pub is_sink: bool,
     place: Mutex<Place>,
     /// When some shift is sure to wake it.
     alarm: Mutex<Option<Instant>>,
@@ -47,6 +48,7 @@ impl Member {
             crew,
             home,
             is_keyed: executor.is_keyed(),
+            is_sink: executor.is_sink(),
             alarm: Mutex::default(),
             place: Mutex::new(Place::With(thread::current())),
         });

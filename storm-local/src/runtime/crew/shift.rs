@@ -9,6 +9,7 @@ use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use storm_core::engine::keep_spares;
 
 use super::Crew;
 use super::conduct::Waits;
@@ -19,8 +20,11 @@ use crate::runtime::executor::Step;
 const WORTH_A_WAKE: Duration = Duration::from_micros(50);
 /// A shift that has gone this long without a pause lets its work spread to the others.
 const LOADED: Duration = Duration::from_micros(300);
-/// How long a member keeps the thread while it has work. Each change of member costs it its cache.
-const STINT: Duration = Duration::from_millis(1);
+/// How long a member keeps the thread while it has work. What it emits is then still in cache for
+/// the next one.
+pub const STINT: Duration = Duration::from_micros(250);
+/// A sink gets longer, so that it empties its queue and tuples do not grow cold there.
+const SINK_STINT: Duration = Duration::from_millis(1);
 /// An alarm that an earlier one has overtaken stays until it rings, so this bounds their number.
 const LONGEST_ALARM: Duration = Duration::from_secs(10);
 
@@ -127,6 +131,7 @@ impl Shift {
 
     fn work(&self, crew: &Arc<Crew>, number: usize) {
         CURRENT.set(Some((Arc::as_ptr(crew), number)));
+        keep_spares();
         let (mut waits, mut woke) = (Waits::default(), Instant::now());
         loop {
             let next_alarm = self.ring_alarms();
@@ -192,6 +197,7 @@ impl Shift {
 
     fn run(&self, crew: &Crew, mut job: Box<Job>, waits: &mut Waits) {
         job.take_up();
+        let stint = if job.member.is_sink { SINK_STINT } else { STINT };
         let began = Instant::now();
         let mut now = began;
         let step = loop {
@@ -205,7 +211,7 @@ impl Shift {
             self.board.lock().is_stuck = false;
             let before = std::mem::replace(&mut now, Instant::now());
             job.conduct.record(now - before, waits);
-            if !matches!(step, Step::Again) || now - began >= STINT || self.should_hand_over(&job) {
+            if !matches!(step, Step::Again) || now - began >= stint || self.should_hand_over(&job) {
                 break step;
             }
         };

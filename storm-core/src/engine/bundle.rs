@@ -5,12 +5,21 @@
 
 use super::divide::Ledgering;
 use super::lane::Lane;
-use super::runs::{Roots, Run};
+use super::runs::{Roots, Run, occupied};
 
 /// The most trees in a bundle, and the most lanes: each has a byte of one register.
 const WIDTH: usize = size_of::<u64>();
 /// Fewer trees are cheaper one by one.
 const FEWEST_TREES: usize = 3;
+/// A one in each lane's byte. `NOWHERE` falls on the zeros that follow.
+const ONE_IN: [u64; 2 * WIDTH] = {
+    let (mut ones, mut lane) = ([0; 2 * WIDTH], 0);
+    while lane < WIDTH {
+        ones[lane] = 1 << (lane * u8::BITS as usize);
+        lane += 1;
+    }
+    ones
+};
 
 /// A batch for another worker is cut into pieces, which a bundle cannot be.
 pub fn suits(lanes: &[Lane]) -> bool {
@@ -42,21 +51,32 @@ pub fn scatter(runs: &[Run], firsts: &mut &[usize], lanes: &mut [Lane], books: &
         shares[0] ^= shares[lane];
     }
 
+    let paid = [subset_sums(&shares[..4]), subset_sums(&shares[4..])];
+
     let mut counts = [[0; WIDTH]; WIDTH];
     for (run, counts) in runs.iter().zip(&mut counts) {
-        // `NOWHERE` is shifted out.
-        let one_in = |&lane: &usize| 1_u64.unbounded_shl((lane as u32).wrapping_mul(u8::BITS));
         let chosen = firsts.split_off(..run.len()).expect("chosen for");
-        *counts = chosen.iter().map(one_in).sum::<u64>().to_le_bytes();
-        let paid = shares.iter().zip(*counts).map(|(&share, count)| share * u64::from(count > 0));
-        if let left @ 1.. = paid.fold(run.share, |owed, share| owed ^ share) {
+        let sum: u64 = chosen.iter().map(|lane| ONE_IN[lane % ONE_IN.len()]).sum();
+        *counts = sum.to_le_bytes();
+        let reached = usize::from(occupied(sum));
+        if let left @ 1.. = run.share ^ paid[0][reached % 16] ^ paid[1][reached / 16] {
             books.outbox.ack(&run.roots, left);
         }
     }
     for ((position, lane), share) in lanes.iter_mut().enumerate().zip(shares) {
-        let sizes = u64::from_le_bytes(counts.map(|counts| counts[position]));
+        let sizes = u64::from_le_bytes(counts.each_ref().map(|counts| counts[position]));
         if sizes != 0 {
             lane.runs.cover_bundle(&runs[0].roots, share, sizes);
         }
     }
+}
+
+/// For each subset of four shares, as bits, their XOR.
+#[inline(always)]
+fn subset_sums(shares: &[u64]) -> [u64; 16] {
+    let mut sums = [0; 16];
+    for subset in 1..16_usize {
+        sums[subset] = sums[subset & (subset - 1)] ^ shares[subset.trailing_zeros() as usize];
+    }
+    sums
 }

@@ -130,19 +130,24 @@ impl Run {
 /// Bit `n` says whether byte `n` is above zero.
 #[inline(always)]
 pub fn occupied(sizes: u64) -> u8 {
-    let bytes = sizes.to_le_bytes().into_iter().enumerate();
-    bytes.fold(0, |picks, (at, size)| picks | u8::from(size > 0) << at)
+    const LOW_BITS: u64 = 0x7f7f_7f7f_7f7f_7f7f;
+    // Adding carries into the top bit of each such byte, and the product gathers those bits.
+    let tops = (((sizes & LOW_BITS) + LOW_BITS) | sizes) & !LOW_BITS;
+    (tops.wrapping_mul(0x0002_0408_1020_4081) >> 56) as u8
 }
 
 /// From `first` on: `count` consecutive trees, or those that the bits of `picks` stand for.
 #[inline(always)]
 pub fn trees_from(first: Root, count: usize, mut picks: u8) -> impl Iterator<Item = Root> {
-    let picked = std::iter::from_fn(move || {
-        let at = (picks != 0).then_some(picks.trailing_zeros() as usize)?;
-        picks &= picks - 1;
-        Some(at)
-    });
-    (0..count).chain(picked).map(move |at| first.plus(at))
+    let mut consecutive = 0..count;
+    std::iter::from_fn(move || {
+        let at = consecutive.next().or_else(|| {
+            let lowest = (picks != 0).then_some(picks.trailing_zeros() as usize)?;
+            picks &= picks - 1;
+            Some(lowest)
+        })?;
+        Some(first.plus(at))
+    })
 }
 
 /// The runs that cover the first `covered` of some tuples.

@@ -51,11 +51,6 @@ impl<T: Tuple> Stage<T> {
         !self.books.current.is_none()
     }
 
-    #[inline]
-    pub fn starts_batch(&self) -> bool {
-        self.books.runs.list.is_empty()
-    }
-
     /// Names the task of the next tuple.
     #[inline]
     pub fn address(&mut self, task: TaskId) {
@@ -64,7 +59,28 @@ impl<T: Tuple> Stage<T> {
 
     #[inline]
     pub fn push(&mut self, tuple: T) {
+        self.store(tuple);
+        self.route_if_full();
+    }
+
+    /// With nothing here that could unwind, the tuple need not pass through the stack.
+    #[inline(always)]
+    fn store(&mut self, tuple: T) {
+        if self.tuples.len() < self.tuples.capacity() {
+            self.tuples.push(tuple);
+        } else {
+            self.store_slowly(tuple);
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn store_slowly(&mut self, tuple: T) {
         self.tuples.push(tuple);
+    }
+
+    #[inline(always)]
+    fn route_if_full(&mut self) {
         if self.tuples.len() >= self.books.limit {
             self.books.route(&mut self.tuples, false);
         }
@@ -77,12 +93,17 @@ impl<T: Tuple> Stage<T> {
         self.push(tuple);
     }
 
-    /// Pushes the first tuple of a tree.
+    /// Pushes a spout's tuple. `open` may start a tree for it, and learns whether it starts a batch.
     #[inline(always)]
-    pub fn push_root(&mut self, tuple: T, root: Root, share: u64) {
-        self.books.seal(self.tuples.len());
-        self.books.runs.cover_one(root, share);
-        self.push(tuple);
+    pub fn push_root(&mut self, tuple: T, open: impl FnOnce(bool) -> Option<(Root, u64)>) {
+        // It goes first, so that it need not wait on the stack while its tree is opened.
+        let earlier = self.tuples.len();
+        self.store(tuple);
+        if let Some((root, share)) = open(self.books.runs.list.is_empty()) {
+            self.books.seal(earlier);
+            self.books.runs.cover_one(root, share);
+        }
+        self.route_if_full();
     }
 
     pub fn push_anchored<'a>(&mut self, anchors: impl Iterator<Item = Anchor<'a>>, tuple: T) {

@@ -155,20 +155,18 @@ impl<Id: Send + 'static> Tracker<Id> {
         // Trees of one batch share a latency, and are recorded together.
         let (mut recorded, mut batch_began) = (acked.len(), 0);
         for &Ack { first, trees, picks, share } in acks {
-            trees_from(first, trees as usize, picks).for_each(
-                #[inline(always)]
-                |root| {
-                    let Some((id, began)) = self.ledger.ack(root, share) else { return };
-                    if began != batch_began {
-                        self.stream.acked(&acked[recorded..], posted.saturating_sub(batch_began));
-                        (recorded, batch_began) = (acked.len(), began);
-                    }
-                    acked.push(id);
-                    if !self.watchers.is_empty() {
-                        self.watchers.remove(&root);
-                    }
-                },
-            );
+            // Not `for_each`, whose closure is left out of line.
+            for root in trees_from(first, trees as usize, picks) {
+                let Some((id, began)) = self.ledger.ack(root, share) else { continue };
+                if began != batch_began {
+                    self.stream.acked(&acked[recorded..], posted.saturating_sub(batch_began));
+                    (recorded, batch_began) = (acked.len(), began);
+                }
+                acked.push(id);
+                if !self.watchers.is_empty() {
+                    self.watchers.remove(&root);
+                }
+            }
         }
         self.stream.acked(&acked[recorded..], posted.saturating_sub(batch_began));
     }

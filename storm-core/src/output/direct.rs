@@ -1,6 +1,5 @@
 use std::any::Any;
 
-use super::spout_out::Emit;
 use super::{Output, SpoutOut, TypedOutput};
 use crate::engine::runs::Roots;
 use crate::engine::stage::AnyStage;
@@ -18,13 +17,13 @@ impl<T: Tuple, Id: Send + 'static> Direct<T, Id> {
     /// Emits to `task`: anchored to the current input in a bolt, and untracked in a spout.
     #[inline]
     pub fn emit_to(&mut self, task: TaskId, tuple: T) {
-        self.0.send(Emit { tuple, id: None, to: Some(task) });
+        self.0.send(tuple, None, Some(task));
     }
 
     /// Emits a tracked tuple from a spout to `task`.
     #[inline]
     pub fn emit_to_with_id(&mut self, task: TaskId, tuple: T, id: Id) {
-        self.0.send(Emit { tuple, id: Some(id), to: Some(task) });
+        self.0.send(tuple, Some(id), Some(task));
     }
 
     /// Emits a tuple that belongs to no tree to `task`.

@@ -21,7 +21,7 @@ pub struct SpoutOut<T, Id = ()> {
 
 type Relay<T, Id> = Arc<Mutex<Vec<Emit<T, Id>>>>;
 
-pub(super) struct Emit<T, Id> {
+struct Emit<T, Id> {
     pub tuple: T,
     pub id: Option<Id>,
     pub to: Option<TaskId>,
@@ -31,13 +31,13 @@ impl<T: Tuple, Id: Send + 'static> SpoutOut<T, Id> {
     /// Emits an untracked tuple. If it fails, so does the run, since nothing can replay it.
     #[inline]
     pub fn emit(&mut self, tuple: T) {
-        self.send(Emit { tuple, id: None, to: None });
+        self.send(tuple, None, None);
     }
 
     /// Emits a tracked tuple. This task gets `id` back in exactly one call of `ack` or `fail`.
     #[inline]
     pub fn emit_with_id(&mut self, tuple: T, id: Id) {
-        self.send(Emit { tuple, id: Some(id), to: None });
+        self.send(tuple, Some(id), None);
     }
 
     pub(super) fn new(direct: bool) -> Self {
@@ -45,17 +45,18 @@ impl<T: Tuple, Id: Send + 'static> SpoutOut<T, Id> {
     }
 
     #[inline(always)]
-    pub(super) fn send(&mut self, emit: Emit<T, Id>) {
+    pub(super) fn send(&mut self, tuple: T, id: Option<Id>, to: Option<TaskId>) {
         if self.is_twin {
-            return self.relay(emit);
+            return self.relay(Emit { tuple, id, to });
         }
-        if let Some(task) = emit.to {
+        if let Some(task) = to {
             self.stage.address(task);
         }
-        match emit.id.and_then(|id| self.trees.open(id, self.stage.starts_batch())) {
-            Some((root, share)) => self.stage.push_root(emit.tuple, root, share),
-            None => self.stage.push(emit.tuple),
-        }
+        self.stage.push_root(
+            tuple,
+            #[inline(always)]
+            |starts_batch| self.trees.open(id?, starts_batch),
+        );
     }
 
     #[cold]
@@ -89,7 +90,7 @@ impl<T: Tuple, Id: Send + 'static> Output for SpoutOut<T, Id> {
 
     fn collect(&mut self) {
         let emits = self.relay.as_ref().map(|relay| std::mem::take(&mut *relay.lock()));
-        emits.into_iter().flatten().for_each(|emit| self.send(emit));
+        emits.into_iter().flatten().for_each(|Emit { tuple, id, to }| self.send(tuple, id, to));
     }
 }
 

@@ -3,7 +3,7 @@
 use storm_core::engine::{Nanos, nanos};
 use storm_core::topology::Options;
 
-use super::crew::{STINT, current_shift};
+use super::crew;
 
 /// What one turn should last. Ticks, acks and steering wait for it to end.
 const TURN: Nanos = 1_000_000;
@@ -24,8 +24,8 @@ const BACKLOG: Nanos = 100_000_000;
 const AMPLE_WINDOW: usize = 1_024;
 /// A queue that holds this much of its traffic lets its two ends run for long stretches.
 const BURST: Nanos = 12_000_000;
-/// Executors that take turns on one thread need no more than a few stints' worth.
-const SHIFT_BURST: Nanos = 1_000_000;
+/// Executors that take turns on one thread need only a round of stints, within these bounds.
+const SHIFT_BURST: (Nanos, Nanos) = (1_000_000, 3_000_000);
 /// Over a link it must also cover the round trip of the credit.
 const REMOTE_BURST: Nanos = 25_000_000;
 /// Traffic is counted over several bursts, since threads take turns on the processor.
@@ -122,7 +122,8 @@ impl Pace {
         let (waited, few_windows) = (std::mem::take(&mut self.waited), 4.0 * self.window() as f64);
         self.passing.add(tuples, took + waited, few_windows);
         self.seen += tuples as u64;
-        let local_burst = if current_shift().is_some() { SHIFT_BURST } else { BURST };
+        let local_burst =
+            crew::round().map_or(BURST, |round| nanos(round).clamp(SHIFT_BURST.0, SHIFT_BURST.1));
         let burst = if self.has_remote_senders { REMOTE_BURST } else { local_burst };
         self.traffic.add(tuples, now, burst);
         self.samples.rotate_right(1);
@@ -138,7 +139,7 @@ impl Pace {
         if self.seen < PROBATION || mean >= TIMED_ALONE {
             return 1;
         }
-        let turn = if current_shift().is_some() { nanos(STINT) } else { TURN };
+        let turn = if crew::round().is_some() { nanos(crew::STINT) } else { TURN };
         ((turn / mean).min(self.seen) as usize).min(MOST_CALLS_PER_TURN)
     }
 

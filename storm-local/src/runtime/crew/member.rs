@@ -38,6 +38,8 @@ pub struct Job {
     pub conduct: Conduct,
     /// How long its last stint took, which is the best guess at its next.
     pub stint: Duration,
+    /// Counts it among its home shift's members.
+    pub enrolment: Option<Arc<()>>,
     own_thread: Option<mpsc::Sender<Box<Job>>>,
 }
 
@@ -54,7 +56,8 @@ impl Member {
         });
         executor.attach(Waker::from(member.clone()));
         let (conduct, stint) = (Conduct::default(), Duration::ZERO);
-        let mut job = Box::new(Job { member, executor, conduct, stint, own_thread: None });
+        let mut job =
+            Box::new(Job { member, executor, conduct, stint, enrolment: None, own_thread: None });
         while job.run_alone() {
             let (own_thread, returns) = mpsc::channel();
             job.own_thread = Some(own_thread);
@@ -154,6 +157,7 @@ impl Job {
 
     pub fn send_back(mut self: Box<Self>) {
         self.executor.set_shift(None);
+        self.enrolment = None;
         let own_thread = self.own_thread.take().expect("set when it left");
         own_thread.send(self).expect("its thread waits for it");
     }

@@ -24,7 +24,7 @@ use super::executor::Executor;
 pub use affinity::{Affinity, divert};
 use member::Member;
 use shift::Shift;
-pub use shift::{STINT, current as current_shift};
+pub use shift::{STINT, round};
 use watchdog::Watchdog;
 
 pub struct Crew {

@@ -30,6 +30,7 @@ const LONGEST_ALARM: Duration = Duration::from_secs(10);
 
 thread_local! {
     static CURRENT: Cell<Option<(*const Crew, usize)>> = const { Cell::new(None) };
+    static ROUND: Cell<Option<Duration>> = const { Cell::new(None) };
 }
 
 #[derive(Default)]
@@ -37,6 +38,8 @@ pub struct Shift {
     /// Started for its first member. `None` if the system refused.
     thread: OnceLock<Option<Thread>>,
     board: Mutex<Board>,
+    /// Each member whose home it is holds a clone.
+    roster: Arc<()>,
     is_parked: AtomicBool,
     is_loaded: AtomicBool,
     /// Goes up before and after each step, so it is odd during one.
@@ -55,9 +58,10 @@ struct Board {
 }
 
 /// Takes in an executor that has left its own thread.
-pub fn admit(job: Box<Job>) {
+pub fn admit(mut job: Box<Job>) {
     let (crew, home) = (job.member.crew.clone(), job.member.home);
     job.executor.set_shift(Some(home));
+    job.enrolment = Some(crew.shifts[home].roster.clone());
     let start = || {
         let (builder, crew) =
             (thread::Builder::new().name(format!("storm-core-{home}")), crew.clone());
@@ -73,6 +77,11 @@ pub fn admit(job: Box<Job>) {
 /// The number of the shift that the caller is on.
 pub fn current() -> Option<usize> {
     CURRENT.get().map(|(_, number)| number)
+}
+
+/// If the caller is on a shift, how long that takes to give each of its members a stint.
+pub fn round() -> Option<Duration> {
+    ROUND.get()
 }
 
 /// Finds a thread for a member that has work.
@@ -197,6 +206,7 @@ impl Shift {
 
     fn run(&self, crew: &Crew, mut job: Box<Job>, waits: &mut Waits) {
         job.take_up();
+        ROUND.set(Some(STINT * (Arc::strong_count(&self.roster) - 1) as u32));
         let stint = if job.member.is_sink { SINK_STINT } else { STINT };
         let began = Instant::now();
         let mut now = began;

@@ -176,6 +176,25 @@ fn so_does_one_behind_a_second_split() {
     });
 }
 
+#[test]
+fn trees_that_wait_together_in_a_queue_do_not_time_out() {
+    for seed in 0..3 {
+        let (plan, trees) = (Plan { seed, tasks: 2 }, Trees::new());
+        let topology = topology! {
+            spout source = trees;
+            bolt split = plan;
+            bolt slow(tasks = plan.tasks) = Sink;
+            source => split by shuffle;
+            split => slow by custom(plan);
+        };
+        // Rare stalls let queues grow long, so that several of them lie ahead of one tuple.
+        let simulator = Simulator::new(seed).delay("slow", 0.004, ms(450));
+        let config = Config::default().message_timeout(secs(1));
+        let report = simulator.start(config, topology).unwrap().wait().unwrap();
+        assert_eq!((report.acked, report.failed), (TREES, 0));
+    }
+}
+
 /// Blocks on the first part of one tree.
 #[derive(Clone)]
 struct Trap {

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::Crew;
 
-/// A step is meant to last a millisecond. One that spans two looks is taken to be stuck.
+/// A step is meant to last under a millisecond. One that spans two looks is taken to be stuck.
 const PERIOD: Duration = Duration::from_millis(8);
 
 #[derive(Default)]

@@ -39,6 +39,8 @@ pub enum Engine {
     Timely,
     /// Two threads that share nothing: the machine's limit
     Loop,
+    /// The same threads, splitting a batch of words before they count it
+    Batches,
     Storm,
 }
 
@@ -102,6 +104,7 @@ impl Workload {
                 (Ours, Acked),
                 (Timely, Unacked),
                 (Loop, Unacked),
+                (Batches, Unacked),
                 (Storm, Unacked),
                 (Storm, Acked),
             ],

@@ -28,6 +28,9 @@ pub fn knobs(case: Case) -> Vec<Knob> {
     match (case.engine, case.mode) {
         (Engine::Ours, _) => vec![],
         (Engine::Loop, _) => vec![knob("huge_pages", &[1, 0])],
+        (Engine::Batches, _) => {
+            vec![knob("batch", &[1024, 256, 4096, 16384]), knob("huge_pages", &[1, 0])]
+        }
         (Engine::Timely, _) => vec![
             knob("batch", &[1024, 16, 64, 256, 4096, 16384, 65536]),
             knob("batches_ahead", &[0, 1, 4, 16, 64]),

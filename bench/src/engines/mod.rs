@@ -37,6 +37,7 @@ pub fn run(job: &Job, corpus: Corpus) -> Result<Harvest> {
         Engine::Ours => ours::run(job, corpus),
         Engine::Timely => timely::run(job, corpus),
         Engine::Loop => Ok(two_threads::count_words(job, corpus)),
+        Engine::Batches => Ok(two_threads::count_batches(job, corpus)),
         Engine::Storm => bail!("Storm runs in its own workers, not as a job"),
     }
 }

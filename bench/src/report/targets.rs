@@ -1,7 +1,7 @@
 //! What our engine must reach and what it aims for, as ratios to other cases of the same run.
 
 use super::Results;
-use crate::case::Engine::{Loop, Ours, Storm, Timely};
+use crate::case::Engine::{Batches, Loop, Ours, Storm, Timely};
 use crate::case::Mode::{Acked, Pooled, Spinning, Unacked};
 use crate::case::Workload::{
     EightTasks, FanOut, Latency10k, Latency100k, Pipeline, TenfoldInput, TwoWorkers, WordCount,
@@ -75,6 +75,7 @@ const NOISE: f64 = 0.2;
 pub const TARGETS: &[Target] = &[
     peer("timely: word count, no acking", Rate, WordCount, Unacked, (Timely, Unacked)).must(1.2).aim(1.5),
     peer("two threads: word count, no acking", Rate, WordCount, Unacked, (Loop, Unacked)).aim(0.85),
+    peer("two threads in batches: word count, no acking", Rate, WordCount, Unacked, (Batches, Unacked)),
     peer("Storm: word count, no acking", Rate, WordCount, Unacked, (Storm, Unacked)),
     peer("timely: word count, acked", Rate, WordCount, Acked, (Timely, Unacked)).must(1.0).aim(1.25),
     peer("Storm: word count, acked", Rate, WordCount, Acked, (Storm, Acked)).must(20.0).aim(30.0),

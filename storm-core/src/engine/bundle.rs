@@ -8,7 +8,7 @@ use super::lane::Lane;
 use super::runs::{Roots, Run, occupied};
 
 /// The most trees in a bundle, and the most lanes: each has a byte of one register.
-const WIDTH: usize = size_of::<u64>();
+pub const WIDTH: usize = size_of::<u64>();
 /// Fewer trees are cheaper one by one.
 const FEWEST_TREES: usize = 3;
 /// A one in each lane's byte. `NOWHERE` falls on the zeros that follow.
@@ -20,11 +20,6 @@ const ONE_IN: [u64; 2 * WIDTH] = {
     }
     ones
 };
-
-/// A batch for another worker is cut into pieces, which a bundle cannot be.
-pub fn suits(lanes: &[Lane]) -> bool {
-    lanes.len() <= WIDTH && lanes.iter().all(|lane| !lane.crosses_workers)
-}
 
 /// Takes the leading runs, if they are short, of consecutive trees, and have one share. A tree that
 /// was paid parts of another's share could seem complete too soon.

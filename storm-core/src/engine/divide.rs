@@ -57,7 +57,7 @@ pub fn scatter_runs(
 ) {
     let (mut runs, mut firsts, mut extras) =
         (&staged.list[..], &choices.firsts[..], &choices.extras[..]);
-    let may_bundle = extras.is_empty() && bundle::suits(lanes);
+    let may_bundle = extras.is_empty() && lanes.len() <= bundle::WIDTH;
     while let Some(run) = runs.first() {
         if may_bundle && let Some(bundled) = bundle::take_from(&mut runs) {
             bundle::scatter(bundled, &mut firsts, lanes, &mut ledgering);

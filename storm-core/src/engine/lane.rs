@@ -19,7 +19,7 @@ pub struct Lane {
     pub task: TaskId,
     pub runs: Runs,
     edge: usize,
-    pub crosses_workers: bool,
+    crosses_workers: bool,
     is_bounded: bool,
     /// Whether it has sent a batch since its queue was last seen to have room.
     may_be_full: bool,

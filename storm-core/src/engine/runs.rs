@@ -76,7 +76,6 @@ pub struct Run {
     len: u32,
     pub is_series: bool,
     /// Zero, unless it is a bundle. Then byte `n` counts the tuples of its `n`th tree.
-    #[serde(skip)]
     pub sizes: u64,
 }
 
@@ -93,7 +92,23 @@ impl Run {
         Self { share, ..self.clone() }
     }
 
-    /// Splits off its first `len` tuples.
+    /// Whether a lane could have made it.
+    pub fn is_plausible(&self) -> bool {
+        let is_whole = self.sizes == 0 || (self.is_series && sum_of_bytes(self.sizes) == self.len);
+        self.len > 0 && is_whole && (!self.is_series || matches!(self.roots, Roots::One(_)))
+    }
+
+    /// A plain run for each of a bundle's trees that has tuples.
+    fn unbundle(&self) -> Vec<Self> {
+        let sizes = self.sizes.to_le_bytes().into_iter().filter(|&size| size > 0);
+        let plain = |(root, size): (Root, u8)| {
+            let (roots, len) = (Roots::One(root), size.into());
+            Self { roots, share: self.share, len, is_series: false, sizes: 0 }
+        };
+        self.trees().zip(sizes).map(plain).collect()
+    }
+
+    /// Splits off its first `len` tuples. It must not be a bundle.
     pub fn split_front(&mut self, len: usize, shares: &mut Shares) -> Self {
         let front = if self.is_series { self.clone() } else { self.fork(shares) };
         self.roots.skip(if self.is_series { len } else { 0 });
@@ -125,6 +140,11 @@ impl Run {
             sizes => (0, occupied(sizes)),
         }
     }
+}
+
+#[inline(always)]
+fn sum_of_bytes(sizes: u64) -> u32 {
+    sizes.to_le_bytes().into_iter().map(u32::from).sum()
 }
 
 /// Bit `n` says whether byte `n` is above zero.
@@ -187,7 +207,7 @@ impl Runs {
 
     #[inline(always)]
     pub fn cover_bundle(&mut self, first: &Roots, share: u64, sizes: u64) {
-        let len: u32 = sizes.to_le_bytes().into_iter().map(u32::from).sum();
+        let len = sum_of_bytes(sizes);
         self.covered += len as usize;
         let run = || Run { roots: first.clone(), share, len, is_series: true, sizes };
         self.list.extend(std::iter::once_with(run));
@@ -221,6 +241,11 @@ impl Runs {
         while covered < count {
             first -= 1;
             covered += self.list[first].len();
+        }
+        if covered > count && self.list[first].sizes != 0 {
+            let plain = self.list[first].unbundle();
+            self.list.splice(first..=first, plain);
+            return self.split_off(count, shares);
         }
         let mut list = self.list.split_off(first);
         if let staying @ 1.. = covered - count {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::runs::{Roots, Run, Runs};
+use super::runs::{Run, Runs};
 use super::tuples::Encoded;
 use super::{Batch, Layout};
 use crate::TaskId;
@@ -35,7 +35,7 @@ impl Batch {
         let is_sound = |run: &Run| {
             let is_known =
                 run.roots.as_slice().iter().all(|root| root.ledger() < layout.ledgers.len());
-            is_known && run.len() > 0 && (!run.is_series || matches!(run.roots, Roots::One(_)))
+            is_known && run.is_plausible()
         };
         let count = runs.iter().try_fold(0_usize, |count, run| count.checked_add(run.len()))?;
         let is_valid = layout.tasks(spec.from).contains(&from)

@@ -18,6 +18,8 @@ struct Part {
     /// Beyond the last task, it goes nowhere.
     task: usize,
     is_poisoned: bool,
+    /// Now and then enough that a batch for another worker is cut here.
+    padding: String,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -35,6 +37,7 @@ impl Plan {
             tree,
             task: roll(2 * part, self.tasks as u64 + 1) as usize,
             is_poisoned: roll(2 * part + 1, 200) == 0,
+            padding: if roll(2 * part + 1, 60) == 1 { "x".repeat(40_000) } else { String::new() },
         })
     }
 
@@ -123,10 +126,15 @@ impl Trees {
 }
 
 fn check(wire: impl Fn(Trees, Plan) -> Topology) {
-    for (seed, tasks) in (0..).zip([1, 2, 3, 8, 9]) {
+    let shapes = [(1, 1), (2, 1), (3, 1), (8, 1), (9, 1), (2, 2), (8, 3)];
+    for (seed, (tasks, workers)) in (0..).zip(shapes) {
         let (plan, trees) = (Plan { seed, tasks }, Trees::new());
         let topology = wire(trees.clone(), plan);
-        Simulator::new(seed).start(Config::default(), topology).unwrap().wait().unwrap();
+        Simulator::new(seed)
+            .start(Config::default().workers(workers), topology)
+            .unwrap()
+            .wait()
+            .unwrap();
         let outcome = |tree| {
             let is_sound = plan.delivered(tree).all(|part| !part.is_poisoned);
             (tree, is_sound.then(|| plan.delivered(tree).count() as u64))

@@ -1,7 +1,7 @@
 //! Picks a short [`CompactString`]'s head and tail out of its inline buffer with one byte shuffle.
 //!
 //! A slice does not let us read past its end, so the portable way takes seven loads and twice the
-//! time. That is a twentieth of word count.
+//! time. That costs word count a twentieth of its rate.
 
 #![allow(unsafe_code)]
 

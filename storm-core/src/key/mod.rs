@@ -1,19 +1,9 @@
+#[cfg(all(target_arch = "x86_64", target_pointer_width = "64", not(miri)))]
+mod inline;
+
 use std::hint::select_unpredictable;
 
 use crate::CompactString;
-
-cfg_select! {
-    all(target_arch = "x86_64", target_pointer_width = "64", not(miri)) => {
-        mod inline;
-        use inline::write_compact;
-    }
-    _ => {
-        #[inline(always)]
-        fn write_compact(text: &CompactString, hasher: &mut KeyHasher) {
-            hasher.write_bytes(text.as_bytes());
-        }
-    }
-}
 
 /// A value that a fields or partial-key grouping can route by.
 ///
@@ -166,7 +156,12 @@ keys!(u128, i128 => Self, |number, hasher| {
     hasher.write_number((*number >> 64) as u64);
 });
 keys!(str, String => String, |text, hasher| hasher.write_bytes(text.as_bytes()));
-keys!(CompactString => String, |text, hasher| write_compact(text, hasher));
+keys!(CompactString => String, |text, hasher| cfg_select! {
+    all(target_arch = "x86_64", target_pointer_width = "64", not(miri)) => {
+        inline::write_compact(text, hasher)
+    }
+    _ => hasher.write_bytes(text.as_bytes()),
+});
 keys!(crate::TaskId => Self, |task, hasher| hasher.write_number(task.number().into()));
 
 #[inline]

@@ -34,6 +34,7 @@ impl Root {
     }
 
     /// How many trees its ledger opened from `earlier` up to this one.
+    #[inline]
     pub fn since(self, earlier: Self) -> usize {
         (self.0.wrapping_sub(earlier.0) >> LEDGER_BITS) as usize
     }

@@ -130,8 +130,80 @@ fn leaves() -> impl Strategy<Value = Vec<(usize, Fate)>> {
     prop::collection::vec((0..12_usize, fate), 1..120)
 }
 
+#[derive(Clone, Copy, Debug)]
+enum Step {
+    Open(usize),
+    /// One of the two halves of the opening share, for trees from this far back.
+    Ack {
+        back: usize,
+        picks: u32,
+        half: usize,
+    },
+    /// All but the oldest few, so that the ring comes round to those without growing.
+    FailAllBut(usize),
+    Tick,
+}
+
+fn steps() -> impl Strategy<Value = Vec<Step>> {
+    let ack = (0..160_usize, any::<u32>(), 0..2_usize);
+    let step = prop_oneof![
+        6 => (1..40_usize).prop_map(Step::Open),
+        12 => ack.prop_map(|(back, picks, half)| Step::Ack { back, picks, half }),
+        3 => (0..8_usize).prop_map(Step::FailAllBut),
+        1 => Just(Step::Tick),
+    ];
+    prop::collection::vec(step, 1..120)
+}
+
+/// The trees that each step ends, when picks are paid by `ack`.
+fn outcomes(
+    steps: &[Step],
+    ack: impl Fn(&mut Ledger<usize>, Root, u32, u64, &mut Vec<usize>),
+) -> Vec<Vec<usize>> {
+    let (mut ledger, mut opened, mut now) = (ledger(), 1, 0);
+    let (origin, opening) = ledger.open(0);
+    // The second leaves a debt whose lower bits are all zero.
+    let halves = [5 << 32, opening ^ 5 << 32];
+    let mut take = |step| {
+        let mut ended = Vec::new();
+        match step {
+            Step::Open(count) => {
+                (opened..opened + count).for_each(|tree| _ = ledger.open(tree));
+                opened += count;
+            }
+            Step::Ack { back, picks, half } => {
+                let first = origin.plus(opened.saturating_sub(back));
+                ack(&mut ledger, first, picks, halves[half], &mut ended);
+            }
+            Step::FailAllBut(kept) => {
+                let roots = (0..opened).map(|tree| origin.plus(tree));
+                let open: Vec<_> = roots.filter(|&root| ledger.is_open(root)).collect();
+                ended.extend(open.into_iter().skip(kept).filter_map(|root| ledger.fail(root)));
+            }
+            Step::Tick => {
+                now += 1;
+                ended = expired_at(&mut ledger, now);
+            }
+        }
+        ended
+    };
+    steps.iter().copied().chain([Step::Tick; LIFETIME as usize]).map(&mut take).collect()
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    #[test]
+    fn acking_picked_trees_is_acking_each_of_them(steps in steps()) {
+        let together = outcomes(&steps, |ledger, first, picks, share, ended| {
+            ledger.ack_picked(first, picks, share, |_, tree| ended.push(tree));
+        });
+        let one_by_one = outcomes(&steps, |ledger, first, picks, share, ended| {
+            let picked = (0..32).filter(|at| picks >> at & 1 == 1);
+            ended.extend(picked.filter_map(|at| ledger.ack(first.plus(at), share)));
+        });
+        prop_assert_eq!(together, one_by_one);
+    }
 
     #[test]
     fn each_tree_gets_its_one_right_outcome_in_any_order(leaves in leaves(), seed: u64) {

@@ -3,7 +3,8 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use super::runs::{Roots, Run, Runs, occupied};
+use super::runs::{Roots, Run, Runs};
+use super::sizes::Sizes;
 use super::{Outbox, Root};
 use crate::TaskId;
 
@@ -32,10 +33,10 @@ impl Batch {
 
     /// The trees of those tuples.
     pub fn backlog(&self) -> Backlog {
-        let Cursor { runs, entered, series_left, sizes_left, .. } = &self.cursor;
+        let Cursor { runs, entered, series_left, picks_left, .. } = &self.cursor;
         let done = runs.get(entered - 1).map_or(0, |run| {
-            let trees = |(count, picks): (usize, u8)| count + picks.count_ones() as usize;
-            trees(run.span()) - 1 - trees((*series_left, occupied(*sizes_left)))
+            let trees = |(count, picks): (usize, u32)| count + picks.count_ones() as usize;
+            trees(run.span()) - 1 - trees((*series_left, *picks_left))
         });
         Backlog { runs: runs.clone(), from: entered - 1, done }
     }
@@ -76,8 +77,11 @@ pub struct Cursor {
     /// How many tuples of the current series follow this one, and the share of each.
     series_left: usize,
     series_share: u64,
-    /// In a bundle, the sizes of the trees that follow this one.
-    sizes_left: u64,
+    /// In a bundle: the trees that follow this one, this one's position, and the sizes of all.
+    picks_left: u32,
+    position: u32,
+    sizes: Sizes,
+    bundle_ends_at: usize,
 }
 
 impl Cursor {
@@ -89,8 +93,7 @@ impl Cursor {
     pub fn advance(&mut self) {
         if self.series_left > 0 {
             self.skip_in_series(1);
-        } else if self.sizes_left != 0 {
-            self.roots.skip(1);
+        } else if self.picks_left != 0 {
             self.enter_in_bundle();
         } else {
             self.enter_next_run();
@@ -101,14 +104,19 @@ impl Cursor {
     pub fn ack_until(&mut self, remaining: usize, outbox: &mut Outbox) {
         while self.ends_at >= remaining && self.entered <= self.runs.len() {
             let whole = self.series_left.min(self.ends_at - remaining);
+            let is_bundle_over = self.picks_left != 0 && self.bundle_ends_at >= remaining;
             match self.roots {
                 Roots::One(root) if whole > 0 && self.share == self.series_share => {
                     outbox.ack_series(root, self.share, (whole + 1, 0));
                     self.skip_in_series(whole);
                 }
+                Roots::One(root) if is_bundle_over && self.share == self.series_share => {
+                    outbox.ack_series(root, self.share, (0, self.picks_left >> self.position | 1));
+                    (self.picks_left, self.ends_at) = (0, self.bundle_ends_at);
+                }
                 _ => outbox.ack(&self.roots, self.share),
             }
-            if self.series_left == 0 && self.sizes_left == 0 {
+            if self.series_left == 0 && self.picks_left == 0 {
                 self.ack_whole_runs(remaining, outbox);
             }
             self.advance();
@@ -137,26 +145,27 @@ impl Cursor {
         self.ends_at -= tuples;
     }
 
-    /// Moves to the first of the trees in `sizes_left` that has tuples.
+    /// Moves to the first of the trees in `picks_left`.
     #[inline(always)]
     fn enter_in_bundle(&mut self) {
-        let empty = self.sizes_left.trailing_zeros() / u8::BITS;
-        let sizes = self.sizes_left >> (empty * u8::BITS);
-        self.roots.skip(empty as usize);
-        self.ends_at -= usize::from(sizes as u8);
-        (self.share, self.sizes_left) = (self.series_share, sizes >> u8::BITS);
+        let next = self.picks_left.trailing_zeros();
+        self.picks_left &= self.picks_left - 1;
+        self.roots.skip((next - self.position) as usize);
+        self.ends_at -= self.sizes.of(next as usize);
+        (self.share, self.position) = (self.series_share, next);
     }
 
     #[inline(always)]
     fn enter_next_run(&mut self) {
         if let Some(run) = self.runs.get(self.entered) {
             (self.roots, self.share, self.series_share) = (run.roots.clone(), run.share, run.share);
-            if run.sizes == 0 {
+            if let Some(sizes) = run.sizes {
+                (self.picks_left, self.position, self.sizes) = (sizes.occupied(), 0, sizes);
+                self.bundle_ends_at = self.ends_at - run.len();
+                self.enter_in_bundle();
+            } else {
                 self.series_left = if run.is_series { run.len() - 1 } else { 0 };
                 self.ends_at -= run.len() - self.series_left;
-            } else {
-                self.sizes_left = run.sizes;
-                self.enter_in_bundle();
             }
         }
         self.entered += 1;

@@ -1,77 +1,104 @@
-//! Scatters the runs of several consecutive trees as one run per lane.
+//! Scatters the runs of several neighbouring trees as one run per lane.
 //!
-//! A bolt that splits each input by key would otherwise make a run, and its sink an ack, for every
-//! tree and lane. Those take more memory than small tuples do.
+//! Routing by key would otherwise make a run, and its sink an ack, for every tree and lane. Those
+//! take more memory than small tuples do.
 
+use super::Root;
 use super::divide::Ledgering;
 use super::lane::Lane;
-use super::runs::{Roots, Run, occupied};
+use super::runs::{Roots, Run};
+use super::sizes::{Sizes, WIDTH};
 
-/// The most trees in a bundle, and the most lanes: each has a byte of one register.
-pub const WIDTH: usize = size_of::<u64>();
-/// Fewer trees are cheaper one by one.
+/// Fewer trees are cheaper one by one, and so are fewer tuples for each lane.
 const FEWEST_TREES: usize = 3;
-/// A one in each lane's byte. `NOWHERE` falls on the zeros that follow.
-const ONE_IN: [u64; 2 * WIDTH] = {
-    let (mut ones, mut lane) = ([0; 2 * WIDTH], 0);
-    while lane < WIDTH {
-        ones[lane] = 1 << (lane * u8::BITS as usize);
-        lane += 1;
-    }
-    ones
-};
+const FEWEST_PER_LANE: usize = 2;
 
-/// Takes the leading runs, if they are short, of consecutive trees, and have one share. A tree that
-/// was paid parts of another's share could seem complete too soon.
-#[inline(always)]
-pub fn take_from<'a>(runs: &mut &'a [Run]) -> Option<&'a [Run]> {
-    let &Run { roots: Roots::One(first), share, .. } = runs.first()? else { return None };
-    let fits = |&(at, run): &(usize, &Run)| {
-        let is_next = matches!(run.roots, Roots::One(root) if root == first.plus(at));
-        let is_short = run.len() <= if run.is_series { 1 } else { u8::MAX.into() };
-        is_next && is_short && run.share == share
-    };
-    let trees = runs.iter().take(WIDTH).enumerate().take_while(fits).count();
-    if trees < FEWEST_TREES { None } else { runs.split_off(..trees) }
+/// Runs that can be bundled: short, with one share, and of trees that follow closely on the first.
+/// A tree that was paid parts of another's share could seem complete too soon.
+pub struct Neighbours<'a> {
+    pub runs: &'a [Run],
+    first: Root,
+    trees: usize,
+    tuples: usize,
 }
 
-/// Each lane gets one share, which it pays to those trees that have a tuple in it. What that leaves
-/// a tree owing is paid here, so that no tree waits for a task that has none of its tuples.
-pub fn scatter(runs: &[Run], firsts: &mut &[usize], lanes: &mut [Lane], books: &mut Ledgering<'_>) {
-    // These XOR to each tree's share, so one that reaches every lane leaves nothing to pay.
-    let mut shares = [0; WIDTH];
-    shares[0] = runs[0].share;
-    for lane in 1..lanes.len() {
-        shares[lane] = books.shares.draw();
-        shares[0] ^= shares[lane];
+impl<'a> Neighbours<'a> {
+    /// As many as there are at the front.
+    #[inline(always)]
+    pub fn among(runs: &'a [Run]) -> Option<Self> {
+        let &Run { roots: Roots::One(first), share, .. } = runs.first()? else { return None };
+        let (mut reach, mut trees, mut tuples) = (0, 0, 0);
+        let fits = |run: &&Run| {
+            let Roots::One(root) = run.roots else { return false };
+            let (at, count) = (root.since(first), if run.is_series { run.len() } else { 1 });
+            let is_next = first.plus(at) == root && at >= reach && at + count <= WIDTH;
+            let fits = is_next && run.len() <= u8::MAX.into() && run.share == share;
+            if fits {
+                (reach, trees, tuples) = (at + count, trees + count, tuples + run.len());
+            }
+            fits
+        };
+        let runs = &runs[..runs.iter().take_while(fits).count()];
+        (trees > 0).then_some(Self { runs, first, trees, tuples })
     }
 
-    let paid = [subset_sums(&shares[..4]), subset_sums(&shares[4..])];
+    pub fn are_worth_bundling(&self, lanes: usize) -> bool {
+        self.trees >= FEWEST_TREES && self.tuples >= FEWEST_PER_LANE * lanes
+    }
 
-    let mut counts = [[0; WIDTH]; WIDTH];
-    for (run, counts) in runs.iter().zip(&mut counts) {
-        let chosen = firsts.split_off(..run.len()).expect("chosen for");
-        let sum: u64 = chosen.iter().map(|lane| ONE_IN[lane % ONE_IN.len()]).sum();
-        *counts = sum.to_le_bytes();
-        let reached = usize::from(occupied(sum));
-        if let left @ 1.. = run.share ^ paid[0][reached % 16] ^ paid[1][reached / 16] {
-            books.outbox.ack(&run.roots, left);
+    /// `rows` are one per lane, then one for tuples that go nowhere. They are empty before and after.
+    pub fn scatter(
+        &self,
+        firsts: &mut &[usize],
+        lanes: &mut [Lane],
+        rows: &mut [Sizes],
+        books: &mut Ledgering<'_>,
+    ) {
+        let present = self.count(firsts, rows);
+        // Trees of one tuple each go whole to its lane. Otherwise each lane gets a part of the share,
+        // and pays it to the trees that have a tuple there. The others are paid it now, so that no
+        // tree waits for a task that has none of its tuples.
+        let is_split = self.tuples > self.trees;
+        let last = rows.iter().rposition(|row| !row.is_empty()).expect("runs have tuples");
+        let mut rest = self.runs[0].share;
+        for (position, row) in rows[..=last].iter_mut().enumerate() {
+            let reached = row.occupied();
+            if reached == 0 {
+                continue;
+            }
+            let mut share = rest;
+            if is_split && position < last {
+                share = books.shares.draw();
+                rest ^= share;
+            }
+            let mut unpaid = if is_split { present } else { reached };
+            let sizes = std::mem::take(row);
+            if let Some(lane) = lanes.get_mut(position) {
+                lane.runs.cover_bundle(self.first, share, sizes);
+                unpaid &= !reached;
+            }
+            if unpaid != 0 {
+                books.outbox.ack_series(self.first, share, (0, unpaid));
+            }
         }
     }
-    for ((position, lane), share) in lanes.iter_mut().enumerate().zip(shares) {
-        let sizes = u64::from_le_bytes(counts.each_ref().map(|counts| counts[position]));
-        if sizes != 0 {
-            lane.runs.cover_bundle(&runs[0].roots, share, sizes);
-        }
-    }
-}
 
-/// For each subset of four shares, as bits, their XOR.
-#[inline(always)]
-fn subset_sums(shares: &[u64]) -> [u64; 16] {
-    let mut sums = [0; 16];
-    for subset in 1..16_usize {
-        sums[subset] = sums[subset & (subset - 1)] ^ shares[subset.trailing_zeros() as usize];
+    /// Counts each tree's tuples into the rows, and returns the trees as bits.
+    #[inline(never)]
+    fn count(&self, firsts: &mut &[usize], rows: &mut [Sizes]) -> u32 {
+        let Some(nowhere) = rows.len().checked_sub(1) else { return 0 };
+        let mut present = 0;
+        for run in self.runs {
+            let at = run.roots.as_slice()[0].since(self.first);
+            let chosen = firsts.split_off(..run.len()).expect("chosen for").iter();
+            if run.is_series {
+                chosen.zip(at..).for_each(|(&lane, at)| rows[lane.min(nowhere)].add_one(at));
+                present |= u32::MAX >> (WIDTH - run.len()) << at;
+            } else {
+                chosen.for_each(|&lane| rows[lane.min(nowhere)].add_one(at));
+                present |= 1 << at;
+            }
+        }
+        present
     }
-    sums
 }

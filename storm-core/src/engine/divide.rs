@@ -1,8 +1,12 @@
 //! Chooses lanes for staged tuples, and splits their runs' shares to match.
 
+use std::slice::from_ref;
+
+use super::bundle::Neighbours;
 use super::lane::Lane;
-use super::runs::{Roots, Runs};
-use super::{Outbox, Shares, bundle};
+use super::runs::{Roots, Run, Runs};
+use super::sizes::{Sizes, WIDTH};
+use super::{Outbox, Shares};
 use crate::grouping::Chosen;
 
 pub const NOWHERE: usize = usize::MAX;
@@ -47,38 +51,95 @@ impl Choices {
 /// every lane instead would take branches as unpredictable as the keys.
 type Touched = u64;
 
-/// Covers the tuples that were scattered to each lane. `counts` is all zeros, before and after.
+/// Room to count tuples by lane. It is all zeros between uses.
+pub struct Tallies {
+    counts: Vec<usize>,
+    rows: Vec<Sizes>,
+}
+
+impl Tallies {
+    pub fn new(lanes: usize) -> Self {
+        Self { counts: vec![0; lanes], rows: vec![Sizes::default(); lanes + 1] }
+    }
+}
+
+/// Covers the tuples that were scattered to each lane.
 pub fn scatter_runs(
     staged: &Runs,
     choices: &Choices,
     lanes: &mut [Lane],
-    counts: &mut [usize],
-    mut ledgering: Ledgering<'_>,
+    tallies: &mut Tallies,
+    ledgering: Ledgering<'_>,
 ) {
-    let (mut runs, mut firsts, mut extras) =
-        (&staged.list[..], &choices.firsts[..], &choices.extras[..]);
-    let may_bundle = extras.is_empty() && lanes.len() <= bundle::WIDTH;
+    let (firsts, extras) = (&choices.firsts[..], &choices.extras[..]);
+    let mut divider = Divider { chosen: firsts.len(), firsts, extras, lanes, tallies, ledgering };
+    if !extras.is_empty() {
+        return divider.one_by_one(&staged.list);
+    }
+    let mut runs = &staged.list[..];
     while let Some(run) = runs.first() {
-        if may_bundle && let Some(bundled) = bundle::take_from(&mut runs) {
-            bundle::scatter(bundled, &mut firsts, lanes, &mut ledgering);
-            continue;
+        if let Some(neighbours) = Neighbours::among(runs) {
+            divider.together(&neighbours);
+            runs = &runs[neighbours.runs.len()..];
+        } else {
+            divider.alone(run);
+            runs = &runs[1..];
         }
-        runs = &runs[1..];
-        run.for_each_plain(|roots, share, len| {
-            let mut touched = 0;
-            let mut count = |lane: usize| {
-                counts.get_mut(lane).into_iter().for_each(|count| *count += 1);
-                touched |= 1 << (lane % Touched::BITS as usize);
-            };
-            firsts.split_off(..len).expect("chosen for").iter().copied().for_each(&mut count);
-            while let [(of, lane), rest @ ..] = extras
-                && *of < choices.firsts.len() - firsts.len()
-            {
-                count(*lane);
-                extras = rest;
-            }
-            split_share(roots, share, touched, lanes, counts, &mut ledgering);
-        });
+    }
+}
+
+struct Divider<'a, 'b> {
+    /// How many tuples there are, and the choices for those that have yet to be covered.
+    chosen: usize,
+    firsts: &'a [usize],
+    extras: &'a [(usize, usize)],
+    lanes: &'a mut [Lane],
+    tallies: &'a mut Tallies,
+    ledgering: Ledgering<'b>,
+}
+
+impl Divider<'_, '_> {
+    fn together(&mut self, neighbours: &Neighbours<'_>) {
+        if neighbours.are_worth_bundling(self.lanes.len()) {
+            let Self { firsts, lanes, tallies, ledgering, .. } = self;
+            neighbours.scatter(firsts, lanes, &mut tallies.rows, ledgering);
+        } else {
+            self.one_by_one(neighbours.runs);
+        }
+    }
+
+    /// A long series is its own neighbour.
+    fn alone(&mut self, run: &Run) {
+        if !run.is_series {
+            return self.one_by_one(from_ref(run));
+        }
+        let mut rest = run.clone();
+        while rest.len() > 0 {
+            let front = rest.split_front(rest.len().min(WIDTH), self.ledgering.shares);
+            self.together(&Neighbours::among(from_ref(&front)).expect("it is short"));
+        }
+    }
+
+    fn one_by_one(&mut self, runs: &[Run]) {
+        let Self { chosen, firsts, extras, lanes, tallies: Tallies { counts, .. }, ledgering } =
+            self;
+        for run in runs {
+            run.for_each_plain(|roots, share, len| {
+                let mut touched = 0;
+                let mut count = |lane: usize| {
+                    counts.get_mut(lane).into_iter().for_each(|count| *count += 1);
+                    touched |= 1 << (lane % Touched::BITS as usize);
+                };
+                firsts.split_off(..len).expect("chosen for").iter().copied().for_each(&mut count);
+                while let [(of, lane), rest @ ..] = *extras
+                    && *of < *chosen - firsts.len()
+                {
+                    count(*lane);
+                    *extras = rest;
+                }
+                split_share(roots, share, touched, lanes, counts, ledgering);
+            });
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::marker::PhantomData;
 use std::time::Duration;
 
-use super::divide::{Choices, Ledgering, scatter_runs};
+use super::divide::{Choices, Ledgering, Tallies, scatter_runs};
 use super::lane::Lane;
 use super::runs::Runs;
 use super::tuples::{Buckets, Staged, typed};
@@ -55,6 +55,7 @@ pub struct Edge {
     loads: Vec<Load>,
     counts: Vec<usize>,
     choices: Choices,
+    tallies: Tallies,
     last_dealt: bool,
     pub may_divert: bool,
 }
@@ -66,6 +67,7 @@ impl Edge {
             router,
             buckets: like.buckets(lanes.len()),
             counts: vec![0; lanes.len()],
+            tallies: Tallies::new(lanes.len()),
             lanes,
             loads: Vec::new(),
             choices: Choices::default(),
@@ -139,8 +141,13 @@ impl Edge {
         }
         self.buckets.scatter(tuples, &self.choices);
         if runs.list.iter().any(|run| !run.roots.is_none()) {
-            self.counts.fill(0);
-            return scatter_runs(runs, &self.choices, &mut self.lanes, &mut self.counts, ledgering);
+            return scatter_runs(
+                runs,
+                &self.choices,
+                &mut self.lanes,
+                &mut self.tallies,
+                ledgering,
+            );
         }
         for (position, lane) in self.lanes.iter_mut().enumerate() {
             if let added @ 1.. = self.buckets.count(position) - lane.runs.covered {

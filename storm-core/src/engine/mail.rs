@@ -28,7 +28,7 @@ pub struct Mail {
 pub(crate) struct Ack {
     pub first: Root,
     pub trees: u32,
-    pub picks: u8,
+    pub picks: u32,
     #[serde(with = "postcard::fixint::le")]
     pub share: u64,
 }
@@ -105,7 +105,7 @@ impl Outbox {
     }
 
     #[inline(always)]
-    pub(crate) fn ack_series(&mut self, first: Root, share: u64, (trees, picks): (usize, u8)) {
+    pub(crate) fn ack_series(&mut self, first: Root, share: u64, (trees, picks): (usize, u32)) {
         let ack = || Ack { first, trees: trees as u32, picks, share };
         self.mail_for(first).acks.extend(std::iter::once_with(ack));
     }

@@ -24,6 +24,7 @@ mod record;
 pub(crate) mod runs;
 mod sampler;
 mod signal;
+mod sizes;
 mod spares;
 mod spout_task;
 pub(crate) mod stage;

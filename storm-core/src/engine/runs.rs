@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::sizes::Sizes;
 use super::{Root, Shares};
 
 /// The trees that a tuple belongs to.
@@ -75,8 +76,8 @@ pub struct Run {
     pub share: u64,
     len: u32,
     pub is_series: bool,
-    /// Zero, unless it is a bundle. Then byte `n` counts the tuples of its `n`th tree.
-    pub sizes: u64,
+    /// Only a bundle has these.
+    pub sizes: Option<Sizes>,
 }
 
 impl Run {
@@ -94,18 +95,17 @@ impl Run {
 
     /// Whether a lane could have made it.
     pub fn is_plausible(&self) -> bool {
-        let is_whole = self.sizes == 0 || (self.is_series && sum_of_bytes(self.sizes) == self.len);
+        let is_whole = self.sizes.is_none_or(|sizes| self.is_series && sizes.total() == self.len);
         self.len > 0 && is_whole && (!self.is_series || matches!(self.roots, Roots::One(_)))
     }
 
     /// A plain run for each of a bundle's trees that has tuples.
-    fn unbundle(&self) -> Vec<Self> {
-        let sizes = self.sizes.to_le_bytes().into_iter().filter(|&size| size > 0);
-        let plain = |(root, size): (Root, u8)| {
-            let (roots, len) = (Roots::One(root), size.into());
-            Self { roots, share: self.share, len, is_series: false, sizes: 0 }
+    fn unbundle(&self, sizes: Sizes) -> Vec<Self> {
+        let plain = |root: Root| {
+            let len = sizes.of(root.since(self.roots.as_slice()[0])) as u32;
+            Self { roots: Roots::One(root), share: self.share, len, is_series: false, sizes: None }
         };
-        self.trees().zip(sizes).map(plain).collect()
+        self.trees().map(plain).collect()
     }
 
     /// Splits off its first `len` tuples. It must not be a bundle.
@@ -134,31 +134,17 @@ impl Run {
 
     /// Its trees, as [`trees_from`] takes them.
     #[inline(always)]
-    pub fn span(&self) -> (usize, u8) {
-        match self.sizes {
-            0 => (if self.is_series { self.len() } else { 1 }, 0),
-            sizes => (0, occupied(sizes)),
+    pub fn span(&self) -> (usize, u32) {
+        match &self.sizes {
+            None => (if self.is_series { self.len() } else { 1 }, 0),
+            Some(sizes) => (0, sizes.occupied()),
         }
     }
 }
 
-#[inline(always)]
-fn sum_of_bytes(sizes: u64) -> u32 {
-    sizes.to_le_bytes().into_iter().map(u32::from).sum()
-}
-
-/// Bit `n` says whether byte `n` is above zero.
-#[inline(always)]
-pub fn occupied(sizes: u64) -> u8 {
-    const LOW_BITS: u64 = 0x7f7f_7f7f_7f7f_7f7f;
-    // Adding carries into the top bit of each such byte, and the product gathers those bits.
-    let tops = (((sizes & LOW_BITS) + LOW_BITS) | sizes) & !LOW_BITS;
-    (tops.wrapping_mul(0x0002_0408_1020_4081) >> 56) as u8
-}
-
 /// From `first` on: `count` consecutive trees, or those that the bits of `picks` stand for.
 #[inline(always)]
-pub fn trees_from(first: Root, count: usize, mut picks: u8) -> impl Iterator<Item = Root> {
+pub fn trees_from(first: Root, count: usize, mut picks: u32) -> impl Iterator<Item = Root> {
     let mut consecutive = 0..count;
     std::iter::from_fn(move || {
         let at = consecutive.next().or_else(|| {
@@ -196,9 +182,13 @@ impl Runs {
     pub fn cover_one(&mut self, root: Root, share: u64) {
         self.covered += 1;
         match self.list.last_mut() {
-            Some(Run { roots: Roots::One(first), share: each, len, is_series: true, sizes: 0 })
-                if first.plus(*len as usize) == root && *each == share =>
-            {
+            Some(Run {
+                roots: Roots::One(first),
+                share: each,
+                len,
+                is_series: true,
+                sizes: None,
+            }) if first.plus(*len as usize) == root && *each == share => {
                 *len += 1;
             }
             _ => self.begin_run(&Roots::One(root), share, 1, true),
@@ -206,10 +196,10 @@ impl Runs {
     }
 
     #[inline(always)]
-    pub fn cover_bundle(&mut self, first: &Roots, share: u64, sizes: u64) {
-        let len = sum_of_bytes(sizes);
+    pub fn cover_bundle(&mut self, first: Root, share: u64, sizes: Sizes) {
+        let (len, sizes) = (sizes.total(), Some(sizes));
         self.covered += len as usize;
-        let run = || Run { roots: first.clone(), share, len, is_series: true, sizes };
+        let run = || Run { roots: Roots::One(first), share, len, is_series: true, sizes };
         self.list.extend(std::iter::once_with(run));
     }
 
@@ -217,7 +207,7 @@ impl Runs {
     fn begin_run(&mut self, roots: &Roots, share: u64, len: usize, is_series: bool) {
         // Built in place: a run copied from the stack would be read in other widths than it was
         // written in, which stalls the processor.
-        let run = || Run { roots: roots.clone(), share, len: len as u32, is_series, sizes: 0 };
+        let run = || Run { roots: roots.clone(), share, len: len as u32, is_series, sizes: None };
         self.list.extend(std::iter::once_with(run));
     }
 
@@ -242,8 +232,10 @@ impl Runs {
             first -= 1;
             covered += self.list[first].len();
         }
-        if covered > count && self.list[first].sizes != 0 {
-            let plain = self.list[first].unbundle();
+        if covered > count
+            && let Some(sizes) = self.list[first].sizes
+        {
+            let plain = self.list[first].unbundle(sizes);
             self.list.splice(first..=first, plain);
             return self.split_off(count, shares);
         }

@@ -8,7 +8,6 @@ use std::time::Duration;
 use storm_acker::Ledger;
 
 use super::mail::{Ack, Note};
-use super::runs::trees_from;
 use super::{Mail, Nanos, Root, Shares, Watcher};
 use crate::hook::SpoutInfo;
 use crate::{Context, Failure, Reason};
@@ -152,23 +151,20 @@ impl<Id: Send + 'static> Tracker<Id> {
     }
 
     fn apply_acks(&mut self, acks: &[Ack], posted: Nanos, acked: &mut Vec<Id>) {
-        // Trees of one batch share a latency, and are recorded together.
-        let (mut recorded, mut batch_began) = (acked.len(), 0);
+        let Self { stream, ledger, watchers, .. } = self;
+        let mut done =
+            Completions { stream, watchers, posted, recorded: acked.len(), began: 0, acked };
         for &Ack { first, trees, picks, share } in acks {
-            // Not `for_each`, whose closure is left out of line.
-            for root in trees_from(first, trees as usize, picks) {
-                let Some((id, began)) = self.ledger.ack(root, share) else { continue };
-                if began != batch_began {
-                    self.stream.acked(&acked[recorded..], posted.saturating_sub(batch_began));
-                    (recorded, batch_began) = (acked.len(), began);
-                }
-                acked.push(id);
-                if !self.watchers.is_empty() {
-                    self.watchers.remove(&root);
+            if picks != 0 {
+                ledger.ack_picked(first, picks, share, |root, tree| done.add(root, tree));
+            }
+            for root in (0..trees as usize).map(|at| first.plus(at)) {
+                if let Some(tree) = ledger.ack(root, share) {
+                    done.add(root, tree);
                 }
             }
         }
-        self.stream.acked(&acked[recorded..], posted.saturating_sub(batch_began));
+        done.record();
     }
 
     fn apply(&mut self, root: Root, note: Note, outcomes: &mut Outcomes<Id>) {
@@ -224,6 +220,37 @@ impl<Id: Send + 'static> Tracker<Id> {
             ctx.call_hooks(&mut |hook| hook.spout_fail(&info, &why));
         }
         outcomes.failed.push((id, why));
+    }
+}
+
+/// The trees that one mail completes. Those of one batch share a latency, and are recorded together.
+struct Completions<'a, Id> {
+    stream: &'a Stream,
+    watchers: &'a mut HashMap<Root, Vec<Arc<dyn Watcher>>>,
+    posted: Nanos,
+    acked: &'a mut Vec<Id>,
+    /// How many of `acked` are recorded, and when the batch of the rest was begun.
+    recorded: usize,
+    began: Nanos,
+}
+
+impl<Id: Any> Completions<'_, Id> {
+    #[inline(always)]
+    fn add(&mut self, root: Root, (id, began): (Id, Nanos)) {
+        if began != self.began {
+            self.record();
+            self.began = began;
+        }
+        self.acked.push(id);
+        if !self.watchers.is_empty() {
+            self.watchers.remove(&root);
+        }
+    }
+
+    #[inline(always)]
+    fn record(&mut self) {
+        self.stream.acked(&self.acked[self.recorded..], self.posted.saturating_sub(self.began));
+        self.recorded = self.acked.len();
     }
 }
 

@@ -26,13 +26,19 @@ struct Part {
 struct Plan {
     seed: u64,
     tasks: usize,
+    /// Nearly every tree has exactly one part, as when a spout's tuples are routed by key.
+    is_plain: bool,
 }
 
 impl Plan {
     fn parts(self, tree: u64) -> impl Iterator<Item = Part> {
         let roll =
             move |salt: u64, sides: u64| KeyHasher::hash(&vec![self.seed, tree, salt]) % sides;
-        let count = if roll(0, 300) == 0 { 250 + roll(1, 12) } else { roll(1, 12) };
+        let count = match roll(0, 300) {
+            0 => 250 + roll(1, 12),
+            4.. if self.is_plain => 1,
+            _ => roll(1, 12),
+        };
         (1..=count).map(move |part| Part {
             tree,
             task: roll(2 * part, self.tasks as u64 + 1) as usize,
@@ -126,9 +132,10 @@ impl Trees {
 }
 
 fn check(wire: impl Fn(Trees, Plan) -> Topology) {
-    let shapes = [(1, 1), (2, 1), (3, 1), (8, 1), (9, 1), (2, 2), (8, 3)];
-    for (seed, (tasks, workers)) in (0..).zip(shapes) {
-        let (plan, trees) = (Plan { seed, tasks }, Trees::new());
+    let shapes = [(1, 1), (2, 1), (3, 1), (8, 1), (70, 1), (2, 2), (8, 3)];
+    let cases = shapes.into_iter().flat_map(|shape| [(shape, false), (shape, true)]);
+    for (seed, ((tasks, workers), is_plain)) in (0..).zip(cases) {
+        let (plan, trees) = (Plan { seed, tasks, is_plain }, Trees::new());
         let topology = wire(trees.clone(), plan);
         Simulator::new(seed)
             .start(Config::default().workers(workers), topology)
@@ -187,7 +194,7 @@ fn so_does_one_behind_a_second_split() {
 #[test]
 fn trees_that_wait_together_in_a_queue_do_not_time_out() {
     for seed in 0..3 {
-        let (plan, trees) = (Plan { seed, tasks: 2 }, Trees::new());
+        let (plan, trees) = (Plan { seed, tasks: 2, is_plain: false }, Trees::new());
         let topology = topology! {
             spout source = trees;
             bolt split = plan;
@@ -221,7 +228,7 @@ impl Trap {
 
 #[test]
 fn a_stuck_task_holds_up_no_tree_that_has_nothing_in_it() {
-    let (plan, trees) = (Plan { seed: 1, tasks: 3 }, Trees::new());
+    let (plan, trees) = (Plan { seed: 1, tasks: 3, is_plain: false }, Trees::new());
     let reaches_first = |tree| plan.delivered(tree).any(|part| part.task == 0);
     let bystander = (TREES * 3 / 4..).find(|&tree| {
         plan.delivered(tree).count() > 1 && !reaches_first(tree) && reaches_first(tree + 1)

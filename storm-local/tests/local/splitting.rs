@@ -191,6 +191,31 @@ fn so_does_one_behind_a_second_split() {
     });
 }
 
+#[derive(Clone)]
+struct Detour;
+
+#[bolt]
+impl Detour {
+    fn execute(&mut self, tree: u64, out: &mut Out<u64>) {
+        out.emit(tree);
+    }
+}
+
+#[test]
+fn so_does_one_whose_trees_arrive_out_of_order() {
+    check(|trees, plan| {
+        topology! {
+            spout source = trees.clone();
+            bolt detour(tasks = 3, queue_capacity = 32) = Detour;
+            bolt split = plan;
+            bolt tally(tasks = plan.tasks) = trees.tally;
+            source => detour by fields(self);
+            detour => split by shuffle;
+            split => tally by custom(plan);
+        }
+    });
+}
+
 #[test]
 fn trees_that_wait_together_in_a_queue_do_not_time_out() {
     for seed in 0..3 {

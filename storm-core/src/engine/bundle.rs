@@ -11,7 +11,7 @@ use super::sizes::{Sizes, WIDTH};
 
 /// Fewer trees are cheaper one by one, and so are fewer tuples for each lane.
 const FEWEST_TREES: usize = 3;
-const FEWEST_PER_LANE: usize = 2;
+const FEWEST_PER_LANE: usize = 4;
 
 /// Runs that can be bundled: short, with one share, and of trees that follow closely on the first.
 /// A tree that was paid parts of another's share could seem complete too soon.

@@ -108,7 +108,7 @@ impl Divider<'_, '_> {
         }
     }
 
-    /// A long series is its own neighbour.
+    /// A run with no neighbours. If it is a long series, its parts may still be bundled.
     fn alone(&mut self, run: &Run) {
         if !run.is_series {
             return self.one_by_one(from_ref(run));
@@ -125,6 +125,12 @@ impl Divider<'_, '_> {
             self;
         for run in runs {
             run.for_each_plain(|roots, share, len| {
+                if len == 1 && extras.is_empty() {
+                    return match lanes.get_mut(*firsts.split_off_first().expect("chosen for")) {
+                        Some(lane) => lane.runs.cover(roots, share, 1),
+                        None => ledgering.outbox.ack(roots, share),
+                    };
+                }
                 let mut touched = 0;
                 let mut count = |lane: usize| {
                     counts.get_mut(lane).into_iter().for_each(|count| *count += 1);

@@ -24,8 +24,8 @@ const BACKLOG: Nanos = 100_000_000;
 const AMPLE_WINDOW: usize = 1_024;
 /// A queue that holds this much of its traffic lets its two ends run for long stretches.
 const BURST: Nanos = 12_000_000;
-/// Executors that take turns on one thread need only a round of stints, within these bounds.
-const SHIFT_BURST: (Nanos, Nanos) = (1_000_000, 3_000_000);
+/// Executors that take turns on one thread need only a round of stints, or this if it is longer.
+const LEAST_BURST: Nanos = 1_000_000;
 /// Over a link it must also cover the round trip of the credit.
 const REMOTE_BURST: Nanos = 25_000_000;
 /// Traffic is counted over several bursts, since threads take turns on the processor.
@@ -123,7 +123,7 @@ impl Pace {
         self.passing.add(tuples, took + waited, few_windows);
         self.seen += tuples as u64;
         let local_burst =
-            crew::round().map_or(BURST, |round| nanos(round).clamp(SHIFT_BURST.0, SHIFT_BURST.1));
+            crew::round().map_or(BURST, |round| nanos(round).clamp(LEAST_BURST, BURST));
         let burst = if self.has_remote_senders { REMOTE_BURST } else { local_burst };
         self.traffic.add(tuples, now, burst);
         self.samples.rotate_right(1);

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use crate::answer::Answer;
 use crate::case::Engine;
 use crate::corpus::Corpus;
+use crate::distance;
 use crate::job::Job;
 use crate::sample::Sample;
 use crate::storm::{Cluster, Worker};
@@ -62,6 +63,7 @@ impl Contender<'_> {
             tuples_per_second: case.workload.deliveries(input) as f64 / outcome.seconds,
             latency: outcome.latency,
             peak_bytes: outcome.peak_bytes,
+            distance_nanos: distance::between_cores(),
         })
     }
 }

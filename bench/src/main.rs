@@ -6,6 +6,7 @@ mod cli;
 mod compile_time;
 mod contender;
 mod corpus;
+mod distance;
 mod engines;
 mod instructions;
 mod job;

@@ -38,6 +38,8 @@ pub struct Sample {
     pub tuples_per_second: f64,
     pub latency: Option<Latency>,
     pub peak_bytes: u64,
+    /// How long a cache line took between cores, just after the run.
+    pub distance_nanos: Option<f64>,
 }
 
 /// Times from a line's scheduled emit to its ack.

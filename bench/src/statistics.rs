@@ -14,6 +14,8 @@ pub enum Metric {
     P99,
     /// Megabytes.
     Memory,
+    /// Nanoseconds between cores.
+    Distance,
 }
 
 impl Metric {
@@ -28,6 +30,7 @@ impl Metric {
             Self::P50 => sample.latency?.p50_nanos as f64 / 1e3,
             Self::P99 => sample.latency?.p99_nanos as f64 / 1e3,
             Self::Memory => sample.peak_bytes as f64 / 1e6,
+            Self::Distance => sample.distance_nanos?,
         })
     }
 }

@@ -27,9 +27,10 @@ fn figures(title: &str, results: &Results, paced: bool, columns: [(&str, Metric)
             entrant_label(case),
             results.summary(case, first_metric)?.to_string(),
             results.summary(case, second_metric)?.to_string(),
+            results.summary(case, Metric::Distance).map(|it| it.to_string()).unwrap_or_default(),
         ])
     });
-    table(title, ["Workload", "Engine", first, second], rows)
+    table(title, ["Workload", "Engine", first, second, "Cores apart, ns"], rows)
 }
 
 fn targets(results: &Results) -> String {

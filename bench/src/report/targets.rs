@@ -29,7 +29,7 @@ impl Target {
     pub fn is_met(&self, ratio: f64, goal: f64) -> bool {
         match self.metric {
             Rate => ratio >= goal,
-            P50 | P99 | Memory => ratio <= goal,
+            P50 | P99 | Memory | Metric::Distance => ratio <= goal,
         }
     }
 
@@ -126,6 +126,7 @@ mod tests {
                 tuples_per_second: 1e9 / cost as f64,
                 latency: Some(Latency { p50_nanos: cost, p99_nanos: cost }),
                 peak_bytes: cost,
+                distance_nanos: None,
             }
         };
         Case::all().map(|case| (case, vec![sample(case)])).collect()

@@ -7,8 +7,10 @@ use std::time::{Duration, Instant};
 
 const LOOKS: usize = 5;
 const LOOK: Duration = Duration::from_millis(2);
+/// With fewer in a look, the threads were taking turns on one core.
+const FEWEST_PASSES: u64 = 1_000;
 
-/// The nanoseconds that a cache line takes to pass between two threads. `None` if none passed.
+/// The nanoseconds that a cache line takes to pass between two cores, if two were free.
 pub fn between_cores() -> Option<f64> {
     let (passes, is_over) = (AtomicU64::new(0), AtomicBool::new(false));
     let play = |side| {
@@ -23,7 +25,7 @@ pub fn between_cores() -> Option<f64> {
         let (began, before) = (Instant::now(), passes.load(Relaxed));
         thread::sleep(LOOK);
         let passed = passes.load(Relaxed) - before;
-        (passed > 0).then(|| began.elapsed().as_nanos() as f64 / passed as f64)
+        (passed >= FEWEST_PASSES).then(|| began.elapsed().as_nanos() as f64 / passed as f64)
     };
     thread::scope(|scope| {
         scope.spawn(|| play(0));

@@ -17,7 +17,7 @@ const FIRST_RING: usize = 16;
 pub struct Ledger<P> {
     /// Trees mostly end in the order that they began, so they are written and read in sequence.
     ring: Vec<Option<Tree<P>>>,
-    /// What the ring's trees owe. Kept apart, so that neighbours are paid in one cache line.
+    /// What the ring's trees owe. Kept apart, so that neighbours can be paid together.
     debts: Vec<u64>,
     /// The trees that were still open when the ring came round to them, and their debts.
     lingering: BTreeMap<Root, (Tree<P>, u64)>,

@@ -132,8 +132,8 @@ impl Trees {
 }
 
 fn check(wire: impl Fn(Trees, Plan) -> Topology) {
-    let shapes = [(1, 1), (2, 1), (3, 1), (8, 1), (70, 1), (2, 2), (8, 3)];
-    let cases = shapes.into_iter().flat_map(|shape| [(shape, false), (shape, true)]);
+    let shapes = [(1, 1), (2, 1), (3, 1), (8, 1), (9, 1), (2, 2), (8, 3), (70, 1)];
+    let cases = [false, true].into_iter().flat_map(|is_plain| shapes.map(|it| (it, is_plain)));
     for (seed, ((tasks, workers), is_plain)) in (0..).zip(cases) {
         let (plan, trees) = (Plan { seed, tasks, is_plain }, Trees::new());
         let topology = wire(trees.clone(), plan);
@@ -191,22 +191,12 @@ fn so_does_one_behind_a_second_split() {
     });
 }
 
-#[derive(Clone)]
-struct Detour;
-
-#[bolt]
-impl Detour {
-    fn execute(&mut self, tree: u64, out: &mut Out<u64>) {
-        out.emit(tree);
-    }
-}
-
 #[test]
 fn so_does_one_whose_trees_arrive_out_of_order() {
     check(|trees, plan| {
         topology! {
             spout source = trees.clone();
-            bolt detour(tasks = 3, queue_capacity = 32) = Detour;
+            bolt detour(tasks = 3, queue_capacity = 32) = branch(1);
             bolt split = plan;
             bolt tally(tasks = plan.tasks) = trees.tally;
             source => detour by fields(self);

@@ -1,8 +1,8 @@
 use std::time::Duration;
 
-use crate::engine::desk::Desk;
-use crate::engine::holdings::{Claim, Keeper};
-use crate::engine::mode::BoltMode;
+use crate::engine::lineage::claims::{Claim, Keeper};
+use crate::engine::lineage::input_acks::InputAcks;
+use crate::engine::task::mode::BoltMode;
 use crate::{Context, Fault, Outputs, Source, Tracked, Tuple};
 
 /// A component that processes tuples. `#[bolt]` implements this, and one [`Execute`] or
@@ -26,7 +26,7 @@ pub trait Bolt: Send + Sized + 'static {
     /// Whether it has a `tick` method, without which a tick period is refused.
     const TICKS: bool = true;
 
-    /// Runs before any tuple flows. An error ends the run.
+    /// Spans before any tuple flows. An error ends the run.
     fn prepare(&mut self, ctx: &Context) -> Result<(), Fault> {
         Ok(())
     }
@@ -36,7 +36,7 @@ pub trait Bolt: Send + Sized + 'static {
         None
     }
 
-    /// Runs once per tick period. In an async bolt it waits for the calls in flight.
+    /// Spans once per tick period. In an async bolt it waits for the calls in flight.
     fn tick(&mut self, out: &mut Self::Outputs, ctx: &Context) -> Result<(), Fault> {
         Ok(())
     }
@@ -46,7 +46,7 @@ pub trait Bolt: Send + Sized + 'static {
         None
     }
 
-    /// Runs soon after a wake of [`Context::waker`], once there is room downstream, so that a
+    /// Spans soon after a wake of [`Context::waker`], once there is room downstream, so that a
     /// blocking bolt can emit what another thread has made. A [permanent](Fault::permanent) error
     /// ends the run.
     fn woken(&mut self, out: &mut Self::Outputs, ctx: &Context) -> Result<(), Fault> {
@@ -59,13 +59,13 @@ pub trait Bolt: Send + Sized + 'static {
         Ok(())
     }
 
-    /// Runs when every tree has settled, after the `finish` of every upstream bolt. An error ends
+    /// Spans when every tree has settled, after the `finish` of every upstream bolt. An error ends
     /// the run.
     fn finish(&mut self, end: End, out: &mut Self::Outputs, ctx: &Context) -> Result<(), Fault> {
         Ok(())
     }
 
-    /// Runs last, however the run ends, if `prepare` succeeded.
+    /// Spans last, however the run ends, if `prepare` succeeded.
     fn cleanup(&mut self, ctx: &Context) -> Result<(), Fault> {
         Ok(())
     }
@@ -109,7 +109,7 @@ pub struct Input<'a, T> {
     pub(crate) tuple: T,
     /// How many tuples of its batch come after it.
     pub(crate) behind: usize,
-    pub(crate) desk: &'a mut Desk,
+    pub(crate) acks: &'a mut InputAcks,
 }
 
 impl<T> Input<'_, T> {
@@ -122,14 +122,14 @@ impl<T> Input<'_, T> {
     /// Takes the tuple, to be settled by hand.
     #[inline]
     pub fn track(self) -> Tracked<T> {
-        Tracked { tuple: self.tuple, claim: self.desk.claim(self.behind, Keeper::User) }
+        Tracked { tuple: self.tuple, claim: self.acks.claim(self.behind, Keeper::User) }
     }
 
     /// Like [`track`](Self::track), for a bolt that is sure to settle the tuple by itself in due
     /// course. As in a queue, the tuple's tree times out only if the task is stuck.
     #[inline]
     pub fn track_as_queued(self) -> Tracked<T> {
-        Tracked { tuple: self.tuple, claim: self.desk.claim(self.behind, Keeper::Queue) }
+        Tracked { tuple: self.tuple, claim: self.acks.claim(self.behind, Keeper::Queue) }
     }
 }
 

@@ -131,7 +131,7 @@ impl Config {
         self
     }
 
-    /// Runs every executor on the cluster's tokio pool, not on a thread of its own. Use it only
+    /// Spans every executor on the cluster's tokio pool, not on a thread of its own. Use it only
     /// when no component blocks.
     pub fn shared_pool(mut self, shared: bool) -> Self {
         self.settings.shared_pool = shared;

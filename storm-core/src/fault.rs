@@ -1,6 +1,7 @@
 use std::any::Any;
 use std::error::Error;
 use std::fmt::{self, Display};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -99,6 +100,16 @@ impl Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0.message)
     }
+}
+
+/// Makes a call, and turns a panic in it into a [`Fault`], as the runtime does for a component's
+/// methods. A connector uses it to keep a panic in its user's closure to one message.
+///
+/// # Errors
+/// The call's own, or one that [is a panic](Fault::is_panic).
+#[inline]
+pub fn catch_panic<R>(call: impl FnOnce() -> Result<R, Fault>) -> Result<R, Fault> {
+    catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|panic| Err(Fault::from_panic(panic)))
 }
 
 /// Why a tuple failed.

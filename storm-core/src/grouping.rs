@@ -33,7 +33,7 @@ use crate::{Context, Fault, TaskId};
 )]
 #[allow(unused_variables)]
 pub trait Grouping<T>: Clone + Send + 'static {
-    /// Runs once, before any tuple, with the sending task's context. An error ends the run.
+    /// Spans once, before any tuple, with the sending task's context. An error ends the run.
     fn prepare(&mut self, ctx: &Context, subscription: &Subscription<'_>) -> Result<(), Fault> {
         Ok(())
     }

@@ -76,12 +76,12 @@ pub struct BoltInfo<'a> {
 /// Sees a worker start and end. Register it with [`Config::worker_hook`].
 #[allow(unused_variables)]
 pub trait WorkerHook: Send + 'static {
-    /// Runs before any task is opened or prepared. An error ends the run.
+    /// Spans before any task is opened or prepared. An error ends the run.
     fn start(&mut self, worker: &WorkerInfo<'_>) -> Result<(), Fault> {
         Ok(())
     }
 
-    /// Runs after the tasks have ended, if `start` succeeded.
+    /// Spans after the tasks have ended, if `start` succeeded.
     fn shutdown(&mut self, worker: &WorkerInfo<'_>) {}
 }
 

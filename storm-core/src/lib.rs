@@ -1,4 +1,4 @@
-//! What a Storm topology is made of: tuples, spouts, bolts, groupings, hooks and their wiring.
+//! What a Storm topology is made of: tuples, spouts, bolts, groupings, hooks and their fanout.
 //!
 //! Most programs import [`prelude`], declare their components with the `storm-macros` crate, and
 //! run them with `storm-local`. The macros are sugar over [`Spout`], [`Bolt`] and
@@ -28,11 +28,12 @@ pub use bolt::{AsyncInput, Bolt, End, Execute, ExecuteAsync, Input};
 pub use compact_str::CompactString;
 pub use config::{BadSetting, Config, Settings};
 pub use context::{Context, Source, TaskId};
-pub use engine::mode::{Async, Blocking};
-pub use fault::{Failure, Fault, Reason};
+pub use engine::task::mode::{Accepts, Async, Blocking};
+pub use fault::{Failure, Fault, Reason, catch_panic};
 pub use key::{Key, KeyHasher};
-pub use output::{DefaultStream, Direct, Out, Output, Outputs, SpoutOut};
+pub use output::{DefaultStream, Direct, Out, Output, Outputs, SpoutOut, TypedOutput};
 pub use spout::{Next, NextTuple, NextTupleAsync, Spout};
+pub use storm_acker::Root;
 pub use topology::{Topology, TopologyBuilder};
 pub use tracked::{Anchor, IntoAnchor, Tracked};
 pub use tuple::{AnyTuple, Field, FieldSpec, Tuple};

@@ -6,7 +6,7 @@ use std::fmt::{Debug, Display};
 
 pub use serde;
 
-pub use crate::engine::mode::{Accepts, Built};
+pub use crate::engine::task::mode::{Accepts, Built};
 pub use crate::output::TypedOutput;
 use crate::topology::{BoltNode, Options, SpoutNode};
 use crate::{Bolt, Context, Fault, Field, FieldSpec, Key, Next, Spout, TopologyBuilder, Tuple};

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use crate::engine::mode::SpoutMode;
+use crate::engine::task::mode::SpoutMode;
 use crate::{Context, Failure, Fault, Outputs};
 
 /// A source of tuples, tracked by ids of type `Id`. `#[spout]` implements this, and
@@ -39,17 +39,17 @@ pub trait Spout<Id: Send + 'static = ()>: Send + Sized + 'static {
         false
     }
 
-    /// Runs before any tuple flows.
+    /// Spans before any tuple flows.
     fn open(&mut self, ctx: &Context) -> Result<(), Fault> {
         Ok(())
     }
 
-    /// Runs before the first `next_tuple`, and when the topology is activated again.
+    /// Spans before the first `next_tuple`, and when the topology is activated again.
     fn activate(&mut self, ctx: &Context) -> Result<(), Fault> {
         Ok(())
     }
 
-    /// Runs when the topology is deactivated, killed or finished. Outcomes still arrive.
+    /// Spans when the topology is deactivated, killed or finished. Outcomes still arrive.
     fn deactivate(&mut self, ctx: &Context) -> Result<(), Fault> {
         Ok(())
     }
@@ -70,7 +70,7 @@ pub trait Spout<Id: Send + 'static = ()>: Send + Sized + 'static {
         Ok(())
     }
 
-    /// Runs last, however the run ends, if `open` succeeded.
+    /// Spans last, however the run ends, if `open` succeeded.
     fn close(&mut self, ctx: &Context) -> Result<(), Fault> {
         Ok(())
     }

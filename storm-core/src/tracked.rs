@@ -3,7 +3,7 @@ use std::ops::{Deref, DerefMut};
 use std::time::Duration;
 
 use crate::engine::Root;
-use crate::engine::holdings::Claim;
+use crate::engine::lineage::claims::Claim;
 use crate::{Failure, Fault, Reason};
 
 /// An input tuple that the bolt settles by hand, on any thread, with [`ack`](Self::ack) or
@@ -55,8 +55,8 @@ impl<T> Tracked<T> {
         Anchor(&self.claim)
     }
 
-    /// The trees that the tuple belongs to.
-    #[doc(hidden)]
+    /// The trees that the tuple belongs to: none if it is untracked, and several if it was anchored
+    /// to several inputs.
     pub fn trees(&self) -> &[Root] {
         self.claim.roots.as_slice()
     }

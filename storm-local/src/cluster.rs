@@ -6,7 +6,7 @@ use std::time::Duration;
 use dashmap::{DashMap, Entry};
 use storm_core::{Config, Topology};
 
-use crate::runtime::{Launch, Run, Threads, is_inside_run};
+use crate::runtime::{Attempt, Launch, Threads, is_inside_run};
 use crate::{Report, RunError, Running, SubmitError};
 
 /// How long topologies may drain when their cluster is dropped.
@@ -21,7 +21,7 @@ pub struct LocalCluster(Arc<Cluster>);
 
 #[derive(Default)]
 struct Cluster {
-    runs: Arc<DashMap<String, Arc<Run>>>,
+    runs: Arc<DashMap<String, Arc<Attempt>>>,
     threads: Arc<Threads>,
 }
 
@@ -110,7 +110,7 @@ pub(crate) fn check_name(name: &str) -> Result<(), SubmitError> {
 }
 
 impl Cluster {
-    fn kill_all(&self, drain_deadline: Duration) -> Vec<Arc<Run>> {
+    fn kill_all(&self, drain_deadline: Duration) -> Vec<Arc<Attempt>> {
         let runs: Vec<_> = self.runs.iter().map(|run| run.clone()).collect();
         runs.iter().for_each(|run| run.kill(drain_deadline));
         runs

@@ -4,11 +4,10 @@
 //! steers it and reads its [`metrics`]. [`Reliable`] and [`Batched`] are a ready-made spout and
 //! sink. The `testkit` feature adds harnesses for one component, and a seeded simulation.
 
-mod batched;
 mod cluster;
+mod connector;
 mod error;
 pub mod metrics;
-mod reliable;
 mod report;
 mod running;
 mod runtime;
@@ -17,12 +16,12 @@ pub mod testkit;
 #[doc(hidden)]
 pub mod worker;
 
-pub use batched::Batched;
 pub use cluster::LocalCluster;
-pub use error::{ControlError, RunError, StuckTask, SubmitError};
-pub use reliable::{
+pub use connector::batched::Batched;
+pub use connector::reliable::{
     Channel, DeadLetter, Reliable, Retries, RetryPolicy, RetryStreams, SourceItem, Ticket, Turn,
 };
+pub use error::{ControlError, RunError, StuckTask, SubmitError};
 pub use report::Report;
 pub use running::Running;
 

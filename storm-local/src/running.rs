@@ -5,7 +5,7 @@ use storm_core::Config;
 use storm_core::topology::Graph;
 
 use crate::metrics::{Metrics, SampledTuple};
-use crate::runtime::Run;
+use crate::runtime::Attempt;
 use crate::{ControlError, Report, RunError};
 
 /// A submitted topology. Clones steer the same one, from any thread.
@@ -13,12 +13,12 @@ use crate::{ControlError, Report, RunError};
 /// The topology has threads of its own, so the blocking methods also work inside a tokio runtime.
 #[derive(Clone)]
 pub struct Running {
-    run: Arc<Run>,
+    run: Arc<Attempt>,
     _keeps_alive: Arc<dyn Send + Sync>,
 }
 
 impl Running {
-    pub(crate) fn new(run: Arc<Run>, cluster: Arc<dyn Send + Sync>) -> Self {
+    pub(crate) fn new(run: Arc<Attempt>, cluster: Arc<dyn Send + Sync>) -> Self {
         Self { run, _keeps_alive: cluster }
     }
 

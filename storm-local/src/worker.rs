@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use storm_core::{Config, Topology};
 
+use crate::runtime::{Attempt, Launch, Platform, Supervisor, Threads, is_inside_run};
 pub use crate::runtime::{Incarnation, LinkError, Membership, Origin};
-use crate::runtime::{Launch, Platform, Run, Supervisor, Threads, is_inside_run};
 use crate::{RunError, Running, SubmitError, cluster};
 
 /// What a worker is made from. Every worker of a topology has the same, but for `membership`.
@@ -27,7 +27,7 @@ pub struct Plan<'a> {
 /// A connection carries messages one way. Both ends [`meet`](Self::meet) the other. The sender then
 /// calls [`resume`](Self::resume) with the count that the receiver got from that.
 #[derive(Clone)]
-pub struct Worker(Arc<Run>);
+pub struct Worker(Arc<Attempt>);
 
 /// Takes a worker out of its topology when the last handle to it goes.
 struct Presence(Worker);

@@ -1,11 +1,10 @@
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 
-use super::{Batch, Mail, Nanos, Root, Signal};
-use crate::{Fault, TaskId};
+use super::{AckBatch, Batch, Nanos, Root, Signal};
+use crate::{Fault, TaskId, catch_panic};
 
 /// What a runtime provides to one task.
 pub trait Host: Send + Sync + 'static {
@@ -27,9 +26,9 @@ pub trait Host: Send + Sync + 'static {
     /// Asks to send `near` some tuples that were dealt to `far`.
     fn divert(&self, far: TaskId, near: TaskId, tuples: usize) -> bool;
 
-    fn post(&self, ledger: usize, mail: Mail);
+    fn post(&self, ledger: usize, mail: AckBatch);
     /// Takes what has been posted to the ledger of one of this spout's streams.
-    fn collect_mail(&self, stream: usize) -> Vec<Mail>;
+    fn collect_mail(&self, stream: usize) -> Vec<AckBatch>;
     /// For each of this spout's trees, the bolt that is holding it up, where that is known.
     fn holders(&self, roots: &[Root]) -> Vec<Option<Arc<str>>>;
     /// What may have kept this spout's tuples from another worker, within the last timeout.
@@ -65,12 +64,6 @@ pub trait Sender: Send {
     fn is_blocked(&mut self) -> bool;
 }
 
-/// Calls user code, turning a panic into a fault.
-#[inline]
-pub fn guarded<R>(call: impl FnOnce() -> Result<R, Fault>) -> Result<R, Fault> {
-    catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|panic| Err(Fault::from_panic(panic)))
-}
-
 impl crate::Context {
     /// Calls user code whose failure ends the run.
     pub(crate) fn must<R>(
@@ -78,6 +71,6 @@ impl crate::Context {
         method: &'static str,
         call: impl FnOnce() -> Result<R, Fault>,
     ) -> Option<R> {
-        guarded(call).map_err(|fault| self.host().abort(method, fault)).ok()
+        catch_panic(call).map_err(|fault| self.host().abort(method, fault)).ok()
     }
 }

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::edge::Router;
+use super::exchange::edge::Router;
 use super::hooks::Hooks;
 use super::{BoltTask, Counts, Host, SpoutTask, TaskRecord, nanos};
 use crate::hook::{WorkerHook, WorkerInfo};
@@ -51,9 +51,9 @@ impl Layout {
         topology: Topology,
         epoch: Instant,
         seed: u64,
-    ) -> Result<(Arc<Self>, Blueprint), InvalidTopology> {
+    ) -> Result<(Arc<Self>, TaskFactory), InvalidTopology> {
         topology.check_with(&config)?;
-        let Topology { graph, blueprint } = topology;
+        let Topology { graph, factory } = topology;
         let (mut tasks, mut placements, mut ledgers) = (Vec::new(), Vec::new(), Vec::new());
         let mut workers = (0..config.settings().workers).cycle();
         for (component, spec) in graph.components.iter().enumerate() {
@@ -91,7 +91,7 @@ impl Layout {
             input_of_edge,
             ledgers,
         };
-        Ok((Arc::new(layout), blueprint))
+        Ok((Arc::new(layout), factory))
     }
 
     /// Divides tasks among executors: runs of neighbours, the longer ones first.
@@ -162,7 +162,7 @@ pub enum Task {
 
 /// Makes tasks, with their types erased.
 #[derive(Default)]
-pub struct Blueprint {
+pub struct TaskFactory {
     pub(crate) components: Vec<Box<dyn Fn(TaskParts) -> Task + Send>>,
     pub(crate) edges: Vec<EdgeParts>,
 }
@@ -189,7 +189,7 @@ pub struct Subscriber {
     pub(crate) router: Option<Box<dyn Router>>,
 }
 
-impl Blueprint {
+impl TaskFactory {
     pub fn task(
         &self,
         layout: &Arc<Layout>,

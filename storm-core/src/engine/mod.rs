@@ -4,50 +4,32 @@
 //! they live here. A runtime calls them once per batch through [`SpoutTask`] and [`BoltTask`], and
 //! gives them queues and a clock through [`Host`]. This is not a public interface.
 
-mod batch;
-mod bolt_task;
-mod bundle;
-mod concurrent;
-pub(crate) mod desk;
 mod distribution;
-mod divide;
-pub(crate) mod edge;
-pub(crate) mod holdings;
+pub(crate) mod exchange;
 pub(crate) mod hooks;
 mod host;
-mod lane;
 mod layout;
-mod lent_spout;
-mod mail;
-pub(crate) mod mode;
-mod record;
-pub(crate) mod runs;
+pub(crate) mod lineage;
 mod sampler;
 mod signal;
-mod sizes;
-mod spares;
-mod spout_task;
-pub(crate) mod stage;
-pub(crate) mod trees;
-mod tuples;
-mod wire;
-mod wiring;
+mod stats;
+pub(crate) mod task;
 
-pub use batch::{Backlog, Batch};
-pub use bolt_task::{BoltTask, Calls, Executed};
 pub use distribution::Distribution;
-pub use holdings::Holdings;
-pub use host::{Capacity, Host, Sender, guarded};
-pub use lane::LARGEST_TUPLE;
+pub use exchange::batch::{Backlog, Batch};
+pub use exchange::channel::LARGEST_TUPLE;
+pub use exchange::pool::pool_buffers;
+pub use host::{Capacity, Host, Sender};
 pub(crate) use layout::EdgeParts;
-pub use layout::{Blueprint, Layout, Placement, Task};
-pub use mail::{Mail, Outbox, Watcher};
-pub use record::{Counts, Meters, Tally, TaskRecord};
+pub use layout::{Layout, Placement, Task, TaskFactory};
+pub use lineage::acks::{AckBatch, Outbox, Watcher};
+pub use lineage::claims::Claims;
 pub use sampler::{SampledTuple, Sampler};
 pub use signal::Signal;
-pub use spares::keep_spares;
-pub use spout_task::{Asked, Notified, SpoutTask};
+pub use stats::{Counters, Counts, Meters, TaskRecord};
 pub use storm_acker::{Root, Shares};
+pub use task::bolt::{BoltTask, Calls, Executed};
+pub use task::spout::{Asked, Notified, SpoutTask};
 
 /// Nanoseconds since the run began, or a span of them.
 pub type Nanos = u64;

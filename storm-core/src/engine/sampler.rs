@@ -7,8 +7,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::guarded;
-use super::tuples::Staged;
+use super::exchange::tuples::Staged;
+use crate::catch_panic;
 use crate::{Field, TaskId};
 
 const LONGEST_VALUE: usize = 512;
@@ -41,7 +41,7 @@ impl Sampler {
     }
 
     #[inline]
-    pub(super) fn offer(&self, task: TaskId, stream: &str, batch: &dyn Staged) {
+    pub(crate) fn offer(&self, task: TaskId, stream: &str, batch: &dyn Staged) {
         if self.wanted.load(Relaxed) > 0 {
             self.take(task, stream, batch);
         }
@@ -50,7 +50,7 @@ impl Sampler {
     #[cold]
     fn take(&self, task: TaskId, stream: &str, batch: &dyn Staged) {
         // Looking must not end a run, whatever the user's `Clone` and `Debug` do.
-        let fields = guarded(|| {
+        let fields = catch_panic(|| {
             let tuple = batch.copy_last();
             let fields = (0..).map_while(|position| tuple.at(position));
             Ok(fields.map(|field| (field.spec().name.to_owned(), show(field))).collect())

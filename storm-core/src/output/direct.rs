@@ -1,9 +1,9 @@
 use std::any::Any;
 
 use super::{Output, SpoutOut, TypedOutput};
-use crate::engine::runs::Roots;
-use crate::engine::stage::AnyStage;
-use crate::engine::trees::AnyTrees;
+use crate::engine::exchange::buffer::AnyBuffer;
+use crate::engine::lineage::span::Roots;
+use crate::engine::lineage::trees::AnyTrees;
 use crate::topology::{Addressed, Stream};
 use crate::{IntoAnchor, TaskId, Tuple};
 
@@ -28,9 +28,9 @@ impl<T: Tuple, Id: Send + 'static> Direct<T, Id> {
 
     /// Emits a tuple that belongs to no tree to `task`.
     pub fn emit_to_unanchored(&mut self, task: TaskId, tuple: T) {
-        if self.0.stage.is_anchoring() {
-            self.0.stage.address(task);
-            self.0.stage.push_alone(tuple, &Roots::None, 0);
+        if self.0.buffer.is_anchoring() {
+            self.0.buffer.address(task);
+            self.0.buffer.push_alone(tuple, &Roots::None, 0);
         } else {
             self.emit_to(task, tuple);
         }
@@ -45,8 +45,8 @@ impl<T: Tuple, Id: Send + 'static> Direct<T, Id> {
     ) {
         // Collected first, so that a panic in the iterator leaves no address without its tuple.
         let anchors: Vec<_> = anchors.into_iter().map(IntoAnchor::into_anchor).collect();
-        self.0.stage.address(task);
-        self.0.stage.push_anchored(anchors.into_iter(), tuple);
+        self.0.buffer.address(task);
+        self.0.buffer.push_anchored(anchors.into_iter(), tuple);
     }
 }
 
@@ -58,8 +58,8 @@ impl<T: Tuple, Id: Send + 'static> Default for Direct<T, Id> {
 
 impl<T: Tuple, Id: Send + 'static> Output for Direct<T, Id> {
     #[inline]
-    fn stage(&mut self) -> &mut dyn AnyStage {
-        self.0.stage()
+    fn buffer(&mut self) -> &mut dyn AnyBuffer {
+        self.0.buffer()
     }
 
     #[inline]
@@ -82,6 +82,6 @@ impl<T: Tuple, Id: Send + 'static> TypedOutput for Direct<T, Id> {
     type Addressing = Addressed;
 
     fn stream(&self, component: usize) -> Stream<T, Addressed> {
-        Stream::new(component, self.0.stage.index())
+        Stream::new(component, self.0.buffer.index())
     }
 }

@@ -11,8 +11,8 @@ pub use out::Out;
 pub use spout_out::SpoutOut;
 
 use crate::Tuple;
-use crate::engine::stage::AnyStage;
-use crate::engine::trees::AnyTrees;
+use crate::engine::exchange::buffer::AnyBuffer;
+use crate::engine::lineage::trees::AnyTrees;
 use crate::topology::Stream;
 
 /// All the streams of a component. The macros generate a struct with one field per stream.
@@ -73,7 +73,7 @@ own_default_stream!(Out<T>, SpoutOut<T, Id>, Direct<T, Id>);
 /// One stream: an [`Out`], a [`SpoutOut`] or a [`Direct`].
 pub trait Output: Any + Send {
     #[doc(hidden)]
-    fn stage(&mut self) -> &mut dyn AnyStage;
+    fn buffer(&mut self) -> &mut dyn AnyBuffer;
 
     #[doc(hidden)]
     fn trees(&mut self) -> Option<&mut dyn AnyTrees> {
@@ -88,12 +88,15 @@ pub trait Output: Any + Send {
     fn collect(&mut self) {}
 }
 
-/// The types that an edge from an output is checked against.
-#[doc(hidden)]
+/// The types that an edge from an output is checked against. Code that is generic over components
+/// uses it as a bound.
 pub trait TypedOutput: Output {
+    /// What the stream carries.
     type Tuple: Tuple;
+    /// [`Grouped`](crate::topology::Grouped) or [`Addressed`](crate::topology::Addressed).
     type Addressing;
 
+    #[doc(hidden)]
     fn stream(&self, component: usize) -> Stream<Self::Tuple, Self::Addressing>;
 }
 

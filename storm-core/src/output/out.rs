@@ -1,11 +1,11 @@
 use super::{Output, TypedOutput};
-use crate::engine::runs::Roots;
-use crate::engine::stage::{AnyStage, Stage};
+use crate::engine::exchange::buffer::{AnyBuffer, OutputBuffer};
+use crate::engine::lineage::span::Roots;
 use crate::topology::{Grouped, Stream};
 use crate::{IntoAnchor, Tuple};
 
 /// A bolt's stream of `T` tuples.
-pub struct Out<T>(Stage<T>);
+pub struct Out<T>(OutputBuffer<T>);
 
 impl<T: Tuple> Out<T> {
     /// Emits a tuple anchored to the current call's input, so that the spout hears of its fate.
@@ -32,13 +32,13 @@ impl<T: Tuple> Out<T> {
 
 impl<T: Tuple> Default for Out<T> {
     fn default() -> Self {
-        Self(Stage::new(false))
+        Self(OutputBuffer::new(false))
     }
 }
 
 impl<T: Tuple> Output for Out<T> {
     #[inline]
-    fn stage(&mut self) -> &mut dyn AnyStage {
+    fn buffer(&mut self) -> &mut dyn AnyBuffer {
         &mut self.0
     }
 }

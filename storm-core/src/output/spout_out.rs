@@ -4,14 +4,14 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::{Output, TypedOutput};
-use crate::engine::stage::{AnyStage, Stage};
-use crate::engine::trees::{AnyTrees, Trees};
+use crate::engine::exchange::buffer::{AnyBuffer, OutputBuffer};
+use crate::engine::lineage::trees::{AnyTrees, Trees};
 use crate::topology::{Grouped, Stream};
 use crate::{TaskId, Tuple};
 
 /// A spout's stream of `T` tuples, tracked by message ids of type `Id`.
 pub struct SpoutOut<T, Id = ()> {
-    pub(super) stage: Stage<T>,
+    pub(super) buffer: OutputBuffer<T>,
     trees: Trees<Id>,
     /// An async call borrows its output while it waits. It is lent a twin that emits to here, so
     /// that what it has emitted can leave meanwhile.
@@ -41,7 +41,12 @@ impl<T: Tuple, Id: Send + 'static> SpoutOut<T, Id> {
     }
 
     pub(super) fn new(direct: bool) -> Self {
-        Self { stage: Stage::new(direct), trees: Trees::default(), relay: None, is_twin: false }
+        Self {
+            buffer: OutputBuffer::new(direct),
+            trees: Trees::default(),
+            relay: None,
+            is_twin: false,
+        }
     }
 
     #[inline(always)]
@@ -50,9 +55,9 @@ impl<T: Tuple, Id: Send + 'static> SpoutOut<T, Id> {
             return self.relay(Emit { tuple, id, to });
         }
         if let Some(task) = to {
-            self.stage.address(task);
+            self.buffer.address(task);
         }
-        self.stage.push_root(
+        self.buffer.push_root(
             tuple,
             #[inline(always)]
             |starts_batch| self.trees.open(id?, starts_batch),
@@ -73,8 +78,8 @@ impl<T: Tuple, Id: Send + 'static> Default for SpoutOut<T, Id> {
 
 impl<T: Tuple, Id: Send + 'static> Output for SpoutOut<T, Id> {
     #[inline]
-    fn stage(&mut self) -> &mut dyn AnyStage {
-        &mut self.stage
+    fn buffer(&mut self) -> &mut dyn AnyBuffer {
+        &mut self.buffer
     }
 
     #[inline]
@@ -99,6 +104,6 @@ impl<T: Tuple, Id: Send + 'static> TypedOutput for SpoutOut<T, Id> {
     type Addressing = Grouped;
 
     fn stream(&self, component: usize) -> Stream<T, Grouped> {
-        Stream::new(component, self.stage.index())
+        Stream::new(component, self.buffer.index())
     }
 }

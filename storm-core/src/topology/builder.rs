@@ -8,9 +8,9 @@ use super::handles::{IsDirect, TakesGrouping};
 use super::{
     BoltNode, ComponentKind, ComponentSpec, EdgeSpec, Link, Options, SpoutNode, Stream, Topology,
 };
-use crate::engine::edge::{Router, Typed};
-use crate::engine::mode::{BoltMode, Built, Instance, SpoutMode};
-use crate::engine::{Blueprint, EdgeParts, Task};
+use crate::engine::exchange::edge::{Router, Typed};
+use crate::engine::task::mode::{BoltMode, Built, Instance, SpoutMode};
+use crate::engine::{EdgeParts, Task, TaskFactory};
 use crate::grouping::{Grouping, GroupingSpec};
 use crate::{Bolt, Context, Outputs, Spout, Tuple};
 
@@ -20,7 +20,7 @@ use crate::{Bolt, Context, Outputs, Spout, Tuple};
 #[derive(Default)]
 pub struct TopologyBuilder {
     graph: super::Graph,
-    blueprint: Blueprint,
+    factory: TaskFactory,
 }
 
 impl TopologyBuilder {
@@ -97,7 +97,7 @@ impl TopologyBuilder {
 
     /// Ends the building. Problems are reported by [`Topology::check`], and on submitting.
     pub fn build(self) -> Topology {
-        Topology { graph: self.graph, blueprint: self.blueprint }
+        Topology { graph: self.graph, factory: self.factory }
     }
 
     fn add_spout<S: Spout<Id>, Id: Send + 'static>(
@@ -110,7 +110,7 @@ impl TopologyBuilder {
         spec.is_async = S::Mode::IS_ASYNC;
         self.graph.components.push(spec);
         let task = move |parts| Task::Spout(S::Mode::task(instances(), parts));
-        self.blueprint.components.push(Box::new(task));
+        self.factory.components.push(Box::new(task));
         SpoutNode(self.graph.components.len() - 1, PhantomData)
     }
 
@@ -124,7 +124,7 @@ impl TopologyBuilder {
         (spec.is_async, spec.ticks) = (B::Mode::IS_ASYNC, B::TICKS);
         self.graph.components.push(spec);
         let task = move |parts| Task::Bolt(B::Mode::task(instances(), parts));
-        self.blueprint.components.push(Box::new(task));
+        self.factory.components.push(Box::new(task));
         BoltNode(self.graph.components.len() - 1, PhantomData)
     }
 
@@ -137,7 +137,7 @@ impl TopologyBuilder {
         let Link { stream, to, feedback, handler } = link;
         let (from, stream) = (stream.component, stream.index);
         self.graph.edges.push(EdgeSpec { from, stream, to, grouping, feedback });
-        self.blueprint.edges.push(EdgeParts { router, handler });
+        self.factory.edges.push(EdgeParts { router, handler });
     }
 }
 
@@ -145,7 +145,7 @@ fn declare<C, O: Outputs>(name: &str, kind: ComponentKind, options: Options) -> 
     let mut streams = Vec::new();
     O::default().each(|output| {
         let name = O::NAMES[streams.len()];
-        streams.push(output.stage().describe(name, O::OPTIONAL.contains(&name)));
+        streams.push(output.buffer().describe(name, O::OPTIONAL.contains(&name)));
     });
     let (name, type_name) = (name.into(), type_name::<C>());
     ComponentSpec { name, kind, type_name, is_async: false, options, streams, ticks: false }

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::marker::PhantomData;
 
-use crate::engine::mode::Accepts;
+use crate::engine::task::mode::Accepts;
 use crate::output::TypedOutput;
 use crate::{Bolt, DefaultStream, Outputs, Tuple};
 
@@ -41,7 +41,7 @@ fn pick<O: Outputs, S: TypedOutput>(
 ) -> Stream<S::Tuple, S::Addressing> {
     let (mut outputs, mut indexes) = (O::default(), 0..);
     outputs
-        .each(|output| output.stage().books().set_index(indexes.next().expect("an endless range")));
+        .each(|output| output.buffer().meta().set_index(indexes.next().expect("an endless range")));
     select(&outputs).stream(component)
 }
 

@@ -1,4 +1,4 @@
-//! Wiring components into a graph, and reading that graph at run time.
+//! Fanout components into a graph, and reading that graph at run time.
 
 mod builder;
 mod check;
@@ -12,14 +12,14 @@ pub use graph::{ComponentKind, ComponentSpec, EdgeSpec, Graph, StreamSpec};
 pub use handles::{Addressed, BoltNode, Grouped, Link, SpoutNode, Stream};
 pub use options::Options;
 
-use crate::engine::Blueprint;
+use crate::engine::TaskFactory;
 
-/// Components and their wiring, ready to submit. Make one with `topology!` or a
+/// Components and their fanout, ready to submit. Make one with `topology!` or a
 /// [`TopologyBuilder`].
 #[must_use = "a topology does nothing until it is submitted"]
 pub struct Topology {
     pub(crate) graph: Graph,
-    pub(crate) blueprint: Blueprint,
+    pub(crate) factory: TaskFactory,
 }
 
 impl Topology {

@@ -25,8 +25,8 @@ pub struct Options {
     pub ordered: Option<bool>,
     /// See [`Options::timeout()`].
     pub timeout: Option<Duration>,
-    /// For a lone task that stands for one of several in another engine, its index and their count.
-    #[doc(hidden)]
+    /// For a lone task that stands for one of several in another engine: the index and the count
+    /// that its [`Context`](crate::Context) reports.
     pub hosted_as: Option<(usize, usize)>,
 }
 

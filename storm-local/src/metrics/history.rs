@@ -5,9 +5,9 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use storm_core::TaskId;
-use storm_core::engine::{Counts, Distribution, Nanos, Tally, nanos};
+use storm_core::engine::{Counters, Counts, Distribution, Nanos, nanos};
 
-use crate::runtime::{Run, Station};
+use crate::runtime::{Attempt, TaskShared};
 
 const SAMPLES_PER_WINDOW: Nanos = 5;
 const SHORTEST_STEP: Nanos = 1_000_000;
@@ -35,7 +35,7 @@ pub struct Rebalance {
 /// A task's figures, or a sum or difference of them.
 #[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct Totals {
-    pub tally: Tally,
+    pub tally: Counters,
     /// Time in `execute`, the current call included.
     pub busy: u128,
     pub counters: BTreeMap<String, u64>,
@@ -45,7 +45,7 @@ pub struct Totals {
 
 impl History {
     /// Returns when it is next due.
-    pub fn sample_if_due(&self, run: &Run, now: Nanos) -> Nanos {
+    pub fn sample_if_due(&self, run: &Attempt, now: Nanos) -> Nanos {
         let window = nanos(run.layout.config.settings().metrics_window);
         let (step, mut samples) =
             ((window / SAMPLES_PER_WINDOW).max(SHORTEST_STEP), self.samples.lock());
@@ -60,7 +60,7 @@ impl History {
         now.saturating_add(step)
     }
 
-    pub fn note_rebalance(&self, run: &Run, component: usize) {
+    pub fn note_rebalance(&self, run: &Attempt, component: usize) {
         let (at, tasks) = (run.now(), run.layout.tasks(component));
         let busy =
             tasks.iter().map(|&task| (task, Totals::of(run.station(task), at).busy)).collect();
@@ -72,7 +72,7 @@ impl History {
     }
 
     /// Stops the clock of the figures.
-    pub fn freeze(&self, run: &Run) {
+    pub fn freeze(&self, run: &Attempt) {
         self.ended_at.get_or_init(|| run.now());
     }
 
@@ -81,20 +81,20 @@ impl History {
     }
 
     /// The newest sample that is at least a window old.
-    pub fn baseline(&self, run: &Run, now: Nanos) -> Option<Arc<Sample>> {
+    pub fn baseline(&self, run: &Attempt, now: Nanos) -> Option<Arc<Sample>> {
         let window = nanos(run.layout.config.settings().metrics_window);
         self.samples.lock().iter().rfind(|sample| now.saturating_sub(sample.at) >= window).cloned()
     }
 }
 
 impl Sample {
-    pub fn take(run: &Run, at: Nanos) -> Self {
+    pub fn take(run: &Attempt, at: Nanos) -> Self {
         Self { at, tasks: run.stations().map(|station| Totals::of(station, at)).collect() }
     }
 }
 
 impl Totals {
-    pub fn of(station: &Station, now: Nanos) -> Self {
+    pub fn of(station: &TaskShared, now: Nanos) -> Self {
         if !station.is_local {
             return station.mirror.lock().figures().totals.clone();
         }

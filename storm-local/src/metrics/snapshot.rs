@@ -8,10 +8,10 @@ use storm_core::topology::{ComponentKind, Options};
 
 use super::history::{Sample, Totals, combine_counts};
 use super::{ComponentMetrics, Latency, Metrics, Stats, Status, StreamStats, Summary, TaskMetrics};
-use crate::runtime::{Figures, Run};
+use crate::runtime::{Attempt, TaskStats};
 
 impl Metrics {
-    pub(crate) fn of(run: &Run) -> Self {
+    pub(crate) fn of(run: &Attempt) -> Self {
         let now = run.history.ended_at().unwrap_or_else(|| run.now());
         // The baseline is chosen first, so that it cannot be newer than the sample.
         let baseline = run.history.baseline(run, now);
@@ -66,12 +66,12 @@ impl Span {
     }
 }
 
-fn component(run: &Run, position: usize, total: &Span, recent: &Span) -> ComponentMetrics {
+fn component(run: &Attempt, position: usize, total: &Span, recent: &Span) -> ComponentMetrics {
     let (layout, spec) = (&*run.layout, &run.layout.graph.components[position]);
     let stations = layout.tasks(position).iter().map(|&task| run.station(task));
     let mut errors = Vec::new();
     let tasks = stations.map(|station| {
-        let figures = Figures::of(station, total.length);
+        let figures = TaskStats::of(station, total.length);
         errors.extend(figures.errors);
         let stats = |span: &Span| {
             stats(layout, position, &span.totals[Layout::index(station.id)], span.length)

@@ -6,14 +6,14 @@ use std::time::Instant;
 use storm_core::engine::{Layout, Nanos, nanos};
 use storm_core::{Fault, TaskId};
 
-use super::executor::Executor;
+use super::task::executor::Executor;
 
 pub trait Platform: Send + Sync {
     fn clock(&self) -> Clock;
     /// Steps the executor until it has ended.
     fn launch(&self, executor: Executor, on_pool: bool) -> io::Result<()>;
 
-    fn meddler(&self, _layout: &Layout, _task: TaskId) -> Option<Box<dyn Meddler>> {
+    fn meddler(&self, _layout: &Layout, _task: TaskId) -> Option<Box<dyn FaultInjector>> {
         None
     }
 }
@@ -48,15 +48,15 @@ impl Clock {
 }
 
 /// Varies one task's turns, and injects its faults.
-pub trait Meddler: Send {
+pub trait FaultInjector: Send {
     /// How many calls this turn may make, of the `wanted`. For a spout that may be none.
     fn budget(&mut self, wanted: usize) -> usize;
     /// What befalls a bolt's next tuple.
-    fn mischief(&mut self) -> Option<Mischief>;
+    fn mischief(&mut self) -> Option<Injection>;
 }
 
 #[cfg_attr(not(feature = "testkit"), expect(dead_code))]
-pub enum Mischief {
+pub enum Injection {
     Fail(Fault),
     Drop,
     /// Its call blocks the executor for this long.

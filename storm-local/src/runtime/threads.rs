@@ -10,10 +10,10 @@ use std::{io, thread};
 use parking_lot::Mutex;
 use tokio::runtime::{Builder, Runtime};
 
-use super::crew::Crew;
-use super::executor::{Executor, Step, adopt_thread};
+use super::control::supervisor::Supervisor;
 use super::platform::{Clock, Platform};
-use super::supervisor::Supervisor;
+use super::scheduler::Scheduler;
+use super::task::executor::{Executor, Step, adopt_thread};
 
 /// A step lasts up to a millisecond, far longer than tokio expects of a poll, so the pool yields
 /// and looks at its timers and sockets more often than by default.
@@ -24,7 +24,7 @@ const LONGEST_SPIN: Duration = Duration::from_micros(250);
 
 #[derive(Default)]
 pub struct Threads {
-    crew: Arc<Crew>,
+    crew: Arc<Scheduler>,
     pool: Mutex<Option<Runtime>>,
 }
 

@@ -14,14 +14,14 @@ use storm_core::{Fault, TaskId};
 use tokio::runtime::Handle;
 use tokio::time::{sleep, timeout};
 
-use crate::runtime::{Clock, Executor, Meddler, Mischief, Platform, Step};
+use crate::runtime::{Clock, Executor, FaultInjector, Injection, Platform, Step};
 
 /// One in this many busy steps takes a millisecond. The clock moves only when all executors sleep.
 const STEPS_PER_MILLISECOND: u64 = 8;
 const MOST_CALLS_PER_TURN: u64 = 64;
 
 #[derive(Clone)]
-pub struct Injection {
+pub struct FaultRule {
     pub bolt: String,
     pub chance: f64,
     pub harm: Harm,
@@ -37,7 +37,7 @@ pub enum Harm {
 pub struct Virtual {
     pub runtime: Handle,
     pub seeds: Mutex<Shares>,
-    pub injections: Vec<Injection>,
+    pub injections: Vec<FaultRule>,
     /// If set, the only calls of `next_tuple` that may be made.
     pub allowance: Option<Arc<AtomicUsize>>,
     /// Whether steps take time.
@@ -66,7 +66,7 @@ impl Platform for Virtual {
         Ok(())
     }
 
-    fn meddler(&self, layout: &Layout, task: TaskId) -> Option<Box<dyn Meddler>> {
+    fn meddler(&self, layout: &Layout, task: TaskId) -> Option<Box<dyn FaultInjector>> {
         let spec = layout.spec(task);
         let injections = self
             .injections
@@ -107,11 +107,11 @@ async fn run(mut executor: Executor, mut dice: Shares, is_jittery: bool) {
 
 struct Gremlin {
     dice: Shares,
-    injections: Vec<Injection>,
+    injections: Vec<FaultRule>,
     allowance: Option<Arc<AtomicUsize>>,
 }
 
-impl Meddler for Gremlin {
+impl FaultInjector for Gremlin {
     fn budget(&mut self, wanted: usize) -> usize {
         if let Some(allowance) = &self.allowance {
             return allowance.swap(0, Relaxed);
@@ -121,14 +121,14 @@ impl Meddler for Gremlin {
         wanted.min((self.dice.draw() % most) as usize + 1)
     }
 
-    fn mischief(&mut self) -> Option<Mischief> {
-        let mut strikes = |injection: &&Injection| {
+    fn mischief(&mut self) -> Option<Injection> {
+        let mut strikes = |injection: &&FaultRule| {
             (self.dice.draw() >> 11) as f64 / ((1_u64 << 53) as f64) < injection.chance
         };
         Some(match self.injections.iter().find(&mut strikes)?.harm {
-            Harm::Fail => Mischief::Fail(Fault::new("a simulated failure")),
-            Harm::Drop => Mischief::Drop,
-            Harm::Delay(time) => Mischief::Delay(nanos(time)),
+            Harm::Fail => Injection::Fail(Fault::new("a simulated failure")),
+            Harm::Drop => Injection::Drop,
+            Harm::Delay(time) => Injection::Delay(nanos(time)),
         })
     }
 }

@@ -8,10 +8,10 @@ use storm_core::topology::ComponentKind;
 use storm_core::{Config, Topology};
 use tokio::runtime::{Builder, Runtime};
 
-use super::platform::{Harm, Injection, Virtual};
+use super::platform::{FaultRule, Harm, Virtual};
 use super::trace::Tracer;
 use crate::metrics::Metrics;
-use crate::runtime::{Launch, Run};
+use crate::runtime::{Attempt, Launch};
 use crate::{ControlError, Report, RunError, SubmitError};
 
 /// Sets up a [`Simulation`]. One seed always gives one run.
@@ -22,7 +22,7 @@ use crate::{ControlError, Report, RunError, SubmitError};
 #[must_use]
 pub struct Simulator {
     seed: u64,
-    injections: Vec<Injection>,
+    injections: Vec<FaultRule>,
     is_traced: bool,
     is_active: bool,
     pub(super) is_jittery: bool,
@@ -76,7 +76,7 @@ impl Simulator {
     /// # Panics
     /// If a fault names something other than one of its bolts.
     pub fn start(self, mut config: Config, topology: Topology) -> Result<Simulation, SubmitError> {
-        for Injection { bolt, .. } in &self.injections {
+        for FaultRule { bolt, .. } in &self.injections {
             let is_bolt = topology
                 .graph()
                 .component(bolt)
@@ -118,7 +118,7 @@ impl Simulator {
     }
 
     fn inject(mut self, bolt: &str, chance: f64, harm: Harm) -> Self {
-        self.injections.push(Injection { bolt: bolt.to_owned(), chance, harm });
+        self.injections.push(FaultRule { bolt: bolt.to_owned(), chance, harm });
         self
     }
 }
@@ -127,7 +127,7 @@ impl Simulator {
 ///
 /// Blocking calls take no virtual time, though a busy executor uses a millisecond now and then.
 pub struct Simulation {
-    pub(super) run: Arc<Run>,
+    pub(super) run: Arc<Attempt>,
     tracer: Tracer,
     runtime: Runtime,
 }

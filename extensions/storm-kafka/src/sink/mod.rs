@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use producer::Producer;
-use storm_core::engine::guarded;
+use storm_core::catch_panic;
 use storm_core::{Blocking, Bolt, Context, End, Execute, Fault, Input, Source, Tuple};
 use storm_local::DeadLetter;
 
@@ -113,7 +113,7 @@ impl<T: Tuple> Execute<T> for KafkaSink<T> {
         ctx: &Context,
     ) -> Result<(), Fault> {
         let (tuple, receipt) = input.track_as_queued().into_parts();
-        match guarded(|| (self.encode)(tuple)) {
+        match catch_panic(|| (self.encode)(tuple)) {
             Err(fault) => receipt.fail_with(fault),
             Ok(record) => {
                 if !self.producer.as_ref().expect("prepared").send(&record, receipt) {

@@ -69,8 +69,8 @@ fn copy_headers(headers: &BorrowedHeaders) -> Vec<Header> {
     };
     // rdkafka panics on a name that is not UTF-8, and one record must not stop its partition.
     let unreadable = |_| Header { name: char::REPLACEMENT_CHARACTER.into(), value: None };
-    let guarded = |at| catch_unwind(AssertUnwindSafe(|| copy(at))).unwrap_or_else(unreadable);
-    (0..headers.count()).map(guarded).collect()
+    let catch_panic = |at| catch_unwind(AssertUnwindSafe(|| copy(at))).unwrap_or_else(unreadable);
+    (0..headers.count()).map(catch_panic).collect()
 }
 
 /// One record of a chunk, which is all that the spout keeps to replay it.

@@ -18,7 +18,7 @@ use chunk::{Chunk, Place};
 use inbox::Taken;
 use rdkafka::Offset;
 use session::Session;
-use storm_core::engine::guarded;
+use storm_core::catch_panic;
 use storm_core::{Blocking, Context, Failure, Fault, Next, NextTuple, Spout, Tuple};
 use storm_local::{Retries, RetryPolicy, RetryStreams, Ticket, Turn};
 
@@ -191,7 +191,7 @@ impl<T: Tuple> KafkaSpout<T> {
         ctx: &Context,
     ) -> Result<(), Fault> {
         let record = ticket.kept().load(&mut self.record);
-        match guarded(|| (self.decode)(record)) {
+        match catch_panic(|| (self.decode)(record)) {
             Ok(Some(tuple)) => out.out.emit_with_id(tuple, ticket),
             Ok(None) => self.retries.acked(ticket).settle(),
             Err(fault) => {

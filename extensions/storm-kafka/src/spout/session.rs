@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use rdkafka::Offset;
 use rdkafka::consumer::Consumer;
 use rdkafka::error::{KafkaResult, RDKafkaErrorCode as Code};
-use storm_core::engine::guarded;
+use storm_core::catch_panic;
 use storm_core::{Context, Fault};
 
 use super::inbox::Inbox;
@@ -130,7 +130,7 @@ fn take_share(client: &Client, partitions: i32, ctx: &Context) -> KafkaResult<Ma
 fn serve(client: &Client, ends: Option<Marks>) {
     let member = client.context();
     thread::scope(|scope| {
-        let outcome = guarded(|| {
+        let outcome = catch_panic(|| {
             Builder::new().name("kafka-clerk".into()).spawn_scoped(scope, || keep_books(client))?;
             Ok(Reader::new(client, ends).run()?)
         });

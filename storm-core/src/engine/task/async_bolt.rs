@@ -1,0 +1,189 @@
+//! Spans an async bolt as a blocking one that takes a claim on each input and settles it later.
+
+use std::panic::AssertUnwindSafe;
+use std::pin::pin;
+use std::sync::Arc;
+use std::task::{self, Poll};
+use std::time::Duration;
+
+use futures_util::future::{BoxFuture, Either, select};
+use futures_util::stream::{FuturesOrdered, FuturesUnordered};
+use futures_util::{FutureExt, StreamExt};
+
+use crate::catch_panic;
+use crate::engine::lineage::claims::{Claim, Keeper};
+use crate::engine::{Calls, Nanos, Signal};
+use crate::output::zip;
+use crate::{
+    AsyncInput, Blocking, Bolt, Context, End, Execute, ExecuteAsync, Failure, Fault, Input,
+    Outputs, Reason, Source, Tuple,
+};
+
+pub struct Concurrent<B: Bolt> {
+    bolt: Arc<B>,
+    calls: InFlight<Ended<B::Outputs>>,
+    limit: usize,
+    timeout: Duration,
+    /// A tick that needs `&mut` is waiting for the calls to end.
+    tick_is_due: bool,
+}
+
+struct Ended<O> {
+    claim: Claim,
+    emits: O,
+    verdict: Result<(), Failure>,
+    took: Nanos,
+}
+
+enum InFlight<T> {
+    Ordered(FuturesOrdered<BoxFuture<'static, T>>),
+    Unordered(FuturesUnordered<BoxFuture<'static, T>>),
+}
+
+impl<T> InFlight<T> {
+    fn new(ctx: &Context) -> Self {
+        match ctx.spec().options.ordered {
+            Some(false) => Self::Unordered(FuturesUnordered::new()),
+            _ => Self::Ordered(FuturesOrdered::new()),
+        }
+    }
+
+    fn push(&mut self, call: BoxFuture<'static, T>) {
+        match self {
+            Self::Ordered(calls) => calls.push_back(call),
+            Self::Unordered(calls) => calls.push(call),
+        }
+    }
+
+    fn len(&self) -> usize {
+        match self {
+            Self::Ordered(calls) => calls.len(),
+            Self::Unordered(calls) => calls.len(),
+        }
+    }
+
+    fn poll_next(&mut self, cx: &mut task::Context<'_>) -> Poll<Option<T>> {
+        match self {
+            Self::Ordered(calls) => calls.poll_next_unpin(cx),
+            Self::Unordered(calls) => calls.poll_next_unpin(cx),
+        }
+    }
+}
+
+impl<B: Bolt + Sync> Concurrent<B> {
+    pub fn new(bolt: B, ctx: &Context) -> Self {
+        let options = &ctx.spec().options;
+        Self {
+            bolt: Arc::new(bolt),
+            calls: InFlight::new(ctx),
+            limit: options.concurrency.unwrap_or(1),
+            timeout: options.timeout.unwrap_or(ctx.config().settings().message_timeout),
+            tick_is_due: false,
+        }
+    }
+
+    pub fn drive(&mut self, outputs: &mut B::Outputs, ctx: &Context, cancel: bool) -> Calls {
+        if cancel {
+            (self.calls, self.tick_is_due) = (InFlight::new(ctx), false);
+        }
+        let waker = Signal::rouser(ctx.host().signal());
+        let (mut ended, mut took) = (0, 0);
+        while let Poll::Ready(Some(mut call)) =
+            self.calls.poll_next(&mut task::Context::from_waker(&waker))
+        {
+            zip(outputs, &mut call.emits, |output, twin| {
+                *call.claim.share.get_mut() ^= twin.buffer().seal();
+                output.buffer().absorb(twin.buffer());
+            });
+            call.claim.settle(call.verdict);
+            (ended, took) = (ended + 1, took + call.took);
+        }
+        let in_flight = self.calls.len();
+        let has_ticked = in_flight == 0 && std::mem::take(&mut self.tick_is_due);
+        if has_ticked && let Err(fault) = catch_panic(|| self.alone().tick(outputs, ctx)) {
+            ctx.host().report("tick", &fault);
+        }
+        let room = if self.tick_is_due { 0 } else { self.limit - in_flight };
+        Calls { room, in_flight, ended, took, has_ticked }
+    }
+
+    fn alone(&mut self) -> &mut B {
+        Arc::get_mut(&mut self.bolt).expect("no call is in flight")
+    }
+}
+
+impl<B: Bolt + Sync> Bolt for Concurrent<B> {
+    type Outputs = B::Outputs;
+    type Mode = Blocking;
+
+    fn prepare(&mut self, ctx: &Context) -> Result<(), Fault> {
+        self.alone().prepare(ctx)
+    }
+
+    fn tick_period(&self) -> Option<Duration> {
+        self.bolt.tick_period()
+    }
+
+    fn tick(&mut self, out: &mut B::Outputs, ctx: &Context) -> Result<(), Fault> {
+        self.bolt.tick_shared(out, ctx).unwrap_or_else(|| {
+            self.tick_is_due = true;
+            Ok(())
+        })
+    }
+
+    fn flush(&mut self, out: &mut B::Outputs, ctx: &Context) -> Result<(), Fault> {
+        self.alone().flush(out, ctx)
+    }
+
+    fn finish(&mut self, end: End, out: &mut B::Outputs, ctx: &Context) -> Result<(), Fault> {
+        self.alone().finish(end, out, ctx)
+    }
+
+    fn cleanup(&mut self, ctx: &Context) -> Result<(), Fault> {
+        self.alone().cleanup(ctx)
+    }
+}
+
+impl<B: ExecuteAsync<T>, T: Tuple> Execute<T> for Concurrent<B> {
+    fn execute(
+        &mut self,
+        input: Input<'_, T>,
+        _: &mut B::Outputs,
+        source: &Source,
+        ctx: &Context,
+    ) -> Result<(), Fault> {
+        let Input { tuple, behind, acks } = input;
+        let (mut claim, mut emits) = (acks.claim(behind, Keeper::Call), B::Outputs::default());
+        emits.each(|twin| {
+            twin.buffer().meta().seed(acks.shares.draw());
+            twin.buffer().anchor_to(&claim.roots);
+        });
+        let (bolt, source, ctx, timeout) =
+            (self.bolt.clone(), source.clone(), ctx.clone(), self.timeout);
+        self.calls.push(Box::pin(async move {
+            let (began, name) = (ctx.host().now(), ctx.spec().name.clone());
+            let result = {
+                let input = AsyncInput { tuple, call: &mut claim };
+                let call = async { bolt.execute(input, &mut emits, &source, &ctx).await };
+                let call = pin!(AssertUnwindSafe(call).catch_unwind());
+                // The timer is made only if the call has to wait.
+                let timer = pin!(async { ctx.host().sleep(timeout).await });
+                match select(call, timer).await {
+                    Either::Left((result, _)) => result
+                        .unwrap_or_else(|panic| Err(Fault::from_panic(panic)))
+                        .map_err(|fault| Failure::from_fault(fault, name)),
+                    Either::Right(_) => Err(timed_out(timeout, name)),
+                }
+            };
+            let verdict = result.or_else(|failure| claim.verdict_after(failure));
+            Ended { claim, emits, verdict, took: ctx.host().now() - began }
+        }));
+        Ok(())
+    }
+}
+
+fn timed_out(timeout: Duration, bolt: Arc<str>) -> Failure {
+    let fault =
+        Fault::new(format_args!("a call took over {timeout:?}; raise the bolt's `timeout`"));
+    Failure { reason: Reason::Timeout, ..Failure::from_fault(fault, bolt) }
+}

@@ -1,0 +1,95 @@
+//! Calls an async `next_tuple`, lending the spout to the call's future until that ends.
+
+use std::future::poll_fn;
+use std::panic::AssertUnwindSafe;
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::task::{self, Poll, Waker};
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+
+use super::spout::{Asker, Limits};
+use crate::engine::{Asked, Signal};
+use crate::output::zip;
+use crate::{Context, Fault, Next, NextTupleAsync, Outputs};
+
+type Answer = Result<Next, Fault>;
+/// Gives back the spout and its outputs.
+type Call<S, O> = BoxFuture<'static, (Box<S>, Box<O>, Answer)>;
+
+pub struct Lender<S, O> {
+    /// The outputs that calls emit to. They relay to the real ones.
+    twins: Option<Box<O>>,
+    call: Option<Call<S, O>>,
+    recalled: Arc<AtomicBool>,
+}
+
+impl<S, O> Default for Lender<S, O> {
+    fn default() -> Self {
+        Self { twins: None, call: None, recalled: Arc::default() }
+    }
+}
+
+impl<S, O: Outputs> Lender<S, O> {
+    fn poll(
+        &mut self,
+        seat: &mut Option<Box<S>>,
+        outputs: &mut O,
+        waker: &Waker,
+    ) -> Option<Answer> {
+        let polled = self.call.as_mut()?.poll_unpin(&mut task::Context::from_waker(waker));
+        outputs.each(|output| output.collect());
+        let Poll::Ready((spout, twins, answer)) = polled else { return None };
+        (*seat, self.twins, self.call) = (Some(spout), Some(twins), None);
+        Some(answer)
+    }
+}
+
+impl<S: NextTupleAsync<Id>, Id: Send + 'static> Asker<S, Id, S::Outputs> for Lender<S, S::Outputs> {
+    fn start(&mut self, outputs: &mut S::Outputs) {
+        zip(outputs, self.twins.insert(Box::default()), |output, twin| output.relay_from(twin));
+    }
+
+    fn ask(
+        &mut self,
+        seat: &mut Option<Box<S>>,
+        outputs: &mut S::Outputs,
+        ctx: &Context,
+        limits: Limits,
+    ) -> Asked {
+        let (signal, mut calls) = (ctx.host().signal(), 0);
+        let waker = Signal::rouser(signal);
+        loop {
+            if let Some((mut spout, mut twins)) = seat.take().zip(self.twins.take()) {
+                let (ctx, recalled) = (ctx.clone(), self.recalled.clone());
+                self.call = Some(Box::pin(async move {
+                    let call = async { spout.next_tuple(&mut twins, &ctx).await };
+                    let answer = unless_recalled(call, &recalled).await;
+                    (spout, twins, answer)
+                }));
+            }
+            let answer = self.poll(seat, outputs, &waker);
+            calls += usize::from(answer.is_some());
+            let wants_more = matches!(answer, Some(Ok(Next::Ready))) && !signal.is_interrupted();
+            if !(wants_more && limits.allow_more(calls, outputs)) {
+                return Asked { calls, answer };
+            }
+        }
+    }
+
+    fn recall(&mut self, seat: &mut Option<Box<S>>, outputs: &mut S::Outputs) {
+        self.recalled.store(true, Relaxed);
+        self.poll(seat, outputs, Waker::noop());
+        self.recalled.store(false, Relaxed);
+    }
+}
+
+async fn unless_recalled(call: impl Future<Output = Answer>, recalled: &AtomicBool) -> Answer {
+    let mut call = pin!(AssertUnwindSafe(call).catch_unwind());
+    let ended = poll_fn(|cx| {
+        if recalled.load(Relaxed) { Poll::Ready(Ok(Ok(Next::Ready))) } else { call.poll_unpin(cx) }
+    });
+    ended.await.unwrap_or_else(|panic| Err(Fault::from_panic(panic)))
+}

@@ -1,0 +1,4 @@
+//! Ready-made spouts and sinks, and the parts that connectors share.
+
+pub mod batched;
+pub mod reliable;

@@ -1,0 +1,178 @@
+//! Learns a task's time per tuple, and sizes its turns and its queue from that.
+
+use storm_core::engine::{Nanos, nanos};
+use storm_core::topology::Options;
+
+use crate::runtime::scheduler;
+
+/// What one turn should last. Ticks, acks and steering wait for it to end.
+const TURN: Nanos = 1_000_000;
+const MOST_CALLS_PER_TURN: usize = 32_768;
+/// From here a call costs fifty times the overhead of a turn, so each is timed alone.
+const TIMED_ALONE: Nanos = 10_000;
+/// From here sending after each call costs a few percent at most.
+const SLOW: Nanos = 100_000;
+/// A task is not trusted to be fast until it has made this many calls.
+const PROBATION: u64 = 8;
+/// With fewer calls than this behind it, a task has little to gain from sharing a thread.
+const PROOF: u64 = 1_024;
+
+/// The work that a queue should hold. It bounds latency under load, and the time to drain.
+const BACKLOG: Nanos = 100_000_000;
+/// A faster task gets no more than this, unless its traffic calls for it. That keeps queues of large
+/// tuples small, and in the processor's cache.
+const AMPLE_WINDOW: usize = 1_024;
+/// A queue that holds this much of its traffic lets its two ends run for long stretches.
+const BURST: Nanos = 12_000_000;
+/// Executors that take turns on one thread need only a round of stints, or this if it is longer.
+const LEAST_BURST: Nanos = 1_000_000;
+/// Over a link it must also cover the round trip of the credit.
+const REMOTE_BURST: Nanos = 25_000_000;
+/// Traffic is counted over several bursts, since threads take turns on the processor.
+const BURSTS_PER_COUNT: u64 = 4;
+/// In tuples per second.
+const HEAVY_TRAFFIC: u64 = 300_000;
+/// Enough that uneven keys rarely leave a slow task idle.
+const SMALL_WINDOW: u64 = 8;
+/// For a task that mostly waits, and so holds nothing up by running dry.
+const SMALLEST_WINDOW: u64 = 2;
+/// Per executor. Small, so that little is committed to a task that turns out to be slow.
+const FIRST_WINDOW: usize = 32;
+
+/// Means forget what lies further back than this.
+const MEMORY_TIME: f64 = 200e6;
+/// The mean time in a call also forgets by count, so that one preemption is soon outweighed.
+const MEMORY_TUPLES: f64 = 512.0;
+
+#[derive(Default)]
+pub struct CostEstimator {
+    has_remote_senders: bool,
+    /// Time in calls.
+    working: Mean,
+    /// Time in calls or waiting with tuples queued, which is how fast the queue really moves.
+    passing: Mean,
+    /// Such waiting since the last turn.
+    waited: Nanos,
+    seen: u64,
+    traffic: Traffic,
+    /// The time per tuple in each of the last few turns.
+    samples: [Nanos; 4],
+}
+
+#[derive(Default)]
+struct Traffic {
+    /// When the current count began, and what it has come to.
+    since: Nanos,
+    counted: u64,
+    /// By the last count.
+    per_burst: u64,
+    is_heavy: bool,
+}
+
+impl Traffic {
+    fn add(&mut self, tuples: usize, now: Nanos, burst: Nanos) {
+        self.counted += tuples as u64;
+        let span = now - self.since;
+        if span >= burst * BURSTS_PER_COUNT {
+            let per_burst = self.counted * burst / span;
+            let is_heavy = per_burst * 1_000_000_000 >= HEAVY_TRAFFIC * burst;
+            *self = Self { since: now, counted: 0, per_burst, is_heavy };
+        }
+    }
+
+    fn burst(&self) -> usize {
+        self.per_burst.max(self.counted / BURSTS_PER_COUNT) as usize
+    }
+}
+
+/// A fading mean of time per tuple.
+#[derive(Default)]
+struct Mean {
+    time: f64,
+    tuples: f64,
+}
+
+impl Mean {
+    fn add(&mut self, tuples: usize, time: Nanos, memory_tuples: f64) {
+        let kept = (memory_tuples / self.tuples).min(MEMORY_TIME / self.time).min(1.0);
+        self.time = self.time * kept + time as f64;
+        self.tuples = self.tuples * kept + tuples as f64;
+    }
+
+    fn get(&self) -> Nanos {
+        ((self.time / self.tuples) as Nanos).max(1)
+    }
+}
+
+/// The window of a task that has yet to make a call.
+pub fn first_window(options: &Options) -> usize {
+    (FIRST_WINDOW * options.executor_count() / options.task_count()).max(SMALLEST_WINDOW as usize)
+}
+
+impl CostEstimator {
+    pub fn new(has_remote_senders: bool) -> Self {
+        Self { has_remote_senders, ..Self::default() }
+    }
+
+    pub fn record(&mut self, tuples: usize, took: Nanos, now: Nanos) {
+        if tuples == 0 {
+            return;
+        }
+        self.working.add(tuples, took, MEMORY_TUPLES);
+        let (waited, few_windows) = (std::mem::take(&mut self.waited), 4.0 * self.window() as f64);
+        self.passing.add(tuples, took + waited, few_windows);
+        self.seen += tuples as u64;
+        let local_burst =
+            scheduler::round().map_or(BURST, |round| nanos(round).clamp(LEAST_BURST, BURST));
+        let burst = if self.has_remote_senders { REMOTE_BURST } else { local_burst };
+        self.traffic.add(tuples, now, burst);
+        self.samples.rotate_right(1);
+        self.samples[0] = (took / tuples as Nanos).max(1);
+    }
+
+    pub fn record_wait(&mut self, time: Nanos) {
+        self.waited += time;
+    }
+
+    pub fn budget(&self) -> usize {
+        let mean = self.working.get();
+        if self.seen < PROBATION || mean >= TIMED_ALONE {
+            return 1;
+        }
+        let turn = if scheduler::round().is_some() { nanos(scheduler::STINT) } else { TURN };
+        ((turn / mean).min(self.seen) as usize).min(MOST_CALLS_PER_TURN)
+    }
+
+    pub fn is_slow_or_unknown(&self) -> bool {
+        self.seen < PROBATION || self.working.get() >= SLOW
+    }
+
+    pub fn is_proven_quick(&self) -> bool {
+        self.seen >= PROOF && self.working.get() < SLOW
+    }
+
+    /// Whether its next call may outlast a turn.
+    pub fn may_be_long(&self) -> bool {
+        self.seen < PROBATION || self.working.get() >= TURN
+    }
+
+    /// How many tuples should make its queue full.
+    pub fn window(&self) -> usize {
+        let earned = FIRST_WINDOW.max(self.seen.saturating_mul(2) as usize);
+        let passing = self.passing.get();
+        let least =
+            (SMALL_WINDOW * self.working.get() / passing).clamp(SMALLEST_WINDOW, SMALL_WINDOW);
+        let backlog = ((BACKLOG / passing).max(least) as usize).min(earned);
+        backlog.min(AMPLE_WINDOW.max(self.traffic.burst()))
+    }
+
+    pub fn has_heavy_traffic(&self) -> bool {
+        self.traffic.is_heavy
+    }
+
+    /// The time per tuple for shuffles to compare, or zero while it is unknown. The least of
+    /// several samples is one in which the thread was not preempted.
+    pub fn cost(&self) -> Nanos {
+        self.samples.into_iter().min().unwrap_or(0)
+    }
+}

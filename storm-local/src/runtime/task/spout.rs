@@ -1,0 +1,301 @@
+//! The turns of a spout task.
+
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::time::Duration;
+
+use storm_core::engine::{Nanos, SpoutTask, nanos};
+use storm_core::{Fault, Next};
+
+use super::runner::{Role, RunnerState, Turn};
+use super::streak::Streak;
+use crate::RunError;
+use crate::runtime::control::attempt::{Attempt, Phase};
+use crate::runtime::control::supervisor::Event;
+use crate::runtime::queue::inbox::{Item, Taken};
+
+/// An idle spout's pause doubles between these. The upper leaves a margin below the promised 50 ms.
+const IDLE_PAUSE: (Nanos, Nanos) = (300_000, 40_000_000);
+const ERROR_PAUSE: (Nanos, Nanos) = (1_000_000, 1_000_000_000);
+const MAIL_POLL: Nanos = 5_000_000;
+/// How long `ack`, `fail` and `deactivate` wait for an async `next_tuple` before it is dropped.
+const RECALL_AFTER: Nanos = 500_000_000;
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Ready,
+    /// To be asked at this time, or after an outcome or a wake.
+    Resting(Nanos),
+    /// To be asked at this time, after an error.
+    BackingOff(Nanos),
+    Done,
+}
+
+pub struct SpoutRunner {
+    spout: Box<dyn SpoutTask>,
+    state: State,
+    /// The last pause, until the spout is productive again.
+    pause: Nanos,
+    emitted_at_last_idle: u64,
+    /// When the async call in flight will be dropped, since something is waiting for the spout.
+    recall_at: Option<Nanos>,
+    give_up_after: Nanos,
+    failed_trees: Streak,
+    failed_calls: Streak,
+    has_reported_end: bool,
+}
+
+impl SpoutRunner {
+    pub fn new(spout: Box<dyn SpoutTask>, run: &Attempt) -> Self {
+        Self {
+            spout,
+            state: State::Ready,
+            pause: 0,
+            emitted_at_last_idle: 0,
+            recall_at: None,
+            give_up_after: nanos(run.layout.config.settings().give_up_after),
+            failed_trees: Streak::default(),
+            failed_calls: Streak::default(),
+            has_reported_end: false,
+        }
+    }
+
+    /// Returns how many acks it delivered.
+    fn notify(&mut self, task: &RunnerState, now: Nanos) -> usize {
+        let notified = task.within("ack or fail", || self.spout.notify());
+        let is_roused = task.station().signal.take_rouse();
+        match self.state {
+            State::Done if notified.failed > 0 => self.state = State::Ready,
+            State::Resting(_) if is_roused || notified.acked + notified.failed > 0 => {
+                self.state = State::Ready
+            }
+            State::Resting(until) | State::BackingOff(until) if now >= until => {
+                self.state = State::Ready
+            }
+            _ => {}
+        }
+        if notified.acked > 0 {
+            self.failed_trees.end();
+        } else if let Some((failures, last)) =
+            notified.lasting.filter(|_| !self.spout.limits_retries())
+        {
+            self.failed_trees.add(failures, last.to_string(), now);
+            if self.failed_trees.is_hopeless(self.give_up_after, now) {
+                give_up(task, &mut self.failed_trees);
+            }
+        }
+        notified.acked
+    }
+
+    /// A stuck bolt blocks the replays too, so no further failure would come to end the streak.
+    /// Returns when to look again.
+    fn watch_for_stall(&mut self, task: &RunnerState, now: Nanos) -> Nanos {
+        let limit = self.failed_trees.reaches(self.give_up_after);
+        if now < limit {
+            return limit;
+        }
+        if self.failed_trees.began().is_some_and(|began| task.run.is_stalled_below(task.id, began))
+        {
+            give_up(task, &mut self.failed_trees);
+        }
+        Nanos::MAX
+    }
+
+    /// Tells the spout of a change in activation, taking it back from an async call if need be.
+    fn obey(&mut self, task: &RunnerState, now: Nanos) {
+        let orders = task.run.orders.load(SeqCst);
+        let should_be_active = task.run.spouts_should_be_active();
+        let is_stale = task.station().is_active.load(SeqCst) != should_be_active;
+        if self.spout.is_lent() && (is_stale || self.spout.has_outcomes()) {
+            let recall_at = *self.recall_at.get_or_insert(now + RECALL_AFTER);
+            if now < recall_at && !task.run.is_killed.load(SeqCst) {
+                return;
+            }
+            self.spout.recall();
+            self.notify(task, now);
+        }
+        self.recall_at = None;
+        if is_stale {
+            self.set_active(task, should_be_active);
+        }
+        if task.station().obeyed.load(SeqCst) != orders {
+            task.station().obeyed.store(orders, SeqCst);
+            task.run.announce();
+        }
+    }
+
+    fn set_active(&mut self, task: &RunnerState, active: bool) {
+        task.within(if active { "activate" } else { "deactivate" }, || {
+            self.spout.set_active(active)
+        });
+        task.station().is_active.store(active, SeqCst);
+    }
+
+    /// Returns whether the spout answered.
+    fn ask(&mut self, task: &mut RunnerState, budget: usize, now: &mut Nanos) -> bool {
+        *now = task.run.now();
+        let asked = self.spout.ask(budget);
+        let took = task.lap(now);
+        task.pace.record(asked.calls, took, *now);
+        let Some(answer) = asked.answer else { return false };
+        self.state = match answer {
+            Ok(next) => {
+                self.failed_calls.end();
+                self.state_after(task, next, *now)
+            }
+            Err(fault) => self.state_after_error(task, fault, *now),
+        };
+        task.send_if_due(&mut *self.spout, *now);
+        true
+    }
+
+    fn state_after(&mut self, task: &mut RunnerState, next: Next, now: Nanos) -> State {
+        if next == Next::Idle {
+            task.send(&mut *self.spout, now);
+            let emitted = task
+                .station()
+                .record
+                .tally
+                .lock()
+                .outputs
+                .iter()
+                .map(|stream| stream.emitted)
+                .sum();
+            if std::mem::replace(&mut self.emitted_at_last_idle, emitted) != emitted {
+                self.pause = 0;
+            }
+            // Long pauses end on a grid, so that one wake serves all of an executor's tasks.
+            let pause = self.lengthen_pause(IDLE_PAUSE);
+            return State::Resting(
+                now + pause - if pause == IDLE_PAUSE.1 { now % pause } else { 0 },
+            );
+        }
+        self.pause = 0;
+        match next {
+            Next::Sleep(time) => State::Resting(now.saturating_add(nanos(time))),
+            Next::Done => State::Done,
+            _ => State::Ready,
+        }
+    }
+
+    fn state_after_error(&mut self, task: &RunnerState, fault: Fault, now: Nanos) -> State {
+        if fault.is_permanent() {
+            task.run.abort(task.id, "next_tuple", fault);
+            return State::BackingOff(Nanos::MAX);
+        }
+        task.run.report(task.id, "next_tuple", &fault);
+        if !fault.is_transient() {
+            self.failed_calls.add(1, format!("in next_tuple: {fault}"), now);
+            if self.failed_calls.is_hopeless(self.give_up_after, now) {
+                give_up(task, &mut self.failed_calls);
+            }
+        }
+        State::BackingOff(now + self.lengthen_pause(ERROR_PAUSE))
+    }
+
+    fn lengthen_pause(&mut self, (least, most): (Nanos, Nanos)) -> Nanos {
+        self.pause = (self.pause * 2).clamp(least, most);
+        self.pause
+    }
+
+    /// Tells the supervisor when the spout's input ends, and when its last tree settles.
+    fn report_progress(
+        &mut self,
+        task: &mut RunnerState,
+        is_stopped: bool,
+        is_retrying: bool,
+        now: Nanos,
+    ) {
+        let pending = self.spout.pending();
+        task.station().pending.store(pending, Relaxed);
+        let has_ended = is_stopped || self.state == State::Done;
+        if has_ended && !std::mem::replace(&mut self.has_reported_end, true) {
+            task.run.tell(Event::InputEnded);
+        }
+        let is_quiet = has_ended && pending == 0 && !is_retrying;
+        if is_quiet && !task.station().is_quiet.swap(true, Relaxed) {
+            task.run.tell(Event::FlushWanted);
+        }
+        if self.has_reported_end {
+            while let Taken::Item(Item::Marker(marker)) = task.station().inbox.take(false) {
+                task.pass_on(&mut *self.spout, marker, is_quiet, now);
+            }
+        }
+    }
+
+    fn abandon(&mut self, task: &RunnerState) {
+        if !task.station().is_cut.load(Relaxed) {
+            task.within("ack or fail", || self.spout.abandon());
+            task.station().is_cut.store(true, Relaxed);
+            task.station().pending.store(0, Relaxed);
+        }
+    }
+}
+
+fn give_up(task: &RunnerState, streak: &mut Streak) {
+    let component = task.run.layout.spec(task.id).name.to_string();
+    let after: Duration = task.run.layout.config.settings().give_up_after;
+    task.run.tell(Event::Abort(RunError::GaveUp {
+        component,
+        task: task.id,
+        after,
+        cause: streak.give_up(),
+    }));
+}
+
+impl Role for SpoutRunner {
+    fn start(&mut self, task: &mut RunnerState) -> bool {
+        task.within("open", || self.spout.start())
+    }
+
+    fn turn(&mut self, task: &mut RunnerState, phase: Phase, now: &mut Nanos) -> Turn {
+        if phase == Phase::Cut {
+            self.abandon(task);
+        }
+        task.station().polls_mail.store(false, SeqCst);
+        let acked = self.notify(task, *now);
+        self.obey(task, *now);
+        let is_active = task.station().is_active.load(SeqCst);
+        let is_stopped = !is_active && task.run.is_killed.load(SeqCst);
+        let is_retrying = is_stopped && phase == Phase::Running && self.spout.is_retrying();
+
+        let is_willing =
+            self.state == State::Ready && (is_active || is_retrying) && self.spout.has_room();
+        let is_blocked = is_willing && self.spout.is_blocked();
+        let mut recheck = task.set_blocked(is_blocked, *now);
+        // A blocked spout has no use for its acks yet, and a wake for each batch of them is costly.
+        if is_blocked && acked > 1 {
+            task.station().polls_mail.store(true, SeqCst);
+            recheck = *now + MAIL_POLL;
+        }
+        // One call tells whether a resting spout has anything, without setting the pulse going.
+        let wanted =
+            if self.pause > 0 || self.recall_at.is_some() { 1 } else { task.pace.budget() };
+        let budget =
+            if is_willing && !is_blocked { task.allow(&mut *self.spout, wanted) } else { 0 };
+        let has_answered = (budget > 0 || self.spout.is_lent()) && self.ask(task, budget, now);
+
+        self.report_progress(task, is_stopped, is_retrying, *now);
+        // With acking off, an emit in `ack` or before an await has an outcome that no mail announces.
+        let is_owed_a_turn = self.recall_at.is_none() && self.spout.has_outcomes();
+        if has_answered || is_owed_a_turn {
+            return Turn::Again;
+        }
+        task.send(&mut *self.spout, *now);
+        let rest = match self.state {
+            State::Resting(until) | State::BackingOff(until) => until,
+            State::Ready | State::Done => Nanos::MAX,
+        };
+        let recall = self.recall_at.unwrap_or(Nanos::MAX);
+        Turn::Until(rest.min(recheck).min(recall).min(self.watch_for_stall(task, *now)))
+    }
+
+    fn end(&mut self, task: &mut RunnerState, was_started: bool) {
+        if was_started {
+            self.abandon(task);
+            if task.station().is_active.load(SeqCst) {
+                self.set_active(task, false);
+            }
+        }
+        task.within("close", || self.spout.close());
+    }
+}

@@ -7,6 +7,7 @@ mod control;
 mod net;
 mod platform;
 mod queue;
+mod runnable;
 mod scheduler;
 mod task;
 mod threads;
@@ -17,8 +18,8 @@ pub use net::{Incarnation, LinkError, Membership, Origin, TaskStats};
 pub use platform::Platform;
 #[cfg(feature = "testkit")]
 pub use platform::{Clock, FaultInjector, Injection};
-pub use task::executor::is_inside_run;
 #[cfg(feature = "testkit")]
-pub use task::executor::{Executor, Step};
+pub use runnable::{Runnable, Step};
+pub use task::executor::is_inside_run;
 pub use task::shared::TaskShared;
 pub use threads::Threads;

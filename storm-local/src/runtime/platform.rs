@@ -6,12 +6,15 @@ use std::time::Instant;
 use storm_core::engine::{Layout, Nanos, nanos};
 use storm_core::{Fault, TaskId};
 
-use super::task::executor::Executor;
+use super::runnable::Runnable;
 
 pub trait Platform: Send + Sync {
     fn clock(&self) -> Clock;
+    /// How many shared threads there can be.
+    #[allow(dead_code, reason = "no batches are shared by core yet")]
+    fn cores(&self) -> usize;
     /// Steps the executor until it has ended.
-    fn launch(&self, executor: Executor, on_pool: bool) -> io::Result<()>;
+    fn launch(&self, executor: Box<dyn Runnable>, on_pool: bool) -> io::Result<()>;
 
     fn meddler(&self, _layout: &Layout, _task: TaskId) -> Option<Box<dyn FaultInjector>> {
         None

@@ -12,8 +12,9 @@ use tokio::runtime::{Builder, Runtime};
 
 use super::control::supervisor::Supervisor;
 use super::platform::{Clock, Platform};
+use super::runnable::{Runnable, Step};
 use super::scheduler::Scheduler;
-use super::task::executor::{Executor, Step, adopt_thread};
+use super::task::executor::adopt_thread;
 
 /// A step lasts up to a millisecond, far longer than tokio expects of a poll, so the pool yields
 /// and looks at its timers and sockets more often than by default.
@@ -24,7 +25,7 @@ const LONGEST_SPIN: Duration = Duration::from_micros(250);
 
 #[derive(Default)]
 pub struct Threads {
-    crew: Arc<Scheduler>,
+    scheduler: Arc<Scheduler>,
     pool: Mutex<Option<Runtime>>,
 }
 
@@ -55,9 +56,13 @@ impl Platform for Threads {
         Clock::Real(Instant::now())
     }
 
-    fn launch(&self, executor: Executor, on_pool: bool) -> io::Result<()> {
+    fn cores(&self) -> usize {
+        self.scheduler.cores()
+    }
+
+    fn launch(&self, executor: Box<dyn Runnable>, on_pool: bool) -> io::Result<()> {
         if !on_pool {
-            return self.crew.launch(executor);
+            return self.scheduler.launch(executor);
         }
         let mut pool = self.pool.lock();
         if pool.is_none() {
@@ -72,20 +77,21 @@ impl Platform for Threads {
 
 impl Drop for Threads {
     fn drop(&mut self) {
-        self.crew.dismiss();
+        self.scheduler.dismiss();
         if let Some(pool) = self.pool.get_mut().take() {
             pool.shutdown_background();
         }
     }
 }
 
-async fn run_on_pool(mut executor: Executor) {
+async fn run_on_pool(mut executor: Box<dyn Runnable>) {
     executor.attach(poll_fn(|cx| Poll::Ready(cx.waker().clone())).await);
     let mut timer = pin!(tokio::time::sleep(Duration::ZERO));
     poll_fn(|cx| {
         for _ in 0..STEPS_PER_POLL {
-            match executor.step() {
+            match executor.step(None) {
                 Step::Again | Step::Stall(_) => {}
+                Step::Yield => break,
                 Step::Wait(None) => return Poll::Pending,
                 Step::Wait(Some(time)) if time < LONGEST_SPIN => break,
                 Step::Wait(Some(time)) => {

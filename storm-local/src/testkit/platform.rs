@@ -14,11 +14,13 @@ use storm_core::{Fault, TaskId};
 use tokio::runtime::Handle;
 use tokio::time::{sleep, timeout};
 
-use crate::runtime::{Clock, Executor, FaultInjector, Injection, Platform, Step};
+use crate::runtime::{Clock, FaultInjector, Injection, Platform, Runnable, Step};
 
 /// One in this many busy steps takes a millisecond. The clock moves only when all executors sleep.
 const STEPS_PER_MILLISECOND: u64 = 8;
 const MOST_CALLS_PER_TURN: u64 = 64;
+/// Fixed, so that a seed means the same run on every machine.
+const CORES: usize = 2;
 
 #[derive(Clone)]
 pub struct FaultRule {
@@ -61,7 +63,11 @@ impl Platform for Virtual {
         Clock::Virtual(tokio::time::Instant::now())
     }
 
-    fn launch(&self, executor: Executor, _: bool) -> io::Result<()> {
+    fn cores(&self) -> usize {
+        CORES
+    }
+
+    fn launch(&self, executor: Box<dyn Runnable>, _: bool) -> io::Result<()> {
         self.runtime.spawn(run(executor, self.dice(), self.is_jittery));
         Ok(())
     }
@@ -79,15 +85,18 @@ impl Platform for Virtual {
     }
 }
 
-async fn run(mut executor: Executor, mut dice: Shares, is_jittery: bool) {
+async fn run(mut executor: Box<dyn Runnable>, mut dice: Shares, is_jittery: bool) {
     executor.attach(poll_fn(|cx| Poll::Ready(cx.waker().clone())).await);
     loop {
-        match executor.step() {
-            Step::Again if is_jittery && dice.draw().is_multiple_of(STEPS_PER_MILLISECOND) => {
+        match executor.step(None) {
+            Step::Again | Step::Yield
+                if is_jittery && dice.draw().is_multiple_of(STEPS_PER_MILLISECOND) =>
+            {
                 sleep(Duration::from_millis(1)).await;
             }
             Step::Again if dice.draw().is_multiple_of(2) => tokio::task::yield_now().await,
             Step::Again => {}
+            Step::Yield => tokio::task::yield_now().await,
             Step::Wait(time) => {
                 let executor = &mut executor;
                 let woken =

@@ -111,7 +111,8 @@ impl Attempt {
             .map(|(number, tasks)| (tasks, ExecutorHandle::new(number, has_own_thread)))
             .collect();
         let launch = |seat: &Arc<ExecutorHandle>| {
-            self.platform.launch(Executor::new(self.clone(), component, seat.clone()), on_pool)
+            let executor = Executor::new(self.clone(), component, seat.clone());
+            self.platform.launch(Box::new(executor), on_pool)
         };
         (seats.iter().filter(|(tasks, _)| self.station(tasks[0]).is_local))
             .try_for_each(|(_, seat)| launch(seat))

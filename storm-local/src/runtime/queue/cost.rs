@@ -3,7 +3,7 @@
 use storm_core::engine::{Nanos, nanos};
 use storm_core::topology::Options;
 
-use crate::runtime::scheduler;
+use crate::runtime::runnable::CoreInfo;
 
 /// What one turn should last. Ticks, acks and steering wait for it to end.
 const TURN: Nanos = 1_000_000;
@@ -24,7 +24,7 @@ const BACKLOG: Nanos = 100_000_000;
 const AMPLE_WINDOW: usize = 1_024;
 /// A queue that holds this much of its traffic lets its two ends run for long stretches.
 const BURST: Nanos = 12_000_000;
-/// Executors that take turns on one thread need only a round of stints, or this if it is longer.
+/// Executors that take turns on one thread need only one pass over them all, or this if it is longer.
 const LEAST_BURST: Nanos = 1_000_000;
 /// Over a link it must also cover the round trip of the credit.
 const REMOTE_BURST: Nanos = 25_000_000;
@@ -47,6 +47,8 @@ const MEMORY_TUPLES: f64 = 512.0;
 #[derive(Default)]
 pub struct CostEstimator {
     has_remote_senders: bool,
+    /// The shared thread that the task is on, if any.
+    core: Option<CoreInfo>,
     /// Time in calls.
     working: Mean,
     /// Time in calls or waiting with tuples queued, which is how fast the queue really moves.
@@ -114,6 +116,10 @@ impl CostEstimator {
         Self { has_remote_senders, ..Self::default() }
     }
 
+    pub fn set_core(&mut self, core: Option<CoreInfo>) {
+        self.core = core;
+    }
+
     pub fn record(&mut self, tuples: usize, took: Nanos, now: Nanos) {
         if tuples == 0 {
             return;
@@ -123,7 +129,7 @@ impl CostEstimator {
         self.passing.add(tuples, took + waited, few_windows);
         self.seen += tuples as u64;
         let local_burst =
-            scheduler::round().map_or(BURST, |round| nanos(round).clamp(LEAST_BURST, BURST));
+            self.core.map_or(BURST, |core| nanos(core.pass).clamp(LEAST_BURST, BURST));
         let burst = if self.has_remote_senders { REMOTE_BURST } else { local_burst };
         self.traffic.add(tuples, now, burst);
         self.samples.rotate_right(1);
@@ -139,7 +145,7 @@ impl CostEstimator {
         if self.seen < PROBATION || mean >= TIMED_ALONE {
             return 1;
         }
-        let turn = if scheduler::round().is_some() { nanos(scheduler::STINT) } else { TURN };
+        let turn = self.core.map_or(TURN, |core| nanos(core.time_slice));
         ((turn / mean).min(self.seen) as usize).min(MOST_CALLS_PER_TURN)
     }
 

@@ -14,7 +14,7 @@ use storm_core::engine::pool_buffers;
 use super::Scheduler;
 use super::blocking::Waits;
 use super::member::{Job, Member};
-use crate::runtime::task::executor::Step;
+use crate::runtime::runnable::{CoreInfo, Step};
 
 /// Less work than this is done sooner here than another thread would wake for it.
 const WORTH_A_WAKE: Duration = Duration::from_micros(50);
@@ -22,7 +22,7 @@ const WORTH_A_WAKE: Duration = Duration::from_micros(50);
 const LOADED: Duration = Duration::from_micros(300);
 /// How long a member keeps the thread while it has work. What it emits is then still in cache for
 /// the next one.
-pub const STINT: Duration = Duration::from_micros(250);
+const STINT: Duration = Duration::from_micros(250);
 /// A sink gets longer, so that it empties its queue and tuples do not grow cold there.
 const SINK_STINT: Duration = Duration::from_millis(1);
 /// An alarm that an earlier one has overtaken stays until it rings, so this bounds their number.
@@ -30,7 +30,6 @@ const LONGEST_ALARM: Duration = Duration::from_secs(10);
 
 thread_local! {
     static CURRENT: Cell<Option<(*const Scheduler, usize)>> = const { Cell::new(None) };
-    static ROUND: Cell<Option<Duration>> = const { Cell::new(None) };
 }
 
 #[derive(Default)]
@@ -60,7 +59,7 @@ struct RunQueue {
 /// Takes in an executor that has left its own thread.
 pub fn admit(mut job: Box<Job>) {
     let (crew, home) = (job.member.crew.clone(), job.member.home);
-    job.executor.set_shift(Some(home));
+    job.executor.set_shared(Some(home));
     job.enrolment = Some(crew.shifts[home].roster.clone());
     let start = || {
         let (builder, crew) =
@@ -72,16 +71,6 @@ pub fn admit(mut job: Box<Job>) {
     } else {
         job.send_back();
     }
-}
-
-/// The number of the shift that the caller is on.
-pub fn current() -> Option<usize> {
-    CURRENT.get().map(|(_, number)| number)
-}
-
-/// If the caller is on a shift, how long that takes to give each of its members a stint.
-pub fn round() -> Option<Duration> {
-    ROUND.get()
 }
 
 /// Finds a thread for a member that has work.
@@ -146,7 +135,7 @@ impl Core {
             let next_alarm = self.ring_alarms();
             let own = self.board.lock().ready.pop_front();
             if let Some(job) = own.or_else(|| crew.shifts.iter().find_map(Self::spare_job)) {
-                self.run(crew, job, &mut waits);
+                self.run(crew, number, job, &mut waits);
                 self.is_loaded.store(woke.elapsed() > LOADED, Relaxed);
                 continue;
             }
@@ -204,9 +193,10 @@ impl Core {
             && !self.board.lock().ready.is_empty()
     }
 
-    fn run(&self, crew: &Scheduler, mut job: Box<Job>, waits: &mut Waits) {
+    fn run(&self, crew: &Scheduler, number: usize, mut job: Box<Job>, waits: &mut Waits) {
         job.take_up();
-        ROUND.set(Some(STINT * (Arc::strong_count(&self.roster) - 1) as u32));
+        let pass = STINT * (Arc::strong_count(&self.roster) - 1) as u32;
+        let info = CoreInfo { number, time_slice: STINT, pass };
         let stint = if job.member.is_sink { SINK_STINT } else { STINT };
         let began = Instant::now();
         let mut now = began;
@@ -216,7 +206,7 @@ impl Core {
             }
             self.progress.fetch_add(1, SeqCst);
             crew.watchdog.arm();
-            let step = job.executor.step();
+            let step = job.executor.step(Some(info));
             self.progress.fetch_add(1, SeqCst);
             self.board.lock().is_stuck = false;
             let before = std::mem::replace(&mut now, Instant::now());
@@ -228,6 +218,7 @@ impl Core {
         job.stint = now - began;
         let job = match step {
             Step::Ended => None,
+            Step::Yield => return self.push(job),
             Step::Again | Step::Stall(_) => Some(job),
             Step::Wait(time) => {
                 if let Some(due) = time.map(|time| now + time.min(LONGEST_ALARM))

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use super::blocking::{BlockingDetector, Waits};
 use super::{Scheduler, core};
-use crate::runtime::task::executor::{Executor, Step};
+use crate::runtime::runnable::{Runnable, Step};
 
 pub struct Member {
     pub crew: Arc<Scheduler>,
@@ -34,7 +34,7 @@ enum Place {
 /// The executor itself. Whoever holds this may step it.
 pub struct Job {
     pub member: Arc<Member>,
-    pub executor: Executor,
+    pub executor: Box<dyn Runnable>,
     pub conduct: BlockingDetector,
     /// How long its last stint took, which is the best guess at its next.
     pub stint: Duration,
@@ -45,7 +45,7 @@ pub struct Job {
 
 impl Member {
     /// The life of an executor's own thread. It has no runtime, so that a bolt may block on one.
-    pub fn run(crew: Arc<Scheduler>, home: usize, mut executor: Executor) {
+    pub fn run(crew: Arc<Scheduler>, home: usize, mut executor: Box<dyn Runnable>) {
         let member = Arc::new(Self {
             crew,
             home,
@@ -125,12 +125,12 @@ impl Job {
             if began.is_some() {
                 waits.has_waited();
             }
-            let step = self.executor.step();
+            let step = self.executor.step(None);
             began.inspect(|began| self.conduct.record(began.elapsed(), &mut waits));
             match step {
                 Step::Ended => return false,
                 _ if self.conduct.has_passed() => return true,
-                Step::Again | Step::Stall(_) => {}
+                Step::Again | Step::Yield | Step::Stall(_) => {}
                 // User code may have parked too, and used up a wake that was meant for this loop.
                 Step::Wait(_) if self.executor.is_woken() => {}
                 Step::Wait(None) => thread::park(),
@@ -156,7 +156,7 @@ impl Job {
     }
 
     pub fn send_back(mut self: Box<Self>) {
-        self.executor.set_shift(None);
+        self.executor.set_shared(None);
         self.enrolment = None;
         let own_thread = self.own_thread.take().expect("set when it left");
         own_thread.send(self).expect("its thread waits for it");

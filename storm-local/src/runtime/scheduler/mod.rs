@@ -8,7 +8,6 @@
 //! A member may block at any time. A watchdog then sends the rest of that shift back to their own
 //! threads, so they lose a few milliseconds at most.
 
-mod affinity;
 mod blocking;
 mod core;
 mod member;
@@ -16,36 +15,34 @@ mod watchdog;
 
 use std::num::NonZero;
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
 use std::{io, thread};
 
 use self::core::Core;
-pub use self::core::{STINT, round};
-use super::task::executor::Executor;
-pub use affinity::{Affinity, divert};
+use super::runnable::Runnable;
 use member::Member;
 use watchdog::Watchdog;
 
 pub struct Scheduler {
     shifts: Vec<Core>,
     watchdog: Watchdog,
-    launched: AtomicUsize,
 }
 
 impl Default for Scheduler {
     fn default() -> Self {
         let cores = thread::available_parallelism().map_or(1, NonZero::get);
         let shifts = (0..cores).map(|_| Core::default()).collect();
-        Self { shifts, watchdog: Watchdog::default(), launched: 0.into() }
+        Self { shifts, watchdog: Watchdog::default() }
     }
 }
 
 impl Scheduler {
+    pub fn cores(&self) -> usize {
+        self.shifts.len()
+    }
+
     /// Starts the executor on a thread of its own.
-    pub fn launch(self: &Arc<Self>, executor: Executor) -> io::Result<()> {
-        // Dealing in turn spreads each component over the cores.
-        let (crew, home) = (self.clone(), self.launched.fetch_add(1, Relaxed) % self.shifts.len());
+    pub fn launch(self: &Arc<Self>, executor: Box<dyn Runnable>) -> io::Result<()> {
+        let (crew, home) = (self.clone(), executor.home_core(self.cores()));
         let thread = thread::Builder::new().name(executor.name());
         thread.spawn(move || Member::run(crew, home, executor)).map(drop)
     }

@@ -1,5 +1,5 @@
 //! An executor gives turns to some tasks of one component. It neither blocks nor sleeps: its
-//! platform calls [`Executor::step`] and does the waiting.
+//! platform calls [`Runnable::step`] and does the waiting.
 
 use std::cell::Cell;
 use std::sync::Arc;
@@ -13,6 +13,7 @@ use storm_core::engine::{Layout, Nanos};
 
 use super::runner::{Runner, Turn};
 use crate::runtime::control::attempt::{Attempt, Phase};
+use crate::runtime::runnable::{CoreInfo, Runnable, Step};
 
 /// A longer wait is taken in parts, so that deadlines cannot overflow.
 const LONGEST_WAIT: Duration = Duration::from_secs(3_600);
@@ -29,16 +30,6 @@ pub fn is_inside_run() -> bool {
 /// Counts a supervisor's thread as part of its run, since worker hooks are called on it.
 pub fn adopt_thread() {
     IS_INSIDE_RUN.set(true);
-}
-
-/// What an executor wants of its platform.
-pub enum Step {
-    Again,
-    /// Step again when woken, or after this long.
-    Wait(Option<Duration>),
-    /// A simulated call blocks for this long.
-    Stall(#[cfg_attr(not(feature = "testkit"), expect(dead_code))] Duration),
-    Ended,
 }
 
 /// The side of an executor that others see.
@@ -135,82 +126,6 @@ impl Executor {
         Self { run, component, seat, tasks: Vec::new(), is_retired: false, may_ever_share }
     }
 
-    pub fn name(&self) -> String {
-        let component = self.run.layout.graph.components[self.component].name.escape_debug();
-        format!("{component}-{}", self.seat.number)
-    }
-
-    /// Must come before the first step.
-    pub fn attach(&mut self, waker: Waker) {
-        self.seat.door.lock().waker = Some(waker);
-    }
-
-    pub fn set_shift(&self, shift: Option<usize>) {
-        let stations = self.tasks.iter().map(|slot| self.run.station(slot.runner.id()));
-        stations.for_each(|station| station.affinity.set_shift(shift));
-    }
-
-    /// Whether it has been woken since its last step looked.
-    pub fn is_woken(&self) -> bool {
-        self.seat.has_news.load(Acquire)
-            || self.tasks.iter().any(|slot| slot.runner.signal().is_woken())
-    }
-
-    /// Whether its calls are many and quick, so that others need not mind sharing a thread with it.
-    pub fn may_share_thread(&self) -> bool {
-        let is_quick = |slot: &Slot| slot.runner.pace().is_proven_quick();
-        self.may_ever_share
-            && !self.is_retired
-            && self.run.phase() == Phase::Running
-            && self.tasks.first().is_some_and(is_quick)
-    }
-
-    /// Whether its tuples are chosen by their fields, which suggests that it has much state.
-    pub fn is_keyed(&self) -> bool {
-        self.run.layout.graph.inputs(self.component).any(|edge| !edge.grouping.fields.is_empty())
-    }
-
-    pub fn is_sink(&self) -> bool {
-        self.run.layout.graph.outputs(self.component).next().is_none()
-    }
-
-    /// Gives one turn to each task that wants one.
-    pub fn step(&mut self) -> Step {
-        if (self.is_retired || self.seat.has_news.load(Acquire)) && self.exchange_tasks() {
-            return Step::Ended;
-        }
-        IS_INSIDE_RUN.set(true);
-        let (mut now, mut stall) = (self.run.now(), None);
-        self.tasks.retain_mut(|Slot { runner, due }| {
-            if stall.is_some() || !(runner.signal().take_wake() || *due <= now) {
-                return true;
-            }
-            self.seat.turn_task.store(Layout::index(runner.id()), Relaxed);
-            self.seat.turn_began.store(now + 1, Relaxed);
-            let turn = runner.turn(&mut now);
-            *due = if let Turn::Until(time) = turn { time } else { 0 };
-            if let Turn::Stall(time) = turn {
-                stall = Some(time);
-            }
-            !matches!(turn, Turn::Ended)
-        });
-        IS_INSIDE_RUN.set(false);
-        if let Some(time) = stall {
-            // Rotating keeps one slow task from starving the rest.
-            self.tasks.rotate_left(1);
-            return Step::Stall(Duration::from_nanos(time));
-        }
-        self.seat.turn_began.store(0, Relaxed);
-        match self.tasks.iter().map(|slot| slot.due).min() {
-            Some(0) => Step::Again,
-            None if self.is_retired => Step::Again,
-            None | Some(Nanos::MAX) => Step::Wait(None),
-            Some(due) => Step::Wait(Some(
-                Duration::from_nanos(due.saturating_sub(self.run.now())).min(LONGEST_WAIT),
-            )),
-        }
-    }
-
     /// Takes in and passes on tasks. Returns whether the executor has ended.
     #[cold]
     fn exchange_tasks(&mut self) -> bool {
@@ -235,5 +150,86 @@ impl Executor {
         }
         self.run.announce();
         is_closed
+    }
+}
+
+impl Runnable for Executor {
+    fn name(&self) -> String {
+        let component = self.run.layout.graph.components[self.component].name.escape_debug();
+        format!("{component}-{}", self.seat.number)
+    }
+
+    fn attach(&mut self, waker: Waker) {
+        self.seat.door.lock().waker = Some(waker);
+    }
+
+    /// Executors are dealt to the cores in turn, which spreads each component and also the small ones.
+    fn home_core(&self, cores: usize) -> usize {
+        let earlier = &self.run.layout.graph.components[..self.component];
+        let offset: usize = earlier.iter().map(|spec| spec.options.executor_count()).sum();
+        (offset + self.seat.number) % cores
+    }
+
+    fn set_shared(&mut self, home_core: Option<usize>) {
+        let stations = self.tasks.iter().map(|slot| self.run.station(slot.runner.id()));
+        stations.for_each(|station| station.affinity.set_home_core(home_core));
+    }
+
+    fn is_woken(&self) -> bool {
+        self.seat.has_news.load(Acquire)
+            || self.tasks.iter().any(|slot| slot.runner.signal().is_woken())
+    }
+
+    fn may_share_thread(&self) -> bool {
+        let is_quick = |slot: &Slot| slot.runner.pace().is_proven_quick();
+        self.may_ever_share
+            && !self.is_retired
+            && self.run.phase() == Phase::Running
+            && self.tasks.first().is_some_and(is_quick)
+    }
+
+    fn is_keyed(&self) -> bool {
+        self.run.layout.graph.inputs(self.component).any(|edge| !edge.grouping.fields.is_empty())
+    }
+
+    fn is_sink(&self) -> bool {
+        self.run.layout.graph.outputs(self.component).next().is_none()
+    }
+
+    /// Gives one turn to each task that wants one.
+    fn step(&mut self, core: Option<CoreInfo>) -> Step {
+        if (self.is_retired || self.seat.has_news.load(Acquire)) && self.exchange_tasks() {
+            return Step::Ended;
+        }
+        IS_INSIDE_RUN.set(true);
+        let (mut now, mut stall) = (self.run.now(), None);
+        self.tasks.retain_mut(|Slot { runner, due }| {
+            if stall.is_some() || !(runner.signal().take_wake() || *due <= now) {
+                return true;
+            }
+            self.seat.turn_task.store(Layout::index(runner.id()), Relaxed);
+            self.seat.turn_began.store(now + 1, Relaxed);
+            let turn = runner.turn(&mut now, core);
+            *due = if let Turn::Until(time) = turn { time } else { 0 };
+            if let Turn::Stall(time) = turn {
+                stall = Some(time);
+            }
+            !matches!(turn, Turn::Ended)
+        });
+        IS_INSIDE_RUN.set(false);
+        if let Some(time) = stall {
+            // Rotating keeps one slow task from starving the rest.
+            self.tasks.rotate_left(1);
+            return Step::Stall(Duration::from_nanos(time));
+        }
+        self.seat.turn_began.store(0, Relaxed);
+        match self.tasks.iter().map(|slot| slot.due).min() {
+            Some(0) => Step::Again,
+            None if self.is_retired => Step::Again,
+            None | Some(Nanos::MAX) => Step::Wait(None),
+            Some(due) => Step::Wait(Some(
+                Duration::from_nanos(due.saturating_sub(self.run.now())).min(LONGEST_WAIT),
+            )),
+        }
     }
 }

@@ -10,6 +10,7 @@ use storm_core::{Fault, TaskId};
 
 use super::shared::TaskShared;
 use crate::runtime::control::attempt::{Attempt, Phase};
+use crate::runtime::queue::affinity::divert;
 use crate::runtime::queue::inbox::{Envelope, Item};
 
 /// A call that has overfilled a queue by its capacity, and by at least this, waits inside `emit`.
@@ -110,11 +111,12 @@ impl Host for TaskHost {
     }
 
     fn is_near(&self, task: TaskId) -> bool {
-        self.run.station(task).affinity.is_near()
+        self.run.station(task).affinity.is_near(&self.station().affinity)
     }
 
     fn divert(&self, far: TaskId, near: TaskId, tuples: usize) -> bool {
-        crate::runtime::scheduler::divert(self.run.station(far), self.run.station(near), tuples)
+        let (far, near) = (self.run.station(far), self.run.station(near));
+        divert((&far.affinity, &far.inbox), (&near.affinity, &near.inbox), tuples)
     }
 
     fn post(&self, ledger: usize, mail: AckBatch) {

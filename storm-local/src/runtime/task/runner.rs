@@ -16,6 +16,7 @@ use crate::runtime::net::Origin;
 use crate::runtime::platform::FaultInjector;
 use crate::runtime::queue::cost::CostEstimator;
 use crate::runtime::queue::inbox::{Envelope, Marker};
+use crate::runtime::runnable::CoreInfo;
 
 /// The longest that a tuple or ack waits for its batch to fill, while its task is busy.
 const LINGER: Nanos = 1_000_000;
@@ -89,7 +90,9 @@ impl Runner {
         &self.basics.station().signal
     }
 
-    pub fn turn(&mut self, now: &mut Nanos) -> Turn {
+    pub fn turn(&mut self, now: &mut Nanos, core: Option<CoreInfo>) -> Turn {
+        self.basics.pace.set_core(core);
+        self.basics.station().affinity.set_current_core(core.map(|core| core.number));
         self.signal().clear_interrupt();
         let (task, role) = (&mut *self.basics, &mut self.role);
         let phase = task.run.phase();

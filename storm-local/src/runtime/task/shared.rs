@@ -14,9 +14,9 @@ use super::executor::ExecutorHandle;
 use crate::StuckTask;
 use crate::metrics::Totals;
 use crate::runtime::net::{Mirror, Peers};
+use crate::runtime::queue::affinity::Affinity;
 use crate::runtime::queue::cost::first_window;
 use crate::runtime::queue::inbox::{Inbox, Item, Marker};
-use crate::runtime::scheduler::Affinity;
 
 /// The part of a task that others reach. It stays put when the task moves between executors.
 pub struct TaskShared {

@@ -7,6 +7,7 @@
 //! This crate has no runtime: it starts no thread and reads no clock.
 
 mod bolt;
+pub mod codec;
 mod config;
 mod context;
 #[doc(hidden)]

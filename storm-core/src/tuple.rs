@@ -4,6 +4,8 @@ use std::fmt::{self, Debug};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::codec::MAX_DEPTH;
+use crate::codec::foreign::size;
 use crate::{CompactString, Key, KeyHasher};
 
 /// A message that travels between components. Declare one with `#[tuple]`.
@@ -25,6 +27,12 @@ pub trait Tuple: Clone + Debug + Send + Serialize + DeserializeOwned + 'static {
     /// The field called `name`.
     fn field(&self, name: &str) -> Option<Field<'_>> {
         self.field_at(Self::FIELDS.iter().position(|field| field.name == name)?)
+    }
+
+    /// An estimate of the memory that the tuple owns beyond its `size_of`. Queues are bounded by it.
+    #[inline]
+    fn heap_bytes(&self) -> usize {
+        size::heap_bytes::<Self>(MAX_DEPTH, |sizer| self.serialize(sizer))
     }
 }
 

@@ -1,0 +1,3 @@
+//! Values that are known only through serde's traits.
+
+pub mod size;

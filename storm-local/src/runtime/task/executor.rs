@@ -167,7 +167,9 @@ impl Runnable for Executor {
     fn home_core(&self, cores: usize) -> usize {
         let earlier = &self.run.layout.graph.components[..self.component];
         let offset: usize = earlier.iter().map(|spec| spec.options.executor_count()).sum();
-        (offset + self.seat.number) % cores
+        // They were dealt to the processes in turn too, so this one has only every so many.
+        let processes = self.run.peers.me.map_or(1, |_| self.run.layout.config.settings().workers);
+        (offset + self.seat.number) / processes % cores
     }
 
     fn set_shared(&mut self, home_core: Option<usize>) {

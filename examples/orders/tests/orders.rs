@@ -3,17 +3,20 @@
 use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader};
 use std::net::TcpListener;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant};
+
+use test_support::ChildGuard;
+use test_support::server::setting;
 
 const EVENTS: i64 = 1_000_000;
 const PATIENCE: Duration = Duration::from_secs(900);
 
 /// A running `orders`, which is killed with SIGKILL when this is dropped.
 struct Orders {
-    process: Child,
+    process: ChildGuard,
     has_stored: Arc<AtomicBool>,
 }
 
@@ -26,7 +29,7 @@ impl Orders {
             "--postgres",
             &setting("POSTGRES_URL"),
         ]);
-        let mut process = command.stdout(Stdio::piped()).spawn().unwrap();
+        let mut process = ChildGuard::spawn(command.stdout(Stdio::piped()));
         let (progress, has_stored) = (process.stdout.take().unwrap(), Arc::<AtomicBool>::default());
         let note = has_stored.clone();
         std::thread::spawn(move || {
@@ -52,17 +55,6 @@ impl Orders {
         run(Command::new("sh").args(["-c", &format!("kill -TERM {}", self.process.id())]));
         assert!(self.process.wait().unwrap().success());
     }
-}
-
-impl Drop for Orders {
-    fn drop(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
-    }
-}
-
-fn setting(name: &str) -> String {
-    std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set; run .ci/kafka"))
 }
 
 #[track_caller]

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 use std::process::{Command, Stdio};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde_json::Value;
 use storm_core::prelude::*;
@@ -15,6 +15,7 @@ use storm_local::metrics::Status;
 use storm_local::{LocalCluster, Reliable, Running};
 use storm_macros::bolt;
 use storm_ui::{Server, Ui};
+use test_support::eventually;
 
 /// Each would change a URL or act on a terminal, if it were not kept as text.
 const ODD_TOPOLOGY: &str = "50% off? #1 \x1b[2J";
@@ -90,16 +91,6 @@ fn refused(command: &mut Command, cause: &str) {
     let stderr = String::from_utf8_lossy(&output.stderr);
     assert!(!output.status.success() && stderr.contains(cause), "{output:?}");
     assert!(output.stdout.is_empty() && !stderr.contains("horse"), "{output:?}");
-}
-
-/// Only a broken test waits for long.
-#[track_caller]
-fn eventually(mut holds: impl FnMut() -> bool) {
-    let began = Instant::now();
-    while !holds() {
-        assert!(began.elapsed() < Duration::from_secs(120), "gave up waiting");
-        thread::sleep(Duration::from_millis(50));
-    }
 }
 
 /// A server that gives everyone this answer.

@@ -1,15 +1,14 @@
 //! A source, a sink and a way to run what lies between them.
 
-use std::sync::{Arc, Mutex};
-
 use storm_core::prelude::*;
-use storm_local::{LocalCluster, Report};
-use storm_macros::{bolt, spout};
+use storm_local::Report;
+use storm_macros::spout;
+pub use test_support::Log as Collect;
+use test_support::submit;
 
 /// Runs to the end on two workers, so that tuples are serialised too.
 pub fn run(topology: Topology) -> Report {
-    let cluster = LocalCluster::new();
-    cluster.submit("forms", Config::default().workers(2), topology).unwrap().wait().unwrap()
+    submit(Config::default().workers(2), topology).wait().unwrap()
 }
 
 /// Emits its tuples once, tracked.
@@ -32,43 +31,6 @@ impl<T: Tuple> Emit<T> {
 
     fn fail(&mut self, (): (), why: Failure) {
         self.failures.push(why);
-    }
-}
-
-/// A list that its clones share.
-#[derive(Clone)]
-pub struct Collect<T>(Arc<Mutex<Vec<T>>>);
-
-impl<T> Collect<T> {
-    pub fn new() -> Self {
-        Self(Arc::default())
-    }
-
-    pub fn push(&self, item: T) {
-        self.0.lock().unwrap().push(item);
-    }
-
-    pub fn take(&self) -> Vec<T> {
-        std::mem::take(&mut self.0.lock().unwrap())
-    }
-
-    pub fn sorted(&self) -> Vec<T>
-    where
-        T: Ord,
-    {
-        let mut items = self.take();
-        items.sort();
-        items
-    }
-}
-
-#[bolt]
-impl<T> Collect<T>
-where
-    T: Tuple,
-{
-    fn execute(&mut self, input: T) {
-        self.push(input);
     }
 }
 

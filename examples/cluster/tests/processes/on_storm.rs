@@ -57,11 +57,11 @@ fn workers(evidence: &Evidence) -> Vec<(String, String)> {
 }
 
 fn await_removal(evidence: &Evidence, name: &str) {
-    eventually("Storm has removed it", || storm().list().unwrap().iter().all(|it| it.name != name));
+    wait_until("Storm has removed it", || storm().list().unwrap().iter().all(|it| it.name != name));
     let has_ended =
         |(_, process): &(_, String)| !Path::new("/proc").join(process).join("exe").exists();
-    eventually("its workers have ended", || workers(evidence).iter().all(has_ended));
-    eventually("its scripts have ended", || {
+    wait_until("its workers have ended", || workers(evidence).iter().all(has_ended));
+    wait_until("its scripts have ended", || {
         !shell("cat /proc/[0-9]*/cmdline || true").contains(".storm/")
     });
 }
@@ -77,8 +77,8 @@ fn survive_a_death(name: &str) {
     let mut submitter = submit(&evidence, name);
     let (victim, process) = workers(&evidence).remove(0);
     shell(&format!("kill -9 {process}"));
-    eventually("Storm restarts it", || workers(&evidence).len() == 3);
-    eventually("its spout is back", || evidence.lines("activations").len() == 3);
+    wait_until("Storm restarts it", || workers(&evidence).len() == 3);
+    wait_until("its spout is back", || evidence.lines("activations").len() == 3);
     evidence.await_flow();
     evidence.stop();
     let outcome = submitter.last_line();
@@ -106,12 +106,12 @@ mod a_healthy_cluster {
         assert_eq!(submitter.last_line(), "InputEnded with 0 failed");
         evidence.assert_exact_counts();
 
-        eventually("it shows as inactive", || storm().list().unwrap()[0].status == "INACTIVE");
+        wait_until("it shows as inactive", || storm().list().unwrap()[0].status == "INACTIVE");
         storm().activate("exact").unwrap();
         workers(&evidence)
             .iter()
             .for_each(|(_, process)| drop(shell(&format!("kill -9 {process}"))));
-        eventually("both workers are back", || logs("exact").matches("stays idle").count() == 2);
+        wait_until("both workers are back", || logs("exact").matches("stays idle").count() == 2);
         evidence.assert_exact_counts();
 
         let logs = logs("exact");
@@ -122,7 +122,7 @@ mod a_healthy_cluster {
         let public = logs + &shell("cat \"$STORM_RUN\"/*.log");
         assert!(secret.len() == 64 && !public.contains(&secret) && !public.contains("sesame"));
         kill(&evidence, "exact");
-        eventually("Storm has cleaned up", || !blobs("nimbus").contains("anchor"));
+        wait_until("Storm has cleaned up", || !blobs("nimbus").contains("anchor"));
     }
 
     #[test]
@@ -138,7 +138,7 @@ mod a_healthy_cluster {
         let mut submitter = submit(&evidence, "steered");
         assert_eq!(blobs("nimbus").matches("stage.json").count(), 1, "earlier notes are swept up");
         shell("storm deactivate steered");
-        eventually("both spouts stop", || {
+        wait_until("both spouts stop", || {
             evidence.lines("activations") == ["on", "on", "off", "off"]
         });
         shell("storm activate steered");
@@ -149,13 +149,13 @@ mod a_healthy_cluster {
         storm().rebalance("steered", "count", 4).unwrap();
         let threads =
             |(_, process): (_, String)| shell(&format!("cat /proc/{process}/task/*/comm || true"));
-        eventually("it has four executors", || {
+        wait_until("it has four executors", || {
             workers(&evidence).into_iter().map(threads).any(|it| it.contains("count-3"))
         });
 
         let is_ours =
             |message: &str| message.starts_with("bolt `count`") && message.ends_with("a complaint");
-        eventually("Storm has its errors", || {
+        wait_until("Storm has its errors", || {
             storm().errors("steered").unwrap().iter().any(|it| is_ours(&it.message))
         });
         assert!(shell("storm get-errors steered").contains("a complaint"));
@@ -206,7 +206,7 @@ mod a_healthy_cluster {
         ]);
         let (_nimbus, ask) =
             (Process::start(&mut nimbus), || StormSubmitter::new(["localhost:6631"]).list());
-        eventually("it listens", || !shell("ss -Hltn 'sport = 6631'").is_empty());
+        wait_until("it listens", || !shell("ss -Hltn 'sport = 6631'").is_empty());
         let error = ask().unwrap_err();
         assert!(
             matches!(&error, ClusterError::Authentication { detail, .. } if detail == "SASL"),
@@ -224,7 +224,7 @@ mod b_failing_nimbus {
         let evidence = Evidence::new();
         let mut submitter = submit(&evidence, "orphan");
         let copied = || blobs("standby").lines().map(String::from).collect::<Vec<_>>();
-        eventually("the standby has its blobs", || {
+        wait_until("the standby has its blobs", || {
             blobs("nimbus").lines().all(|it| copied().iter().any(|copy| copy == it))
         });
         shell("kill -9 $(cat \"$STORM_RUN\"/nimbus.pid)");
@@ -240,7 +240,7 @@ mod b_failing_nimbus {
         let mut second = submit(&later, "later");
         // Storm sends no word of a kill to a topology that is inactive already.
         storm().deactivate("later").unwrap();
-        eventually("both spouts stop", || later.lines("activations") == ["on", "on", "off", "off"]);
+        wait_until("both spouts stop", || later.lines("activations") == ["on", "on", "off", "off"]);
         for (name, submitter, evidence) in
             [("orphan", &mut submitter, &evidence), ("later", &mut second, &later)]
         {

@@ -1,6 +1,7 @@
 use std::fs;
-use std::net::TcpListener;
 use std::process::Command;
+
+use test_support::free_addresses;
 
 use crate::support::*;
 
@@ -16,11 +17,7 @@ fn start(mut command: Command, evidence: &Evidence, peers: &str, worker: usize) 
 }
 
 fn loopback_peers() -> String {
-    let listeners = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
-    listeners
-        .each_ref()
-        .map(|it| format!("localhost:{}", it.local_addr().unwrap().port()))
-        .join(", ")
+    free_addresses::<2>().map(|address| address.replace("127.0.0.1", "localhost")).join(", ")
 }
 
 #[test]
@@ -110,7 +107,7 @@ fn a_partition_heals() {
     evidence.await_flow();
     shell("ip -n storm-partition1 link set cable down");
     // That comes only after the connections have been given up.
-    eventually("trees time out", || evidence.path("failures").exists());
+    wait_until("trees time out", || evidence.path("failures").exists());
     shell("ip -n storm-partition1 link set cable up");
     evidence.await_flow();
     evidence.stop();

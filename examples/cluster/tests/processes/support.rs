@@ -2,21 +2,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::Read;
 use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
+use std::process::{Command, Stdio};
 
 use tempfile::TempDir;
+use test_support::{ChildGuard, poll_until};
 
 pub const SUBJECT: &str = env!("CARGO_BIN_EXE_cluster-test-subject");
 
-/// Only a broken test waits for long.
+/// Says what it was waiting for if it gives up.
 #[track_caller]
-pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
-    let began = Instant::now();
-    while !holds() {
-        assert!(began.elapsed() < Duration::from_secs(120), "gave up waiting until {what}");
-        std::thread::sleep(Duration::from_millis(100));
-    }
+pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    poll_until(|| (what, holds()), |&(_, held)| held);
 }
 
 /// Runs a command line to its end, and returns what it printed.
@@ -32,15 +28,15 @@ pub fn shell(line: &str) -> String {
 }
 
 /// Ended when it is dropped.
-pub struct Process(pub Child);
+pub struct Process(ChildGuard);
 
 impl Process {
     pub fn start(command: &mut Command) -> Self {
-        Self(command.stdout(Stdio::piped()).spawn().unwrap())
+        Self(ChildGuard::spawn(command.stdout(Stdio::piped())))
     }
 
     pub fn output(&mut self) -> String {
-        eventually("the process ends", || self.0.try_wait().unwrap().is_some());
+        wait_until("the process ends", || self.0.try_wait().unwrap().is_some());
         let mut output = String::new();
         self.0.stdout.take().unwrap().read_to_string(&mut output).unwrap();
         output
@@ -48,12 +44,6 @@ impl Process {
 
     pub fn last_line(&mut self) -> String {
         self.output().lines().last().unwrap_or_default().to_owned()
-    }
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        drop((self.0.kill(), self.0.wait()));
     }
 }
 
@@ -78,7 +68,7 @@ impl Evidence {
     pub fn await_flow(&self) {
         let size = || fs::metadata(self.path("stored")).map_or(0, |file| file.len());
         let before = size();
-        eventually("tuples flow", || size() > before + 20_000);
+        wait_until("tuples flow", || size() > before + 20_000);
     }
 
     pub fn stop(&self) {

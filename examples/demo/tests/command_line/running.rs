@@ -3,6 +3,7 @@
 use std::net::TcpListener;
 
 use rustix::process::Signal;
+use test_support::free_addresses;
 
 use crate::support::{Process, http, run, subject};
 
@@ -79,8 +80,7 @@ fn a_ui_that_cannot_be_served_stops_the_run_before_it_begins() {
 
 #[test]
 fn sigterm_to_one_worker_drains_them_all() {
-    let free = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
-    let peers = free.map(|listener| listener.local_addr().unwrap().to_string()).join(",");
+    let peers = free_addresses::<2>().join(",");
     let [mut first, mut second] = ["0", "1"].map(|worker| {
         let mut command = subject("worker --drain 100 --ui 127.0.0.1:0");
         command.envs([("STORM_PEERS", &*peers), ("STORM_WORKER", worker)]);

@@ -1,16 +1,13 @@
 use std::io::{BufRead, BufReader, Read};
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::time::Duration;
 use std::{fs, thread};
 
-use proptest::test_runner::{Config, RngSeed};
+use proptest::test_runner::Config;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tempfile::TempDir;
-
-/// Only a broken test waits for long.
-const PATIENCE: Duration = Duration::from_secs(120);
+use test_support::{ChildGuard, FOREVER, seeded};
 
 pub fn subject(arguments: &str) -> Command {
     command(env!("CARGO_BIN_EXE_cli-test-subject"), arguments)
@@ -46,18 +43,13 @@ pub fn run(command: &mut Command) -> Ended {
 
 /// Each case starts a process.
 pub fn few_seeded_cases() -> Config {
-    Config {
-        cases: 24,
-        rng_seed: RngSeed::Fixed(7),
-        failure_persistence: None,
-        ..Config::default()
-    }
+    seeded(24)
 }
 
 /// Returns the status and the JSON. With a body, it posts.
 pub fn http(url: &str, token: Option<&str>, body: Option<&str>) -> (u16, Value) {
     let config = ureq::Agent::config_builder().proxy(None).http_status_as_error(false);
-    let agent = config.timeout_global(Some(PATIENCE)).build().new_agent();
+    let agent = config.timeout_global(Some(FOREVER)).build().new_agent();
     let bearer = format!("Bearer {}", token.unwrap_or("none"));
     let answer = match body {
         None => agent.get(url).header("authorization", bearer).call(),
@@ -103,7 +95,7 @@ impl Ended {
 
 /// Ended when it is dropped.
 pub struct Process {
-    child: Child,
+    child: ChildGuard,
     /// Each with whether it came from standard error.
     lines: Receiver<(bool, String)>,
     seen: Ended,
@@ -112,7 +104,7 @@ pub struct Process {
 impl Process {
     pub fn start(command: &mut Command) -> Self {
         let command = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let (mut child, (sender, lines)) = (command.spawn().unwrap(), mpsc::channel());
+        let (mut child, (sender, lines)) = (ChildGuard::spawn(command), mpsc::channel());
         forward(child.stdout.take().unwrap(), false, sender.clone());
         forward(child.stderr.take().unwrap(), true, sender);
         Self { child, lines, seen: Ended::default() }
@@ -142,19 +134,13 @@ impl Process {
 
     #[track_caller]
     fn read_line(&mut self) -> bool {
-        match self.lines.recv_timeout(PATIENCE) {
+        match self.lines.recv_timeout(FOREVER) {
             Ok((true, line)) => self.seen.stderr += &line,
             Ok((false, line)) => self.seen.stdout += &line,
             Err(RecvTimeoutError::Disconnected) => return false,
             Err(RecvTimeoutError::Timeout) => panic!("it hangs after {:#?}", self.seen),
         }
         true
-    }
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        drop((self.child.kill(), self.child.wait()));
     }
 }
 

@@ -1,17 +1,12 @@
 //! Workers on real threads and real TLS.
 
 use std::io::{Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 
 use storm_cluster::{ClusterError, PeerList, Secret, StormSubmitter};
 use storm_local::{Reliable, Running};
 
 use crate::support::*;
-
-fn free_addresses<const N: usize>() -> [String; N] {
-    let listeners = [(); N].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
-    listeners.each_ref().map(|listener| listener.local_addr().unwrap().to_string())
-}
 
 fn secret(letter: &str) -> Secret {
     Secret::new(&letter.repeat(32)).unwrap()

@@ -1,23 +1,15 @@
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 pub use std::time::Duration;
-use std::time::Instant;
 
 pub use parking_lot::Mutex;
 pub use storm_cluster::testkit::SimulatedCluster;
 pub use storm_core::prelude::*;
 pub use storm_local::{Report, RunError};
-pub use storm_macros::{bolt, spout, topology, tuple};
+pub use storm_macros::*;
+pub use test_support::{Numbers, free_addresses, ms, secs};
 
 pub type Shared<T> = Arc<Mutex<T>>;
-
-pub fn ms(millis: u64) -> Duration {
-    Duration::from_millis(millis)
-}
-
-pub fn secs(seconds: u64) -> Duration {
-    Duration::from_secs(seconds)
-}
 
 pub fn simulate(workers: usize, topology: impl Fn() -> Topology + 'static) -> SimulatedCluster {
     SimulatedCluster::start(1, Config::default().workers(workers), topology).unwrap()
@@ -25,62 +17,6 @@ pub fn simulate(workers: usize, topology: impl Fn() -> Topology + 'static) -> Si
 
 pub fn reports(cluster: &SimulatedCluster) -> Vec<Report> {
     cluster.wait().into_iter().map(Result::unwrap).collect()
-}
-
-/// Its tasks share the numbers below `end`, and replay those that fail.
-#[derive(Clone)]
-pub struct Numbers {
-    end: u64,
-    next: u64,
-    pause: Duration,
-    resumes: Option<Instant>,
-    retries: VecDeque<u64>,
-    pub acked: Shared<Vec<u64>>,
-    pub failed: Shared<Vec<(u64, Failure)>>,
-}
-
-#[spout]
-impl Numbers {
-    pub fn below(end: u64) -> Self {
-        let (retries, acked, failed) = Default::default();
-        Self { end, next: 0, pause: Duration::ZERO, resumes: None, retries, acked, failed }
-    }
-
-    /// Sleeps after every fourth.
-    pub fn paced(self, pause: Duration) -> Self {
-        Self { pause, ..self }
-    }
-
-    fn open(&mut self, ctx: &Context) {
-        self.next = ctx.task_index() as u64;
-    }
-
-    fn next_tuple(&mut self, out: &mut SpoutOut<u64, u64>, ctx: &Context) -> Next {
-        if let Some(resumes) = self.resumes.filter(|&at| at > ctx.now()) {
-            return Next::Sleep(resumes - ctx.now());
-        }
-        let tasks = ctx.task_count() as u64;
-        let number = match self.retries.pop_front() {
-            Some(number) => number,
-            None if self.next >= self.end => return Next::Done,
-            None => {
-                self.next += tasks;
-                self.next - tasks
-            }
-        };
-        out.emit_with_id(number, number);
-        self.resumes = (number / tasks % 4 == 3).then(|| ctx.now() + self.pause);
-        Next::Ready
-    }
-
-    fn ack(&mut self, number: u64) {
-        self.acked.lock().push(number);
-    }
-
-    fn fail(&mut self, number: u64, why: Failure) {
-        self.retries.push_back(number);
-        self.failed.lock().push((number, why));
-    }
 }
 
 #[tuple]

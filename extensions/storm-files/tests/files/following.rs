@@ -1,7 +1,6 @@
 //! A followed file loses no line as it grows and is rotated.
 
-use std::time::{Duration, Instant};
-use std::{fs, thread};
+use std::fs;
 
 use storm_core::Config;
 use storm_files::FileSpout;
@@ -78,7 +77,7 @@ fn a_truncation_that_leaves_no_copy_is_reported() {
 
 #[test]
 fn several_files_are_followed_at_once_on_real_threads() {
-    let (folder, output) = (Folder::new(), Collect::<String>::new());
+    let (folder, output) = (Folder::new(), Log::<String>::new());
     let topology = topology! {
         spout logs = FileSpout::lines([folder.write("one", ""), folder.write("two", "")]).follow();
         bolt output = output.clone();
@@ -87,11 +86,8 @@ fn several_files_are_followed_at_once_on_real_threads() {
     let running = LocalCluster::new().submit("test", Config::default(), topology).unwrap();
     for (count, name) in (1..).zip(["two", "one", "two"]) {
         folder.append(name, format!("{name}\n"));
-        let began = Instant::now();
-        while output.all().len() < count && began.elapsed() < DEADLINE {
-            thread::sleep(Duration::from_millis(5));
-        }
+        output.wait_for(count);
     }
-    assert_eq!(running.kill(DEADLINE).unwrap().acked, 3);
+    assert_eq!(running.kill(FOREVER).unwrap().acked, 3);
     assert_eq!(output.all(), ["two", "one", "two"]);
 }

@@ -138,7 +138,7 @@ fn tasks_divide_the_files_and_every_line_survives_faults() {
     let text = |file: u64| String::from_iter((0..50).map(|line| format!("{}\n", file * 50 + line)));
     let paths = Vec::from_iter((0..5).map(|file| folder.write(&file.to_string(), text(file))));
     for seed in 0..10 {
-        let output = Collect::<u64>::new();
+        let output = Log::<u64>::new();
         let topology = topology! {
             spout files(tasks = 3) = FileSpout::<u64>::json_lines(&paths);
             bolt output = output.clone();

@@ -3,18 +3,14 @@
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use storm_core::prelude::*;
 use storm_files::{FileSpout, Line};
 use storm_local::testkit::SpoutHarness;
-use storm_local::{DeadLetter, LocalCluster, Report, RunError};
-use storm_macros::{bolt, topology, tuple};
+use storm_local::{DeadLetter, RunError};
+use storm_macros::{topology, tuple};
 use tempfile::TempDir;
-
-/// Long enough for a starved machine. No passing test waits it out.
-pub const DEADLINE: Duration = Duration::from_secs(300);
+pub use test_support::{FOREVER, Log, assert_mentions, run, seeded};
 
 #[tuple]
 #[derive(PartialEq)]
@@ -63,16 +59,9 @@ pub fn utf16(text: &str, to_bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
     "\u{feff}".encode_utf16().chain(text.encode_utf16()).flat_map(to_bytes).collect()
 }
 
-pub fn run(topology: Topology) -> Result<Report, RunError> {
-    LocalCluster::new()
-        .submit("test", Config::default().message_timeout(DEADLINE), topology)
-        .unwrap()
-        .wait()
-}
-
 /// Runs a spout to its end, and returns its tuples.
 pub fn read<T: Tuple>(spout: FileSpout<T>) -> Result<Vec<T>, RunError> {
-    let output = Collect::new();
+    let output = Log::new();
     run(topology! {
         spout file = spout;
         bolt output = output.clone();
@@ -82,7 +71,7 @@ pub fn read<T: Tuple>(spout: FileSpout<T>) -> Result<Vec<T>, RunError> {
 }
 
 pub fn read_with_letters<T: Tuple>(spout: FileSpout<T>) -> (Vec<T>, Vec<DeadLetter<Line>>) {
-    let (output, letters) = (Collect::new(), Collect::new());
+    let (output, letters) = (Log::new(), Log::new());
     let topology = topology! {
         spout file = spout;
         bolt output = output.clone();
@@ -107,39 +96,4 @@ pub fn take(spout: &mut SpoutHarness<String>) -> Vec<Tracked<String>> {
 pub fn drain(spout: &mut SpoutHarness<String>) -> Vec<String> {
     let lines = take(spout).into_iter().map(|line| (line.clone(), spout.ack(line)).0);
     lines.collect()
-}
-
-#[track_caller]
-pub fn assert_mentions(text: impl ToString, parts: &[&str]) {
-    let text = text.to_string();
-    assert!(parts.iter().all(|part| text.contains(part)), "{text}");
-}
-
-/// A sink. Its clones share what they have received.
-#[derive(Clone)]
-pub struct Collect<T>(Arc<Mutex<Vec<T>>>);
-
-#[bolt]
-impl<T: Tuple> Collect<T> {
-    pub fn new() -> Self {
-        Self(Arc::default())
-    }
-
-    pub fn all(&self) -> Vec<T> {
-        self.0.lock().unwrap().clone()
-    }
-
-    fn execute(&mut self, input: T) {
-        self.0.lock().unwrap().push(input);
-    }
-}
-
-pub fn seeded(cases: u32) -> proptest::test_runner::Config {
-    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
-    proptest::test_runner::Config {
-        cases,
-        rng_seed,
-        failure_persistence: None,
-        ..Default::default()
-    }
 }

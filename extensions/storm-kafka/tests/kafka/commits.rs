@@ -14,14 +14,14 @@ fn the_commit_stops_at_the_lowest_unsettled_offset() {
     third.ack();
     first.ack();
     topic.await_commit(&[1]);
-    until(|| gauge(&spout.running, "kafka_lag") == Some(2.0));
+    eventually(|| gauge(&spout.running, "kafka_lag") == Some(2.0));
 
     second.fail();
     let [replay] = spout.take();
     assert_eq!((*replay, topic.committed()), (1, vec![1]));
     replay.ack();
     topic.await_commit(&[3]);
-    until(|| gauge(&spout.running, "kafka_lag_0") == Some(0.0));
+    eventually(|| gauge(&spout.running, "kafka_lag_0") == Some(0.0));
 }
 
 #[test]
@@ -31,7 +31,7 @@ fn a_drain_commits_and_the_next_run_starts_there() {
     topic.fill(0..2);
     let spout = ByHand::new(topic.spout().commit_every(Duration::MAX));
     let [first, second] = spout.take();
-    spout.running.begin_kill(PATIENCE);
+    spout.running.begin_kill(FOREVER);
     first.ack();
     second.fail();
     spout.take::<1>().into_iter().for_each(Tracked::ack);
@@ -62,16 +62,16 @@ fn what_a_kill_cuts_off_is_read_again() {
 fn transactions_leave_gaps_that_hold_nothing_back() {
     let (_broker, topic) = (shared(), Topic::new("transactions", 1));
     let producer: BaseProducer = client().set("transactional.id", &topic.name).create().unwrap();
-    producer.init_transactions(PATIENCE).unwrap();
+    producer.init_transactions(FOREVER).unwrap();
     // Each number is its offset, and each transaction's marker takes one more.
     for (numbers, is_kept) in
         [(0..1, false), (2..4, true), (5..6, false), (7..9, true), (10..11, false)]
     {
         producer.begin_transaction().unwrap();
         numbers.for_each(|number| topic.send(&producer, "key", number));
-        producer.flush(PATIENCE).unwrap();
+        producer.flush(FOREVER).unwrap();
         let end = if is_kept { Producer::commit_transaction } else { Producer::abort_transaction };
-        end(&producer, PATIENCE).unwrap();
+        end(&producer, FOREVER).unwrap();
     }
 
     let spout = ByHand::new(topic.spout());
@@ -85,12 +85,12 @@ fn transactions_leave_gaps_that_hold_nothing_back() {
     topic.await_commit(&[7]);
     seven.ack();
     topic.await_commit(&[12]);
-    until(|| gauge(&spout.running, "kafka_lag") == Some(0.0));
+    eventually(|| gauge(&spout.running, "kafka_lag") == Some(0.0));
 
     // A bounded run ends although its last offsets hold no record, and a transaction is open.
     producer.begin_transaction().unwrap();
     topic.send(&producer, "key", 12);
-    producer.flush(PATIENCE).unwrap();
+    producer.flush(FOREVER).unwrap();
     let offsets: Vec<_> = topic.records().iter().map(|record| record.offset).collect();
     assert_eq!(offsets, [2, 3, 7, 8]);
 }
@@ -105,14 +105,14 @@ fn compaction_leaves_gaps_that_hold_nothing_back() {
     let producer: BaseProducer = client().create().unwrap();
     for (number, key) in (0..).zip(["a", "b", "c", "d", "d", "d", "e"]) {
         topic.send(&producer, key, number);
-        producer.flush(PATIENCE).unwrap();
+        producer.flush(FOREVER).unwrap();
         // Each record's timestamp must be late enough to start a new segment.
         std::thread::sleep(Duration::from_millis(5));
     }
     let mut probes = (0..).map(|probe| format!("{}-{probe}", topic.name));
     let mut read =
         || drain(KafkaSpout::<u64>::json(&kafka(), &topic.name, &probes.next().unwrap()));
-    until(|| read().unwrap() == [0, 1, 2, 5, 6]);
+    eventually(|| read().unwrap() == [0, 1, 2, 5, 6]);
 
     let spout = ByHand::new(topic.spout());
     let [zero, one, two, five, six] = spout.take();

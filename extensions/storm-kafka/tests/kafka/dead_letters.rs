@@ -16,7 +16,7 @@ fn records_whose_tries_are_used_up_are_committed_with_their_letters() {
     let spout = ByHand::new(topic.spout().retries(RetryPolicy::default().max_tries(2)));
     (0..8).flat_map(|_| spout.take::<1>()).for_each(|tuple| tuple.fail_with(Fault::new("no room")));
     topic.await_commit(&[4]);
-    let letters = spout.letters.tuples();
+    let letters = spout.letters.all();
     assert_eq!(sorted(letters.iter().map(|each| each.tuple.offset as u64).collect()), [0, 1, 2, 3]);
     assert!(letters.iter().all(|letter| letter.tries == 2 && letter.cause.contains("no room")));
 }
@@ -26,7 +26,7 @@ fn records_whose_tries_are_used_up_are_committed_with_their_letters() {
 fn a_record_that_does_not_decode_is_committed_only_with_its_letter() {
     let (_broker, topic) = (shared(), Topic::new("undecodable", 1));
     topic.write(vec![valued("0"), valued([0xff]), NewRecord::default(), valued("3")]);
-    let ((hand, letters), kept) = (mpsc::channel(), Keep::new());
+    let ((hand, letters), kept) = (mpsc::channel(), Log::new());
     let _running = submit(topology! {
         spout source = topic.spout();
         bolt keep = kept.clone();
@@ -34,16 +34,16 @@ fn a_record_that_does_not_decode_is_committed_only_with_its_letter() {
         source => keep by global;
         source.dead_letters => hand by global;
     });
-    let [garbage, tombstone] = [(); 2].map(|()| letters.recv_timeout(PATIENCE).unwrap());
+    let [garbage, tombstone] = [(); 2].map(|()| letters.recv_timeout(FOREVER).unwrap());
     let Record { topic: name, partition, offset, value, .. } = garbage.tuple.clone();
     assert_eq!((name, partition, offset, value), (topic.name.clone(), 0, 1, Some(vec![0xff])));
-    assert_says(&tombstone.cause, &["offset 2", &topic.name, "partition 0", "tombstone"]);
+    assert_mentions(&tombstone.cause, &["offset 2", &topic.name, "partition 0", "tombstone"]);
     topic.await_commit(&[1]);
 
     garbage.ack();
     tombstone.ack();
     topic.await_commit(&[4]);
-    assert_eq!(kept.tuples(), [0, 3]);
+    assert_eq!(kept.all(), [0, 3]);
 }
 
 #[test]
@@ -52,7 +52,7 @@ fn with_no_dead_letter_stream_such_a_record_ends_the_run_uncommitted() {
     let (_broker, topic) = (shared(), Topic::new("unwired", 1));
     topic.write(vec![valued("one"), valued("2")]);
     let error = drain(topic.spout()).unwrap_err();
-    assert_says(&error, &["offset 0", "does not decode", "wire `source.dead_letters`"]);
+    assert_mentions(&error, &["offset 0", "does not decode", "wire `source.dead_letters`"]);
     assert_eq!(topic.committed(), [0]);
 }
 
@@ -68,7 +68,7 @@ fn a_decoder_may_skip_or_panic() {
     let spout = ByHand::new(KafkaSpout::new(&kafka(), &topic.name, &topic.name, decode).bounded());
     spout.take::<1>().into_iter().for_each(Tracked::ack);
     assert_eq!(spout.running.wait().unwrap().acked, 2);
-    assert_says(&spout.letters.tuples()[0].cause, &["offset 1", "panicked"]);
+    assert_mentions(&spout.letters.all()[0].cause, &["offset 1", "panicked"]);
     assert_eq!(topic.committed(), [3]);
 }
 

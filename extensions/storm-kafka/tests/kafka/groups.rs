@@ -22,21 +22,23 @@ fn an_ack_from_an_earlier_assignment_moves_no_commit() {
     // Another member joins and leaves, so the partition is revoked and assigned afresh.
     let visitor = topic.observer();
     visitor.subscribe(&[&Topic::new("elsewhere", 1).name]).unwrap();
-    until(|| visitor.poll(Duration::ZERO).is_none() && visitor.assignment().unwrap().count() == 1);
+    eventually(|| {
+        visitor.poll(Duration::ZERO).is_none() && visitor.assignment().unwrap().count() == 1
+    });
     let [new_0, new_1, new_2] = spout.take();
     assert_eq!([*new_0, *new_1, *new_2], [0, 1, 2]);
 
     new_0.ack();
     old_1.ack();
     new_2.ack();
-    until(|| spout.running.metrics()["source"].total.acked == 3);
+    eventually(|| spout.running.metrics()["source"].total.acked == 3);
     topic.await_commit(&[1]);
     new_1.ack();
     topic.await_commit(&[3]);
 
     old_0.ack();
     old_2.fail();
-    let report = spout.running.kill(PATIENCE).unwrap();
+    let report = spout.running.kill(FOREVER).unwrap();
     assert_eq!((report.emitted, topic.committed()), (6, vec![3]));
 }
 
@@ -47,7 +49,7 @@ fn members_come_and_go(name: &str, kafka: &Kafka) {
     let has = |running: &Running, count| gauge(running, "kafka_partitions") == Some(count);
     let (mut written, mut committed) = (0, topic.committed());
     let mut feed_until = |is_so: &dyn Fn() -> bool| {
-        until(|| {
+        eventually(|| {
             let was_so = is_so();
             topic.fill(written..written + 400);
             written += 400;
@@ -59,12 +61,12 @@ fn members_come_and_go(name: &str, kafka: &Kafka) {
     feed_until(&|| has(&first, 4.0));
     let (second, second_kept) = collect(spout, 1);
     feed_until(&|| has(&first, 2.0) && has(&second, 2.0));
-    first.kill(PATIENCE).unwrap();
+    first.kill(FOREVER).unwrap();
     feed_until(&|| has(&second, 4.0));
     topic.await_commit(&[written as i64 / 4; 4]);
-    second.kill(PATIENCE).unwrap();
+    second.kill(FOREVER).unwrap();
 
-    let mut all = sorted([first_kept.tuples(), second_kept.tuples()].concat());
+    let mut all = sorted([first_kept.all(), second_kept.all()].concat());
     all.dedup();
     assert_eq!(all, Vec::from_iter(0..written));
 }
@@ -101,16 +103,16 @@ impl Gate {
 }
 
 /// A spout that has paused, since the gate is shut.
-fn blocked(topic: &Topic, kafka: &Kafka, gate: &Arc<RwLock<()>>) -> (Running, Keep<u64>) {
-    let kept = Keep::new();
+fn blocked(topic: &Topic, kafka: &Kafka, gate: &Arc<RwLock<()>>) -> (Running, Log<u64>) {
+    let kept = Log::new();
     let running = submit(topology! {
-        spout source(message_timeout = 10 * PATIENCE) = topic.spout_of(kafka);
+        spout source(message_timeout = 10 * FOREVER) = topic.spout_of(kafka);
         bolt gate = Gate(gate.clone());
         bolt keep = kept.clone();
         source => gate by global;
         gate => keep by global;
     });
-    until(|| counter(&running, "kafka_pauses") > 0);
+    eventually(|| counter(&running, "kafka_pauses") > 0);
     (running, kept)
 }
 
@@ -126,13 +128,13 @@ fn under_backpressure_it_pauses_and_keeps_its_partitions() {
     let (running, kept) = blocked(&topic, &kafka, &gate);
 
     topic.fill(60_000..61_000);
-    until(|| gauge(&running, "kafka_lag") == Some(61_000.0));
+    eventually(|| gauge(&running, "kafka_lag") == Some(61_000.0));
     // The brokers' clock cannot be paused. An expelled member would read its records twice.
     std::thread::sleep(LONGEST_POLL + Duration::from_secs(2));
     drop(shut);
     topic.await_commit(&[30_500; 2]);
-    assert_eq!(sorted(kept.tuples()), Vec::from_iter(0..61_000));
-    assert_eq!(running.kill(PATIENCE).unwrap().errors, 0);
+    assert_eq!(sorted(kept.all()), Vec::from_iter(0..61_000));
+    assert_eq!(running.kill(FOREVER).unwrap().errors, 0);
 }
 
 #[test]
@@ -143,10 +145,10 @@ fn a_paused_member_hands_partitions_over_and_resumes_the_rest() {
     let shut = gate.write();
     let (_first, first_kept) = blocked(&topic, &alert(), &gate);
     let (_second, second_kept) = collect(topic.spout_of(&alert()), 1);
-    until(|| topic.committed().contains(&30_000));
+    eventually(|| topic.committed().contains(&30_000));
     drop(shut);
     topic.await_commit(&[30_000; 2]);
-    let mut all = sorted([first_kept.tuples(), second_kept.tuples()].concat());
+    let mut all = sorted([first_kept.all(), second_kept.all()].concat());
     all.dedup();
     assert_eq!(all, Vec::from_iter(0..60_000));
 }

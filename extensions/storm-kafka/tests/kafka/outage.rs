@@ -24,22 +24,22 @@ fn an_outage_is_reported_loses_nothing_and_uses_no_tries() {
     let closing = ByHand::new(other.spout_of(&kafka().timeout(Duration::from_secs(10))));
     let [uncommitted] = closing.take();
     (0..100).for_each(|number| numbers.send(number).unwrap());
-    until(|| written().acked == 100 && kept.tuples().len() >= 100);
+    eventually(|| written().acked == 100 && kept.all().len() >= 100);
 
-    control("--stop");
+    control("kafka", "--stop");
     (100..1_000).for_each(|number| numbers.send(number).unwrap());
     uncommitted.ack();
-    let closed = closing.running.kill(PATIENCE);
-    until(|| written().failed > 20 && reader.metrics()["source"].total.errors > 0);
+    let closed = closing.running.kill(FOREVER);
+    eventually(|| written().failed > 20 && reader.metrics()["source"].total.errors > 0);
     let acked_meanwhile = written().acked;
-    control("--start");
+    control("kafka", "--start");
     assert_eq!(acked_meanwhile, 100);
-    assert_says(&closed.unwrap_err().to_string(), &["last commit", "nothing is lost"]);
+    assert_mentions(&closed.unwrap_err().to_string(), &["last commit", "nothing is lost"]);
 
     drop(numbers);
     assert_eq!(writer.wait().unwrap().acked, 1_000);
-    until(|| (0..1_000).all(|number| kept.tuples().contains(&number)));
+    eventually(|| (0..1_000).all(|number| kept.all().contains(&number)));
     let records = topic.records().len() as i64;
-    until(|| topic.committed().iter().sum::<i64>() == records);
-    reader.kill(PATIENCE).unwrap();
+    eventually(|| topic.committed().iter().sum::<i64>() == records);
+    reader.kill(FOREVER).unwrap();
 }

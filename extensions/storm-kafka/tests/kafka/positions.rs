@@ -36,8 +36,8 @@ fn starting_at_the_latest_yields_to_a_commit() {
     topic.fill(0..5);
     let (running, kept) = collect(topic.spout().start_at_latest().commit_every(Duration::MAX), 1);
     topic.await_commit(&[5]);
-    running.kill(PATIENCE).unwrap();
-    assert!(kept.tuples().is_empty());
+    running.kill(FOREVER).unwrap();
+    assert!(kept.all().is_empty());
 
     topic.fill(5..7);
     assert_eq!(drain(topic.spout().start_at_latest()).unwrap(), [5, 6]);
@@ -53,11 +53,11 @@ fn a_partition_that_is_added_is_read_whole() {
     let admin: AdminClient<_> = client().create().unwrap();
     block_on(admin.create_partitions(&[NewPartitions::new(&topic.name, 2)], &AdminOptions::new()))
         .unwrap();
-    until(|| topic.observer().fetch_watermarks(&topic.name, 1, PATIENCE).is_ok());
+    eventually(|| topic.observer().fetch_watermarks(&topic.name, 1, FOREVER).is_ok());
     topic.partitions = 2;
     topic.fill(1..2);
     topic.await_commit(&[0, 1]);
-    assert_eq!(kept.tuples(), [1]);
+    assert_eq!(kept.all(), [1]);
 }
 
 #[test]
@@ -70,10 +70,10 @@ fn an_offset_that_was_removed_is_an_error() {
     remove_before(&topic, 6);
 
     let words = ["`source`", &topic.name, "offset 2 of partition 0 is gone", "6..10", "reset"];
-    assert_says(&drain(topic.spout()).unwrap_err(), &words);
+    assert_mentions(&drain(topic.spout()).unwrap_err(), &words);
     let (running, kept) = collect(topic.spout(), 1);
-    assert_says(&running.wait().unwrap_err().to_string(), &words);
-    assert_eq!((kept.tuples(), topic.committed()), (vec![], vec![2]));
+    assert_mentions(&running.wait().unwrap_err().to_string(), &words);
+    assert_eq!((kept.all(), topic.committed()), (vec![], vec![2]));
 }
 
 #[test]
@@ -85,7 +85,7 @@ fn a_bounded_run_divides_the_partitions_and_stops_at_the_end_that_it_found() {
         topic.fill(numbers.clone());
         let (running, kept) = collect(topic.spout().bounded(), tasks);
         running.wait().unwrap();
-        assert_eq!(sorted(kept.tuples()), Vec::from_iter(numbers));
+        assert_eq!(sorted(kept.all()), Vec::from_iter(numbers));
     }
     assert_eq!(topic.committed(), [2_000; 3]);
 }
@@ -111,5 +111,5 @@ fn a_bounded_run_refuses_a_group_that_has_members() {
     let (_broker, topic) = (shared(), Topic::new("busy", 1));
     let _member = collect(topic.spout(), 1);
     topic.await_commit(&[0]);
-    assert_says(&drain(topic.spout()).unwrap_err(), &["needs the group to itself"]);
+    assert_mentions(&drain(topic.spout()).unwrap_err(), &["needs the group to itself"]);
 }

@@ -41,7 +41,7 @@ fn assert_refused(kafka: &Kafka, topic: &str, words: &[&str]) {
         [read(kafka, topic).unwrap_err(), writing.join().unwrap()]
     });
     for error in errors {
-        assert_says(&error, words);
+        assert_mentions(&error, words);
         assert!(!format!("{error} {kafka:?}").contains("hunter2"), "{error}");
     }
 }
@@ -62,9 +62,9 @@ fn wrong_and_unsafe_settings_are_refused() {
     assert_refused(&Kafka::new("ada:hunter2@127.0.0.1"), "orders", &["`sasl.password`"]);
     assert_refused(&Kafka::new(""), "^orders.*", &["not a topic's name"]);
     for name in ["enable.auto.commit", "auto.offset.reset", "group.id"] {
-        assert_says(&read(&with(name, "true"), "orders").unwrap_err(), &[name, "not allowed"]);
+        assert_mentions(&read(&with(name, "true"), "orders").unwrap_err(), &[name, "not allowed"]);
     }
-    assert_says(&write(&with("acks", "0"), "orders").unwrap_err(), &["`acks` is not allowed"]);
+    assert_mentions(&write(&with("acks", "0"), "orders").unwrap_err(), &["`acks` is not allowed"]);
 }
 
 #[test]
@@ -90,7 +90,7 @@ fn secure(password: &str) -> Kafka {
 fn tls_and_sasl_work_and_the_password_stays_out_of_the_log() {
     let (_broker, topic, password) = (shared(), Topic::new("secure", 1), setting("KAFKA_PASSWORD"));
     tracing_subscriber::fmt().with_max_level(tracing::Level::DEBUG).with_writer(|| ToLog).init();
-    let kafka = secure(&password).set("debug", "conf,security,broker").timeout(PATIENCE);
+    let kafka = secure(&password).set("debug", "conf,security,broker").timeout(FOREVER);
     let report = write(&kafka, &topic.name).unwrap();
     assert_eq!(read(&kafka, &topic.name).unwrap(), [7]);
     let log = String::from_utf8_lossy(&LOG.lock().unwrap()).into_owned();

@@ -60,7 +60,7 @@ fn a_record_that_is_refused_is_not_acked() {
         0 => Err("nothing to say"),
         _ => Ok(NewRecord { value: Some(vec![0; length]), ..NewRecord::default() }),
     };
-    let letters = Keep::<DeadLetter<usize>>::new();
+    let letters = Log::<DeadLetter<usize>>::new();
     let topology = topology! {
         spout lengths(max_pending = 1) = Reliable::iter([0_usize, 2_000, 2_000_000, 10]).max_tries(3);
         bolt sink = KafkaSink::new(&kafka(), &topic.name, encode);
@@ -69,11 +69,11 @@ fn a_record_that_is_refused_is_not_acked() {
         lengths.dead_letters => letters by global;
     };
     submit(topology).wait().unwrap();
-    let mut letters = letters.tuples();
+    let mut letters = letters.all();
     letters.sort_by_key(|letter| letter.tuple);
     let fates: Vec<_> = letters.iter().map(|letter| (letter.tuple, letter.tries)).collect();
     assert_eq!(fates, [(0, 1), (2_000, 3), (2_000_000, 1)]);
-    assert_says(&letters[1].cause, &["`sink`", &topic.name, "too large", "message.max.bytes"]);
+    assert_mentions(&letters[1].cause, &["`sink`", &topic.name, "too large", "message.max.bytes"]);
     assert_eq!(topic.records().len(), 1);
 }
 

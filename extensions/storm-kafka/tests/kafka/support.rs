@@ -1,8 +1,7 @@
 use std::ops::Range;
-use std::process::Command;
-use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard, mpsc};
+use std::sync::mpsc;
 pub use std::time::Duration;
-use std::time::{Instant, SystemTime};
+use std::time::SystemTime;
 
 use futures_executor::block_on;
 use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, TopicReplication};
@@ -11,34 +10,13 @@ use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 use rdkafka::{ClientConfig, Offset, TopicPartitionList};
 pub use storm_core::prelude::*;
 pub use storm_kafka::{Header, Kafka, KafkaSink, KafkaSpout, NewRecord, Record};
-pub use storm_local::{DeadLetter, LocalCluster, Reliable, Report, RetryPolicy, Running};
+pub use storm_local::{DeadLetter, Reliable, Report, RetryPolicy, Running};
 pub use storm_macros::{bolt, topology};
-
-pub const PATIENCE: Duration = Duration::from_secs(120);
-
-static BROKER: RwLock<()> = RwLock::new(());
-
-/// Keeps the broker up.
-pub fn shared() -> RwLockReadGuard<'static, ()> {
-    BROKER.read().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// The right to stop the broker.
-pub fn exclusive() -> RwLockWriteGuard<'static, ()> {
-    BROKER.write().unwrap_or_else(PoisonError::into_inner)
-}
-
-pub fn control(order: &str) {
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../../servers/kafka");
-    assert!(Command::new(script).arg(order).status().unwrap().success());
-}
-
-pub fn setting(name: &str) -> String {
-    std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set; run .ci/kafka"))
-}
+pub use test_support::server::{control, exclusive, setting, shared};
+pub use test_support::{FOREVER, Log, assert_mentions, eventually, sorted};
 
 pub fn kafka() -> Kafka {
-    let kafka = Kafka::new(setting("KAFKA_BROKERS")).timeout(PATIENCE);
+    let kafka = Kafka::new(setting("KAFKA_BROKERS")).timeout(FOREVER);
     kafka.set("reconnect.backoff.max.ms", "500")
 }
 
@@ -63,12 +41,12 @@ impl Topic {
         let mut topic = NewTopic::new(&name, partitions, TopicReplication::Fixed(1));
         topic.config = settings.to_vec();
         let admin: AdminClient<_> = client().create().unwrap();
-        let options = AdminOptions::new().operation_timeout(Some(PATIENCE / 4));
+        let options = AdminOptions::new().operation_timeout(Some(FOREVER / 4));
         block_on(admin.create_topics([&topic], &options)).unwrap().remove(0).unwrap();
         let topic = Self { name, partitions };
         let observer = topic.observer();
-        let is_led = |at| observer.fetch_watermarks(&topic.name, at, PATIENCE).is_ok();
-        until(|| (0..partitions).all(is_led));
+        let is_led = |at| observer.fetch_watermarks(&topic.name, at, FOREVER).is_ok();
+        eventually(|| (0..partitions).all(is_led));
         topic
     }
 
@@ -76,7 +54,7 @@ impl Topic {
     pub fn fill(&self, numbers: Range<u64>) {
         let producer: BaseProducer = client().set("enable.idempotence", "true").create().unwrap();
         numbers.for_each(|number| self.send(&producer, &number.to_string(), number));
-        producer.flush(PATIENCE).unwrap();
+        producer.flush(FOREVER).unwrap();
     }
 
     pub fn send(&self, producer: &BaseProducer, key: &str, number: u64) {
@@ -120,33 +98,14 @@ impl Topic {
     pub fn committed(&self) -> Vec<i64> {
         let mut all = TopicPartitionList::new();
         all.add_partition_range(&self.name, 0, self.partitions - 1);
-        let all = self.observer().committed_offsets(all, PATIENCE).unwrap();
+        let all = self.observer().committed_offsets(all, FOREVER).unwrap();
         let number = |offset| if let Offset::Offset(offset) = offset { offset } else { -1 };
         all.elements().iter().map(|element| number(element.offset())).collect()
     }
 
     #[track_caller]
     pub fn await_commit(&self, offsets: &[i64]) {
-        until(|| self.committed() == offsets);
-    }
-}
-
-/// A bolt that acks what it gets, and keeps it.
-#[derive(Clone)]
-pub struct Keep<T>(Arc<Mutex<Vec<T>>>);
-
-#[bolt]
-impl<T: Tuple> Keep<T> {
-    pub fn new() -> Self {
-        Self(Arc::default())
-    }
-
-    pub fn tuples(&self) -> Vec<T> {
-        self.0.lock().unwrap().clone()
-    }
-
-    fn execute(&mut self, input: T) {
-        self.0.lock().unwrap().push(input);
+        eventually(|| self.committed() == offsets);
     }
 }
 
@@ -157,7 +116,7 @@ pub struct Hand<T>(pub mpsc::Sender<Tracked<T>>);
 #[bolt]
 impl<T: Tuple> Hand<T> {
     fn execute(&mut self, input: Tracked<T>) {
-        input.hold_for(10 * PATIENCE);
+        input.hold_for(10 * FOREVER);
         let _ = self.0.send(input);
     }
 }
@@ -165,13 +124,13 @@ impl<T: Tuple> Hand<T> {
 /// A running spout, whose tuples the test settles.
 pub struct ByHand {
     pub running: Running,
-    pub letters: Keep<DeadLetter<Record>>,
+    pub letters: Log<DeadLetter<Record>>,
     tuples: mpsc::Receiver<Tracked<u64>>,
 }
 
 impl ByHand {
     pub fn new(spout: KafkaSpout<u64>) -> Self {
-        let ((hand, tuples), letters) = (mpsc::channel(), Keep::new());
+        let ((hand, tuples), letters) = (mpsc::channel(), Log::new());
         let running = submit(topology! {
             spout source = spout;
             bolt hand = Hand(hand);
@@ -184,16 +143,16 @@ impl ByHand {
 
     #[track_caller]
     pub fn take<const N: usize>(&self) -> [Tracked<u64>; N] {
-        [(); N].map(|()| self.tuples.recv_timeout(PATIENCE).unwrap())
+        [(); N].map(|()| self.tuples.recv_timeout(FOREVER).unwrap())
     }
 }
 
 pub fn submit(topology: Topology) -> Running {
-    LocalCluster::new().submit("test", Config::default(), topology).unwrap()
+    test_support::submit(Config::default(), topology)
 }
 
-pub fn collect<T: Tuple>(spout: KafkaSpout<T>, tasks: usize) -> (Running, Keep<T>) {
-    let kept = Keep::new();
+pub fn collect<T: Tuple>(spout: KafkaSpout<T>, tasks: usize) -> (Running, Log<T>) {
+    let kept = Log::new();
     let running = submit(topology! {
         spout source(executors = tasks) = spout;
         bolt keep = kept.clone();
@@ -205,7 +164,7 @@ pub fn collect<T: Tuple>(spout: KafkaSpout<T>, tasks: usize) -> (Running, Keep<T
 /// What a bounded run reads, or its error.
 pub fn drain<T: Tuple>(spout: KafkaSpout<T>) -> Result<Vec<T>, String> {
     let (running, kept) = collect(spout.bounded(), 1);
-    running.wait().map(|_| kept.tuples()).map_err(|error| format!("{error} {error:?}"))
+    running.wait().map(|_| kept.all()).map_err(|error| format!("{error} {error:?}"))
 }
 
 pub fn gauge(running: &Running, name: &str) -> Option<f64> {
@@ -214,23 +173,4 @@ pub fn gauge(running: &Running, name: &str) -> Option<f64> {
 
 pub fn counter(running: &Running, name: &str) -> u64 {
     running.metrics()["source"].total.counters.get(name).copied().unwrap_or(0)
-}
-
-pub fn sorted(mut numbers: Vec<u64>) -> Vec<u64> {
-    numbers.sort_unstable();
-    numbers
-}
-
-#[track_caller]
-pub fn assert_says(text: &str, phrases: &[&str]) {
-    phrases.iter().for_each(|phrase| assert!(text.contains(phrase), "no {phrase:?} in: {text}"));
-}
-
-#[track_caller]
-pub fn until(mut is_so: impl FnMut() -> bool) {
-    let deadline = Instant::now() + PATIENCE;
-    while !is_so() {
-        assert!(Instant::now() < deadline, "waited in vain");
-        std::thread::sleep(Duration::from_millis(50));
-    }
 }

@@ -5,7 +5,7 @@ use std::fs;
 use std::process::Command;
 
 use crate::served::PROGRAM;
-use crate::support::wait_until;
+use crate::support::eventually;
 
 const CLASSES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/java/target/classes");
 
@@ -33,8 +33,8 @@ fn tuples_acks_and_fails_cross_between_java_and_rust() {
     expected.extend(["größer", "/", "語"].map(|word| format!("word 1000 {word}")));
     expected.extend(["acked 1000", "failed 1001", "failed 1002"].map(String::from));
     let events = || fs::read_to_string(&journal).unwrap();
-    wait_until(|| events().matches('\n').count() >= expected.len());
-    wait_until(|| run("storm", &["get-errors", "word-count"]).contains("a NUL character"));
+    eventually(|| events().matches('\n').count() >= expected.len());
+    eventually(|| run("storm", &["get-errors", "word-count"]).contains("a NUL character"));
 
     let mut events = Vec::from_iter(events().lines().map(String::from));
     events.sort();

@@ -29,7 +29,7 @@ struct Word {
 
 /// Sends `inputs` through a bolt, and returns its output.
 fn through<I: Tuple, O: Tuple>(inputs: Vec<I>, shell: Shell) -> Result<Vec<O>, RunError> {
-    let output = Collect::new();
+    let output = Log::new();
     run(topology! {
         spout inputs = Reliable::iter(inputs).max_tries(1);
         bolt shell = shell.bolt::<O>();
@@ -99,7 +99,7 @@ streams! {
 #[test]
 #[ignore = "needs pystorm: run .ci/multilang"]
 fn a_child_may_have_several_streams_and_direct_ones() {
-    let (even, odd) = (Collect::<u64>::new(), Collect::<String>::new());
+    let (even, odd) = (Log::<u64>::new(), Log::<String>::new());
     let report = run(topology! {
         spout numbers = Reliable::iter(0..4_u64);
         bolt route = pystorm("Route").bolt_with::<Routes>();
@@ -116,7 +116,7 @@ fn a_child_may_have_several_streams_and_direct_ones() {
 #[test]
 #[ignore = "needs pystorm: run .ci/multilang"]
 fn a_slow_child_survives_a_backlog_longer_than_every_timeout() {
-    let output = Collect::<u64>::new();
+    let output = Log::<u64>::new();
     let topology = topology! {
         spout numbers = Reliable::iter(0..120_u64).max_tries(1);
         bolt slow = pystorm("Slow").timeout(HANG).bolt::<u64>();
@@ -124,7 +124,7 @@ fn a_slow_child_survives_a_backlog_longer_than_every_timeout() {
         numbers => slow by shuffle;
         slow => output by global;
     };
-    let report = start(Config::default().message_timeout(HANG / 2), topology).wait().unwrap();
+    let report = submit(Config::default().message_timeout(HANG / 2), topology).wait().unwrap();
     assert_eq!((report.failed, restarts(&report, "slow")), (0, 0));
     assert_eq!(output.all(), Vec::from_iter(0..120));
 }
@@ -137,7 +137,7 @@ fn a_flood_of_error_output_does_not_block_a_child() {
 
 /// Returns the numbers that got through, and the dead letters.
 fn with_accident(accident: &str, always: bool) -> (Vec<u64>, Vec<DeadLetter<u64>>, Report) {
-    let (scratch, output, letters) = (tempfile::tempdir().unwrap(), Collect::new(), Collect::new());
+    let (scratch, output, letters) = (tempfile::tempdir().unwrap(), Log::new(), Log::new());
     let shell = pystorm("Accident").conf("scratch", scratch.path().to_str());
     let shell = if accident == "hang" { shell.timeout(HANG) } else { shell };
     let report = run(topology! {
@@ -202,7 +202,7 @@ fn output_of_the_wrong_shape_is_a_named_error() {
 #[ignore = "needs pystorm: run .ci/multilang"]
 fn a_batching_bolt_gets_ticks_and_is_waited_for_with_or_without_acking() {
     for acking in [true, false] {
-        let sums = Collect::<u64>::new();
+        let sums = Log::<u64>::new();
         let topology = topology! {
             spout numbers = Reliable::iter(1..=1_000_u64);
             bolt sum(tick = Duration::from_millis(200)) = pystorm("Sum").bolt::<u64>();
@@ -210,7 +210,7 @@ fn a_batching_bolt_gets_ticks_and_is_waited_for_with_or_without_acking() {
             numbers => sum by shuffle;
             sum => sums by global;
         };
-        start(Config::default().acking(acking).message_timeout(DEADLINE), topology).wait().unwrap();
+        submit(Config::default().acking(acking).message_timeout(FOREVER), topology).wait().unwrap();
         assert_eq!(sums.all().iter().sum::<u64>(), 500_500);
     }
 }
@@ -219,11 +219,12 @@ fn a_batching_bolt_gets_ticks_and_is_waited_for_with_or_without_acking() {
 #[ignore = "needs pystorm: run .ci/multilang"]
 fn a_tuple_that_the_child_never_acks_fails() {
     let topology = topology! {
-        spout numbers(message_timeout = DEADLINE) = Reliable::iter([1_u8]).max_tries(1);
+        spout numbers(message_timeout = FOREVER) = Reliable::iter([1_u8]).max_tries(1);
         bolt forgetful = pystorm("Forgetful").sink();
         numbers => forgetful by shuffle;
     };
-    let outcome = start(Config::default().message_timeout(Duration::from_secs(1)), topology).wait();
+    let outcome =
+        submit(Config::default().message_timeout(Duration::from_secs(1)), topology).wait();
     assert_mentions(outcome.unwrap_err(), &["`forgetful`", "must ack or fail every tuple"]);
 }
 

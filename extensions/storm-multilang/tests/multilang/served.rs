@@ -68,7 +68,7 @@ impl Task {
 
     fn next_emit(&mut self) -> Value {
         let mut emits = Vec::new();
-        wait_until(|| {
+        eventually(|| {
             emits = self.turn("next", &json!(""));
             !emits.is_empty()
         });
@@ -171,11 +171,11 @@ struct Word {
 
 #[test]
 fn the_two_directions_understand_each_other() {
-    let words = Collect::<Word>::new();
+    let words = Log::<Word>::new();
     let sentences = (0..2_000).map(|number| Sentence { sentence: "a b".into(), number });
     let report = run(topology! {
         spout lines = Reliable::iter(sentences);
-        bolt split = Shell::new(PROGRAM).timeout(DEADLINE).bolt::<Word>();
+        bolt split = Shell::new(PROGRAM).timeout(FOREVER).bolt::<Word>();
         bolt words = words.clone();
         lines => split by shuffle;
         split => words by global;
@@ -246,8 +246,7 @@ fn async_bolts_and_those_that_tick_and_ack_by_hand_can_be_served() {
     }
     let this_test = ["--quiet", "async_bolts_and_those_that_tick"];
     let shell = Shell::new(std::env::current_exe().unwrap()).args(this_test).env("SERVE", "1");
-    let (shell, odd, sums) =
-        (shell.timeout(DEADLINE), Collect::<u64>::new(), Collect::<u64>::new());
+    let (shell, odd, sums) = (shell.timeout(FOREVER), Log::<u64>::new(), Log::<u64>::new());
     let report = run(topology! {
         spout numbers = Reliable::iter(0..10_u64);
         bolt halve = shell.clone().bolt_with::<Halved>();

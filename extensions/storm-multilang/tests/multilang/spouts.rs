@@ -26,8 +26,8 @@ impl Flaky {
     }
 }
 
-fn numbers(shell: Shell) -> (Collect<u64>, Report) {
-    let (scratch, output) = (tempfile::tempdir().unwrap(), Collect::new());
+fn numbers(shell: Shell) -> (Log<u64>, Report) {
+    let (scratch, output) = (tempfile::tempdir().unwrap(), Log::new());
     let report = run(topology! {
         spout numbers = shell.conf("scratch", scratch.path().to_str()).spout::<u64>();
         bolt flaky = Flaky::default();
@@ -43,7 +43,7 @@ fn start_alone<T: Tuple>(shell: Shell, config: Config) -> Result<Report, RunErro
         spout shell = shell.spout::<T>();
         shell => _;
     };
-    start(config, topology).wait()
+    submit(config, topology).wait()
 }
 
 #[test]
@@ -85,16 +85,16 @@ fn output_of_the_wrong_shape_ends_the_run() {
 #[test]
 #[ignore = "needs pystorm: run .ci/multilang"]
 fn a_child_is_steered_rests_when_idle_and_does_not_outlive_the_run() {
-    let moods = Collect::<String>::new();
+    let moods = Log::<String>::new();
     let topology = topology! {
         spout shell = pystorm("Moods").spout::<String>();
         bolt moods = moods.clone();
         shell => moods by global;
     };
-    let running = start(Config::default(), topology);
-    wait_until(|| !moods.all().is_empty());
+    let running = submit(Config::default(), topology);
+    eventually(|| !moods.all().is_empty());
     std::thread::sleep(Duration::from_millis(500));
-    let report = running.kill(DEADLINE).unwrap();
+    let report = running.kill(FOREVER).unwrap();
 
     let [activated, deactivated] = &moods.all()[..] else { panic!("{:?}", moods.all()) };
     let pid = activated.strip_prefix("activated as ").unwrap();
@@ -107,7 +107,7 @@ fn a_child_is_steered_rests_when_idle_and_does_not_outlive_the_run() {
 #[ignore = "needs streamparse: run .ci/multilang"]
 fn streamparse_components_run_through_their_own_launcher() {
     let streamparse = |class| python().args(["-m", "streamparse.run", class]);
-    let output = Collect::<String>::new();
+    let output = Log::<String>::new();
     let topology = topology! {
         spout words = streamparse("parsed.Words").spout::<String>();
         bolt shout = streamparse("parsed.Shout").bolt::<String>();
@@ -115,10 +115,10 @@ fn streamparse_components_run_through_their_own_launcher() {
         words => shout by shuffle;
         shout => output by global;
     };
-    let running = start(Config::default(), topology);
-    wait_until(|| {
+    let running = submit(Config::default(), topology);
+    eventually(|| {
         output.all().len() == 3 || running.metrics().status == storm_local::metrics::Status::Ended
     });
-    assert_eq!(running.kill(DEADLINE).unwrap().acked, 3);
+    assert_eq!(running.kill(FOREVER).unwrap().acked, 3);
     assert_eq!(output.all(), ["END", "GRÖSSER", "RAIN"]);
 }

@@ -19,14 +19,14 @@ fn an_outage_uses_no_tries_and_holds_the_spout_back() {
     let running = LocalCluster::new().submit("outage", Config::default(), topology).unwrap();
     let spout = || running.metrics()["items"].total.clone();
     items.send(item(0, "first", 0)).unwrap();
-    until(|| spout().acked == 1);
+    eventually(|| spout().acked == 1);
 
-    control("--stop");
+    control("postgres", "--stop");
     (1..ROWS).for_each(|id| items.send(item(id, "later", 0)).unwrap());
-    until(|| spout().failed >= 8_000);
+    eventually(|| spout().failed >= 8_000);
     let during = spout();
     let refusal = start(PostgresSink::insert(&server.database(), "outage"));
-    control("--start");
+    control("postgres", "--start");
     assert!(during.acked == 1 && during.emitted - during.failed < ROWS, "{during:?}");
     assert!(refusal.unwrap_err().contains("Connection refused"));
 
@@ -41,7 +41,7 @@ fn a_connection_that_died_while_idle_fails_no_tuple() {
     let server = shared();
     server.create("idle", ITEMS);
     let database = Postgres::new(setting("POSTGRES_URL") + "?application_name=idle");
-    let sink = PostgresSink::<Item>::insert(&database.timeout(PATIENCE), "idle");
+    let sink = PostgresSink::<Item>::insert(&database.timeout(FOREVER), "idle");
     let mut sink = harness(sink.batch(1, Duration::from_secs(1)));
     let cut = "SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity \
                WHERE application_name = 'idle'";
@@ -56,7 +56,7 @@ fn a_write_that_hangs_is_transient_and_never_lands() {
     let server = exclusive();
     server.create("locked", ITEMS);
     let database = server.database().timeout(Duration::from_secs(5));
-    let mut sink = harness(PostgresSink::<Item>::insert(&database, "locked").batch(1, PATIENCE));
+    let mut sink = harness(PostgresSink::<Item>::insert(&database, "locked").batch(1, FOREVER));
     let mut blocker = server.client();
     blocker.batch_execute("BEGIN; LOCK TABLE locked").unwrap();
     sink.feed(item(1, "given up on", 0));

@@ -62,7 +62,7 @@ fn tasks_take_turns_at_their_setup() {
 fn a_wrong_password_is_refused_and_not_shown() {
     let _server = shared();
     let database = Postgres::new(setting("POSTGRES_URL").replace('@', "hunter2@"));
-    let sink = PostgresSink::insert(&database.timeout(PATIENCE), "items");
+    let sink = PostgresSink::insert(&database.timeout(FOREVER), "items");
     let error = assert_refused(sink, "password authentication failed");
     assert!(!error.contains("hunter2"), "{error}");
 }
@@ -76,7 +76,7 @@ fn tls_is_used_and_verified_as_the_url_says() {
     server.run(is_encrypted);
     server.create("secure", &format!("{ITEMS}, encrypted bool DEFAULT is_encrypted()"));
     let url = setting("POSTGRES_URL");
-    let sink = |url: String| PostgresSink::insert(&Postgres::new(url).timeout(PATIENCE), "secure");
+    let sink = |url: String| PostgresSink::insert(&Postgres::new(url).timeout(FOREVER), "secure");
     let root = format!("sslrootcert={}/certificate.pem", setting("POSTGRES_RUN"));
     let by_name = url.replace("127.0.0.1", "localhost");
 

@@ -1,15 +1,14 @@
-use std::process::Command;
-use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 pub use std::time::Duration;
-use std::time::Instant;
 
 pub use storm_core::prelude::*;
 use storm_local::testkit::BoltHarness;
 pub use storm_local::{LocalCluster, Reliable};
 pub use storm_macros::{topology, tuple};
 pub use storm_postgres::{Postgres, PostgresSink};
+use test_support::server::{self, Exclusive, Shared};
+pub use test_support::server::{control, setting};
+pub use test_support::{FOREVER, eventually};
 
-pub const PATIENCE: Duration = Duration::from_secs(120);
 pub const ITEMS: &str = "id bigint PRIMARY KEY, name text, revision int CHECK (revision >= 0)";
 
 #[tuple]
@@ -23,31 +22,20 @@ pub fn item(id: u64, name: &str, revision: i64) -> Item {
     Item { id, name: name.into(), revision }
 }
 
-static SERVER: RwLock<()> = RwLock::new(());
-
 /// Keeps the server up, or gives one test the right to stop it.
 pub struct Server<Guard>(Guard);
 
-pub fn shared() -> Server<RwLockReadGuard<'static, ()>> {
-    Server(SERVER.read().unwrap_or_else(PoisonError::into_inner))
+pub fn shared() -> Server<Shared> {
+    Server(server::shared())
 }
 
-pub fn exclusive() -> Server<RwLockWriteGuard<'static, ()>> {
-    Server(SERVER.write().unwrap_or_else(PoisonError::into_inner))
-}
-
-pub fn setting(name: &str) -> String {
-    std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set; run .ci/kafka"))
-}
-
-pub fn control(order: &str) {
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../../servers/postgres");
-    assert!(Command::new(script).arg(order).status().unwrap().success());
+pub fn exclusive() -> Server<Exclusive> {
+    Server(server::exclusive())
 }
 
 impl<Guard> Server<Guard> {
     pub fn database(&self) -> Postgres {
-        Postgres::new(setting("POSTGRES_URL")).timeout(PATIENCE)
+        Postgres::new(setting("POSTGRES_URL")).timeout(FOREVER)
     }
 
     pub fn client(&self) -> postgres::Client {
@@ -112,13 +100,4 @@ pub fn assert_refused(sink: PostgresSink<Item>, words: &str) -> String {
     let error = start(sink).unwrap_err();
     assert!(error.contains("`store`") && error.contains(words), "{error}");
     error
-}
-
-#[track_caller]
-pub fn until(mut is_so: impl FnMut() -> bool) {
-    let deadline = Instant::now() + PATIENCE;
-    while !is_so() {
-        assert!(Instant::now() < deadline, "waited in vain");
-        std::thread::sleep(Duration::from_millis(20));
-    }
 }

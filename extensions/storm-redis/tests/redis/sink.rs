@@ -17,7 +17,7 @@ fn commands_are_pipelined_and_text_stays_text() {
         RedisSink::new(redis.url(), |text: &String| Ok(cmd("RPUSH").arg("log").arg(text).take()));
     let topology = topology! {
         spout texts = Reliable::iter(texts.clone());
-        bolt store = sink.batch(1_000, DEADLINE);
+        bolt store = sink.batch(1_000, FOREVER);
         texts => store by shuffle;
     };
     assert_eq!(start(topology).wait().unwrap().acked, 5_000);
@@ -30,7 +30,7 @@ fn commands_are_pipelined_and_text_stays_text() {
 #[test]
 #[ignore = "needs Redis: run .ci/redis"]
 fn a_refused_command_fails_only_its_tuple_and_repeats_no_other() {
-    let (redis, letters) = (Redis::new(), Hold::<DeadLetter<u64>>::new());
+    let (redis, letters) = (Redis::new(), Keep::<DeadLetter<u64>>::new());
     redis.run("RPUSH list a");
     let sink = RedisSink::new(redis.url(), |&number: &u64| match number {
         13 => Ok(cmd("INCR").arg("list").take()),
@@ -65,16 +65,16 @@ fn a_crash_or_a_full_server_uses_no_tries_and_loses_nothing() {
     let send_and_fail = |batch: std::ops::Range<u64>| {
         let before = stats().failed;
         batch.for_each(|number| numbers.send(number).unwrap());
-        wait_until(|| stats().failed > before + 200);
+        eventually(|| stats().failed > before + 200);
     };
     (0..100).for_each(|number| numbers.send(number).unwrap());
-    wait_until(|| stats().acked == 100);
+    eventually(|| stats().acked == 100);
 
     redis.crash();
     send_and_fail(100..200);
     assert_eq!(stats().acked, 100);
     redis.start();
-    wait_until(|| stats().acked == 200);
+    eventually(|| stats().acked == 200);
 
     redis.run("CONFIG SET maxmemory 1");
     send_and_fail(200..300);

@@ -15,11 +15,11 @@ use storm_redis::{Entry, RedisSink, StreamSpout};
 use crate::support::*;
 
 fn spout<T>(redis: &Redis) -> StreamSpout<T> {
-    StreamSpout::new(redis.url(), "orders", "shop").reclaim_after(DEADLINE * 2)
+    StreamSpout::new(redis.url(), "orders", "shop").reclaim_after(FOREVER * 2)
 }
 
-fn consume<T: Tuple>(spout: StreamSpout<T>) -> (Running, Hold<T>) {
-    let held = Hold::new();
+fn consume<T: Tuple>(spout: StreamSpout<T>) -> (Running, Keep<T>) {
+    let held = Keep::new();
     let topology = topology! {
         spout orders = spout;
         bolt held = held.clone();
@@ -42,10 +42,10 @@ fn an_entry_is_acked_in_redis_only_after_its_tuple() {
     assert_eq!(redis.pending(), 3);
     third.ack();
     second.fail();
-    wait_until(|| redis.pending() == 2);
+    eventually(|| redis.pending() == 2);
     assert_eq!(held.ack(1), orders(1..2));
     first.ack();
-    running.kill(DEADLINE).unwrap();
+    running.kill(FOREVER).unwrap();
     assert_eq!(redis.pending(), 0);
 }
 
@@ -57,12 +57,12 @@ fn a_restart_takes_up_what_was_unacked_at_once() {
     let (running, held) = consume::<Order>(spout(&redis));
     let mut unacked = held.take(1_200);
     unacked.drain(..100).for_each(Tracked::ack);
-    wait_until(|| redis.pending() == 1_100);
+    eventually(|| redis.pending() == 1_100);
     assert!(!running.kill(Duration::ZERO).unwrap().drained);
 
     let (running, held) = consume::<Order>(spout(&redis));
     assert!(held.ack(1_100) == orders(100..1_200));
-    running.kill(DEADLINE).unwrap();
+    running.kill(FOREVER).unwrap();
     assert_eq!(redis.pending(), 0);
 }
 
@@ -77,7 +77,7 @@ fn what_a_dead_consumer_held_is_reclaimed_and_a_deleted_entry_is_reported() {
     redis.run("XDEL orders 1-0");
     let (running, held) = consume::<Order>(spout(&redis).reclaim_after(Duration::from_millis(300)));
     assert!(held.ack(700) == orders(0..700));
-    let metrics = running.kill(DEADLINE).unwrap().metrics;
+    let metrics = running.kill(FOREVER).unwrap().metrics;
     assert_mentions(&metrics["orders"].errors[0].message, &["entry 1-0", "was deleted"]);
     assert_eq!((metrics["orders"].total.counters["deleted"], redis.pending()), (1, 0));
 }
@@ -95,34 +95,34 @@ fn a_live_consumer_keeps_its_entries_fresh_and_offers_them_when_it_leaves() {
         millis
     };
     let mut before = idle();
-    wait_until(|| {
+    eventually(|| {
         let now = idle();
         now < std::mem::replace(&mut before, now)
     });
     running.kill(Duration::ZERO).unwrap();
     assert!(idle() >= 2_000);
-    assert_eq!(held.len(), 0);
+    assert_eq!(held.0.len(), 0);
 }
 
 #[test]
 #[ignore = "needs Redis: run .ci/redis"]
 fn tasks_share_a_stream_through_a_crash_of_the_server() {
-    let (mut redis, held) = (Redis::new(), Hold::<Order>::new());
+    let (mut redis, held) = (Redis::new(), Keep::<Order>::new());
     redis.add_orders(0..2_000);
     let running = start(topology! {
         spout orders(executors = 3) = spout::<Order>(&redis).max_tries(1);
         bolt held = held.clone();
         orders => held by global;
     });
-    wait_until(|| held.len() == 2_000);
+    eventually(|| held.0.len() == 2_000);
     redis.crash();
     let mut seen = held.ack(2_000);
-    wait_until(|| running.metrics()["orders"].total.errors > 3);
+    eventually(|| running.metrics()["orders"].total.errors > 3);
     redis.start();
     redis.add_orders(2_000..4_000);
     seen.extend(held.ack(2_000));
-    wait_until(|| redis.pending() == 0);
-    assert_eq!(running.kill(DEADLINE).unwrap().acked, 4_000);
+    eventually(|| redis.pending() == 0);
+    assert_eq!(running.kill(FOREVER).unwrap().acked, 4_000);
     assert!(BTreeSet::from_iter(seen) == BTreeSet::from_iter(orders(0..4_000)));
 }
 
@@ -141,7 +141,7 @@ fn a_stream_that_is_lost_is_joined_again() {
 #[test]
 #[ignore = "needs Redis: run .ci/redis"]
 fn a_bad_entry_ends_the_run_or_is_a_dead_letter() {
-    let (redis, letters) = (Redis::new(), Hold::<DeadLetter<Entry>>::new());
+    let (redis, letters) = (Redis::new(), Keep::<DeadLetter<Entry>>::new());
     redis.run("XADD orders 1-0 id 7up");
     let error = consume::<Order>(spout(&redis)).0.wait().unwrap_err();
     assert_mentions(error, &["entry 1-0 of stream `orders`", "in field `id`", "dead_letters"]);
@@ -152,11 +152,11 @@ fn a_bad_entry_ends_the_run_or_is_a_dead_letter() {
         orders => _;
         orders.dead_letters => letters by global;
     });
-    wait_until(|| letters.len() == 1);
+    eventually(|| letters.0.len() == 1);
     assert_eq!(redis.pending(), 1);
     let entry = Entry { id: "1-0".into(), fields: vec![("id".into(), "7up".into())] };
     assert_eq!(letters.ack(1)[0].tuple, entry);
-    running.kill(DEADLINE).unwrap();
+    running.kill(FOREVER).unwrap();
     assert_eq!(redis.pending(), 0);
 }
 

@@ -66,7 +66,7 @@ fn a_server_holds_its_port_until_it_is_dropped_and_leaves_the_topology_running()
 
     drop(site);
     // A program that another test is starting holds a copy of the socket for a moment.
-    crate::support::until(|| TcpListener::bind(address), Result::is_ok).unwrap();
+    test_support::poll_until(|| TcpListener::bind(address), Result::is_ok).unwrap();
     assert_eq!(running.metrics().status, Status::Active);
 }
 

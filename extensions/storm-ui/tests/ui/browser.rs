@@ -6,13 +6,13 @@ use std::net::TcpListener;
 use serde_json::json;
 use storm_local::LocalCluster;
 use storm_local::metrics::Status;
+use test_support::poll_until;
 
 use crate::support::chromium::{Browser, ENTER, ESCAPE, TAB};
 use crate::support::http::{Site, TOKEN};
 use crate::support::topologies::{
     AWKWARD, CARD, ONE_EXECUTOR, awkward, broken, config, cycles, markets, shop, start,
 };
-use crate::support::until;
 use crate::workers::two_workers;
 
 /// How many of the graph's boxes overlap another, and the least height of a name, in pixels.
@@ -49,7 +49,7 @@ fn the_bottleneck_is_found_and_rebalanced_and_throughput_rises() {
     browser.see(".node.bottleneck.hot", "price");
     browser.see(".label.held", "to price by shuffle, backpressured");
     browser.see(".label", "fields(customer)");
-    until(shown_rate, |rate| (1.0..=1.2 * ONE_EXECUTOR).contains(rate));
+    poll_until(shown_rate, |rate| (1.0..=1.2 * ONE_EXECUTOR).contains(rate));
     assert_legible(&browser);
     browser.screenshot("topology");
 
@@ -61,7 +61,7 @@ fn the_bottleneck_is_found_and_rebalanced_and_throughput_rises() {
     browser.click("dialog button", "Rebalance");
     browser.see("#notice", "Rebalanced shop");
     assert_eq!(running.metrics()["price"].executors, 4);
-    until(shown_rate, |rate| *rate > 2.0 * ONE_EXECUTOR);
+    poll_until(shown_rate, |rate| *rate > 2.0 * ONE_EXECUTOR);
 
     browser.click(".node", "price");
     browser.click("button", "Sample tuples");
@@ -83,14 +83,14 @@ fn the_keyboard_alone_gives_the_token_and_steers_and_each_action_asks_first() {
             browser.press(TAB);
             browser.focused()
         };
-        until(step, |focused| focused == text);
+        poll_until(step, |focused| focused == text);
     };
     let answer = |keys: &[&str]| {
         browser.press(&keys.concat());
-        until(|| browser.texts("dialog"), Vec::is_empty);
+        poll_until(|| browser.texts("dialog"), Vec::is_empty);
     };
     browser.see("h1", "needs its token");
-    until(|| browser.eval("document.activeElement.name"), |name| name == "token");
+    poll_until(|| browser.eval("document.activeElement.name"), |name| name == "token");
     browser.press(&format!("{}{ENTER}", &TOKEN[..5]));
     browser.see("[role=alert]", "wrong");
     browser.screenshot("token");
@@ -101,7 +101,7 @@ fn the_keyboard_alone_gives_the_token_and_steers_and_each_action_asks_first() {
     answer(&[ENTER, ESCAPE]);
     // The focus has to outlast an update of the figures.
     let facts = browser.texts(".facts");
-    until(|| browser.texts(".facts"), |now| *now != facts);
+    poll_until(|| browser.texts(".facts"), |now| *now != facts);
     assert_eq!((&*browser.focused(), running.metrics().status), ("Deactivate", Status::Active));
     answer(&[ENTER, TAB, ENTER]);
     browser.see(".findings", "inactive");
@@ -178,7 +178,7 @@ fn names_errors_and_tuples_stay_text() {
 #[ignore = "needs Chromium: run .ci/ui"]
 fn a_lost_worker_and_a_failed_run_are_spelt_out() {
     let [stays, leaves] = two_workers();
-    until(|| stays.metrics()["ship"].total.failed, |failed| *failed > 0);
+    poll_until(|| stays.metrics()["ship"].total.failed, |failed| *failed > 0);
     let site = Site::of(&stays);
     let browser = Browser::open(&site.0.url());
     drop(leaves);

@@ -4,10 +4,10 @@ use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
 use storm_local::LocalCluster;
+use test_support::{FOREVER, poll_until};
 
 use crate::support::http::Site;
 use crate::support::topologies::{AWKWARD, broken, config, hundred, shop, start};
-use crate::support::{PATIENCE, until};
 
 #[track_caller]
 fn assert_has(object: &Value, wanted: Value) {
@@ -66,10 +66,11 @@ fn a_component_has_its_streams_tasks_errors_and_own_metrics() {
 #[test]
 fn the_bottleneck_and_the_edge_into_it_are_marked() {
     let site = Site::of(&start("shop", shop()));
-    let page = until(|| site.get("shop").ok(), |page| page["edges"][0]["backpressured"] == true);
+    let page =
+        poll_until(|| site.get("shop").ok(), |page| page["edges"][0]["backpressured"] == true);
     assert_has(&page["edges"][0], json!({ "from": "orders", "to": "price" }));
-    until(|| site.get("shop").ok()["bottleneck"].take(), |bolt| bolt == "price");
-    until(|| site.get("shop").ok()["edges"][1].take(), |edge| edge["backpressured"] == false);
+    poll_until(|| site.get("shop").ok()["bottleneck"].take(), |bolt| bolt == "price");
+    poll_until(|| site.get("shop").ok()["edges"][1].take(), |edge| edge["backpressured"] == false);
 }
 
 #[test]
@@ -80,7 +81,7 @@ fn history_is_kept_with_no_page_open_and_can_be_fetched_in_parts() {
         history["points"].as_array().unwrap().clone()
     };
     let has_work = |point: &Value| point["tuples"].as_f64() > Some(0.0);
-    let all = until(|| points(&json!(0)), |all| all.len() >= 2 && all.iter().any(has_work));
+    let all = poll_until(|| points(&json!(0)), |all| all.len() >= 2 && all.iter().any(has_work));
     assert_eq!(points(&all[0]["time"])[0], all[1]);
     assert_eq!(site.get("shop/history").ok()["points"][0]["time"], all[0]["time"]);
 }
@@ -92,7 +93,7 @@ fn a_name_means_its_latest_run_and_an_id_means_one_run() {
     assert_eq!(site.get("summary").ok(), json!({ "topologies": [] }));
     let first = cluster.submit("shop", config(), shop()).unwrap();
     let id = site.get("shop").ok()["id"].as_str().unwrap().to_owned();
-    first.kill(PATIENCE).unwrap();
+    first.kill(FOREVER).unwrap();
     cluster.submit("shop", config(), shop()).unwrap();
 
     assert_eq!(site.get(&id).ok()["status"], "ENDED");

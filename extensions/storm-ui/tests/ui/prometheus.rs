@@ -6,10 +6,10 @@ use std::process::{Command, Stdio};
 use serde_json::{Value, json};
 use storm_local::LocalCluster;
 use tempfile::TempDir;
+use test_support::{ChildGuard, free_addresses, poll_until};
 
 use crate::support::http::{Site, TOKEN, send};
 use crate::support::topologies::{AWKWARD, awkward, config, hundred};
-use crate::support::{Process, free_address, until};
 
 const ODD_NAME: &str = "two\nlines \"quoted\"";
 
@@ -59,7 +59,7 @@ fn promtool_finds_nothing_wrong() {
 #[ignore = "needs Prometheus: run .ci/ui"]
 fn prometheus_scrapes_with_the_token_and_reads_back_what_was_counted() {
     let site = serve(|cluster| Site::with_token(cluster));
-    let (directory, address) = (TempDir::new().unwrap(), free_address());
+    let (directory, [address]) = (TempDir::new().unwrap(), free_addresses());
     let scrape = json!({ "scrape_configs": [{
         "job_name": "storm",
         "scrape_interval": "1s",
@@ -67,7 +67,7 @@ fn prometheus_scrapes_with_the_token_and_reads_back_what_was_counted() {
         "static_configs": [{ "targets": [site.0.address()] }],
     }]});
     fs::write(directory.path().join("scrape.yml"), scrape.to_string()).unwrap();
-    let _prometheus = Process::start(
+    let _prometheus = ChildGuard::spawn(
         Command::new("prometheus")
             .current_dir(&directory)
             .args(["--config.file=scrape.yml", "--storage.tsdb.path=data"])
@@ -79,7 +79,7 @@ fn prometheus_scrapes_with_the_token_and_reads_back_what_was_counted() {
         let url = format!("http://{address}/api/v1/query?query={escaped}");
         let reply = || send("GET", &url, &[], "").ok().filter(|reply| reply.status == 200);
         let first = || reply().map_or(Value::Null, |it| it.json()["data"]["result"][0].clone());
-        until(first, Value::is_object)
+        poll_until(first, Value::is_object)
     };
 
     let emitted = query(r#"sum(storm_emitted_tuples_total{topology="hundred",kind="spout"})"#);

@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 use storm_local::metrics::Status;
 use storm_local::{LocalCluster, Reliable};
 use storm_macros::{bolt, topology, tuple};
+use test_support::poll_until;
 
 use crate::support::http::Site;
 use crate::support::topologies::{CARD, awkward, config, shop, start};
-use crate::support::until;
 
 /// Samples until there is a tuple to see, other than a dead letter.
 pub fn sample(site: &Site, topology: &str, component: &str) -> Vec<Value> {
@@ -20,7 +20,7 @@ pub fn sample(site: &Site, topology: &str, component: &str) -> Vec<Value> {
         let tuples = reply.ok()["tuples"].as_array().unwrap().clone();
         tuples.into_iter().filter(|tuple| tuple["stream"] != "dead_letters").collect::<Vec<_>>()
     };
-    until(take, |tuples| !tuples.is_empty())
+    poll_until(take, |tuples| !tuples.is_empty())
 }
 
 #[test]
@@ -90,6 +90,6 @@ fn a_panic_in_debug_does_not_end_the_run() {
     let running = start("touchy", topology);
     assert_eq!(sample(&Site::of(&running), "touchy", "parcels")[0]["fields"][0]["name"], "(panic)");
     let acked = running.metrics()["parcels"].total.acked;
-    let later = until(|| running.metrics(), |now| now["parcels"].total.acked > acked + 20);
+    let later = poll_until(|| running.metrics(), |now| now["parcels"].total.acked > acked + 20);
     assert_eq!((later.status, later["parcels"].total.failed), (Status::Active, 0));
 }

@@ -1,20 +1,17 @@
 //! One worker's UI shows and steers the others too.
 
-use std::net::TcpListener;
-
 use serde_json::json;
 use storm_cluster::{PeerList, Secret};
 use storm_local::Running;
 use storm_local::metrics::Status;
+use test_support::{free_addresses, poll_until};
 
 use crate::sample::sample;
 use crate::support::http::Site;
 use crate::support::topologies::{config, shop};
-use crate::support::until;
 
 pub fn two_workers() -> [Running; 2] {
-    let listeners = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
-    let addresses = listeners.map(|listener| listener.local_addr().unwrap().to_string());
+    let addresses = free_addresses::<2>();
     [0, 1].map(|worker| {
         let secret = Secret::new(&"s".repeat(64)).unwrap();
         PeerList::new(addresses.clone(), worker, secret).submit("shop", config(), shop()).unwrap()
@@ -27,7 +24,7 @@ fn a_remote_component_is_measured_sampled_and_steered() {
     let home = workers[0].metrics()["price"].tasks[0].worker;
     let site = Site::of(&workers[1 - home]);
 
-    let price = until(
+    let price = poll_until(
         || site.get("shop/component/price").ok(),
         |price| price["executed"].as_u64() > Some(0),
     );
@@ -46,11 +43,11 @@ fn a_worker_that_is_out_of_reach_degrades_health() {
     let [stays, leaves] = two_workers();
     let site = Site::of(&stays);
     let health = || site.ask("GET", "/health", &[]).ok();
-    until(|| stays.metrics()["orders"].total.acked, |acked| *acked > 0);
-    until(health, |health| health["status"] == "ok");
+    poll_until(|| stays.metrics()["orders"].total.acked, |acked| *acked > 0);
+    poll_until(health, |health| health["status"] == "ok");
 
     drop(leaves);
-    let degraded = until(health, |health| health["status"] == "degraded");
+    let degraded = poll_until(health, |health| health["status"] == "degraded");
     assert_eq!(degraded["problems"], json!(["`shop` cannot reach worker 1"]));
     assert_eq!(site.get("shop").ok()["workers"][1]["reachable"], false);
     let metrics = site.ask("GET", "/metrics", &[]).text;

@@ -8,9 +8,9 @@ use std::{env, fs};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use tempfile::TempDir;
+use test_support::{ChildGuard, free_addresses, poll_until};
 
 use super::http::send;
-use super::{Process, free_address, until};
 
 pub const TAB: &str = "\u{e004}";
 pub const ENTER: &str = "\u{e007}";
@@ -31,17 +31,18 @@ const ARGUMENTS: [&str; 9] = [
 
 pub struct Browser {
     session: String,
-    _driver: Process,
+    _driver: ChildGuard,
     _profile: TempDir,
 }
 
 impl Browser {
     pub fn open(url: &str) -> Self {
-        let (address, profile) = (free_address(), TempDir::new().unwrap());
+        let ([address], profile) = (free_addresses(), TempDir::new().unwrap());
         let mut driver = Command::new("chromedriver");
-        let port = format!("--port={}", address.port());
-        let driver = Process::start(driver.arg(port).stdout(Stdio::null()));
-        until(|| send("GET", &format!("http://{address}/status"), &[], ""), Result::is_ok).unwrap();
+        let port = format!("--port={}", address.rsplit_once(':').unwrap().1);
+        let driver = ChildGuard::spawn(driver.arg(port).stdout(Stdio::null()));
+        poll_until(|| send("GET", &format!("http://{address}/status"), &[], ""), Result::is_ok)
+            .unwrap();
 
         let mut arguments = ARGUMENTS.map(str::to_owned).to_vec();
         arguments.push(format!("--user-data-dir={}", profile.path().display()));
@@ -82,7 +83,7 @@ impl Browser {
     /// Waits until something that matches has this in its text.
     #[track_caller]
     pub fn see(&self, selector: &str, text: &str) {
-        until(|| self.texts(selector), |texts| texts.iter().any(|each| each.contains(text)));
+        poll_until(|| self.texts(selector), |texts| texts.iter().any(|each| each.contains(text)));
     }
 
     /// Clicks the first that matches and has this in its text, once there is one.
@@ -92,7 +93,7 @@ impl Browser {
         let find = format!(
             "[...document.querySelectorAll({selector})].find((it) => it.textContent.includes({text}))"
         );
-        let found = until(|| self.eval(&find), Value::is_object);
+        let found = poll_until(|| self.eval(&find), Value::is_object);
         let id = found.as_object().unwrap().values().next().unwrap().as_str().unwrap();
         self.command(&format!("element/{id}/click"), json!({}));
     }

@@ -1,8 +1,7 @@
 use serde_json::Value;
 use storm_ui::{Server, Topologies, Ui};
+use test_support::FOREVER;
 use ureq::http::{HeaderMap, Request};
-
-use super::PATIENCE;
 
 pub const TOKEN: &str = "a-token-for-the-tests";
 
@@ -42,7 +41,7 @@ pub fn send(
     body: &str,
 ) -> Result<Reply, ureq::Error> {
     let config = ureq::config::Config::builder().http_status_as_error(false).proxy(None);
-    let agent = config.timeout_global(Some(PATIENCE)).build().new_agent();
+    let agent = config.timeout_global(Some(FOREVER)).build().new_agent();
     let request = Request::builder().method(method).uri(url);
     let request = headers.iter().fold(request, |request, &(name, text)| request.header(name, text));
     let (parts, mut body) = match method {

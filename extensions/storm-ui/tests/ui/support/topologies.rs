@@ -7,6 +7,7 @@ use storm_core::{Topology, TopologyBuilder};
 use storm_grouping::{Fields, Shuffle, field};
 use storm_local::{LocalCluster, Reliable, Running};
 use storm_macros::{bolt, spout, topology, tuple};
+use test_support::FOREVER;
 
 pub const CARD: &str = "4111-secret-card";
 /// Markup, and what ends a Prometheus label or a path's segment.
@@ -87,7 +88,7 @@ impl Unprepared {
 
 pub fn config() -> Config {
     let config = Config::default().metrics_window(Duration::from_secs(3));
-    config.message_timeout(super::PATIENCE).set("db.password", "hunter2")
+    config.message_timeout(FOREVER).set("db.password", "hunter2")
 }
 
 pub fn start(name: &str, topology: Topology) -> Running {

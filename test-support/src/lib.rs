@@ -1,0 +1,67 @@
+//! What the tests of several crates have in common. What only one crate's tests need stays in the
+//! `support` module beside them.
+
+mod log;
+mod numbers;
+mod process;
+pub mod server;
+mod wait;
+
+use std::time::Duration;
+
+pub use log::{Keep, Log};
+pub use numbers::Numbers;
+pub use process::{ChildGuard, free_addresses};
+use proptest::test_runner::{self, RngSeed};
+use storm_core::{Config, Topology};
+use storm_local::{LocalCluster, Report, RunError, Running};
+pub use wait::{FOREVER, eventually, poll_until};
+
+/// So many milliseconds.
+pub fn ms(millis: u64) -> Duration {
+    Duration::from_millis(millis)
+}
+
+/// So many seconds.
+pub fn secs(seconds: u64) -> Duration {
+    Duration::from_secs(seconds)
+}
+
+/// Starts a topology called `test` on real threads.
+#[track_caller]
+pub fn submit(config: Config, topology: Topology) -> Running {
+    LocalCluster::new().submit("test", config, topology).unwrap()
+}
+
+/// Starts a topology whose trees do not time out, even on a starved machine.
+#[track_caller]
+pub fn start(topology: Topology) -> Running {
+    submit(Config::default().message_timeout(FOREVER), topology)
+}
+
+/// As [`start`], and waits for the end.
+#[track_caller]
+pub fn run(topology: Topology) -> Result<Report, RunError> {
+    start(topology).wait()
+}
+
+/// The items in ascending order.
+pub fn sorted<T: Ord>(mut items: Vec<T>) -> Vec<T> {
+    items.sort();
+    items
+}
+
+/// Checks that the text has every one of the phrases.
+#[track_caller]
+pub fn assert_mentions(text: impl ToString, phrases: &[&str]) {
+    let text = text.to_string();
+    for phrase in phrases {
+        assert!(text.contains(phrase), "no {phrase:?} in: {text}");
+    }
+}
+
+/// Has a property test try the same cases on every run.
+pub fn seeded(cases: u32) -> test_runner::Config {
+    let rng_seed = RngSeed::Fixed(1);
+    test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
+}

@@ -8,6 +8,7 @@ mod error;
 mod hosted;
 mod link;
 mod nimbus;
+mod outcome;
 mod peer_list;
 mod secret;
 mod submit;
@@ -16,9 +17,10 @@ pub mod testkit;
 
 pub use error::ClusterError;
 pub use nimbus::{ComponentError, TopologySummary};
+pub use outcome::Outcome;
 pub use peer_list::PeerList;
 pub use secret::Secret;
-pub use submit::{Outcome, StormSubmitter, Submitted};
+pub use submit::{StormSubmitter, Submitted};
 
 /// Compiles and runs the code in the manual.
 #[cfg(doctest)]

@@ -17,16 +17,17 @@ use signal_hook::consts::SIGTERM;
 use signal_hook::iterator::Signals;
 use storm_core::engine::nanos;
 use storm_core::{Config, Topology};
+use storm_local::Running;
 use storm_local::worker::{Membership, Plan};
 
 use crate::link::Wiring;
 use crate::nimbus::host_and_port;
 use crate::nimbus::notes::Stage;
 use crate::peer_list::JOIN_TIMEOUT;
-use crate::submit::OnStart;
 use crate::{ClusterError, Secret};
 use channel::{Channel, Handshake, Input, Notice};
 use orders::{Event, Orders, Registry};
+use output::exit;
 
 /// The launcher sets this to a file with what the program has printed so far.
 const OUTPUT_VARIABLE: &str = "STORM_HOSTED_OUTPUT";
@@ -37,6 +38,8 @@ pub const SECRET_FILE: &str = ".storm/secret";
 const ADDRESS_LIFETIME: Duration = Duration::from_secs(5);
 /// A supervisor allows three seconds. If the JVM has crashed, nothing else may end this process.
 const LAST_MOMENTS: Duration = Duration::from_millis(2_800);
+
+pub type OnStart = Arc<dyn Fn(usize, &Running) + Send + Sync>;
 
 pub fn is_hosted() -> bool {
     env::var_os(OUTPUT_VARIABLE).is_some()
@@ -200,10 +203,4 @@ fn stop(events: &mpsc::Sender<Event>) -> ! {
     drop(events.send(Event::Stop));
     thread::sleep(LAST_MOMENTS);
     process::exit(1)
-}
-
-/// Gives the last lines a moment to reach Storm's log.
-fn exit(status: i32) -> ! {
-    thread::sleep(Duration::from_millis(100));
-    process::exit(status)
 }

@@ -8,8 +8,7 @@ use storm_core::End;
 use storm_local::{Report, RunError, Running};
 
 use super::channel::{Channel, Conf};
-use super::exit;
-use super::output::ErrorRelay;
+use super::output::{ErrorRelay, exit};
 use crate::link::Node;
 use crate::nimbus::Nimbus;
 use crate::nimbus::notes::{Notes, Parallelism, Stage};

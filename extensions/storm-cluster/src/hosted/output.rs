@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{process, thread};
 
 use storm_core::TaskId;
 use storm_local::Running;
@@ -49,6 +49,12 @@ pub fn adopt_tracing(channel: &'static Channel) {
             .with_writer(Log(channel, Level::INFO))
             .try_init(),
     );
+}
+
+/// Gives the last lines a moment to reach Storm's log.
+pub fn exit(status: i32) -> ! {
+    thread::sleep(Duration::from_millis(100));
+    process::exit(status)
 }
 
 #[derive(Clone, Copy)]

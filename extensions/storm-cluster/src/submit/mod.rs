@@ -1,6 +1,7 @@
 //! The submitter's side of an Apache Storm cluster.
 
 mod package;
+mod seeds;
 mod submitted;
 
 use std::fmt;
@@ -12,25 +13,20 @@ use std::time::Duration;
 use serde_json::{Map, Value, json};
 use storm_core::{Config, Topology};
 use storm_local::worker::Plan;
-use storm_local::{ControlError, Running, SubmitError};
+use storm_local::{Running, SubmitError};
 
-use crate::hosted::{Hosted, is_retracing};
-use crate::nimbus::Nimbus;
+use crate::hosted::{Hosted, OnStart, is_retracing};
 use crate::nimbus::notes::{self, Executors, Notes, Parallelism};
 use crate::{ClusterError, ComponentError, TopologySummary};
 use package::Package;
-pub use submitted::{Outcome, Submitted};
-
-/// A standby leads about one ZooKeeper session timeout after the leader dies.
-const ELECTION_PATIENCE: Duration = Duration::from_secs(45);
-
-pub(crate) type OnStart = Arc<dyn Fn(usize, &Running) + Send + Sync>;
+use seeds::Seeds;
+pub use submitted::Submitted;
 
 /// Submits topologies to an Apache Storm cluster, and steers them. It needs no JVM.
 #[derive(Clone)]
 #[must_use]
 pub struct StormSubmitter {
-    seeds: Vec<String>,
+    seeds: Seeds,
     package: Package,
     conf: Map<String, Value>,
     ports: RangeInclusive<u16>,
@@ -42,7 +38,7 @@ impl StormSubmitter {
     /// Takes the `host:port` of each Nimbus. The port may be left out if it is 6627.
     pub fn new(seeds: impl IntoIterator<Item: Into<String>>) -> Self {
         Self {
-            seeds: seeds.into_iter().map(Into::into).collect(),
+            seeds: Seeds(seeds.into_iter().map(Into::into).collect()),
             package: Package::default(),
             conf: Map::new(),
             ports: 0..=0,
@@ -115,17 +111,22 @@ impl StormSubmitter {
         Plan::check(name, &config, &topology)?;
         if let Some(hosted) = Hosted::detect()? {
             if hosted.name() != name {
-                return Ok(Submitted::new(self.clone(), name, String::new(), Notes::generate()));
+                return Ok(Submitted::new(
+                    self.seeds.clone(),
+                    name,
+                    String::new(),
+                    Notes::generate(),
+                ));
             }
             hosted.run(
-                self.seeds.clone(),
+                self.seeds.0.clone(),
                 self.ports.clone(),
                 self.on_start.clone(),
                 config,
                 topology,
             );
         }
-        let (jar, mut nimbus) = (self.package.build()?, self.leader()?);
+        let (jar, mut nimbus) = (self.package.build()?, self.seeds.leader()?);
         if nimbus.list()?.iter().any(|running| running.name == name) {
             return Err(SubmitError::NameInUse(name.to_owned()).into());
         }
@@ -139,7 +140,7 @@ impl StormSubmitter {
             .and_then(|()| nimbus.submit(name, &jar, &self.conf(&config, &notes), (wanted, &notes)))
             .inspect_err(|_| notes.discard(&mut nimbus))?;
         let started = nimbus.summary(name).and_then(|TopologySummary { id, .. }| {
-            let submitted = Submitted::new(self.clone(), name, id, notes);
+            let submitted = Submitted::new(self.seeds.clone(), name, id, notes);
             submitted.await_start(self.start_timeout).map(|()| submitted)
         });
         started.map_err(|cause| match cause {
@@ -153,7 +154,7 @@ impl StormSubmitter {
     /// # Errors
     /// If Nimbus cannot be reached.
     pub fn list(&self) -> Result<Vec<TopologySummary>, ClusterError> {
-        if is_retracing() { Ok(Vec::new()) } else { self.leader()?.list() }
+        if is_retracing() { Ok(Vec::new()) } else { self.seeds.leader()?.list() }
     }
 
     /// The latest errors of a topology, oldest first. Storm keeps ten.
@@ -161,7 +162,7 @@ impl StormSubmitter {
     /// # Errors
     /// If Nimbus cannot be reached, or has no such topology.
     pub fn errors(&self, name: &str) -> Result<Vec<ComponentError>, ClusterError> {
-        self.leader()?.errors(name)
+        self.seeds.leader()?.errors(name)
     }
 
     /// Has the spouts asked for tuples again, within about a second.
@@ -169,7 +170,7 @@ impl StormSubmitter {
     /// # Errors
     /// If Nimbus cannot be reached, or has no such topology.
     pub fn activate(&self, name: &str) -> Result<(), ClusterError> {
-        self.order(|nimbus| nimbus.set_active(name, true))
+        self.seeds.set_active(name, true)
     }
 
     /// Stops the spouts, within about a second.
@@ -177,7 +178,7 @@ impl StormSubmitter {
     /// # Errors
     /// If Nimbus cannot be reached, or has no such topology.
     pub fn deactivate(&self, name: &str) -> Result<(), ClusterError> {
-        self.order(|nimbus| nimbus.set_active(name, false))
+        self.seeds.set_active(name, false)
     }
 
     /// Divides a component's tasks among a new number of executors, within a few seconds. No worker
@@ -192,7 +193,7 @@ impl StormSubmitter {
         component: &str,
         executors: usize,
     ) -> Result<(), ClusterError> {
-        self.order(|nimbus| rebalance(nimbus, name, component, executors))
+        self.seeds.rebalance(name, component, executors)
     }
 
     /// Stops the spouts, and has Storm remove the topology after `wait`. It drains meanwhile.
@@ -200,19 +201,7 @@ impl StormSubmitter {
     /// # Errors
     /// If Nimbus cannot be reached, or has no such topology.
     pub fn kill(&self, name: &str, wait: Duration) -> Result<(), ClusterError> {
-        self.order(|nimbus| nimbus.kill(name, wait))
-    }
-
-    /// A `main` that kills the last deployment before it submits must not do so again in each worker.
-    fn order(
-        &self,
-        give: impl FnOnce(&mut Nimbus) -> Result<(), ClusterError>,
-    ) -> Result<(), ClusterError> {
-        if is_retracing() { Ok(()) } else { give(&mut self.leader()?) }
-    }
-
-    fn leader(&self) -> Result<Nimbus, ClusterError> {
-        Nimbus::leader(&self.seeds, ELECTION_PATIENCE)
+        self.seeds.kill(name, wait)
     }
 
     fn conf(&self, config: &Config, notes: &Notes) -> Value {
@@ -233,34 +222,6 @@ impl StormSubmitter {
     }
 }
 
-fn rebalance(
-    nimbus: &mut Nimbus,
-    name: &str,
-    component: &str,
-    executors: usize,
-) -> Result<(), ClusterError> {
-    let id = nimbus.summary(name)?.id;
-    let notes: Notes =
-        serde_json::from_value(nimbus.conf(&id)?[notes::CONF_KEY].take()).map_err(|_| {
-            ClusterError::Setting(format!("`{name}` is not a Rust topology; use `storm rebalance`"))
-        })?;
-    let mut sizes: Parallelism = notes.read(nimbus)?;
-    let known = sizes.keys().map(|name| format!("`{name}`")).collect();
-    let problem = match sizes.get_mut(component) {
-        None => ControlError::UnknownComponent { name: component.to_owned(), known },
-        Some(size) if !(1..=size.tasks).contains(&executors) => ControlError::ExecutorCount {
-            component: component.to_owned(),
-            executors,
-            tasks: size.tasks,
-        },
-        Some(size) => {
-            (size.executors, size.edition) = (executors, size.edition + 1);
-            return notes.write(nimbus, &sizes);
-        }
-    };
-    Err(ClusterError::Setting(problem.to_string()))
-}
-
 fn parallelism(topology: &Topology) -> Parallelism {
     let sizes = topology.graph().components.iter().map(|spec| {
         let (tasks, executors) = (spec.options.task_count(), spec.options.executor_count());
@@ -271,6 +232,6 @@ fn parallelism(topology: &Topology) -> Parallelism {
 
 impl fmt::Debug for StormSubmitter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("StormSubmitter").field("seeds", &self.seeds).finish_non_exhaustive()
+        f.debug_struct("StormSubmitter").field("seeds", &self.seeds.0).finish_non_exhaustive()
     }
 }

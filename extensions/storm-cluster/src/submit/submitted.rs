@@ -1,15 +1,11 @@
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use serde::{Deserialize, Serialize};
-use storm_core::End;
-use storm_local::Report;
-
-use super::StormSubmitter;
-use crate::ClusterError;
+use super::seeds::Seeds;
 use crate::hosted::{NOT_SUBMITTED, is_hosted};
 use crate::nimbus::Nimbus;
 use crate::nimbus::notes::{Notes, Stage};
+use crate::{ClusterError, Outcome};
 
 const POLL: Duration = Duration::from_millis(500);
 /// Supervisors stop the workers of a removed topology within seconds, and those then report.
@@ -18,40 +14,15 @@ const LAST_WORDS: Duration = Duration::from_secs(20);
 /// A topology on a Storm cluster. It keeps running when this is dropped, or the process ends.
 #[derive(Clone, Debug)]
 pub struct Submitted {
-    submitter: StormSubmitter,
+    seeds: Seeds,
     name: String,
     id: String,
     notes: Notes,
 }
 
-/// How a successful run on a Storm cluster went.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Outcome {
-    /// Whether the input ended, or the topology was killed.
-    pub end: End,
-    /// `false` if Storm's wait ended first, and the pending trees were failed.
-    pub drained: bool,
-    /// How long the worker that reported this had run.
-    pub elapsed: Duration,
-    /// Tuples that spouts emitted, replays included.
-    pub emitted: u64,
-    /// Trees that completed.
-    pub acked: u64,
-    /// Trees that failed.
-    pub failed: u64,
-}
-
-impl Outcome {
-    pub(crate) fn of(report: &Report) -> Self {
-        let Report { end, drained, elapsed, emitted, acked, failed, .. } = *report;
-        Self { end, drained, elapsed, emitted, acked, failed }
-    }
-}
-
 impl Submitted {
-    pub(super) fn new(submitter: StormSubmitter, name: &str, id: String, notes: Notes) -> Self {
-        Self { submitter, name: name.to_owned(), id, notes }
+    pub(super) fn new(seeds: Seeds, name: &str, id: String, notes: Notes) -> Self {
+        Self { seeds, name: name.to_owned(), id, notes }
     }
 
     /// The name that it was submitted under.
@@ -98,32 +69,32 @@ impl Submitted {
     /// # Errors
     /// As for [`wait`](Self::wait).
     pub fn kill(&self, wait: Duration) -> Result<Outcome, ClusterError> {
-        self.submitter.kill(&self.name, wait)?;
+        self.seeds.kill(&self.name, wait)?;
         self.wait()
     }
 
-    /// See [`StormSubmitter::activate`].
+    /// See [`StormSubmitter::activate`](crate::StormSubmitter::activate).
     ///
     /// # Errors
     /// As there.
     pub fn activate(&self) -> Result<(), ClusterError> {
-        self.submitter.activate(&self.name)
+        self.seeds.set_active(&self.name, true)
     }
 
-    /// See [`StormSubmitter::deactivate`].
+    /// See [`StormSubmitter::deactivate`](crate::StormSubmitter::deactivate).
     ///
     /// # Errors
     /// As there.
     pub fn deactivate(&self) -> Result<(), ClusterError> {
-        self.submitter.deactivate(&self.name)
+        self.seeds.set_active(&self.name, false)
     }
 
-    /// See [`StormSubmitter::rebalance`].
+    /// See [`StormSubmitter::rebalance`](crate::StormSubmitter::rebalance).
     ///
     /// # Errors
     /// As there.
     pub fn rebalance(&self, component: &str, executors: usize) -> Result<(), ClusterError> {
-        self.submitter.rebalance(&self.name, component, executors)
+        self.seeds.rebalance(&self.name, component, executors)
     }
 
     /// A topology that cannot start is removed, since Storm would restart it for ever.
@@ -149,8 +120,8 @@ impl Submitted {
             })
         })?;
         let Some(cause) = cause else { return Ok(()) };
-        self.submitter.kill(&self.name, Duration::ZERO)?;
-        while self.submitter.leader()?.find(&self.name, &self.id)?.is_some() {
+        self.seeds.kill(&self.name, Duration::ZERO)?;
+        while self.seeds.leader()?.find(&self.name, &self.id)?.is_some() {
             sleep(POLL);
         }
         Err(ClusterError::DidNotStart { name: self.name.clone(), cause })
@@ -162,7 +133,7 @@ impl Submitted {
         mut judge: impl FnMut(&mut Nimbus, &Stage) -> Result<Option<T>, ClusterError>,
     ) -> Result<T, ClusterError> {
         let (mut nimbus, mut known, mut failures) =
-            (self.submitter.leader()?, (None, Stage::Submitted), 0);
+            (self.seeds.leader()?, (None, Stage::Submitted), 0);
         loop {
             let mut look = || {
                 let stamp = Some(self.notes.stamp::<Stage>(&mut nimbus)?);
@@ -178,7 +149,7 @@ impl Submitted {
                     return Err(ClusterError::NotFound(self.name.clone()));
                 }
                 Err(ClusterError::Io { .. } | ClusterError::Nimbus { .. }) if failures < 10 => {
-                    (nimbus, failures) = (self.submitter.leader()?, failures + 1);
+                    (nimbus, failures) = (self.seeds.leader()?, failures + 1);
                 }
                 Err(error) => return Err(error),
             }

@@ -1,39 +1,24 @@
-//! The file spout's options, and what it makes of a line.
+//! The file spout and its options.
 
 mod cursor;
+mod line;
 mod once;
 mod position_file;
 mod progress;
 mod replaying;
 
-use std::any::type_name;
 use std::path::PathBuf;
 use std::time::Duration;
 
+pub use line::Line;
+use line::{Parse, parse_json};
 pub use once::FileSpoutOnce;
-use replaying::Task;
-use storm_core::Tuple;
-use storm_local::RetryPolicy;
-use storm_macros::tuple;
+use replaying::{Kept, Task};
+use storm_core::{Blocking, Context, Failure, Fault, Next, NextTuple, Spout, Tuple};
+use storm_local::{RetryPolicy, Ticket};
 
 use crate::Input;
 use crate::read::{Plan, Streams, Tails};
-
-/// Makes a tuple of a line, or passes over it. An error goes on from "line 7".
-type Parse<T> = fn(&str) -> Result<Option<T>, String>;
-
-/// A line, as a dead letter holds it.
-#[tuple]
-#[derive(PartialEq, Eq)]
-pub struct Line {
-    /// The path that it was read from, or `-` for an input that has none.
-    pub file: String,
-    /// Counted from 1.
-    pub number: u64,
-    /// Without its ending. What does not decode is `?`, and a huge bad line is cut short.
-    #[redact]
-    pub text: String,
-}
 
 /// Emits a tuple for each line of some files, and replays those that fail.
 ///
@@ -117,29 +102,70 @@ impl<T> Clone for FileSpout<T> {
     }
 }
 
-fn parse_json<T: Tuple>(line: &str) -> Result<Option<T>, String> {
-    if line.trim().is_empty() {
-        return Ok(None);
+impl<T> FileSpout<T> {
+    fn task(&mut self) -> &mut Task {
+        self.task.as_mut().expect("opened")
     }
-    serde_json::from_str(line).map(Some).map_err(|error| explain::<T>(line, &error))
 }
 
-fn explain<T: Tuple>(line: &str, error: &serde_json::Error) -> String {
-    let (column, cause) = (error.column(), error.to_string());
-    // Its own "line 1" would only mislead.
-    let cause = cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _)| cause);
-    let remedy = if line.starts_with('[') {
-        "; if the file is one JSON array, convert it with `jq -c '.[]'`"
-    } else if error.is_data() {
-        ""
-    } else {
-        "; each line must hold one whole value, and end in LF or CRLF"
-    };
-    if !error.is_data() {
-        format!("is not JSON: {cause} at column {column}{remedy}")
-    } else if T::FIELDS.iter().any(|field| field.redacted) {
-        format!("is not a valid `{}` at column {column}{remedy}", type_name::<T>())
-    } else {
-        format!("is not a valid `{}`: {cause} at column {column}{remedy}", type_name::<T>())
+impl<T: Tuple> Spout<Ticket<Kept>> for FileSpout<T> {
+    type Outputs = replaying::Streams<T>;
+    type Mode = Blocking;
+    const LIMITS_RETRIES: bool = true;
+
+    fn is_retrying(&self) -> bool {
+        self.task.as_ref().is_some_and(Task::is_retrying)
+    }
+
+    fn open(&mut self, ctx: &Context) -> Result<(), Fault> {
+        self.task = Some(Task::open(&self.plan, self.position_file.as_deref(), self.policy, ctx)?);
+        Ok(())
+    }
+
+    fn activate(&mut self, ctx: &Context) -> Result<(), Fault> {
+        self.task().is_active = true;
+        // It may have gone to sleep while only retrying.
+        ctx.waker().wake();
+        Ok(())
+    }
+
+    fn deactivate(&mut self, _: &Context) -> Result<(), Fault> {
+        self.task().is_active = false;
+        Ok(())
+    }
+
+    fn ack(
+        &mut self,
+        ticket: Ticket<Kept>,
+        _: &mut replaying::Streams<T>,
+        ctx: &Context,
+    ) -> Result<(), Fault> {
+        self.task().ack(ticket, ctx);
+        Ok(())
+    }
+
+    fn fail(
+        &mut self,
+        ticket: Ticket<Kept>,
+        why: Failure,
+        _: &mut replaying::Streams<T>,
+        ctx: &Context,
+    ) -> Result<(), Fault> {
+        self.task().fail(ticket, why, ctx)
+    }
+
+    fn close(&mut self, _: &Context) -> Result<(), Fault> {
+        self.task().close()
+    }
+}
+
+impl<T: Tuple> NextTuple<Ticket<Kept>> for FileSpout<T> {
+    fn next_tuple(
+        &mut self,
+        out: &mut replaying::Streams<T>,
+        ctx: &Context,
+    ) -> Result<Next, Fault> {
+        let parse = self.parse;
+        self.task().next_tuple(parse, out, ctx)
     }
 }

@@ -2,8 +2,8 @@
 
 use storm_core::{Blocking, Context, Failure, Fault, Next, NextTuple, Spout, SpoutOut, Tuple};
 
-use super::Parse;
 use super::cursor::Cursor;
+use super::line::Parse;
 use crate::read::{Plan, Polled};
 
 /// A [`FileSpout`](crate::FileSpout) that emits each line [once](crate::FileSpout::once).

@@ -15,7 +15,8 @@ use storm_core::{Context, Fault};
 
 use super::inbox::Inbox;
 use super::lease::Lease;
-use super::{Plan, trouble};
+use super::plan::Plan;
+use super::trouble;
 use crate::cluster;
 
 /// How long a rebalance waits for the tuples in flight, which spares the next owner repeating them.

@@ -6,6 +6,7 @@ mod lag;
 mod lease;
 mod member;
 mod offsets;
+mod plan;
 mod reader;
 mod session;
 mod trouble;
@@ -16,6 +17,7 @@ use std::time::Duration;
 
 use chunk::{Chunk, Place};
 use inbox::Taken;
+use plan::Plan;
 use rdkafka::Offset;
 use session::Session;
 use storm_core::catch_panic;
@@ -49,19 +51,6 @@ pub struct KafkaSpout<T> {
     /// Each record is loaded here in turn.
     record: Record,
     is_active: bool,
-}
-
-/// What to read, and how.
-#[derive(Clone)]
-struct Plan {
-    kafka: Kafka,
-    topic: String,
-    group: String,
-    /// For a partition with no committed offset.
-    start: Offset,
-    is_bounded: bool,
-    reads_headers: bool,
-    commit_period: Duration,
 }
 
 impl<T: Tuple> KafkaSpout<T> {

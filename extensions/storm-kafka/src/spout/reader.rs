@@ -8,8 +8,9 @@ use std::time::{Duration, Instant};
 
 use rdkafka::Offset;
 use rdkafka::consumer::Consumer;
-use rdkafka::error::{KafkaError, KafkaResult};
+use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code};
 use rdkafka::message::{BorrowedMessage, Message};
+use storm_core::Fault;
 
 use super::chunk::Chunk;
 use super::lease::Lease;
@@ -176,6 +177,32 @@ impl<'a> Reader<'a> {
 
     fn complain(&self, error: &KafkaError) {
         let positions = self.cursors.iter().map(|(&partition, cursor)| (partition, cursor.next));
-        self.member.report(trouble::polled(self.client, error, &positions.collect()));
+        self.member.report(poll_fault(self.client, error, &positions.collect()));
     }
+}
+
+/// The error that a poll has just returned. `positions` says how far each partition has been read.
+fn poll_fault(client: &Client, error: &KafkaError, positions: &Marks) -> Fault {
+    let member = client.context();
+    let mut cause = std::mem::take(&mut *member.complaint.lock());
+    if cause.is_empty() {
+        cause = error.to_string();
+    }
+    if error.rdkafka_error_code() == Some(Code::AutoOffsetReset) {
+        cause = removed_offset(client, positions).unwrap_or(cause);
+    }
+    trouble::in_words("read", error, &cause, &member.plan)
+}
+
+/// librdkafka's error does not say which partition it is about.
+fn removed_offset(client: &Client, positions: &Marks) -> Option<String> {
+    let partitions: Vec<_> = positions.keys().copied().collect();
+    let edges = |edge| client.context().edges(client, &partitions, edge).ok();
+    let (firsts, ends) = (edges(Offset::Beginning)?, edges(Offset::End)?);
+    positions.iter().find_map(|(partition, offset)| {
+        let held = firsts[partition]..ends[partition];
+        (*offset < held.start || *offset > held.end).then(|| {
+            format!("offset {offset} of partition {partition} is gone, as it now holds {held:?}")
+        })
+    })
 }

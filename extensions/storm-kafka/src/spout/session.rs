@@ -15,8 +15,9 @@ use storm_core::{Context, Fault};
 use super::inbox::Inbox;
 use super::lag::Lag;
 use super::member::{Client, Marks, Member};
+use super::plan::Plan;
 use super::reader::Reader;
-use super::{Plan, trouble};
+use super::trouble;
 
 const RESERVED: &[(&str, &str)] = &[
     ("group.id", "name the group when you make the spout"),

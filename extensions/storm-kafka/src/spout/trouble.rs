@@ -2,13 +2,10 @@
 
 use std::fmt::Display;
 
-use rdkafka::Offset;
-use rdkafka::consumer::Consumer;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 use storm_core::Fault;
 
-use super::Plan;
-use super::member::{Client, Marks};
+use super::plan::Plan;
 
 /// The error of one request.
 pub fn of(action: &str, error: &KafkaError, plan: &Plan) -> Fault {
@@ -19,33 +16,7 @@ pub fn fatal(action: &str, cause: &dyn Display, plan: &Plan) -> Fault {
     Fault::permanent(describe(action, cause, "run the topology again", plan))
 }
 
-/// The error that a poll has just returned. `positions` says how far each partition has been read.
-pub fn polled(client: &Client, error: &KafkaError, positions: &Marks) -> Fault {
-    let member = client.context();
-    let mut cause = std::mem::take(&mut *member.complaint.lock());
-    if cause.is_empty() {
-        cause = error.to_string();
-    }
-    if error.rdkafka_error_code() == Some(Code::AutoOffsetReset) {
-        cause = removed_offset(client, positions).unwrap_or(cause);
-    }
-    in_words("read", error, &cause, &member.plan)
-}
-
-/// librdkafka's error does not say which partition it is about.
-fn removed_offset(client: &Client, positions: &Marks) -> Option<String> {
-    let partitions: Vec<_> = positions.keys().copied().collect();
-    let edges = |edge| client.context().edges(client, &partitions, edge).ok();
-    let (firsts, ends) = (edges(Offset::Beginning)?, edges(Offset::End)?);
-    positions.iter().find_map(|(partition, offset)| {
-        let held = firsts[partition]..ends[partition];
-        (*offset < held.start || *offset > held.end).then(|| {
-            format!("offset {offset} of partition {partition} is gone, as it now holds {held:?}")
-        })
-    })
-}
-
-fn in_words(action: &str, error: &KafkaError, cause: &dyn Display, plan: &Plan) -> Fault {
+pub fn in_words(action: &str, error: &KafkaError, cause: &dyn Display, plan: &Plan) -> Fault {
     match remedy(error, plan) {
         Some(remedy) => Fault::permanent(describe(action, cause, remedy, plan)),
         None => Fault::transient(describe(action, cause, "it keeps trying", plan)),

@@ -5,6 +5,7 @@
 
 mod bolt;
 mod egress;
+mod error;
 mod link;
 mod spout;
 
@@ -16,6 +17,7 @@ use std::time::Duration;
 use std::{fs, process, thread};
 
 pub use bolt::ServedBolt;
+pub use error::ServeError;
 use link::Link;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -23,7 +25,7 @@ use serde_json::{Value, json};
 pub use spout::ServedSpout;
 use storm_core::topology::Options;
 use storm_core::{Config, Topology};
-use storm_local::{LocalCluster, RunError, Running, SubmitError};
+use storm_local::{LocalCluster, Running};
 
 use crate::wire;
 
@@ -33,39 +35,6 @@ pub struct StormTask {
     context: StormContext,
     input: wire::Reader<BufReader<io::Stdin>>,
     link: Arc<Link>,
-}
-
-/// Why a component could not be served, or stopped.
-#[derive(Clone, Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum ServeError {
-    /// Standard input and output do not lead to a Storm worker, or no longer do.
-    #[error("cannot talk to Storm: {0}; this program must be run as a shell component")]
-    Protocol(String),
-    /// The component's streams do not match what Storm's topology declares.
-    #[error("{0}")]
-    Mismatch(String),
-    /// The component met an error that ends a run.
-    #[error(transparent)]
-    Run(#[from] RunError),
-}
-
-impl From<wire::Error> for ServeError {
-    fn from(error: wire::Error) -> Self {
-        Self::Protocol(error.to_string())
-    }
-}
-
-impl From<io::Error> for ServeError {
-    fn from(error: io::Error) -> Self {
-        Self::Protocol(error.to_string())
-    }
-}
-
-impl From<SubmitError> for ServeError {
-    fn from(error: SubmitError) -> Self {
-        Self::Mismatch(format!("{error}. Every stream of a served component needs an `output`"))
-    }
 }
 
 #[derive(Deserialize)]

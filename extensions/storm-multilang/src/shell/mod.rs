@@ -5,6 +5,7 @@ mod bolt;
 mod child;
 mod handshake;
 mod message;
+mod message_id;
 mod session;
 mod spout;
 mod streams;
@@ -16,8 +17,9 @@ use std::process::Command;
 use std::time::Duration;
 
 pub use bolt::ShellBolt;
+pub use message_id::MessageId;
 use serde_json::{Map, Value};
-pub use spout::{MessageId, ShellSpout};
+pub use spout::ShellSpout;
 use storm_core::{Out, SpoutOut, Tuple};
 pub use streams::{Emit, ShellStreams};
 

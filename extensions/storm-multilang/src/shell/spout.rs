@@ -1,7 +1,6 @@
 //! The spout that stands for a child. The two take turns: a command, then emits until a `sync`.
 
 use std::collections::VecDeque;
-use std::fmt;
 use std::marker::PhantomData;
 use std::time::Duration;
 
@@ -12,23 +11,10 @@ use storm_core::{Blocking, Context, Failure, Fault, Next, NextTuple, Spout};
 use super::child::Child;
 use super::message::{Message, Verb};
 use super::streams::Relay;
-use super::{Shell, ShellStreams};
+use super::{MessageId, Shell, ShellStreams};
 
 /// A longer turn is left open, so that the tuples before it need not wait for its end.
 const PATIENCE: Duration = Duration::from_millis(2);
-
-/// The id that a shell spout's child gave a tuple.
-pub struct MessageId {
-    id: Box<RawValue>,
-    /// Which of the task's children that was.
-    generation: u64,
-}
-
-impl fmt::Debug for MessageId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.id.get())
-    }
-}
 
 /// A program as a spout, with the streams `O`. Make one with [`Shell::spout`].
 pub struct ShellSpout<O> {

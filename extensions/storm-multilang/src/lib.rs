@@ -6,7 +6,6 @@
 mod serve;
 mod shell;
 mod values;
-#[doc(hidden)]
 pub mod wire;
 
 pub use serve::{ServeError, ServedBolt, ServedSpout, StormTask};

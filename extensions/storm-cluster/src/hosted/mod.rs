@@ -15,7 +15,6 @@ use std::{env, fs, io, process, thread};
 use parking_lot::Mutex;
 use signal_hook::consts::SIGTERM;
 use signal_hook::iterator::Signals;
-use storm_core::engine::nanos;
 use storm_core::{Config, Topology};
 use storm_local::Running;
 use storm_local::worker::{Membership, Plan};
@@ -172,7 +171,7 @@ impl Hosted {
             TcpListener::bind(&candidates[..]).and_then(|it| Ok((it.local_addr()?.port(), it)));
         let (port, listener) =
             bound.map_err(ClusterError::io(format!("listen on a port in {ports:?}")))?;
-        let born = nanos(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default());
+        let born = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
         let own = Notice::Address { worker, address: host_and_port(&host, port), born };
         self.channel.announce(self.addresses.own.get_or_init(|| own));
         let addresses = self.addresses.clone();

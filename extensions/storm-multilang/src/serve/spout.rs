@@ -7,9 +7,8 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde::Deserialize;
-use storm_core::macro_support::TypedOutput;
 use storm_core::topology::{Grouped, Options, SpoutNode};
-use storm_core::{Fault, Outputs, Spout, TopologyBuilder};
+use storm_core::{Fault, Outputs, Spout, TopologyBuilder, TypedOutput};
 
 use super::egress::{Outgoing, Surroundings};
 use super::{ServeError, StormTask};

@@ -99,7 +99,7 @@ pub struct Orders {
     is_killed: bool,
     has_recorded_start: bool,
     /// The stamp of the note on parallelism, and that note.
-    sizes: (Option<u64>, Parallelism),
+    sizes: (Option<i64>, Parallelism),
 }
 
 impl Orders {

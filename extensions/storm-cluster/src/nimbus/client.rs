@@ -6,11 +6,13 @@ use std::time::{Duration, Instant};
 
 use thrift::protocol::{
     TBinaryInputProtocol, TBinaryOutputProtocol, TInputProtocol, TMessageIdentifier, TMessageType,
-    TOutputProtocol, TType,
+    TOutputProtocol,
 };
 use thrift::transport::{TFramedReadTransport, TFramedWriteTransport};
 
-use super::value::Value;
+use super::codec::{Field, Thrift, read_fields};
+use super::methods::{GetLeader, Method, Refusal};
+use super::types::Exception;
 use crate::ClusterError;
 
 const DEFAULT_PORT: u16 = 6627;
@@ -26,16 +28,6 @@ const ELECTION_POLL: Duration = Duration::from_millis(500);
 pub struct Nimbus {
     address: String,
     socket: TcpStream,
-}
-
-/// What a method's declared exceptions mean, in the order of their ids.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Throws {
-    Unauthorised,
-    /// The topology or the blob is not there.
-    Missing,
-    NameInUse,
-    Other,
 }
 
 impl Nimbus {
@@ -64,14 +56,12 @@ impl Nimbus {
 
     fn leader_by(seed: &str, has_answered: &mut bool) -> Result<Self, ClusterError> {
         let mut seed = Self::connect(seed)?;
-        let leader = seed.call("getLeader", [], &[Throws::Unauthorised]);
+        let leader = seed.call(GetLeader {});
         // With no leader it throws an exception that it does not declare.
         *has_answered |= !matches!(leader, Err(ClusterError::Io { .. }));
-        let leader = leader?;
-        if !leader.is_present() {
-            return Err(seed.failure("getLeader", "it knows of no leader"));
-        }
-        let leader = Self::connect(&host_and_port(&leader[1].text(), leader[2].number() as u16))?;
+        let leader =
+            leader?.ok_or_else(|| seed.failure(GetLeader::NAME, "it knows of no leader"))?;
+        let leader = Self::connect(&host_and_port(&leader.host, leader.port))?;
         leader.socket.set_read_timeout(Some(REPLY_TIMEOUT)).map_err(leader.lost())?;
         Ok(leader)
     }
@@ -96,33 +86,21 @@ impl Nimbus {
         Ok(Self { address, socket })
     }
 
-    /// For a method that concerns a topology or a blob, the first argument is its name.
-    pub fn call<const N: usize>(
-        &mut self,
-        method: &'static str,
-        arguments: [Value; N],
-        throws: &[Throws],
-    ) -> Result<Value, ClusterError> {
-        let subject = arguments.first().map(Value::text).unwrap_or_default();
-        self.send(method, &Value::Struct((1..).zip(arguments).collect()))
-            .map_err(|error| self.broken(method, error))?;
+    pub fn call<M: Method>(&mut self, arguments: M) -> Result<M::Reply, ClusterError> {
+        self.send(&arguments).map_err(|error| self.broken(M::NAME, error))?;
         self.refuse_handshakes()?;
-        let reply = self.receive().map_err(|error| self.broken(method, error))?;
-        let thrown = (1..).zip(throws).find(|&(id, _)| reply[id].is_present());
-        match thrown.map(|(id, meaning)| (meaning, reply[id][1].text())) {
-            None => Ok(reply[0].clone()),
-            Some((Throws::Unauthorised, detail)) => Err(self.demands(detail)),
-            Some((Throws::Missing, _)) => Err(ClusterError::NotFound(subject)),
-            Some((Throws::NameInUse, _)) => {
-                Err(storm_local::SubmitError::NameInUse(subject).into())
-            }
-            Some((Throws::Other, cause)) => Err(self.failure(method, cause)),
-        }
+        let result = self.receive().map_err(|error| self.broken(M::NAME, error))?;
+        result.map_err(|(id, Exception { msg })| match arguments.refusal(id) {
+            Some(Refusal::Unauthorised) => self.demands(msg),
+            Some(Refusal::Missing(name)) => ClusterError::NotFound(name),
+            Some(Refusal::NameInUse(name)) => storm_local::SubmitError::NameInUse(name).into(),
+            None => self.failure(M::NAME, msg),
+        })
     }
 
-    fn send(&self, method: &str, arguments: &Value) -> thrift::Result<()> {
+    fn send<M: Method>(&self, arguments: &M) -> thrift::Result<()> {
         let mut output = TBinaryOutputProtocol::new(TFramedWriteTransport::new(&self.socket), true);
-        output.write_message_begin(&TMessageIdentifier::new(method, TMessageType::Call, 1))?;
+        output.write_message_begin(&TMessageIdentifier::new(M::NAME, TMessageType::Call, 1))?;
         arguments.write(&mut output)?;
         output.flush()
     }
@@ -151,19 +129,29 @@ impl Nimbus {
         Self::connect(&self.address).map(offer).is_ok() && status == [SASL_BAD]
     }
 
-    fn receive(&self) -> thrift::Result<Value> {
+    /// A result is a struct, with the reply as field 0 or an exception as any other.
+    fn receive<R: Thrift>(&self) -> thrift::Result<Result<R, (i16, Exception)>> {
         let mut input = TBinaryInputProtocol::new(TFramedReadTransport::new(&self.socket), true);
         if input.read_message_begin()?.message_type == TMessageType::Exception {
             return Err(thrift::Error::read_application_error_from_in_protocol(&mut input)?.into());
         }
-        Value::read(&mut input, TType::Struct, 0)
+        let (mut reply, mut thrown) = (Field::new("result.success"), None);
+        read_fields(&mut input, |id, sent, input| match id {
+            0 => reply.read(sent, input),
+            _ => Exception::read_as(sent, input).map(|exception| thrown = Some((id, exception))),
+        })?;
+        thrown.map_or_else(|| reply.finish().map(Ok), |thrown| Ok(Err(thrown)))
     }
 
     fn broken(&self, method: &'static str, error: thrift::Error) -> ClusterError {
         match error {
             thrift::Error::Application(error) => self.failure(method, error.message),
             thrift::Error::Transport(error) => self.lost()(io::Error::other(error.message)),
-            other => self.lost()(io::Error::other(format!("its reply is not Nimbus's: {other}"))),
+            thrift::Error::Protocol(error) => self.lost()(io::Error::other(format!(
+                "its reply to {method} is not Nimbus's: {}",
+                error.message
+            ))),
+            thrift::Error::User(error) => self.lost()(io::Error::other(error)),
         }
     }
 

@@ -1,36 +1,42 @@
 //! The topology that Storm runs: one shell bolt to host each native worker, and a shell spout that
 //! tells them of activation. Each bolt also hears the others, which is how they find each other.
 
-use thrift::protocol::TType;
+use std::collections::BTreeMap;
 
 use super::notes::Notes;
-use super::value::{Value, record, text};
+use super::types::{
+    Component, ComponentCommon, ComponentObject, GlobalStreamId, Grouping, NullStruct,
+    ShellComponent, StormTopology, StreamInfo,
+};
 
 const CONTROL: &str = "control";
 pub const HOST: &str = "worker";
+const STREAM: &str = "default";
 
-pub fn topology(workers: usize, notes: &Notes) -> Value {
-    let by_name = |name, component| Value::Map(TType::String, vec![(text(name), component)]);
-    record([
-        (1, by_name(CONTROL, shell(".storm/control.sh", &[], 1))),
-        (2, by_name(HOST, shell(".storm/launch.sh", &[CONTROL, HOST], workers))),
-        (3, Value::Map(TType::String, Vec::new())),
-        (5, Value::List(TType::String, vec![text(&notes.anchor())])),
-    ])
+pub fn topology(workers: usize, notes: &Notes) -> StormTopology {
+    StormTopology {
+        spouts: [(CONTROL.into(), shell(".storm/control.sh", &[], 1))].into(),
+        bolts: [(HOST.into(), shell(".storm/launch.sh", &[CONTROL, HOST], workers))].into(),
+        state_spouts: BTreeMap::new(),
+        dependency_jars: Some(vec![notes.anchor()]),
+    }
 }
 
-fn shell(script: &str, sources: &[&str], tasks: usize) -> Value {
-    let all = || record([(3, record([]))]);
-    let inputs =
-        sources.iter().map(|source| (record([(1, text(source)), (2, text("default"))]), all()));
-    let stream =
-        record([(1, Value::List(TType::String, vec![text("message")])), (2, Value::Bool(false))]);
-    let common = record([
-        (1, Value::Map(TType::Struct, inputs.collect())),
-        (2, Value::Map(TType::String, vec![(text("default"), stream)])),
-        (3, Value::I32(tasks as i32)),
-    ]);
-    record([(1, record([(2, record([(1, text("/bin/sh")), (2, text(script))]))])), (2, common)])
+fn shell(script: &str, sources: &[&str], tasks: usize) -> Component {
+    let inputs = sources.iter().map(|&source| {
+        let stream = GlobalStreamId { component_id: source.into(), stream_id: STREAM.into() };
+        (stream, Grouping { all: Some(NullStruct {}) })
+    });
+    let output = StreamInfo { output_fields: vec!["message".into()], direct: false };
+    let shell = ShellComponent { execution_command: "/bin/sh".into(), script: script.into() };
+    Component {
+        object: ComponentObject { shell: Some(shell) },
+        common: ComponentCommon {
+            inputs: inputs.collect(),
+            streams: [(STREAM.into(), output)].into(),
+            parallelism_hint: Some(tasks),
+        },
+    }
 }
 
 /// Storm wraps a shell component's error in a Java exception, with the stack of its own reader.

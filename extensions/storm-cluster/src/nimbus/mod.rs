@@ -1,17 +1,23 @@
-//! The requests that we make of Nimbus. Numbers in brackets are field ids in Storm's `storm.thrift`.
+//! The requests that we make of Nimbus.
 
 mod client;
+mod codec;
 mod hosts;
+mod methods;
 pub mod notes;
-mod value;
+mod types;
 
 use std::io::Read;
 use std::time::{Duration, SystemTime};
 
-use client::Throws::{Missing, NameInUse, Other, Unauthorised};
 pub use client::{Nimbus, host_and_port};
 pub use hosts::HOST;
-use value::{Value, record, text};
+use methods::{
+    Activate, BeginFileUpload, Deactivate, FinishFileUpload, GetClusterInfo, GetTopologyConf,
+    GetTopologyInfoByName, GetTopologySummaryByName, KillTopologyWithOpts, Method, SubmitTopology,
+    UploadChunk,
+};
+use types::{ErrorInfo, KillOptions};
 
 use crate::ClusterError;
 
@@ -47,35 +53,42 @@ pub struct ComponentError {
 }
 
 impl TopologySummary {
-    fn read(summary: &Value) -> Self {
+    fn of(summary: types::TopologySummary) -> Self {
+        let types::TopologySummary { id, name, num_workers, uptime_secs, status } = summary;
+        Self { name, id, status, workers: num_workers, uptime: seconds(uptime_secs) }
+    }
+}
+
+impl ComponentError {
+    fn of(ErrorInfo { error, error_time_secs, host, port }: ErrorInfo) -> Self {
         Self {
-            name: summary[2].text(),
-            id: summary[1].text(),
-            status: summary[7].text(),
-            workers: summary[5].number() as usize,
-            uptime: Duration::from_secs(summary[6].number()),
+            at: SystemTime::UNIX_EPOCH + seconds(error_time_secs),
+            slot: host_and_port(&host.unwrap_or_default(), port.unwrap_or_default()),
+            message: hosts::unwrap_error(&error),
         }
     }
 }
 
+/// An uptime is negative if the clock of the leading Nimbus is behind that of an earlier one.
+fn seconds(count: i32) -> Duration {
+    Duration::from_secs(count.try_into().unwrap_or(0))
+}
+
 impl Nimbus {
     pub fn list(&mut self) -> Result<Vec<TopologySummary>, ClusterError> {
-        let cluster = self.call("getClusterInfo", [], &[Unauthorised])?;
-        Ok(cluster[3].items().iter().map(TopologySummary::read).collect())
+        Ok(self.call(GetClusterInfo {})?.topologies.into_iter().map(TopologySummary::of).collect())
     }
 
     /// How many are free, and how many there are.
     pub fn slots(&mut self) -> Result<(usize, usize), ClusterError> {
-        let cluster = self.call("getClusterInfo", [], &[Unauthorised])?;
-        let sum =
-            |field| cluster[1].items().iter().map(|it| it[field].number() as usize).sum::<usize>();
-        Ok((sum(3).saturating_sub(sum(4)), sum(3)))
+        let supervisors = self.call(GetClusterInfo {})?.supervisors;
+        let total: usize = supervisors.iter().map(|it| it.num_workers).sum();
+        let used = supervisors.iter().map(|it| it.num_used_workers).sum();
+        Ok((total.saturating_sub(used), total))
     }
 
     pub fn summary(&mut self, name: &str) -> Result<TopologySummary, ClusterError> {
-        let summary =
-            self.call("getTopologySummaryByName", [text(name)], &[Missing, Unauthorised])?;
-        Ok(TopologySummary::read(&summary))
+        self.call(GetTopologySummaryByName { name: name.into() }).map(TopologySummary::of)
     }
 
     /// Its summary, unless it has been removed, or its name has gone to a later one.
@@ -87,39 +100,33 @@ impl Nimbus {
     }
 
     pub fn conf(&mut self, id: &str) -> Result<serde_json::Value, ClusterError> {
-        let conf = self.call("getTopologyConf", [text(id)], &[Missing, Unauthorised])?;
-        serde_json::from_slice(conf.bytes())
-            .map_err(|error| self.failure("getTopologyConf", error.to_string()))
+        let conf = self.call(GetTopologyConf { topology_id: id.into() })?;
+        serde_json::from_str(&conf)
+            .map_err(|error| self.failure(GetTopologyConf::NAME, error.to_string()))
     }
 
     /// Oldest first.
     pub fn errors(&mut self, name: &str) -> Result<Vec<ComponentError>, ClusterError> {
-        let info = self.call("getTopologyInfoByName", [text(name)], &[Missing, Unauthorised])?;
-        let errors = info[6].entries().iter().flat_map(|(_, errors)| errors.items().iter().rev());
-        let read = |error: &Value| ComponentError {
-            at: SystemTime::UNIX_EPOCH + Duration::from_secs(error[2].number()),
-            slot: host_and_port(&error[3].text(), error[4].number() as u16),
-            message: hosts::unwrap_error(&error[1].text()),
-        };
-        let mut errors: Vec<_> = errors.map(read).collect();
+        let info = self.call(GetTopologyInfoByName { name: name.into() })?;
+        let errors = info.errors.into_values().flat_map(|errors| errors.into_iter().rev());
+        let mut errors: Vec<_> = errors.map(ComponentError::of).collect();
         errors.sort_by_key(|error| error.at);
         Ok(errors)
     }
 
     pub fn set_active(&mut self, name: &str, active: bool) -> Result<(), ClusterError> {
-        let method = if active { "activate" } else { "deactivate" };
-        self.call(method, [text(name)], &[Missing, Unauthorised]).map(drop)
+        let name = name.into();
+        if active { self.call(Activate { name }) } else { self.call(Deactivate { name }) }
     }
 
     pub fn kill(&mut self, name: &str, wait: Duration) -> Result<(), ClusterError> {
-        let seconds = i32::try_from(wait.as_millis().div_ceil(1_000)).unwrap_or(i32::MAX);
-        let options = record([(1, Value::I32(seconds))]);
-        self.call("killTopologyWithOpts", [text(name), options], &[Missing, Unauthorised]).map(drop)
+        let wait_secs = Some(i32::try_from(wait.as_millis().div_ceil(1_000)).unwrap_or(i32::MAX));
+        self.call(KillTopologyWithOpts { name: name.into(), options: KillOptions { wait_secs } })
     }
 
     /// Returns where Nimbus has put it.
     pub fn upload(&mut self, mut jar: impl Read) -> Result<String, ClusterError> {
-        let location = self.call("beginFileUpload", [], &[Unauthorised])?;
+        let location = self.call(BeginFileUpload {})?;
         loop {
             let mut chunk = Vec::new();
             jar.by_ref()
@@ -127,10 +134,10 @@ impl Nimbus {
                 .read_to_end(&mut chunk)
                 .map_err(ClusterError::io("read the package"))?;
             if chunk.is_empty() {
-                self.call("finishFileUpload", [location.clone()], &[Unauthorised])?;
-                return Ok(location.text());
+                self.call(FinishFileUpload { location: location.clone() })?;
+                return Ok(location);
             }
-            self.call("uploadChunk", [location.clone(), Value::Bytes(chunk)], &[Unauthorised])?;
+            self.call(UploadChunk { location: location.clone(), chunk })?;
         }
     }
 
@@ -141,8 +148,11 @@ impl Nimbus {
         conf: &serde_json::Value,
         (workers, notes): (usize, &notes::Notes),
     ) -> Result<(), ClusterError> {
-        let arguments =
-            [text(name), text(jar), text(&conf.to_string()), hosts::topology(workers, notes)];
-        self.call("submitTopology", arguments, &[NameInUse, Other, Unauthorised]).map(drop)
+        self.call(SubmitTopology {
+            name: name.into(),
+            uploaded_jar_location: jar.into(),
+            json_conf: conf.to_string(),
+            topology: hosts::topology(workers, notes),
+        })
     }
 }

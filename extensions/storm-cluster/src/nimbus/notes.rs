@@ -10,11 +10,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use storm_local::RunError;
-use thrift::protocol::TType;
 
 use super::Nimbus;
-use super::client::Throws::{Missing, Other, Unauthorised};
-use super::value::{Value, record, text};
+use super::methods::{
+    BeginBlobDownload, BeginCreateBlob, BeginUpdateBlob, DeleteBlob, DownloadBlobChunk,
+    FinishBlobUpload, GetBlobMeta, ListBlobs, Method, UploadBlobChunk,
+};
+use super::types::{AccessControl, SettableBlobMeta};
 use crate::secret::random_hex;
 use crate::{ClusterError, Outcome};
 
@@ -102,14 +104,14 @@ impl Notes {
 
     /// Deletes the notes of topologies that Storm has cleaned up after.
     pub fn sweep(nimbus: &mut Nimbus) -> Result<(), ClusterError> {
-        let (mut keys, mut session) = (BTreeSet::new(), text(""));
+        let (mut keys, mut session) = (BTreeSet::new(), String::new());
         loop {
-            let page = nimbus.call("listBlobs", [session], &[])?;
-            if page[1].items().is_empty() {
+            let page = nimbus.call(ListBlobs { session })?;
+            if page.keys.is_empty() {
                 break;
             }
-            keys.extend(page[1].items().iter().map(Value::text));
-            session = page[2].clone();
+            keys.extend(page.keys);
+            session = page.session;
         }
         let stems = keys
             .iter()
@@ -136,55 +138,47 @@ impl Notes {
     }
 
     fn create<N: Note>(&self, nimbus: &mut Nimbus, note: &N) -> Result<(), ClusterError> {
-        let anyone = record([(1, Value::I32(1)), (3, Value::I32(0b111))]);
-        let meta = record([(1, Value::List(TType::Struct, vec![anyone]))]);
-        let session = nimbus.call(
-            "beginCreateBlob",
-            [text(&self.key::<N>()), meta],
-            &[Unauthorised, Other],
-        )?;
+        let meta = SettableBlobMeta { acl: vec![AccessControl::ANYONE] };
+        let session = nimbus.call(BeginCreateBlob { key: self.key::<N>(), meta })?;
         upload(nimbus, session, note)
     }
 
     pub fn write<N: Note>(&self, nimbus: &mut Nimbus, note: &N) -> Result<(), ClusterError> {
-        let session =
-            nimbus.call("beginUpdateBlob", [text(&self.key::<N>())], &[Unauthorised, Missing])?;
+        let session = nimbus.call(BeginUpdateBlob { key: self.key::<N>() })?;
         upload(nimbus, session, note)
     }
 
     /// Changes whenever the note does. Unlike a read, asking leaves no line in Nimbus's log.
-    pub fn stamp<N: Note>(&self, nimbus: &mut Nimbus) -> Result<u64, ClusterError> {
-        Ok(nimbus.call("getBlobMeta", [text(&self.key::<N>())], &[Unauthorised, Missing])?[2]
-            .number())
+    pub fn stamp<N: Note>(&self, nimbus: &mut Nimbus) -> Result<i64, ClusterError> {
+        Ok(nimbus.call(GetBlobMeta { key: self.key::<N>() })?.version)
     }
 
     pub fn read<N: Note>(&self, nimbus: &mut Nimbus) -> Result<N, ClusterError> {
-        let download =
-            nimbus.call("beginBlobDownload", [text(&self.key::<N>())], &[Unauthorised, Missing])?;
+        let download = nimbus.call(BeginBlobDownload { key: self.key::<N>() })?;
         let mut json = Vec::new();
         while let chunk @ [_, ..] =
-            nimbus.call("downloadBlobChunk", [download[2].clone()], &[Unauthorised])?.bytes()
+            &nimbus.call(DownloadBlobChunk { session: download.session.clone() })?[..]
         {
             json.extend_from_slice(chunk);
         }
         parse(&json).map_err(|why| {
-            nimbus.failure("downloadBlobChunk", format!("{} {why}", self.key::<N>()))
+            nimbus.failure(DownloadBlobChunk::NAME, format!("{} {why}", self.key::<N>()))
         })
     }
 
     pub fn discard(&self, nimbus: &mut Nimbus) {
         for key in [self.anchor(), self.key::<Stage>(), self.key::<Parallelism>()] {
             // Whatever is left, the next sweep finds.
-            drop(nimbus.call("deleteBlob", [text(&key)], &[]));
+            drop(nimbus.call(DeleteBlob { key }));
         }
     }
 }
 
-fn upload<N: Note>(nimbus: &mut Nimbus, session: Value, note: &N) -> Result<(), ClusterError> {
-    let json =
+fn upload<N: Note>(nimbus: &mut Nimbus, session: String, note: &N) -> Result<(), ClusterError> {
+    let chunk =
         serde_json::to_vec(&Versioned { version: VERSION, note }).expect("its keys are strings");
-    nimbus.call("uploadBlobChunk", [session.clone(), Value::Bytes(json)], &[Unauthorised])?;
-    nimbus.call("finishBlobUpload", [session], &[Unauthorised]).map(drop)
+    nimbus.call(UploadBlobChunk { session: session.clone(), chunk })?;
+    nimbus.call(FinishBlobUpload { session })
 }
 
 fn parse<N: Note>(json: &[u8]) -> Result<N, String> {

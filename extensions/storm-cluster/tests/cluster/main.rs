@@ -3,5 +3,6 @@
 
 mod across_workers;
 mod faults;
+mod nimbus;
 mod peer_list;
 mod support;

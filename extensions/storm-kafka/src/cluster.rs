@@ -90,13 +90,13 @@ impl Kafka {
         })
     }
 
-    /// Finds the topic, and returns how many partitions it has. `complaint` gives the client's own
+    /// Finds the topic, and returns how many partitions it has. `last_error` gives the client's own
     /// account of a failure, which says more than "timed out".
     pub(crate) fn find_topic<C: ClientContext>(
         &self,
         client: &Client<C>,
         topic: &str,
-        complaint: impl FnOnce() -> Option<String>,
+        last_error: impl FnOnce() -> Option<String>,
     ) -> Result<i32, Fault> {
         check_name(topic)?;
         let (brokers, deadline) = (&self.brokers, Instant::now() + self.timeout);
@@ -107,7 +107,7 @@ impl Kafka {
                     return Err(Fault::new(format_args!(
                         "cannot reach Kafka at {brokers}: {}; check the address, that the brokers \
                          are up, and the TLS and SASL settings",
-                        complaint().unwrap_or_else(|| error.to_string())
+                        last_error().unwrap_or_else(|| error.to_string())
                     )));
                 }
             };

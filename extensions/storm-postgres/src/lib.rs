@@ -4,10 +4,10 @@
 //! its tables. `docs/connectors/postgres.md` is the manual.
 
 mod database;
+mod faults;
 mod row;
 mod sink;
 mod table;
-mod trouble;
 mod writer;
 
 pub use database::Postgres;

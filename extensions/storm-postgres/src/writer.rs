@@ -12,9 +12,9 @@ use tokio_postgres::Client;
 use tokio_postgres::types::Type;
 
 use crate::database::Server;
+use crate::faults;
 use crate::row::Row;
 use crate::table::{COLUMNS, Column, Table};
-use crate::trouble;
 
 /// Between attempts in an outage. The task waits meanwhile, which is the backpressure, so the
 /// longest is short enough not to hold up a kill.
@@ -38,11 +38,11 @@ impl Writer {
     pub fn spawn(server: Server, table: Table) -> Result<Self, Fault> {
         let ((jobs, inbox), (outbox, outcomes)) = (mpsc::channel(), mpsc::channel());
         let runtime = Builder::new_current_thread().enable_all().build()?;
-        let mut link = Link { server, table, connection: None, failures: 0 };
+        let mut session = Session { server, table, connection: None, failures: 0 };
         thread::Builder::new().name("postgres-writer".into()).spawn(move || {
-            let _ = inbox.iter().try_for_each(|job| outbox.send(link.perform(job, &runtime)));
+            let _ = inbox.iter().try_for_each(|job| outbox.send(session.perform(job, &runtime)));
             // Lets the driver say goodbye.
-            drop(link);
+            drop(session);
             runtime.block_on(tokio::task::yield_now());
         })?;
         Ok(Self { jobs, outcomes })
@@ -55,7 +55,7 @@ impl Writer {
     }
 }
 
-struct Link {
+struct Session {
     server: Server,
     table: Table,
     connection: Option<Connection>,
@@ -68,7 +68,7 @@ struct Connection {
     driver: tokio::task::AbortHandle,
 }
 
-impl Link {
+impl Session {
     fn perform(&mut self, job: Job, runtime: &Runtime) -> Result<(), Fault> {
         if self.failures > 0 {
             let policy = RetryPolicy::default().back_off(PAUSES.0, PAUSES.1);
@@ -106,7 +106,7 @@ impl Link {
             Job::Write(rows) => write(client, table, rows).await,
         };
         let end = if outcome.is_ok() { "COMMIT" } else { "ROLLBACK" };
-        let ended = client.batch_execute(end).await.map_err(trouble::of);
+        let ended = client.batch_execute(end).await.map_err(faults::of);
         outcome.and(ended)
     }
 
@@ -123,9 +123,9 @@ impl Link {
         self.connection = None;
         self.table.columns.clear();
         let connected = self.server.config.connect(self.server.tls.clone()).await;
-        let (client, driver) = connected.map_err(|error| Fault::transient(trouble::of(error)))?;
+        let (client, driver) = connected.map_err(|error| Fault::transient(faults::of(error)))?;
         let connection = Connection { client, driver: tokio::spawn(driver).abort_handle() };
-        self.connection.insert(connection).client.batch_execute(&begin).await.map_err(trouble::of)
+        self.connection.insert(connection).client.batch_execute(&begin).await.map_err(faults::of)
     }
 
     fn in_place(&self, fault: &Fault) -> Fault {
@@ -142,7 +142,7 @@ impl Link {
 async fn start(client: &Client, table: &mut Table, setup: Option<String>) -> Result<(), Fault> {
     if let Some(setup) = setup {
         let locked = format!("SELECT pg_advisory_xact_lock({SETUP_LOCK}); {setup}");
-        let blame = |error| Fault::new(format_args!("its `setup` failed: {}", trouble::of(error)));
+        let blame = |error| Fault::new(format_args!("its `setup` failed: {}", faults::of(error)));
         client.batch_execute(&locked).await.map_err(blame)?;
     }
     read_columns(client, table).await?;
@@ -155,7 +155,7 @@ async fn start(client: &Client, table: &mut Table, setup: Option<String>) -> Res
     }
     // Planning finds a missing privilege or unique index, and fires no trigger.
     let plan = format!("EXPLAIN {}", table.sql(fields.into_iter())?);
-    client.query_typed(&plan, &[(&"[]", Type::TEXT)]).await.map(drop).map_err(trouble::of)
+    client.query_typed(&plan, &[(&"[]", Type::TEXT)]).await.map(drop).map_err(faults::of)
 }
 
 async fn write(client: &Client, table: &mut Table, mut rows: Vec<Row>) -> Result<(), Fault> {
@@ -165,14 +165,14 @@ async fn write(client: &Client, table: &mut Table, mut rows: Vec<Row>) -> Result
     // Unnamed statements keep nothing on the server, so they pass through a connection pooler.
     for statement in table.statements(&mut rows)? {
         let rows = [(&statement.rows as _, Type::TEXT)];
-        client.query_typed(&statement.sql, &rows).await.map_err(trouble::of)?;
+        client.query_typed(&statement.sql, &rows).await.map_err(faults::of)?;
     }
     Ok(())
 }
 
 async fn read_columns(client: &Client, table: &mut Table) -> Result<(), Fault> {
     let name = table.target.name();
-    let found = client.query_typed(COLUMNS, &[(&name, Type::TEXT)]).await.map_err(trouble::of)?;
+    let found = client.query_typed(COLUMNS, &[(&name, Type::TEXT)]).await.map_err(faults::of)?;
     let column = |row: &tokio_postgres::Row| Column { type_name: row.get(1), is_bytea: row.get(2) };
     table.columns = found.iter().map(|row| (row.get(0), column(row))).collect();
     Ok(())

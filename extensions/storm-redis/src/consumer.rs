@@ -16,20 +16,20 @@ use crate::entry::RawEntry;
 use crate::group::Group;
 
 /// The longest that an ack, or the end of the task, waits for the thread.
-const ROUND: Duration = Duration::from_millis(100);
+const POLL_PERIOD: Duration = Duration::from_millis(100);
 /// So many chores fit in `reclaim_after`, and all but one may be late.
 const CHORES_PER_RECLAIM: u32 = 4;
 const FIRST_ID: &str = "0-0";
 
 /// The spout's end of the thread.
 pub struct Consumer {
-    desk: Arc<Desk>,
+    shared: Arc<Shared>,
     taken: VecDeque<RawEntry>,
     thread: Option<JoinHandle<()>>,
 }
 
 #[derive(Default)]
-struct Desk {
+struct Shared {
     state: Mutex<State>,
     changed: Condvar,
 }
@@ -54,13 +54,13 @@ impl Consumer {
             Fault::new(format_args!(
                 "cannot join group `{}` of stream `{}` on {}: {error}; check the key and the \
                  user's rights",
-                group.name, group.stream, group.link
+                group.name, group.stream, group.server
             ))
         })?;
-        let desk = Arc::<Desk>::default();
-        let worker = Worker {
+        let shared = Arc::<Shared>::default();
+        let poller = Poller {
             group,
-            desk: desk.clone(),
+            shared: shared.clone(),
             held: HashSet::new(),
             acks: Vec::new(),
             has_joined: true,
@@ -70,41 +70,41 @@ impl Consumer {
             reclaim_after,
             ctx: ctx.clone(),
         };
-        let thread = thread::Builder::new().name("redis-consumer".into()).spawn(|| worker.run())?;
-        Ok(Self { desk, taken: VecDeque::new(), thread: Some(thread) })
+        let thread = thread::Builder::new().name("redis-consumer".into()).spawn(|| poller.run())?;
+        Ok(Self { shared, taken: VecDeque::new(), thread: Some(thread) })
     }
 
     /// If there is none, the task is woken when there is.
     pub fn next(&mut self) -> Option<RawEntry> {
         if self.taken.is_empty() {
-            std::mem::swap(&mut self.desk.state.lock().entries, &mut self.taken);
-            self.desk.changed.notify_one();
+            std::mem::swap(&mut self.shared.state.lock().entries, &mut self.taken);
+            self.shared.changed.notify_one();
         }
         self.taken.pop_front()
     }
 
     pub fn ack(&self, id: String) {
-        self.desk.state.lock().acks.push(id);
+        self.shared.state.lock().acks.push(id);
     }
 
     pub fn set_active(&self, is_active: bool) {
-        self.desk.state.lock().is_active = is_active;
-        self.desk.changed.notify_one();
+        self.shared.state.lock().is_active = is_active;
+        self.shared.changed.notify_one();
     }
 }
 
 impl Drop for Consumer {
     /// Waits for the last acks to be sent.
     fn drop(&mut self) {
-        self.desk.state.lock().is_closing = true;
-        self.desk.changed.notify_one();
+        self.shared.state.lock().is_closing = true;
+        self.shared.changed.notify_one();
         _ = self.thread.take().map(JoinHandle::join);
     }
 }
 
-struct Worker {
+struct Poller {
     group: Group,
-    desk: Arc<Desk>,
+    shared: Arc<Shared>,
     held: HashSet<String>,
     acks: Vec<String>,
     has_joined: bool,
@@ -118,23 +118,32 @@ struct Worker {
     ctx: Context,
 }
 
-impl Worker {
+impl Poller {
     fn run(mut self) {
-        let (desk, mut pause) = (self.desk.clone(), Duration::ZERO);
+        let (shared, mut pause) = (self.shared.clone(), Duration::ZERO);
         loop {
-            let mut state = desk.state.lock();
-            desk.changed.wait_while_for(&mut state, |it| !it.is_closing && !pause.is_zero(), pause);
-            desk.changed.wait_while_for(&mut state, |it| !it.is_closing && !it.is_hungry(), ROUND);
+            let mut state = shared.state.lock();
+            shared.changed.wait_while_for(
+                &mut state,
+                |it| !it.is_closing && !pause.is_zero(),
+                pause,
+            );
+            shared.changed.wait_while_for(
+                &mut state,
+                |it| !it.is_closing && !it.is_hungry(),
+                POLL_PERIOD,
+            );
             self.acks.append(&mut state.acks);
             let (is_hungry, is_closing) = (state.is_hungry(), state.is_closing);
             drop(state);
 
             let outcome = if is_closing { self.leave() } else { self.work(is_hungry) };
-            pause = self.group.link.pause_after(&outcome);
+            pause = self.group.server.pause_after(&outcome);
             if let Err(error) = outcome {
                 let then = if is_closing { "unacked entries will come again" } else { "retrying" };
-                let Group { stream, link, .. } = &self.group;
-                self.ctx.report_error(format_args!("stream `{stream}` on {link}: {error}; {then}"));
+                let Group { stream, server, .. } = &self.group;
+                self.ctx
+                    .report_error(format_args!("stream `{stream}` on {server}: {error}; {then}"));
                 (self.has_joined, self.own_after) = (false, Some(FIRST_ID.into()));
             }
             if is_closing {
@@ -185,7 +194,7 @@ impl Worker {
             self.ctx.counter("reclaimed").add(entries.len() as u64);
         }
         if entries.is_empty() && self.own_after.is_none() {
-            entries = self.group.read_new(ROUND)?;
+            entries = self.group.read_new(POLL_PERIOD)?;
         }
         Ok(entries)
     }
@@ -202,7 +211,7 @@ impl Worker {
         }
         if !entries.is_empty() {
             self.held.extend(entries.iter().map(|entry| entry.id.clone()));
-            self.desk.state.lock().entries.extend(entries);
+            self.shared.state.lock().entries.extend(entries);
             self.ctx.waker().wake();
         }
     }

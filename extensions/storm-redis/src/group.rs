@@ -5,7 +5,7 @@ use std::time::Duration;
 use redis::{Cmd, FromRedisValue, RedisResult, Value, cmd};
 
 use crate::entry::{RawEntry, items};
-use crate::link::Link;
+use crate::server::Server;
 
 /// Entries for each read. The spout holds at most two reads that it has not emitted.
 const COUNT: usize = 500;
@@ -13,7 +13,7 @@ const COUNT: usize = 500;
 const IDS: usize = 2_000;
 
 pub struct Group {
-    pub link: Link,
+    pub server: Server,
     pub stream: String,
     pub name: String,
     pub consumer: String,
@@ -24,7 +24,7 @@ impl Group {
     pub fn join(&mut self) -> RedisResult<()> {
         let mut create = cmd("XGROUP");
         create.arg("CREATE").arg(&self.stream).arg(&self.name).arg(0).arg("MKSTREAM");
-        match self.link.call(&create) {
+        match self.server.call(&create) {
             Err(error) if error.code() != Some("BUSYGROUP") => Err(error),
             _ => Ok(()),
         }
@@ -50,7 +50,7 @@ impl Group {
     ) -> RedisResult<(Vec<RawEntry>, Option<String>)> {
         let mut claim = self.command("XAUTOCLAIM");
         claim.arg(&self.consumer).arg(millis(idle)).arg(from).arg("COUNT").arg(COUNT);
-        let mut reply = items(self.link.call(&claim)?);
+        let mut reply = items(self.server.call(&claim)?);
         let mut part = || reply.next().unwrap_or_default();
         let (next, mut entries) = (String::from_redis_value(part())?, parse_all(part())?);
         let deleted = Vec::<String>::from_redis_value(part())?;
@@ -60,7 +60,7 @@ impl Group {
 
     pub fn ack(&mut self, ids: &[String]) -> RedisResult<()> {
         for ids in ids.chunks(IDS) {
-            self.link.call(self.command("XACK").arg(ids))?;
+            self.server.call(self.command("XACK").arg(ids))?;
         }
         Ok(())
     }
@@ -70,7 +70,7 @@ impl Group {
         for ids in ids.chunks(IDS) {
             let mut claim = self.command("XCLAIM");
             claim.arg(&self.consumer).arg(0).arg(ids).arg("IDLE").arg(millis(idle)).arg("JUSTID");
-            self.link.call(&claim)?;
+            self.server.call(&claim)?;
         }
         Ok(())
     }
@@ -79,7 +79,7 @@ impl Group {
         let mut read = cmd("XREADGROUP");
         read.arg("GROUP").arg(&self.name).arg(&self.consumer).arg("COUNT").arg(COUNT);
         read.arg("BLOCK").arg(millis(patience).max(1)).arg("STREAMS").arg(&self.stream).arg(after);
-        let stream = items(self.link.call(&read)?).next().unwrap_or_default();
+        let stream = items(self.server.call(&read)?).next().unwrap_or_default();
         parse_all(items(stream).nth(1).unwrap_or_default())
     }
 

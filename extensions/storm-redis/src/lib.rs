@@ -7,7 +7,7 @@ mod consumer;
 mod entry;
 mod fields;
 mod group;
-mod link;
+mod server;
 mod sink;
 mod spout;
 

@@ -10,7 +10,7 @@ use redis::{Cmd, RedisError, cmd};
 use storm_core::{Blocking, Bolt, Context, Execute, Fault, Input, Source, Tracked, Tuple};
 
 use crate::fields;
-use crate::link::{Link, is_outage};
+use crate::server::{Server, is_outage};
 
 /// A pipeline is sent at this size too, so that large tuples do not pile up.
 const MAX_BYTES: usize = 1 << 20;
@@ -34,7 +34,7 @@ pub struct RedisSink<T> {
     make_command: MakeCommand<T>,
     max_size: usize,
     max_age: Duration,
-    link: Option<Link>,
+    server: Option<Server>,
     commands: Vec<u8>,
     receipts: Vec<Tracked<()>>,
     /// In an outage, when to try again.
@@ -52,7 +52,7 @@ impl<T: Tuple> RedisSink<T> {
             make_command: Arc::new(command),
             max_size: 1_000,
             max_age: Duration::from_millis(10),
-            link: None,
+            server: None,
             commands: Vec::new(),
             receipts: Vec::new(),
             resume_at: None,
@@ -84,25 +84,25 @@ impl<T: Tuple> RedisSink<T> {
         }
         // Blocking here is what holds the senders back.
         self.resume_at.take().inspect(|&time| thread::sleep(time - Instant::now()));
-        let link = self.link.as_mut().expect("prepared");
-        let (server, mut receipts) = (link.to_string(), self.receipts.drain(..));
+        let server = self.server.as_mut().expect("prepared");
+        let (address, mut receipts) = (server.to_string(), self.receipts.drain(..));
         let outage = |error: &RedisError| {
-            Fault::transient(format_args!("{server} is unavailable, and will be retried: {error}"))
+            Fault::transient(format_args!("{address} is unavailable, and will be retried: {error}"))
         };
-        let outcome = link.pipeline(&self.commands, receipts.len(), |reply| {
+        let outcome = server.pipeline(&self.commands, receipts.len(), |reply| {
             let receipt = receipts.next().expect("one for each command");
             match reply {
                 Ok(_) => receipt.ack(),
                 Err(error) if is_outage(&error) => receipt.fail_with(outage(&error)),
                 Err(error) => receipt.fail_with(Fault::permanent(format_args!(
-                    "{server} refused the tuple's command: {error}"
+                    "{address} refused the tuple's command: {error}"
                 ))),
             }
         });
         if let Some(fault) = outcome.as_ref().err().map(outage) {
             receipts.for_each(|receipt| receipt.fail_with(fault.clone()));
         }
-        let pause = link.pause_after(&outcome);
+        let pause = server.pause_after(&outcome);
         self.resume_at = outcome.is_err().then(|| Instant::now() + pause);
         self.commands.clear();
     }
@@ -111,7 +111,14 @@ impl<T: Tuple> RedisSink<T> {
 impl<T> Clone for RedisSink<T> {
     fn clone(&self) -> Self {
         let (url, make_command) = (self.url.clone(), self.make_command.clone());
-        Self { url, make_command, link: None, commands: Vec::new(), receipts: Vec::new(), ..*self }
+        Self {
+            url,
+            make_command,
+            server: None,
+            commands: Vec::new(),
+            receipts: Vec::new(),
+            ..*self
+        }
     }
 }
 
@@ -120,7 +127,7 @@ impl<T: Tuple> Bolt for RedisSink<T> {
     type Mode = Blocking;
 
     fn prepare(&mut self, _: &Context) -> Result<(), Fault> {
-        self.link = Some(Link::open(&self.url)?);
+        self.server = Some(Server::open(&self.url)?);
         Ok(())
     }
 

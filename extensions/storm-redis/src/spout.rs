@@ -9,7 +9,7 @@ use storm_local::{Retries, RetryPolicy, RetryStreams, Ticket, Turn};
 use crate::consumer::Consumer;
 use crate::entry::{Entry, RawEntry};
 use crate::group::Group;
-use crate::link::Link;
+use crate::server::Server;
 
 type Streams<T> = RetryStreams<T, RawEntry, Entry>;
 
@@ -131,7 +131,7 @@ impl<T: Tuple> Spout<Ticket<RawEntry>> for StreamSpout<T> {
         let Settings { url, stream, group, consumer, reclaim_after, .. } = self.settings.clone();
         let name = consumer.as_deref().unwrap_or(ctx.component());
         let consumer = format!("{name}-{}", ctx.task_index());
-        let group = Group { link: Link::open(&url)?, stream, name: group, consumer };
+        let group = Group { server: Server::open(&url)?, stream, name: group, consumer };
         self.consumer = Some(Consumer::start(group, reclaim_after, ctx)?);
         Ok(())
     }

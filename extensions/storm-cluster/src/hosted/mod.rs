@@ -21,7 +21,7 @@ use storm_local::worker::{Membership, Plan};
 
 use crate::link::Wiring;
 use crate::nimbus::host_and_port;
-use crate::nimbus::notes::Stage;
+use crate::nimbus::notes::RunState;
 use crate::peer_list::JOIN_TIMEOUT;
 use crate::{ClusterError, Secret};
 use channel::{Channel, Handshake, Input, Notice};
@@ -127,13 +127,13 @@ impl Hosted {
         let known_here = conf.seeds.iter().map(|host| host_and_port(host, conf.nimbus_port));
         let mut registry = Registry::new(known_here.chain(seeds).collect(), conf);
         let events = self.events.lock().take().expect("a process is one worker");
-        let stage = registry.stage_at_start();
-        let failure = if stage.as_ref().is_some_and(Stage::has_ended) {
+        let state = registry.state_at_start();
+        let failure = if state.as_ref().is_some_and(RunState::has_ended) {
             tracing::info!(topology = conf.name, "the run has ended, so this worker stays idle");
             None
         } else {
             let membership =
-                Membership { worker, is_restart: matches!(stage, Some(Stage::Running)) };
+                Membership { worker, is_restart: matches!(state, Some(RunState::Running)) };
             let plan =
                 Plan { name: &conf.name, config: config.workers(workers), topology, membership };
             match self.wire(worker, ports).and_then(|wiring| wiring.start(plan)) {

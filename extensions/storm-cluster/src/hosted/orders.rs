@@ -11,7 +11,7 @@ use super::channel::{Channel, Conf};
 use super::output::{ErrorRelay, exit};
 use crate::link::Node;
 use crate::nimbus::Nimbus;
-use crate::nimbus::notes::{Notes, Parallelism, Stage};
+use crate::nimbus::notes::{Notes, Parallelism, RunState};
 use crate::{ClusterError, Outcome};
 
 const TICK: Duration = Duration::from_millis(250);
@@ -49,12 +49,12 @@ impl Registry {
         Self { seeds, nimbus: None, entry, is_failing: false }
     }
 
-    pub fn stage_at_start(&mut self) -> Option<Stage> {
+    pub fn state_at_start(&mut self) -> Option<RunState> {
         let began = Instant::now();
         loop {
-            let stage = self.ask(|nimbus, entry| entry.notes.read(nimbus));
-            if stage.is_some() || began.elapsed() >= NIMBUS_PATIENCE {
-                return stage;
+            let state = self.ask(|nimbus, entry| entry.notes.read(nimbus));
+            if state.is_some() || began.elapsed() >= NIMBUS_PATIENCE {
+                return state;
             }
             thread::sleep(POLL);
         }
@@ -164,7 +164,7 @@ impl Orders {
     }
 
     fn poll(&mut self) {
-        // A bulletin takes what worker 0 learns to the others. While inactive, it may be down for good.
+        // Worker 0 tells the others what it learns. While inactive, it may be down for good.
         if self.is_killed || (self.worker != 0 && self.is_active) {
             return;
         }
@@ -226,7 +226,7 @@ impl Orders {
     fn record_start(&mut self) {
         if self.worker == 0 && !self.has_recorded_start && self.node.worker.has_begun() {
             let written =
-                self.registry.ask(|nimbus, entry| entry.notes.write(nimbus, &Stage::Running));
+                self.registry.ask(|nimbus, entry| entry.notes.write(nimbus, &RunState::Running));
             self.has_recorded_start = written.is_some();
         }
     }
@@ -245,17 +245,17 @@ impl Orders {
         let was_killed_here =
             status != "KILLED" && outcome.as_ref().is_ok_and(|it| it.end == End::Killed);
         self.registry.ask(|nimbus, Entry { name, notes, .. }| {
-            let stage = match (notes.read::<Stage>(nimbus), outcome) {
+            let state = match (notes.read::<RunState>(nimbus), outcome) {
                 (Err(ClusterError::NotFound(_)), _) => return Ok(()),
                 (Err(error), _) => return Err(error),
-                (Ok(stage), _) if stage.has_ended() => return Ok(()),
-                (Ok(Stage::Submitted), Err(error)) if !has_begun => {
-                    Stage::DidNotStart(error.to_string())
+                (Ok(state), _) if state.has_ended() => return Ok(()),
+                (Ok(RunState::Submitted), Err(error)) if !has_begun => {
+                    RunState::DidNotStart(error.to_string())
                 }
-                (_, Err(error)) => Stage::Failed(error.clone()),
-                (_, Ok(report)) => Stage::Succeeded(Outcome::of(report)),
+                (_, Err(error)) => RunState::Failed(error.clone()),
+                (_, Ok(report)) => RunState::Succeeded(Outcome::of(report)),
             };
-            notes.write(nimbus, &stage)?;
+            notes.write(nimbus, &state)?;
             match &*status {
                 _ if was_killed_here => nimbus.kill(name, 2 * POLL),
                 "ACTIVE" => nimbus.set_active(name, false),

@@ -33,7 +33,7 @@ pub struct Notes(String);
 /// Written by the workers.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Stage {
+pub enum RunState {
     Submitted,
     Running,
     DidNotStart(String),
@@ -56,7 +56,7 @@ pub trait Note: Serialize + DeserializeOwned {
     const NAME: &str;
 }
 
-impl Note for Stage {
+impl Note for RunState {
     const NAME: &str = "stage";
 }
 
@@ -71,7 +71,7 @@ impl Note for Anchor {
     const NAME: &str = "anchor";
 }
 
-impl Stage {
+impl RunState {
     pub fn has_ended(&self) -> bool {
         !matches!(self, Self::Submitted | Self::Running)
     }
@@ -98,7 +98,7 @@ impl Notes {
         parallelism: &Parallelism,
     ) -> Result<(), ClusterError> {
         self.create(nimbus, &Anchor)?;
-        self.create(nimbus, &Stage::Submitted)?;
+        self.create(nimbus, &RunState::Submitted)?;
         self.create(nimbus, parallelism)
     }
 
@@ -167,7 +167,7 @@ impl Notes {
     }
 
     pub fn discard(&self, nimbus: &mut Nimbus) {
-        for key in [self.anchor(), self.key::<Stage>(), self.key::<Parallelism>()] {
+        for key in [self.anchor(), self.key::<RunState>(), self.key::<Parallelism>()] {
             // Whatever is left, the next sweep finds.
             drop(nimbus.call(DeleteBlob { key }));
         }
@@ -201,16 +201,16 @@ mod tests {
         assert!(count == Executors { tasks: 4, executors: 2, edition: 1 });
         let failed = br#"{"version":1,"note":{"failed":{"WorkerLost":{"workers":[1]}}}}"#;
         assert!(
-            matches!(parse(failed), Ok(Stage::Failed(RunError::WorkerLost { workers })) if workers == [1])
+            matches!(parse(failed), Ok(RunState::Failed(RunError::WorkerLost { workers })) if workers == [1])
         );
         let succeeded = br#"{"version":1,"note":{"succeeded":{"end":"InputEnded","drained":true,
             "elapsed":{"secs":2,"nanos":0},"emitted":5,"acked":4,"failed":1}}}"#;
-        assert!(matches!(parse(succeeded), Ok(Stage::Succeeded(Outcome { acked: 4, .. }))));
+        assert!(matches!(parse(succeeded), Ok(RunState::Succeeded(Outcome { acked: 4, .. }))));
     }
 
     #[test]
     fn a_later_format_is_named() {
-        let error = parse::<Stage>(br#"{"version":2,"note":7}"#).err().unwrap();
+        let error = parse::<RunState>(br#"{"version":2,"note":7}"#).err().unwrap();
         assert!(error.contains("format 2"), "{error}");
     }
 }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 use super::seeds::Seeds;
 use crate::hosted::{NOT_SUBMITTED, is_hosted};
 use crate::nimbus::Nimbus;
-use crate::nimbus::notes::{Notes, Stage};
+use crate::nimbus::notes::{Notes, RunState};
 use crate::{ClusterError, Outcome};
 
 const POLL: Duration = Duration::from_millis(500);
@@ -48,9 +48,9 @@ impl Submitted {
             )));
         }
         let mut removed_at = None;
-        self.watch(|nimbus, stage| match stage {
-            Stage::Succeeded(outcome) => Ok(Some(outcome.clone())),
-            Stage::Failed(cause) => {
+        self.watch(|nimbus, state| match state {
+            RunState::Succeeded(outcome) => Ok(Some(outcome.clone())),
+            RunState::Failed(cause) => {
                 Err(ClusterError::Run { name: self.name.clone(), cause: cause.clone().into() })
             }
             _ if removed_at.is_some_and(|at: Instant| at.elapsed() > LAST_WORDS) => {
@@ -100,10 +100,10 @@ impl Submitted {
     /// A topology that cannot start is removed, since Storm would restart it for ever.
     pub(super) fn await_start(&self, timeout: Duration) -> Result<(), ClusterError> {
         let began = Instant::now();
-        let cause = self.watch(|nimbus, stage| {
-            let errors = match stage {
-                Stage::Submitted => nimbus.errors(&self.name)?,
-                Stage::DidNotStart(cause) => return Ok(Some(Some(cause.clone()))),
+        let cause = self.watch(|nimbus, state| {
+            let errors = match state {
+                RunState::Submitted => nimbus.errors(&self.name)?,
+                RunState::DidNotStart(cause) => return Ok(Some(Some(cause.clone()))),
                 _ => return Ok(Some(None)),
             };
             let mut messages = errors.iter().map(|error| error.message.trim());
@@ -130,13 +130,13 @@ impl Submitted {
     /// Polls until `judge` has an answer, following the leader if that changes.
     fn watch<T>(
         &self,
-        mut judge: impl FnMut(&mut Nimbus, &Stage) -> Result<Option<T>, ClusterError>,
+        mut judge: impl FnMut(&mut Nimbus, &RunState) -> Result<Option<T>, ClusterError>,
     ) -> Result<T, ClusterError> {
         let (mut nimbus, mut known, mut failures) =
-            (self.seeds.leader()?, (None, Stage::Submitted), 0);
+            (self.seeds.leader()?, (None, RunState::Submitted), 0);
         loop {
             let mut look = || {
-                let stamp = Some(self.notes.stamp::<Stage>(&mut nimbus)?);
+                let stamp = Some(self.notes.stamp::<RunState>(&mut nimbus)?);
                 if stamp != known.0 {
                     known = (stamp, self.notes.read(&mut nimbus)?);
                 }

@@ -13,12 +13,12 @@ use super::{Block, Polled, Reader};
 const BLOCK_BYTES: usize = 64 << 10;
 const BLOCKS_AHEAD: usize = 4;
 
-type News = Result<Polled<Block>, String>;
+type ReadResult = Result<Polled<Block>, String>;
 
 /// The spout's end of a [`Reader`].
 pub enum Feed {
     /// The thread holds a weak reference to `_wanted`.
-    Thread { news: Receiver<News>, _wanted: Arc<()> },
+    Thread { results: Receiver<ReadResult>, _wanted: Arc<()> },
     /// In a simulation, where a thread would break determinism.
     Inline(Box<dyn Reader>),
 }
@@ -28,43 +28,43 @@ impl Feed {
         if ctx.is_simulated() {
             return Ok(Self::Inline(reader));
         }
-        let ((sender, news), wanted) = (mpsc::sync_channel(BLOCKS_AHEAD), Arc::new(()));
+        let ((sender, results), wanted) = (mpsc::sync_channel(BLOCKS_AHEAD), Arc::new(()));
         let (is_wanted, spout) = (Arc::downgrade(&wanted), ctx.waker());
         // Nothing joins it, since it may be blocked on standard input for ever.
         let thread = thread::Builder::new().name("file-reader".into());
         thread.spawn(move || run(reader, &sender, &is_wanted, &spout))?;
-        Ok(Self::Thread { news, _wanted: wanted })
+        Ok(Self::Thread { results, _wanted: wanted })
     }
 
     /// Never blocks.
     pub fn poll(&mut self) -> Result<Polled<Block>, Fault> {
-        let news = match self {
+        let result = match self {
             Self::Inline(reader) => reader.read(&mut vec![0; BLOCK_BYTES]),
-            Self::Thread { news, .. } => match news.try_recv() {
-                Ok(news) => news,
+            Self::Thread { results, .. } => match results.try_recv() {
+                Ok(result) => result,
                 Err(TryRecvError::Empty) => Ok(Polled::Waiting(Duration::MAX)),
                 Err(TryRecvError::Disconnected) => Err("the reader stopped before the end".into()),
             },
         };
-        news.map_err(Fault::permanent)
+        result.map_err(Fault::permanent)
     }
 }
 
 fn run(
     mut reader: Box<dyn Reader>,
-    sender: &SyncSender<News>,
+    sender: &SyncSender<ReadResult>,
     is_wanted: &Weak<()>,
     spout: &Waker,
 ) {
     let mut buffer = vec![0; BLOCK_BYTES];
     while is_wanted.strong_count() > 0 {
-        let news = reader.read(&mut buffer);
-        if let Ok(Polled::Waiting(time)) = news {
+        let result = reader.read(&mut buffer);
+        if let Ok(Polled::Waiting(time)) = result {
             thread::sleep(time);
             continue;
         }
-        let is_last = !matches!(news, Ok(Polled::Some(_)));
-        _ = sender.send(news);
+        let is_last = !matches!(result, Ok(Polled::Some(_)));
+        _ = sender.send(result);
         spout.wake_by_ref();
         if is_last {
             return;

@@ -4,8 +4,8 @@
 mod block;
 mod feed;
 mod rotation;
+mod sequential;
 mod splitter;
-mod streams;
 mod tail;
 mod tails;
 
@@ -13,8 +13,8 @@ use std::time::Duration;
 
 pub use block::{Block, Mark};
 pub use feed::Feed;
+pub use sequential::Sequential;
 use storm_core::Context;
-pub use streams::Streams;
 pub use tails::Tails;
 
 use crate::Input;

@@ -13,12 +13,12 @@ use std::time::Duration;
 pub use line::Line;
 use line::{Parse, parse_json};
 pub use once::FileSpoutOnce;
-use replaying::{Kept, Task};
+use replaying::{Kept, Streams, Task};
 use storm_core::{Blocking, Context, Failure, Fault, Next, NextTuple, Spout, Tuple};
 use storm_local::{RetryPolicy, Ticket};
 
 use crate::Input;
-use crate::read::{Plan, Streams, Tails};
+use crate::read::{Plan, Sequential, Tails};
 
 /// Emits a tuple for each line of some files, and replays those that fail.
 ///
@@ -90,7 +90,7 @@ impl<T: Tuple> FileSpout<T> {
 
     fn new(inputs: impl IntoIterator<Item: Into<Input>>, parse: Parse<T>) -> Self {
         let inputs = inputs.into_iter().map(Into::into).collect();
-        let plan = Plan { inputs, follows: false, wrap: None, open: Streams::open };
+        let plan = Plan { inputs, follows: false, wrap: None, open: Sequential::open };
         Self { plan, parse, position_file: None, policy: RetryPolicy::default(), task: None }
     }
 }
@@ -109,7 +109,7 @@ impl<T> FileSpout<T> {
 }
 
 impl<T: Tuple> Spout<Ticket<Kept>> for FileSpout<T> {
-    type Outputs = replaying::Streams<T>;
+    type Outputs = Streams<T>;
     type Mode = Blocking;
     const LIMITS_RETRIES: bool = true;
 
@@ -137,7 +137,7 @@ impl<T: Tuple> Spout<Ticket<Kept>> for FileSpout<T> {
     fn ack(
         &mut self,
         ticket: Ticket<Kept>,
-        _: &mut replaying::Streams<T>,
+        _: &mut Streams<T>,
         ctx: &Context,
     ) -> Result<(), Fault> {
         self.task().ack(ticket, ctx);
@@ -148,7 +148,7 @@ impl<T: Tuple> Spout<Ticket<Kept>> for FileSpout<T> {
         &mut self,
         ticket: Ticket<Kept>,
         why: Failure,
-        _: &mut replaying::Streams<T>,
+        _: &mut Streams<T>,
         ctx: &Context,
     ) -> Result<(), Fault> {
         self.task().fail(ticket, why, ctx)
@@ -160,11 +160,7 @@ impl<T: Tuple> Spout<Ticket<Kept>> for FileSpout<T> {
 }
 
 impl<T: Tuple> NextTuple<Ticket<Kept>> for FileSpout<T> {
-    fn next_tuple(
-        &mut self,
-        out: &mut replaying::Streams<T>,
-        ctx: &Context,
-    ) -> Result<Next, Fault> {
+    fn next_tuple(&mut self, out: &mut Streams<T>, ctx: &Context) -> Result<Next, Fault> {
         let parse = self.parse;
         self.task().next_tuple(parse, out, ctx)
     }

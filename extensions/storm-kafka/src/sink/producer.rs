@@ -40,7 +40,7 @@ pub struct Producer {
 struct Deliveries {
     /// The topic and the brokers, in words.
     destination: String,
-    complaint: Mutex<Option<String>>,
+    last_error: Mutex<Option<String>>,
     room: (Mutex<()>, Condvar),
 
     ctx: Context,
@@ -56,7 +56,7 @@ impl Producer {
         }
         let deliveries = Deliveries {
             destination: format!("the topic `{topic}` at {}", kafka.brokers),
-            complaint: Mutex::default(),
+            last_error: Mutex::default(),
             room: Default::default(),
 
             ctx: ctx.clone(),
@@ -65,8 +65,8 @@ impl Producer {
     }
 
     pub fn find_topic(&self, kafka: &Kafka) -> Result<(), Fault> {
-        let complaint = || self.client.context().complaint.lock().take();
-        kafka.find_topic(self.client.client(), &self.topic, complaint).map(drop)
+        let last_error = || self.client.context().last_error.lock().take();
+        kafka.find_topic(self.client.client(), &self.topic, last_error).map(drop)
     }
 
     /// Queues the record, or fails its tuple. Returns whether the producer can still be used.
@@ -131,7 +131,7 @@ impl ClientContext for Deliveries {
         if error.rdkafka_error_code() != Some(Code::AllBrokersDown) {
             let place = &self.destination;
             self.ctx.report_error(format_args!("cannot reach {place}: {reason}; it keeps trying"));
-            *self.complaint.lock() = Some(reason.to_owned());
+            *self.last_error.lock() = Some(reason.to_owned());
         }
     }
 }

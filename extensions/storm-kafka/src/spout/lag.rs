@@ -3,13 +3,13 @@ use std::collections::BTreeMap;
 use rdkafka::Offset;
 use rdkafka::consumer::Consumer;
 
-use super::member::{Client, Marks};
+use super::member::{Client, PartitionOffsets};
 
 /// Publishes how far each partition's commit point is behind its end.
 #[derive(Default)]
 pub struct Lag {
     /// Of every partition that the task has had.
-    ends: Marks,
+    ends: PartitionOffsets,
 }
 
 impl Lag {

@@ -13,10 +13,10 @@ use rdkafka::types::RDKafkaRespErr;
 use rdkafka::{ClientContext, Offset, TopicPartitionList};
 use storm_core::{Context, Fault};
 
+use super::faults;
 use super::inbox::Inbox;
 use super::lease::Lease;
 use super::plan::Plan;
-use super::trouble;
 use crate::cluster;
 
 /// How long a rebalance waits for the tuples in flight, which spares the next owner repeating them.
@@ -26,14 +26,14 @@ const LOOKUP_PAUSE: Duration = Duration::from_millis(500);
 
 pub type Client = BaseConsumer<Member>;
 /// An offset for each of some partitions.
-pub type Marks = BTreeMap<i32, i64>;
+pub type PartitionOffsets = BTreeMap<i32, i64>;
 
 pub struct Member {
     pub plan: Plan,
     pub inbox: Arc<Inbox>,
     pub ctx: Context,
     /// librdkafka's words for the error that was polled last.
-    pub complaint: Mutex<String>,
+    pub last_error: Mutex<String>,
     /// How many partitions the topic had when the task opened.
     pub partitions_at_open: OnceLock<i32>,
     /// Tells the reader to look at the leases again.
@@ -41,13 +41,13 @@ pub struct Member {
     leases: Mutex<Vec<Arc<Lease>>>,
     /// What the group is known to have. It is locked throughout a commit, so that commits never
     /// overtake one another, or outlive their lease.
-    committed: Mutex<Marks>,
+    committed: Mutex<PartitionOffsets>,
 }
 
 impl Member {
     pub fn new(plan: Plan, inbox: Arc<Inbox>, ctx: Context) -> Self {
-        let (complaint, partitions_at_open, has_changed, leases, committed) = Default::default();
-        Self { plan, inbox, ctx, complaint, partitions_at_open, has_changed, leases, committed }
+        let (last_error, partitions_at_open, has_changed, leases, committed) = Default::default();
+        Self { plan, inbox, ctx, last_error, partitions_at_open, has_changed, leases, committed }
     }
 
     /// Logs a fault at once. A permanent one ends the run when the spout is next asked.
@@ -73,17 +73,22 @@ impl Member {
         Ok(list)
     }
 
-    fn list_at(&self, marks: &Marks) -> KafkaResult<TopicPartitionList> {
-        self.list(marks.iter().map(|(&partition, &offset)| (partition, Offset::Offset(offset))))
+    fn list_at(&self, offsets: &PartitionOffsets) -> KafkaResult<TopicPartitionList> {
+        self.list(offsets.iter().map(|(&partition, &offset)| (partition, Offset::Offset(offset))))
     }
 
     /// Asks the brokers for the `Beginning` or `End` of each partition.
-    pub fn edges(&self, client: &Client, partitions: &[i32], edge: Offset) -> KafkaResult<Marks> {
+    pub fn edges(
+        &self,
+        client: &Client,
+        partitions: &[i32],
+        edge: Offset,
+    ) -> KafkaResult<PartitionOffsets> {
         if partitions.is_empty() {
-            return Ok(Marks::new());
+            return Ok(PartitionOffsets::new());
         }
         let asked = self.list(partitions.iter().map(|&partition| (partition, edge)))?;
-        let edges = marks(&client.offsets_for_times(asked, self.plan.kafka.timeout)?)?;
+        let edges = offsets_of(&client.offsets_for_times(asked, self.plan.kafka.timeout)?)?;
         let is_whole = edges.len() == partitions.len();
         is_whole.then_some(edges).ok_or(KafkaError::OffsetFetch(Code::OffsetNotAvailable))
     }
@@ -97,7 +102,7 @@ impl Member {
             return Ok(TopicPartitionList::new());
         }
         let asked = self.list(partitions.iter().map(|&partition| (partition, Offset::Invalid)))?;
-        let committed = marks(&client.committed_offsets(asked, self.plan.kafka.timeout)?)?;
+        let committed = offsets_of(&client.committed_offsets(asked, self.plan.kafka.timeout)?)?;
         // All the records of a partition that was added since are later than "the latest".
         let uncommitted = partitions.iter().filter(|partition| !committed.contains_key(partition));
         let (old, added): (Vec<_>, Vec<_>) =
@@ -120,7 +125,7 @@ impl Member {
     /// Commits every lease that has moved, and waits for the answer.
     pub fn commit(&self, client: &Client) -> KafkaResult<()> {
         let mut committed = self.committed.lock();
-        let mut moved: Marks =
+        let mut moved: PartitionOffsets =
             self.leases().iter().map(|lease| (lease.partition, lease.commit_point())).collect();
         moved.retain(|partition, point| committed.get(partition) != Some(point));
         // Partitions that were lost, as by a session's timeout, may have a new owner already.
@@ -135,7 +140,7 @@ impl Member {
 
     pub fn commit_or_report(&self, client: &Client) {
         if let Err(error) = self.commit(client) {
-            self.report(trouble::of("commit offsets", &error, &self.plan));
+            self.report(faults::of("commit offsets", &error, &self.plan));
         }
     }
 
@@ -146,7 +151,7 @@ impl Member {
             }
             match self.take(client, partitions) {
                 Ok(starts) => break starts,
-                Err(error) => self.report(trouble::of("find its offsets", &error, &self.plan)),
+                Err(error) => self.report(faults::of("find its offsets", &error, &self.plan)),
             }
             self.inbox.await_stop(LOOKUP_PAUSE);
         };
@@ -188,15 +193,15 @@ impl Member {
 }
 
 /// The partitions of `list` that have a real offset.
-pub fn marks(list: &TopicPartitionList) -> KafkaResult<Marks> {
-    let mut marks = Marks::new();
+pub fn offsets_of(list: &TopicPartitionList) -> KafkaResult<PartitionOffsets> {
+    let mut offsets = PartitionOffsets::new();
     for element in list.elements() {
         element.error()?;
         if let Offset::Offset(offset) = element.offset() {
-            marks.insert(element.partition(), offset);
+            offsets.insert(element.partition(), offset);
         }
     }
-    Ok(marks)
+    Ok(offsets)
 }
 
 impl ClientContext for Member {
@@ -205,7 +210,7 @@ impl ClientContext for Member {
     }
 
     fn error(&self, _: KafkaError, reason: &str) {
-        reason.clone_into(&mut self.complaint.lock());
+        reason.clone_into(&mut self.last_error.lock());
     }
 }
 
@@ -220,7 +225,7 @@ impl ConsumerContext for Member {
             _ => self.revoke(client, &partitions),
         };
         if let Err(error) = outcome {
-            self.report(trouble::fatal("follow a rebalance", &error, &self.plan));
+            self.report(faults::fatal("follow a rebalance", &error, &self.plan));
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The spout decodes, emits and settles. Its [`Session`] talks to Kafka on other threads.
 
 mod chunk;
+mod faults;
 mod inbox;
 mod lag;
 mod lease;
@@ -9,7 +10,6 @@ mod offsets;
 mod plan;
 mod reader;
 mod session;
-mod trouble;
 
 use std::fmt::Display;
 use std::sync::Arc;

@@ -13,26 +13,26 @@ use rdkafka::message::{BorrowedMessage, Message};
 use storm_core::Fault;
 
 use super::chunk::Chunk;
+use super::faults;
 use super::lease::Lease;
-use super::member::{Client, Marks, Member, marks};
-use super::trouble;
+use super::member::{Client, Member, PartitionOffsets, offsets_of};
 
 /// The longest wait in one poll, and so the longest that a stop goes unseen.
 const POLL: Duration = Duration::from_millis(50);
 /// A pause discards what librdkafka has prefetched, so shorter backpressure is waited out.
 const PAUSE_AFTER: Duration = Duration::from_secs(1);
-const SURVEY_PERIOD: Duration = Duration::from_millis(250);
+const POSITIONS_PERIOD: Duration = Duration::from_millis(250);
 
 pub struct Reader<'a> {
     client: &'a Client,
     member: &'a Member,
     /// In a bounded run, the end of each partition that has not reached it.
-    ends: Option<Marks>,
+    ends: Option<PartitionOffsets>,
     cursors: BTreeMap<i32, Cursor>,
     /// The chunk that is being filled, and the end of its partition.
     open: Option<(Chunk, i64)>,
     has_room: bool,
-    surveyed_at: Instant,
+    positions_read_at: Instant,
 }
 
 struct Cursor {
@@ -43,9 +43,10 @@ struct Cursor {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(client: &'a Client, ends: Option<Marks>) -> Self {
-        let (member, cursors, surveyed_at) = (client.context(), BTreeMap::new(), Instant::now());
-        Self { client, member, ends, cursors, open: None, has_room: true, surveyed_at }
+    pub fn new(client: &'a Client, ends: Option<PartitionOffsets>) -> Self {
+        let (member, cursors, positions_read_at) =
+            (client.context(), BTreeMap::new(), Instant::now());
+        Self { client, member, ends, cursors, open: None, has_room: true, positions_read_at }
     }
 
     /// Reads until the spout stops.
@@ -59,10 +60,10 @@ impl<'a> Reader<'a> {
                 self.pause(!self.has_room)?;
             }
             self.fill_chunk()?;
-            if self.surveyed_at.elapsed() >= SURVEY_PERIOD {
-                self.survey()?;
+            if self.positions_read_at.elapsed() >= POSITIONS_PERIOD {
+                self.follow_positions()?;
             }
-            if self.ends.as_ref().is_some_and(Marks::is_empty) {
+            if self.ends.as_ref().is_some_and(PartitionOffsets::is_empty) {
                 self.member.inbox.end();
                 break;
             }
@@ -87,10 +88,10 @@ impl<'a> Reader<'a> {
             self.send();
             match polled {
                 Some(Err(KafkaError::PartitionEOF(partition))) => {
-                    self.survey()?;
+                    self.follow_positions()?;
                     self.finish(partition)?;
                 }
-                Some(Err(error)) => self.complain(&error),
+                Some(Err(error)) => self.report(&error),
                 _ => {}
             }
             return Ok(());
@@ -142,9 +143,9 @@ impl<'a> Reader<'a> {
     }
 
     /// Moves past transaction markers and aborted records, which are polled but never returned.
-    fn survey(&mut self) -> KafkaResult<()> {
-        self.surveyed_at = Instant::now();
-        for (partition, position) in marks(&self.client.position()?)? {
+    fn follow_positions(&mut self) -> KafkaResult<()> {
+        self.positions_read_at = Instant::now();
+        for (partition, position) in offsets_of(&self.client.position()?)? {
             self.open = self.begin_chunk(partition);
             if let Some((chunk, end)) = &mut self.open {
                 chunk.next = position.clamp(chunk.next, *end);
@@ -175,27 +176,27 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn complain(&self, error: &KafkaError) {
+    fn report(&self, error: &KafkaError) {
         let positions = self.cursors.iter().map(|(&partition, cursor)| (partition, cursor.next));
         self.member.report(poll_fault(self.client, error, &positions.collect()));
     }
 }
 
 /// The error that a poll has just returned. `positions` says how far each partition has been read.
-fn poll_fault(client: &Client, error: &KafkaError, positions: &Marks) -> Fault {
+fn poll_fault(client: &Client, error: &KafkaError, positions: &PartitionOffsets) -> Fault {
     let member = client.context();
-    let mut cause = std::mem::take(&mut *member.complaint.lock());
+    let mut cause = std::mem::take(&mut *member.last_error.lock());
     if cause.is_empty() {
         cause = error.to_string();
     }
     if error.rdkafka_error_code() == Some(Code::AutoOffsetReset) {
         cause = removed_offset(client, positions).unwrap_or(cause);
     }
-    trouble::in_words("read", error, &cause, &member.plan)
+    faults::in_words("read", error, &cause, &member.plan)
 }
 
 /// librdkafka's error does not say which partition it is about.
-fn removed_offset(client: &Client, positions: &Marks) -> Option<String> {
+fn removed_offset(client: &Client, positions: &PartitionOffsets) -> Option<String> {
     let partitions: Vec<_> = positions.keys().copied().collect();
     let edges = |edge| client.context().edges(client, &partitions, edge).ok();
     let (firsts, ends) = (edges(Offset::Beginning)?, edges(Offset::End)?);

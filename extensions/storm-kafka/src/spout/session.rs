@@ -1,6 +1,6 @@
 //! The life of one task's consumer, and of the two threads that serve it.
 //!
-//! The reader polls. The clerk commits and measures lag, which means waiting for brokers.
+//! The reader polls. The committer commits and measures lag, which means waiting for brokers.
 
 use std::sync::{Arc, mpsc};
 use std::thread::{self, Builder};
@@ -12,12 +12,12 @@ use rdkafka::error::{KafkaResult, RDKafkaErrorCode as Code};
 use storm_core::catch_panic;
 use storm_core::{Context, Fault};
 
+use super::faults;
 use super::inbox::Inbox;
 use super::lag::Lag;
-use super::member::{Client, Marks, Member};
+use super::member::{Client, Member, PartitionOffsets};
 use super::plan::Plan;
 use super::reader::Reader;
-use super::trouble;
 
 const RESERVED: &[(&str, &str)] = &[
     ("group.id", "name the group when you make the spout"),
@@ -30,7 +30,7 @@ const RECOMMIT_PAUSE: Duration = Duration::from_millis(200);
 pub struct Session {
     pub inbox: Arc<Inbox>,
     /// Gets the outcome of the last commit, and is hung up when the consumer has left its group.
-    farewell: mpsc::Receiver<KafkaResult<()>>,
+    last_commit: mpsc::Receiver<KafkaResult<()>>,
 }
 
 impl Session {
@@ -38,41 +38,41 @@ impl Session {
         let inbox = Arc::new(Inbox::new(ctx.waker()));
         let client = connect(plan, inbox.clone(), ctx)?;
         let partitions =
-            plan.kafka.find_topic(client.client(), &plan.topic, || complaint(&client))?;
+            plan.kafka.find_topic(client.client(), &plan.topic, || last_error(&client))?;
         client.context().partitions_at_open.get_or_init(|| partitions);
         let ends = if plan.is_bounded {
             take_share(&client, partitions, ctx).map(Some)
         } else {
             client.subscribe(&[&plan.topic]).map(|()| None)
         };
-        let ends = ends.map_err(|error| trouble::at_start(&error, plan))?;
+        let ends = ends.map_err(|error| faults::at_start(&error, plan))?;
 
-        let (last_commit, farewell) = mpsc::channel();
+        let (sender, last_commit) = mpsc::channel();
         let span = tracing::info_span!("kafka", spout = ctx.component(), task = %ctx.task_id());
         Builder::new().name("kafka-reader".into()).spawn(move || {
             let _entered = span.enter();
             serve(&client, ends);
-            let _ = last_commit.send(commit_last(&client));
+            let _ = sender.send(commit_last(&client));
             drop(client);
         })?;
-        Ok(Self { inbox, farewell })
+        Ok(Self { inbox, last_commit })
     }
 
     /// Commits what has settled, and leaves the group.
     pub fn close(self, plan: &Plan) -> Result<(), Fault> {
         self.inbox.stop();
         let deadline = Instant::now() + plan.kafka.timeout;
-        let cause = match self.farewell.recv_timeout(plan.kafka.timeout) {
+        let cause = match self.last_commit.recv_timeout(plan.kafka.timeout) {
             Ok(Ok(())) => {
                 // If the process ended sooner, the group would wait out this member's session.
-                let _ = self.farewell.recv_timeout(deadline - Instant::now());
+                let _ = self.last_commit.recv_timeout(deadline - Instant::now());
                 return Ok(());
             }
             Ok(Err(error)) => error.to_string(),
             Err(_) => format!("no answer in {:?}", plan.kafka.timeout),
         };
         let remedy = "nothing is lost, but the next run repeats the records since the last commit";
-        Err(Fault::new(trouble::describe("make its last commit", &cause, remedy, plan)))
+        Err(Fault::new(faults::describe("make its last commit", &cause, remedy, plan)))
     }
 }
 
@@ -105,19 +105,19 @@ fn connect(plan: &Plan, inbox: Arc<Inbox>, ctx: &Context) -> Result<Client, Faul
 }
 
 /// Why the brokers could not be reached.
-fn complaint(client: &Client) -> Option<String> {
-    let mut complaint = None;
+fn last_error(client: &Client) -> Option<String> {
+    let mut last_error = None;
     while let Some(Err(error)) = client.poll(Duration::from_millis(10)) {
         if error.rdkafka_error_code() != Some(Code::AllBrokersDown) {
-            complaint = Some(client.context().complaint.lock().clone());
+            last_error = Some(client.context().last_error.lock().clone());
         }
     }
-    complaint
+    last_error
 }
 
 /// Takes every n-th partition for the whole run, and returns their ends. With rebalances, a task
 /// that had said `Done` could be given more.
-fn take_share(client: &Client, partitions: i32, ctx: &Context) -> KafkaResult<Marks> {
+fn take_share(client: &Client, partitions: i32, ctx: &Context) -> KafkaResult<PartitionOffsets> {
     let share: Vec<_> = (0..partitions).skip(ctx.task_index()).step_by(ctx.task_count()).collect();
     let member = client.context();
     let starts = member.take(client, &share)?;
@@ -127,21 +127,23 @@ fn take_share(client: &Client, partitions: i32, ctx: &Context) -> KafkaResult<Ma
     Ok(ends)
 }
 
-/// Runs the reader and the clerk until the spout stops.
-fn serve(client: &Client, ends: Option<Marks>) {
+/// Runs the reader and the committer until the spout stops.
+fn serve(client: &Client, ends: Option<PartitionOffsets>) {
     let member = client.context();
     thread::scope(|scope| {
         let outcome = catch_panic(|| {
-            Builder::new().name("kafka-clerk".into()).spawn_scoped(scope, || keep_books(client))?;
+            Builder::new()
+                .name("kafka-committer".into())
+                .spawn_scoped(scope, || commit_periodically(client))?;
             Ok(Reader::new(client, ends).run()?)
         });
         if let Err(fault) = outcome {
-            member.report(trouble::fatal("read", &fault, &member.plan));
+            member.report(faults::fatal("read", &fault, &member.plan));
         }
     });
 }
 
-fn keep_books(client: &Client) {
+fn commit_periodically(client: &Client) {
     let (member, mut lag) = (client.context(), Lag::default());
     while !member.inbox.await_stop(member.plan.commit_period) {
         member.commit_or_report(client);

@@ -16,8 +16,8 @@ use storm_grouping::Global;
 use storm_macros::{bolt, spout, tuple};
 use tokio::sync::mpsc;
 
-use super::egress::{Outgoing, Surroundings};
-use super::link::Link;
+use super::egress::{HostTopology, Outgoing};
+use super::writer::StormWriter;
 use super::{ServeError, StormTask};
 use crate::values;
 
@@ -27,11 +27,11 @@ const QUEUE_CAPACITY: usize = 64;
 /// A bolt that is about to be served. Declare its inputs and outputs, then [`serve`](Self::serve).
 #[must_use]
 pub struct ServedBolt<B> {
-    around: Surroundings,
+    host: HostTopology,
     bolt: BoltNode<B>,
     arrivals: Stream<Arrival, Addressed>,
     queue: mpsc::Sender<(Arc<str>, Arrival)>,
-    ledger: Arc<Mutex<Ledger>>,
+    unsettled: Arc<Mutex<Unsettled>>,
     /// The local bolt that decodes each of Storm's components and streams.
     ingresses: HashMap<(String, String), Arc<str>>,
 }
@@ -52,16 +52,17 @@ impl StormTask {
         let bolt = builder
             .bolt_with::<B, B>(self.component(), options, move |_| bolt.take().expect("one task"));
 
-        let ledger = Ledger { link: self.link.clone(), ids: HashMap::new(), trees: HashMap::new() };
-        let (ledger, (queue, arrivals)) =
-            (Arc::new(Mutex::new(ledger)), mpsc::channel(QUEUE_CAPACITY));
-        let mut feeder = Some(Feeder { arrivals, ledger: ledger.clone() });
+        let unsettled =
+            Unsettled { writer: self.writer.clone(), ids: HashMap::new(), trees: HashMap::new() };
+        let (unsettled, (queue, arrivals)) =
+            (Arc::new(Mutex::new(unsettled)), mpsc::channel(QUEUE_CAPACITY));
+        let mut feeder = Some(Feeder { arrivals, unsettled: unsettled.clone() });
         let feeder = builder
             .spout_with("__input", Options::default(), move |_| feeder.take().expect("one task"));
-        let emitter = ledger.clone();
+        let emitter = unsettled.clone();
         let deliver = Arc::new(move |outgoing| emitter.lock().emit(outgoing));
-        let (around, ingresses) = (Surroundings::new(self, builder, deliver), HashMap::new());
-        ServedBolt { around, bolt, arrivals: feeder.output(), queue, ledger, ingresses }
+        let (host, ingresses) = (HostTopology::new(self, builder, deliver), HashMap::new());
+        ServedBolt { host, bolt, arrivals: feeder.output(), queue, unsettled, ingresses }
     }
 }
 
@@ -80,14 +81,14 @@ impl<B: Bolt> ServedBolt<B> {
     where
         B: Accepts<T, <B as Bolt>::Mode>,
     {
-        let Surroundings { task, builder, .. } = &mut self.around;
+        let HostTopology { task, builder, .. } = &mut self.host;
         // The bolt sees this name as the component of its `Source`.
         let is_plain = stream == "default" && component != task.component();
         let name = if is_plain { component.to_owned() } else { format!("{component}:{stream}") };
         let fields = task.context.sources.get(component).and_then(|streams| streams.get(stream));
         let ingress = Ingress::<T> {
             fields: fields.cloned(),
-            ledger: self.ledger.clone(),
+            unsettled: self.unsettled.clone(),
             tuples: PhantomData,
         };
         let options = Options::default().queue_capacity(QUEUE_CAPACITY);
@@ -103,7 +104,7 @@ impl<B: Bolt> ServedBolt<B> {
         mut self,
         select: impl FnOnce(&B::Outputs) -> &S,
     ) -> Self {
-        self.around.add_output(self.bolt.stream(select));
+        self.host.add_output(self.bolt.stream(select));
         self
     }
 
@@ -113,14 +114,14 @@ impl<B: Bolt> ServedBolt<B> {
     /// If its streams do not match Storm's, or it meets an error that ends a run. Storm is told.
     pub fn serve(self) -> Result<(), ServeError> {
         if let Some((component, stream)) = self.untyped().first() {
-            return Err(self.around.task.link.complain(ServeError::Mismatch(format!(
+            return Err(self.host.task.writer.report(ServeError::Mismatch(format!(
                 "Storm subscribes it to stream `{stream}` of `{component}`; add an `input` for that"
             ))));
         }
-        let Self { around: Surroundings { task, builder, .. }, queue, ingresses, .. } = self;
+        let Self { host: HostTopology { task, builder, .. }, queue, ingresses, .. } = self;
         let timeout = task.seconds("topology.message.timeout.secs");
         let config = timeout.into_iter().fold(task.config(), Config::message_timeout);
-        let (running, link) = (task.submit(config, builder.build())?, task.link.clone());
+        let (running, writer) = (task.submit(config, builder.build())?, task.writer.clone());
         // This fails only if the run has, which `converse` reports.
         _ = running.activate();
         let handle = move |Delivery { id, comp, stream, tuple }| {
@@ -129,8 +130,8 @@ impl<B: Bolt> ServedBolt<B> {
                     let values = Box::<str>::from(tuple).into();
                     _ = queue.blocking_send((ingress.clone(), Arrival { id, values }));
                 }
-                None if stream == "__heartbeat" => link.sync(),
-                None if stream.starts_with("__") => link.settle("ack", &id),
+                None if stream == "__heartbeat" => writer.sync(),
+                None if stream.starts_with("__") => writer.settle("ack", &id),
                 None => return Err(ServeError::Mismatch(format!("`{stream}` has no `input`"))),
             }
             Ok(())
@@ -139,7 +140,7 @@ impl<B: Bolt> ServedBolt<B> {
     }
 
     fn untyped(&self) -> Vec<(String, String)> {
-        let sources = self.around.task.context.subscriptions.iter();
+        let sources = self.host.task.context.subscriptions.iter();
         sources
             .flat_map(|(source, streams)| streams.keys().map(|it| (source.clone(), it.clone())))
             .filter(|input| !input.1.starts_with("__") && !self.ingresses.contains_key(input))
@@ -165,14 +166,14 @@ struct Arrival {
 
 /// Storm's unsettled tuples. It writes under its own lock, because an emit that is anchored to a
 /// settled tuple would kill Storm's worker.
-struct Ledger {
-    link: Arc<Link>,
+struct Unsettled {
+    writer: Arc<StormWriter>,
     ids: HashMap<Root, String>,
     /// A tuple's tree is known once it has been decoded.
     trees: HashMap<String, Option<Root>>,
 }
 
-impl Ledger {
+impl Unsettled {
     fn identify(&mut self, tree: Root, id: String) {
         if let Some(unsettled) = self.trees.get_mut(&id) {
             *unsettled = Some(tree);
@@ -182,19 +183,19 @@ impl Ledger {
 
     fn emit(&self, Outgoing { stream, values, receipt }: Outgoing) {
         let anchors = receipt.trees().iter().filter_map(|tree| Some(&**self.ids.get(tree)?));
-        self.link.emit(&stream, &values, None, &Vec::from_iter(anchors));
+        self.writer.emit(&stream, &values, None, &Vec::from_iter(anchors));
         receipt.ack();
     }
 
     fn settle(&mut self, command: &str, id: &str) {
         self.trees.remove(id).flatten().and_then(|tree| self.ids.remove(&tree));
-        self.link.settle(command, id);
+        self.writer.settle(command, id);
     }
 }
 
 struct Feeder {
     arrivals: mpsc::Receiver<(Arc<str>, Arrival)>,
-    ledger: Arc<Mutex<Ledger>>,
+    unsettled: Arc<Mutex<Unsettled>>,
 }
 
 #[spout]
@@ -205,28 +206,28 @@ impl Feeder {
             return Next::Sleep(Duration::MAX);
         };
         let id = arrival.id.clone();
-        self.ledger.lock().trees.insert(id.clone(), None);
+        self.unsettled.lock().trees.insert(id.clone(), None);
         out.emit_to_with_id(ctx.tasks_of(&ingress).expect("a component")[0], arrival, id);
         Next::Ready
     }
 
     fn ack(&mut self, id: String) {
-        self.ledger.lock().settle("ack", &id);
+        self.unsettled.lock().settle("ack", &id);
     }
 
     fn fail(&mut self, id: String, why: Failure) {
-        let mut ledger = self.ledger.lock();
+        let mut unsettled = self.unsettled.lock();
         if !matches!(why.reason(), Reason::Failed | Reason::Killed) {
-            ledger.link.error(why);
+            unsettled.writer.error(why);
         }
-        ledger.settle("fail", &id);
+        unsettled.settle("fail", &id);
     }
 }
 
 #[derive(Clone)]
 struct Ingress<T> {
     fields: Option<Vec<String>>,
-    ledger: Arc<Mutex<Ledger>>,
+    unsettled: Arc<Mutex<Unsettled>>,
     tuples: PhantomData<T>,
 }
 
@@ -237,7 +238,7 @@ impl<T: Tuple> Ingress<T> {
         let tuple = values::decode(&RawValue::from_string(values)?, self.fields.as_deref());
         let tuple =
             tuple.map_err(|why| Fault::permanent(format!("Storm's input is unfit: {why}")))?;
-        self.ledger.lock().identify(receipt.trees()[0], id);
+        self.unsettled.lock().identify(receipt.trees()[0], id);
         out.emit(tuple);
         receipt.ack();
         Ok(())

@@ -22,14 +22,14 @@ pub struct Outgoing {
 pub type Deliver = Arc<dyn Fn(Outgoing) + Send + Sync>;
 
 /// The topology around a served component.
-pub struct Surroundings {
+pub struct HostTopology {
     pub task: StormTask,
     pub builder: TopologyBuilder,
     deliver: Deliver,
     outputs: usize,
 }
 
-impl Surroundings {
+impl HostTopology {
     pub fn new(task: StormTask, builder: TopologyBuilder, deliver: Deliver) -> Self {
         Self { task, builder, deliver, outputs: 0 }
     }

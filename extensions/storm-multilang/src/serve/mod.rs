@@ -6,8 +6,8 @@
 mod bolt;
 mod egress;
 mod error;
-mod link;
 mod spout;
+mod writer;
 
 use std::collections::BTreeMap;
 use std::io::{self, BufReader};
@@ -18,7 +18,6 @@ use std::{fs, process, thread};
 
 pub use bolt::ServedBolt;
 pub use error::ServeError;
-use link::Link;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
@@ -26,6 +25,7 @@ pub use spout::ServedSpout;
 use storm_core::topology::Options;
 use storm_core::{Config, Topology};
 use storm_local::{LocalCluster, Running};
+use writer::StormWriter;
 
 use crate::wire;
 
@@ -34,7 +34,7 @@ pub struct StormTask {
     conf: BTreeMap<String, Value>,
     context: StormContext,
     input: wire::Reader<BufReader<io::Stdin>>,
-    link: Arc<Link>,
+    writer: Arc<StormWriter>,
 }
 
 #[derive(Deserialize)]
@@ -73,11 +73,11 @@ impl StormTask {
         let mut input = wire::Reader::new(BufReader::new(io::stdin()));
         let Handshake { conf, context, pid_folder } =
             input.read()?.ok_or_else(|| ServeError::Protocol("there was no handshake".into()))?;
-        let link = Arc::new(Link::take_stdout()?);
+        let writer = Arc::new(StormWriter::take_stdout()?);
         // The supervisor finds the processes to kill there.
         fs::write(pid_folder.join(process::id().to_string()), "")?;
-        link.send(&json!({ "pid": process::id() }));
-        Ok(Self { conf, context, input, link })
+        writer.send(&json!({ "pid": process::id() }));
+        Ok(Self { conf, context, input, writer })
     }
 
     /// The component's id in Storm's topology, by which one program can serve several.
@@ -117,7 +117,7 @@ impl StormTask {
     fn submit(&self, config: Config, topology: Topology) -> Result<Running, ServeError> {
         let name = self.conf("topology.name").and_then(Value::as_str).unwrap_or("storm");
         let submitted = LocalCluster::new().submit_inactive(name, config, topology);
-        submitted.map_err(|error| self.link.complain(error.into()))
+        submitted.map_err(|error| self.writer.report(error.into()))
     }
 
     /// Hands Storm's messages to `handle` until Storm ends this process, or an error does.
@@ -128,7 +128,7 @@ impl StormTask {
         mut handle: impl FnMut(M) -> Result<(), ServeError> + Send + 'static,
         release: impl Fn() + Send + Sync + 'static,
     ) -> Result<(), ServeError> {
-        let Self { mut input, link, .. } = self;
+        let Self { mut input, writer, .. } = self;
         let (verdict, killer) = (Arc::new(OnceLock::new()), running.clone());
         let stop = {
             let verdict = verdict.clone();
@@ -151,6 +151,6 @@ impl StormTask {
         })?;
         // A spout that is done must go on answering, or Storm would restart it.
         let outcome = running.wait().map_err(ServeError::from).and_then(|_| verdict.wait().clone());
-        outcome.map_err(|error| link.complain(error))
+        outcome.map_err(|error| writer.report(error))
     }
 }

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use storm_core::topology::{Grouped, Options, SpoutNode};
 use storm_core::{Fault, Outputs, Spout, TopologyBuilder, TypedOutput};
 
-use super::egress::{Outgoing, Surroundings};
+use super::egress::{HostTopology, Outgoing};
 use super::{ServeError, StormTask};
 
 /// Storm times the tuples out, and may leave them waiting for as long as it likes.
@@ -21,7 +21,7 @@ const WAITING: usize = 64;
 /// [`serve`](Self::serve).
 #[must_use]
 pub struct ServedSpout<O> {
-    around: Surroundings,
+    host: HostTopology,
     spout: SpoutNode<O>,
     waiting: Receiver<Outgoing>,
 }
@@ -48,7 +48,7 @@ impl StormTask {
         let deliver = Arc::new(move |outgoing| {
             queue.send(outgoing).unwrap_or_else(|SendError(outgoing)| turn_back(outgoing));
         });
-        ServedSpout { around: Surroundings::new(self, builder, deliver), spout, waiting }
+        ServedSpout { host: HostTopology::new(self, builder, deliver), spout, waiting }
     }
 }
 
@@ -58,7 +58,7 @@ impl<O: Outputs> ServedSpout<O> {
         mut self,
         select: impl FnOnce(&O) -> &S,
     ) -> Self {
-        self.around.add_output(self.spout.stream(select));
+        self.host.add_output(self.spout.stream(select));
         self
     }
 
@@ -67,10 +67,10 @@ impl<O: Outputs> ServedSpout<O> {
     /// # Errors
     /// If its streams do not match Storm's, or it meets an error that ends a run. Storm is told.
     pub fn serve(self) -> Result<(), ServeError> {
-        let Self { around: Surroundings { task, builder, .. }, waiting, .. } = self;
+        let Self { host: HostTopology { task, builder, .. }, waiting, .. } = self;
         let running = task.submit(task.config().message_timeout(NO_TIMEOUT), builder.build())?;
         let waiting = Arc::new(Mutex::new(Some(waiting)));
-        let (link, steering, unsent) = (task.link.clone(), running.clone(), waiting.clone());
+        let (writer, steering, unsent) = (task.writer.clone(), running.clone(), waiting.clone());
         let (mut unsettled, mut ids) = (HashMap::new(), (0_u64..).map(|id| id.to_string()));
 
         let handle = move |command| {
@@ -80,7 +80,7 @@ impl<O: Outputs> ServedSpout<O> {
                     let next = waiting.lock().as_ref().and_then(|waiting| waiting.try_recv().ok());
                     if let Some(Outgoing { stream, values, receipt }) = next {
                         let id = ids.next().filter(|_| !receipt.trees().is_empty());
-                        link.emit(&stream, &values, id.clone(), &[]);
+                        writer.emit(&stream, &values, id.clone(), &[]);
                         match id {
                             Some(id) => _ = unsettled.insert(id, receipt),
                             None => receipt.ack(),
@@ -93,7 +93,7 @@ impl<O: Outputs> ServedSpout<O> {
                 Command::Activate => _ = steering.activate(),
                 Command::Deactivate => _ = steering.deactivate(),
             }
-            link.sync();
+            writer.sync();
             Ok(())
         };
         let release = move || {

@@ -25,7 +25,7 @@ pub struct Backlog {
 pub struct Entry {
     pub receipt: Tracked<()>,
     /// Why it must fail even if the child acks it.
-    pub doom: Option<Fault>,
+    pub failure: Option<Fault>,
     read_at: Option<Duration>,
 }
 
@@ -37,7 +37,7 @@ impl Backlog {
 
     pub fn push(&mut self, receipt: Tracked<()>) {
         self.sent += 1;
-        self.entries.insert(self.sent, Entry { receipt, doom: None, read_at: None });
+        self.entries.insert(self.sent, Entry { receipt, failure: None, read_at: None });
     }
 
     pub fn has_unread(&self) -> bool {
@@ -60,8 +60,8 @@ impl Backlog {
         self.entries.get(&id)
     }
 
-    pub fn doom(&mut self, id: u64, fault: &Fault) {
-        self.entries.entry(id).and_modify(|entry| entry.doom = Some(fault.clone()));
+    pub fn mark_failed(&mut self, id: u64, fault: &Fault) {
+        self.entries.entry(id).and_modify(|entry| entry.failure = Some(fault.clone()));
     }
 
     pub fn mark_read(&mut self, up_to: u64, now: Duration) {
@@ -98,7 +98,7 @@ impl Backlog {
         for (id, entry) in std::mem::take(&mut self.entries) {
             let is_suspect = may_be_at_fault && id <= self.read + 1;
             let fault = if is_suspect { cause } else { &excuse };
-            entry.receipt.fail_with(entry.doom.unwrap_or_else(|| fault.clone()));
+            entry.receipt.fail_with(entry.failure.unwrap_or_else(|| fault.clone()));
         }
     }
 }

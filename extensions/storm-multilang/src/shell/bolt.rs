@@ -9,7 +9,7 @@ use storm_core::{Blocking, Bolt, Context, End, Execute, Fault, Input, Source, Tu
 use storm_local::RetryPolicy;
 
 use super::handshake::stream_name;
-use super::session::{Session, Trouble};
+use super::session::{Session, SessionError};
 use super::streams::Relay;
 use super::{Shell, ShellStreams};
 use crate::values;
@@ -66,12 +66,12 @@ impl<O: ShellStreams<()>> ShellBolt<O> {
         let Some(session) = &mut self.session else { return false };
         match session.step(patience, out, ctx) {
             Ok(has_heard) => return has_heard,
-            Err(Trouble::Died(cause)) => {
+            Err(SessionError::Died(cause)) => {
                 self.failed_starts *= u32::from(!session.is_ready());
                 ctx.report_error(format_args!("{}. It will be replaced", session.abandon(cause)));
                 self.session = None;
             }
-            Err(Trouble::Fatal(cause)) => {
+            Err(SessionError::Fatal(cause)) => {
                 self.fatal.get_or_insert(cause);
                 ctx.waker().wake();
             }

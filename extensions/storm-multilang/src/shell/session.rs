@@ -30,7 +30,7 @@ pub struct Session {
     tick_at: Duration,
     is_tick_unread: bool,
     /// The child's latest error, until it fails a tuple for it.
-    complaint: Option<String>,
+    last_error: Option<String>,
     /// The error that it has failed a tuple for since its last ack, which would explain its death.
     explanation: Option<String>,
     pulse: Duration,
@@ -38,7 +38,7 @@ pub struct Session {
     message_timeout: Duration,
 }
 
-pub enum Trouble {
+pub enum SessionError {
     Died(Fault),
     /// Output was lost, and no replay can make up for it.
     Fatal(Fault),
@@ -65,7 +65,7 @@ impl Session {
             heartbeat_at: Duration::ZERO,
             tick_at: Duration::ZERO,
             is_tick_unread: false,
-            complaint: None,
+            last_error: None,
             explanation: None,
             pulse: shell.pulse(),
             tick_period: ctx.graph().component(ctx.component()).and_then(|own| own.options.tick),
@@ -141,9 +141,9 @@ impl Session {
         patience: Duration,
         out: &mut O,
         ctx: &Context,
-    ) -> Result<bool, Trouble> {
+    ) -> Result<bool, SessionError> {
         let message = match self.early.pop_front() {
-            None => self.child.hear(patience).map_err(Trouble::Died)?,
+            None => self.child.hear(patience).map_err(SessionError::Died)?,
             early => early,
         };
         let now = self.child.age();
@@ -159,7 +159,7 @@ impl Session {
                 self.backlog.mark_read(self.heartbeats.pop_front().unwrap_or(0), now);
                 self.backlog.expire(self.message_timeout, now);
             }
-            Verb::Error => ctx.report_error(self.complaint.insert(message.text())),
+            Verb::Error => ctx.report_error(self.last_error.insert(message.text())),
             Verb::Log | Verb::Other => {}
         }
         Ok(true)
@@ -185,7 +185,7 @@ impl Session {
         now: Duration,
         out: &mut O,
         ctx: &Context,
-    ) -> Result<(), Trouble> {
+    ) -> Result<(), SessionError> {
         let named = || message.anchors().iter().filter(|&id| id != TICK_ID);
         let mut ids: Vec<u64> = named().filter_map(|id| id.parse().ok()).collect();
         ids.retain(|&id| self.backlog.get(id).is_some());
@@ -201,8 +201,8 @@ impl Session {
         let forwarded = self.relay.forward(message, (&anchors, None), out, ctx);
         self.relay.answer(message, &self.child);
         match forwarded.map_err(Fault::permanent) {
-            Err(fault) if ids.is_empty() => return Err(Trouble::Fatal(fault)),
-            Err(fault) => ids.iter().for_each(|&id| self.backlog.doom(id, &fault)),
+            Err(fault) if ids.is_empty() => return Err(SessionError::Fatal(fault)),
+            Err(fault) => ids.iter().for_each(|&id| self.backlog.mark_failed(id, &fault)),
             Ok(()) => {}
         }
         Ok(())
@@ -212,9 +212,9 @@ impl Session {
         self.is_tick_unread &= message.input_id() != TICK_ID;
         let entry = message.input_id().parse().ok().and_then(|id| self.backlog.take(id, now));
         let Some(entry) = entry else { return };
-        let (has_failed, complaint) = (message.command == Verb::Fail, self.complaint.take());
-        self.explanation = complaint.clone().or(self.explanation.take()).filter(|_| has_failed);
-        match entry.doom.or(complaint.filter(|_| has_failed).map(Fault::new)) {
+        let (has_failed, last_error) = (message.command == Verb::Fail, self.last_error.take());
+        self.explanation = last_error.clone().or(self.explanation.take()).filter(|_| has_failed);
+        match entry.failure.or(last_error.filter(|_| has_failed).map(Fault::new)) {
             Some(fault) => entry.receipt.fail_with(fault),
             None if has_failed => entry.receipt.fail(),
             None => entry.receipt.ack(),

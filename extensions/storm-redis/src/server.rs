@@ -18,13 +18,13 @@ const OUTAGES: [&str; 8] =
     ["BUSY", "LOADING", "MASTERDOWN", "MISCONF", "NOAUTH", "NOREPLICAS", "OOM", "READONLY"];
 
 /// It shows as its address, which has no password.
-pub struct Link {
+pub struct Server {
     client: Client,
     connection: Option<Connection>,
     failures: u32,
 }
 
-impl Link {
+impl Server {
     /// Connects at once, so that a wrong address or password is an error at the start.
     pub fn open(url: &str) -> Result<Self, Fault> {
         let client = client(url).map_err(|error| {
@@ -33,11 +33,11 @@ impl Link {
                  and percent-encode the password"
             ))
         })?;
-        let mut link = Self { client, connection: None, failures: 0 };
-        match link.call(&redis::cmd("PING")) {
-            Ok(_) => Ok(link),
+        let mut server = Self { client, connection: None, failures: 0 };
+        match server.call(&redis::cmd("PING")) {
+            Ok(_) => Ok(server),
             Err(error) => Err(Fault::new(format_args!(
-                "cannot reach {link}: {error}; check that it is running, and the URL and password"
+                "cannot reach {server}: {error}; check that it is running, and the URL and password"
             ))),
         }
     }
@@ -86,7 +86,7 @@ impl Link {
     }
 }
 
-impl fmt::Display for Link {
+impl fmt::Display for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Redis at {}", self.client.get_connection_info().addr())
     }

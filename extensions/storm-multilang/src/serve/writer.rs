@@ -10,7 +10,7 @@ use super::ServeError;
 use crate::values::Values;
 use crate::wire;
 
-pub struct Link(Mutex<Box<dyn Write + Send>>);
+pub struct StormWriter(Mutex<Box<dyn Write + Send>>);
 
 #[derive(Serialize)]
 struct Emit<'a> {
@@ -24,7 +24,7 @@ struct Emit<'a> {
     need_task_ids: bool,
 }
 
-impl Link {
+impl StormWriter {
     /// Keeps standard output for the protocol, where one `println!` would kill Storm's worker.
     #[cfg(unix)]
     pub fn take_stdout() -> io::Result<Self> {
@@ -60,7 +60,7 @@ impl Link {
         self.send(&json!({ "command": "error", "msg": error.to_string() }));
     }
 
-    pub fn complain(&self, error: ServeError) -> ServeError {
+    pub fn report(&self, error: ServeError) -> ServeError {
         self.error(&error);
         error
     }

@@ -8,13 +8,13 @@ use super::block::Identity;
 use super::splitter::Splitter;
 use super::{Block, Mark, Opened, Plan, Polled, Reader};
 
-pub struct Streams {
+pub struct Sequential {
     plan: Plan,
     input: usize,
     open: Option<(Box<dyn Read + Send>, Splitter)>,
 }
 
-impl Streams {
+impl Sequential {
     pub fn open(plan: Plan, _: Vec<Option<Mark>>, _: &Context) -> Opened {
         // A wrong name is refused now, not after the files before it have been read.
         for input in &plan.inputs {
@@ -43,7 +43,7 @@ impl Streams {
     }
 }
 
-impl Reader for Streams {
+impl Reader for Sequential {
     fn read(&mut self, buffer: &mut [u8]) -> Result<Polled<Block>, String> {
         if self.input == self.plan.inputs.len() {
             return Ok(Polled::Ended);

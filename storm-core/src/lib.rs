@@ -36,8 +36,8 @@ pub use output::{DefaultStream, Direct, Out, Output, Outputs, SpoutOut, TypedOut
 pub use spout::{Next, NextTuple, NextTupleAsync, Spout};
 pub use storm_acker::Root;
 pub use topology::{Topology, TopologyBuilder};
-pub use tracked::{Anchor, IntoAnchor, Tracked};
-pub use tuple::{AnyTuple, Field, FieldSpec, Tuple};
+pub use tracked::{Anchor, Anchors, IntoAnchor, Tracked};
+pub use tuple::{AnyTuple, Field, FieldSpec, Serde, Tuple};
 
 /// The names that spouts, bolts and custom groupings use.
 pub mod prelude {

@@ -91,7 +91,37 @@ impl<T: fmt::Debug> fmt::Debug for Tracked<T> {
 #[derive(Clone, Copy)]
 pub struct Anchor<'a>(pub(crate) &'a Claim);
 
-/// What [`Out::emit_anchored`](crate::Out::emit_anchored) accepts as an anchor.
+/// What [`Out::emit_anchored`](crate::Out::emit_anchored) accepts: one borrowed [`Tracked`] input,
+/// or any collection of them.
+#[diagnostic::on_unimplemented(
+    message = "a tuple cannot be anchored to `{Self}`",
+    note = "anchor to borrowed `Tracked` inputs, as in `&a`, `[&a, &b]` or `[a.anchor(), b.anchor()]`"
+)]
+pub trait Anchors<'a> {
+    /// Makes the anchors.
+    fn into_anchors(self) -> impl Iterator<Item = Anchor<'a>>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<'a, I: IntoIterator<Item: IntoAnchor<'a>>> Anchors<'a> for I {
+    fn into_anchors(self) -> impl Iterator<Item = Anchor<'a>> {
+        self.into_iter().map(IntoAnchor::into_anchor)
+    }
+}
+
+impl<'a, T> Anchors<'a> for &'a Tracked<T> {
+    fn into_anchors(self) -> impl Iterator<Item = Anchor<'a>> {
+        std::iter::once(self.anchor())
+    }
+}
+
+impl<'a> Anchors<'a> for Anchor<'a> {
+    fn into_anchors(self) -> impl Iterator<Item = Anchor<'a>> {
+        std::iter::once(self)
+    }
+}
+
+/// One item of a collection of [`Anchors`].
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an anchor",
     note = "anchor to a borrowed `Tracked` input, as in `[&a, &b]` or `[a.anchor(), b.anchor()]`"

@@ -49,10 +49,13 @@ use proc_macro::TokenStream;
 
 /// Makes a struct or enum a tuple, or a part of one.
 ///
-/// It derives `Clone`, `Debug` and serde's traits, so `#[serde(..)]` attributes work. Your own
-/// `#[derive]`s may repeat those.
+/// It derives `Clone`, `Debug` and serde's traits. Your own `#[derive]`s may repeat those.
+/// `#[serde(..)]` attributes shape what connectors read and write. They do not touch the encoding
+/// between workers, which is generated from the fields. Type parameters must be tuples.
 ///
 /// - `#[redact]` on a field keeps its value out of `Debug`, and so out of the log.
+/// - `#[tuple(skip)]` on a field leaves it out of the encoding, of serde and of the type's key. In
+///   another worker it is `Default::default()`, or what its `#[serde(default = "..")]` returns.
 /// - `#[tuple(key)]` also lets fields of this type be grouping keys.
 #[proc_macro_attribute]
 pub fn tuple(args: TokenStream, item: TokenStream) -> TokenStream {
@@ -106,6 +109,7 @@ pub fn bolt(args: TokenStream, item: TokenStream) -> TokenStream {
 /// Options are the methods of `storm_core::topology::Options`, as in `(executors = 2, tasks = 4)`.
 /// The groupings are `shuffle`, `local_or_shuffle`, `fields(a, b)`, `partial_key(a)`, `all`,
 /// `global`, `none`, `direct` and `custom(expr)`. All but the last two need `storm-grouping`.
+/// A field may be nested, as in `fields(payer.card)`, or a position, as in `fields(0)`.
 /// `fields(self)` makes the whole tuple the key.
 #[proc_macro]
 pub fn topology(input: TokenStream) -> TokenStream {

@@ -1,9 +1,13 @@
+mod containers;
 #[cfg(all(target_arch = "x86_64", target_pointer_width = "64", not(miri)))]
 mod inline;
+#[cfg(feature = "serde_json")]
+mod json;
+mod known;
 
 use std::hint::select_unpredictable;
 
-use crate::CompactString;
+use compact_str::CompactString;
 
 /// A value that a fields or partial-key grouping can route by.
 ///
@@ -27,8 +31,9 @@ use crate::CompactString;
 #[diagnostic::on_unimplemented(
     message = "a field of type `{Self}` cannot be a grouping key",
     label = "cannot be a key",
-    note = "keys are integers, `bool`, `char`, strings, and `Vec` or `Option` of keys",
-    note = "to make your own type a key, mark it `#[tuple(key)]` or implement `Key`"
+    note = "keys are integers, `bool`, `char`, strings, times, addresses, UUIDs, and pairs or collections of keys",
+    note = "to make your own type a key, mark it `#[tuple(key)]` or implement `Key`",
+    note = "for a float or another crate's type, group by a field that holds its text or a whole number"
 )]
 pub trait Key {
     /// Keys of one kind reach the same task when their values are equal, so a bolt may join them.
@@ -55,6 +60,15 @@ pub trait Key {
 /// Integers, `bool`, `char` and task ids are numbers, sign-extended if they are signed; 128-bit ones
 /// are their low, then their high half. Strings are their UTF-8 bytes. A `Vec` or `Option` is its
 /// length, then its items. Several fields are written in order, after an enum's variant index.
+///
+/// | Key | Written as |
+/// |---|---|
+/// | A pair, or the like | Its parts in order, as several fields are |
+/// | An array, a slice or a `VecDeque` | A `Vec` |
+/// | `Box`, `Arc`, `Cow`, [`Serde`](crate::Serde) | What it holds |
+/// | A set or map | Its length, then the wrapping sum of the hashes of its items, or of its (key, value) pairs |
+/// | A time, address or UUID | The [numbers that stand for it](crate::codec::schema::Type::Known). One with a time zone is its `Timestamp` |
+/// | A JSON value | 0 for null; 1 and a `bool`; 2 and an integer as an `i128`; 3 and the bits of a float, with -0 as 0; 4 and text; 5 and an array as a `Vec`; 6, an object's length, its keys in order, then their values |
 #[derive(Clone, Debug)]
 pub struct KeyHasher(u64);
 
@@ -163,27 +177,3 @@ keys!(CompactString => String, |text, hasher| cfg_select! {
     _ => hasher.write_bytes(text.as_bytes()),
 });
 keys!(crate::TaskId => Self, |task, hasher| hasher.write_number(task.number().into()));
-
-#[inline]
-fn write_items<K: Key>(items: &[K], hasher: &mut KeyHasher) {
-    hasher.write_number(items.len() as u64);
-    items.iter().for_each(|item| item.write_key(hasher));
-}
-
-#[diagnostic::do_not_recommend]
-impl<K: Key> Key for Vec<K> {
-    type Kind = Vec<K::Kind>;
-
-    fn write_key(&self, hasher: &mut KeyHasher) {
-        write_items(self, hasher);
-    }
-}
-
-#[diagnostic::do_not_recommend]
-impl<K: Key> Key for Option<K> {
-    type Kind = Option<K::Kind>;
-
-    fn write_key(&self, hasher: &mut KeyHasher) {
-        write_items(self.as_slice(), hasher);
-    }
-}

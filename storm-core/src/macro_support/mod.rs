@@ -1,5 +1,7 @@
 //! What generated code calls. Not a public interface.
 
+pub mod fields;
+
 use std::any::Any;
 use std::error::Error;
 use std::fmt::{Debug, Display};

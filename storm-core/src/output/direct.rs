@@ -5,7 +5,7 @@ use crate::engine::exchange::buffer::AnyBuffer;
 use crate::engine::lineage::span::Roots;
 use crate::engine::lineage::trees::AnyTrees;
 use crate::topology::{Addressed, Stream};
-use crate::{IntoAnchor, TaskId, Tuple};
+use crate::{Anchors, TaskId, Tuple};
 
 /// A spout's or bolt's stream on which the sender names each tuple's task.
 ///
@@ -37,14 +37,9 @@ impl<T: Tuple, Id: Send + 'static> Direct<T, Id> {
     }
 
     /// Emits a tuple that joins the trees of all the anchors from a bolt to `task`.
-    pub fn emit_to_anchored<'a>(
-        &mut self,
-        task: TaskId,
-        anchors: impl IntoIterator<Item: IntoAnchor<'a>>,
-        tuple: T,
-    ) {
+    pub fn emit_to_anchored<'a>(&mut self, task: TaskId, anchors: impl Anchors<'a>, tuple: T) {
         // Collected first, so that a panic in the iterator leaves no address without its tuple.
-        let anchors: Vec<_> = anchors.into_iter().map(IntoAnchor::into_anchor).collect();
+        let anchors: Vec<_> = anchors.into_anchors().collect();
         self.0.buffer.address(task);
         self.0.buffer.push_anchored(anchors.into_iter(), tuple);
     }

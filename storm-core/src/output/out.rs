@@ -2,7 +2,7 @@ use super::{Output, TypedOutput};
 use crate::engine::exchange::buffer::{AnyBuffer, OutputBuffer};
 use crate::engine::lineage::span::Roots;
 use crate::topology::{Grouped, Stream};
-use crate::{IntoAnchor, Tuple};
+use crate::{Anchors, Tuple};
 
 /// A bolt's stream of `T` tuples.
 pub struct Out<T>(OutputBuffer<T>);
@@ -21,12 +21,8 @@ impl<T: Tuple> Out<T> {
     }
 
     /// Emits a tuple that joins the trees of all the anchors.
-    pub fn emit_anchored<'a>(
-        &mut self,
-        anchors: impl IntoIterator<Item: IntoAnchor<'a>>,
-        tuple: T,
-    ) {
-        self.0.push_anchored(anchors.into_iter().map(IntoAnchor::into_anchor), tuple);
+    pub fn emit_anchored<'a>(&mut self, anchors: impl Anchors<'a>, tuple: T) {
+        self.0.push_anchored(anchors.into_anchors(), tuple);
     }
 }
 

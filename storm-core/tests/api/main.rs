@@ -2,7 +2,9 @@
 
 mod by_hand;
 mod checks;
+mod codec;
 mod config;
 mod declarations;
+mod everyday_keys;
 mod faults;
 mod keys;

@@ -184,7 +184,7 @@ fn an_unwired_stream_is_refused_unless_discarded() {
 fn tuples_are_serialised_only_between_workers() {
     #[tuple]
     struct Fragile {
-        #[serde(skip)]
+        #[tuple(skip)]
         survives: bool,
     }
 
@@ -203,13 +203,11 @@ fn tuples_are_serialised_only_between_workers() {
 #[test]
 fn a_tuple_that_cannot_cross_workers_ends_the_run() {
     #[tuple]
-    #[serde(untagged)]
-    enum Vague {
-        Number(u64),
-    }
+    struct Chain(Option<Box<Chain>>);
 
+    let chain = (0..300).fold(Chain(None), |rest, _| Chain(Some(Box::new(rest))));
     let topology = topology! {
-        spout source = Reliable::iter([Vague::Number(1)]);
+        spout source = Reliable::iter([chain]);
         bolt sink = Sink;
         source => sink by shuffle;
     };

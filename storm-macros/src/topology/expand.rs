@@ -4,8 +4,9 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Expr, ExprBlock, ExprClosure, Member, ReturnType, Stmt, parse_quote};
+use syn::{Expr, ExprBlock, ExprClosure, ReturnType, Stmt, parse_quote};
 
+use super::key_field::KeyField;
 use super::parse::{Argument, Component, Edge, Stream, Topology};
 use crate::support::{Dependency, generated, local, mentions};
 
@@ -154,25 +155,24 @@ fn select_key(
     groupings: &Dependency,
     topology: &Topology,
     at: usize,
-    fields: &[Member],
+    fields: &[KeyField],
 ) -> TokenStream {
     let selectors = fields.iter().map(|field| {
-        let place = generated(field.span());
+        let place = generated(field.span);
         let (link, tuple) = (numbered("link", at, place), local("tuple", place));
         let path = groupings.at(place);
-        let name = match field {
-            Member::Named(name) => name.unraw().to_string(),
-            Member::Unnamed(position) => position.index.to_string(),
+        let (name, members) = (field.name(), &field.members);
+        let value = match members[..] {
+            [] => quote!(#tuple),
+            _ => quote_spanned!(place=> &#tuple #(.#members)*),
         };
-        let value =
-            if name == "self" { quote!(#tuple) } else { quote_spanned!(place=> &#tuple.#field) };
         quote_spanned! {place=>
             #path::field(#name, #path::macro_support::getter(&#link, |#tuple| #value))
         }
     });
     let selector = selectors.reduce(|key, more| quote!(#key.and(#more)));
 
-    let (edge, place) = (&topology.edges[at], generated(fields[0].span()));
+    let (edge, place) = (&topology.edges[at], generated(fields[0].span));
     let key = numbered("key", at, place);
     let is_rival = |other: &Edge| {
         other.grouping == "fields" && topology.position(&other.to) == topology.position(&edge.to)

@@ -3,8 +3,9 @@
 use proc_macro2::Ident;
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
-use syn::{Expr, Member, Token, parenthesized, token};
+use syn::{Expr, Token, parenthesized, token};
 
+use super::key_field::KeyField;
 use crate::support::{Kind, suggest};
 
 const GROUPINGS: [&str; 9] = [
@@ -57,7 +58,7 @@ pub struct Edge {
 /// What follows a grouping's name.
 pub enum Argument {
     None,
-    Key(Vec<Member>),
+    Key(Vec<KeyField>),
     Custom(Box<Expr>),
 }
 
@@ -176,7 +177,7 @@ impl Edge {
                 let mut fields = Vec::new();
                 if has_list {
                     parenthesized!(list in input);
-                    fields.extend(list.parse_terminated(key_field, Token![,])?);
+                    fields.extend(list.parse_terminated(KeyField::parse, Token![,])?);
                 }
                 if fields.is_empty() {
                     return wrong(format!("`{name}` needs a field, as in `{name}(word)`"));
@@ -195,14 +196,5 @@ impl Edge {
             }
         };
         Ok(Self { feedback, from, to, grouping, argument })
-    }
-}
-
-/// A field of the tuple, or `self` for the whole of it.
-fn key_field(input: ParseStream<'_>) -> syn::Result<Member> {
-    if input.peek(Token![self]) {
-        input.call(Ident::parse_any).map(Member::Named)
-    } else {
-        input.parse()
     }
 }

@@ -5,6 +5,9 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Data, DeriveInput, Generics, parse_quote};
 
+use super::attributes::Serde;
+use super::codec::Codec;
+use super::forms;
 use super::shape::{Field, Shape};
 use crate::support::{Dependency, written};
 
@@ -30,11 +33,16 @@ pub fn serde(core: &Dependency, input: &DeriveInput, lacks: impl Fn(&str) -> boo
     }
 }
 
-fn impl_header(input: &DeriveInput, name: TokenStream, bounds: TokenStream) -> TokenStream {
-    let mut generics: Generics = input.generics.clone();
+fn bounded(input: &DeriveInput, bounds: TokenStream) -> Generics {
+    let mut generics = input.generics.clone();
     for param in input.generics.type_params().map(|param| &param.ident) {
         generics.make_where_clause().predicates.push(parse_quote!(#param: #bounds));
     }
+    generics
+}
+
+fn impl_header(input: &DeriveInput, name: TokenStream, bounds: TokenStream) -> TokenStream {
+    let generics = bounded(input, bounds);
     let (ident, (params, arguments, clause)) = (&input.ident, generics.split_for_impl());
     quote!(#[automatically_derived] impl #params #name for #ident #arguments #clause)
 }
@@ -66,12 +74,8 @@ pub fn debug(input: &DeriveInput, shapes: &[Shape]) -> TokenStream {
 }
 
 pub fn tuple(core: &Dependency, input: &DeriveInput, shapes: &[Shape]) -> TokenStream {
-    let serde = quote!(#core::macro_support::serde);
-    let bounds = quote! {
-        ::core::clone::Clone + ::core::fmt::Debug + ::core::marker::Send
-            + #serde::Serialize + #serde::de::DeserializeOwned + 'static
-    };
-    let header = impl_header(input, quote!(#core::Tuple), bounds);
+    let header = impl_header(input, quote!(#core::Tuple), quote!(#core::Tuple));
+    let codec = Codec::new(core, input, shapes).functions();
     let fields = if matches!(input.data, Data::Struct(_)) { &shapes[0].fields[..] } else { &[] };
     let specs = fields.iter().map(|Field { name, cfgs, ty, redacted, .. }| {
         let type_name = written(ty);
@@ -89,17 +93,43 @@ pub fn tuple(core: &Dependency, input: &DeriveInput, shapes: &[Shape]) -> TokenS
         }
     });
     quote! {
+        #[allow(unused_variables)]
         #header {
             const FIELDS: &'static [#core::FieldSpec] = &[#(#specs),*];
 
-            #[allow(unused_imports, unused_variables)]
+            #[allow(unused_imports)]
             fn field_at(&self, position: usize) -> ::core::option::Option<#core::Field<'_>> {
                 use #core::macro_support::{KeyField as _, OtherField as _};
                 let positions = &mut (0_usize..);
                 #(#lookups)*
                 ::core::option::Option::None
             }
+
+            #codec
         }
+    }
+}
+
+/// The function for each field's form, and the mark of a type that serde can alter.
+pub fn forms(core: &Dependency, input: &DeriveInput, shapes: &[Shape]) -> TokenStream {
+    let functions = shapes.iter().flat_map(|shape| {
+        let cfgs = &shape.cfgs;
+        shape.sent().map(|field| forms::function(core, field)).map(move |it| quote!(#cfgs #it))
+    });
+    let can_alter = |shape: &Shape| {
+        shape.serde.can_alter() || shape.sent().any(|field| field.serde.can_alter())
+    };
+    let is_altered = Serde::read(&input.attrs).can_alter() || shapes.iter().any(can_alter);
+    let mark = is_altered.then(|| {
+        let header =
+            impl_header(input, quote!(#core::macro_support::fields::AlteredBySerde), quote!());
+        quote!(#header {})
+    });
+    let generics = bounded(input, quote!(#core::Tuple));
+    let (ident, (params, arguments, clause)) = (&input.ident, generics.split_for_impl());
+    quote! {
+        impl #params #ident #arguments #clause { #(#functions)* }
+        #mark
     }
 }
 
@@ -110,7 +140,7 @@ pub fn key(core: &Dependency, input: &DeriveInput, shapes: &[Shape]) -> TokenStr
         let pattern = shape.pattern();
         let variant =
             matches!(input.data, Data::Enum(_)).then(|| quote!(#hasher.write_number(#variant);));
-        let writes = shape.fields.iter().map(|Field { cfgs, ty, binding, .. }| {
+        let writes = shape.sent().map(|Field { cfgs, ty, binding, .. }| {
             quote_spanned!(ty.span()=> #cfgs <#ty as #core::Key>::write_key(#binding, #hasher);)
         });
         quote!(#pattern => { #variant #(#writes)* })
@@ -120,6 +150,7 @@ pub fn key(core: &Dependency, input: &DeriveInput, shapes: &[Shape]) -> TokenStr
             type Kind = Self;
 
             #[inline]
+            #[allow(unused_variables)]
             fn write_key(&self, #hasher: &mut #core::KeyHasher) {
                 match *self { #(#arms)* }
             }

@@ -1,6 +1,9 @@
 //! `#[tuple]`.
 
+mod attributes;
+mod codec;
 mod derives;
+mod forms;
 mod impls;
 mod shape;
 
@@ -35,7 +38,7 @@ fn try_expand(
     is_key: bool,
     errors: &mut Errors,
 ) -> syn::Result<TokenStream> {
-    let shapes = shape::read(input)?;
+    let shapes = shape::read(input, errors)?;
     let core = Dependency::core()?;
     if let Some(lifetime) = input.generics.lifetimes().next() {
         let message = "a tuple cannot borrow, since it moves between threads; use owned fields";
@@ -58,6 +61,7 @@ fn try_expand(
     let serde = impls::serde(&core, input, lacks);
     let debug = lacks("Debug").then(|| impls::debug(input, &shapes));
     let tuple = impls::tuple(&core, input, &shapes);
+    let forms = impls::forms(&core, input, &shapes);
     let key = is_key.then(|| impls::key(&core, input, &shapes));
-    Ok(quote!(#clone #serde #input #debug #tuple #key))
+    Ok(quote!(#clone #serde #input #debug #tuple #forms #key))
 }

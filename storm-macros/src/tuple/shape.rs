@@ -5,13 +5,15 @@ use quote::{format_ident, quote};
 use syn::ext::IdentExt;
 use syn::{Attribute, Data, DeriveInput, Fields, Member, Type, Variant};
 
-use crate::support::cfgs;
+use super::attributes::{Serde, take_skip};
+use crate::support::{Errors, cfgs};
 
 /// A struct, or one variant of an enum.
 pub struct Shape {
-    path: TokenStream,
+    pub path: TokenStream,
     pub name: String,
     pub cfgs: TokenStream,
+    pub serde: Serde,
     pub has_names: bool,
     pub fields: Vec<Field>,
 }
@@ -23,20 +25,26 @@ pub struct Field {
     pub ty: Type,
     /// What [`Shape::pattern`] calls it.
     pub binding: Ident,
+    /// The function that returns its form.
+    pub form: Ident,
     pub redacted: bool,
+    pub is_skipped: bool,
+    pub serde: Serde,
 }
 
-/// Also removes the fields' `#[redact]` marks.
-pub fn read(input: &mut DeriveInput) -> syn::Result<Vec<Shape>> {
+/// Also removes the fields' `#[redact]` and `#[tuple(skip)]` marks.
+pub fn read(input: &mut DeriveInput, errors: &mut Errors) -> syn::Result<Vec<Shape>> {
     match &mut input.data {
         Data::Struct(data) => {
-            Ok(vec![Shape::read(quote!(Self), &input.ident, &[], &mut data.fields)])
+            let fields = read_fields(0, &mut data.fields, errors);
+            Ok(vec![Shape::new(quote!(Self), &input.ident, &[], &data.fields, fields)])
         }
         Data::Enum(data) => {
-            let variants =
-                data.variants.iter_mut().map(|Variant { ident, attrs, fields, .. }| {
-                    Shape::read(quote!(Self::#ident), ident, attrs, fields)
-                });
+            let variants = data.variants.iter_mut().enumerate().map(|(at, variant)| {
+                let fields = read_fields(at, &mut variant.fields, errors);
+                let Variant { ident, attrs, .. } = &*variant;
+                Shape::new(quote!(Self::#ident), ident, attrs, &variant.fields, fields)
+            });
             Ok(variants.collect())
         }
         Data::Union(data) => {
@@ -45,19 +53,40 @@ pub fn read(input: &mut DeriveInput) -> syn::Result<Vec<Shape>> {
     }
 }
 
+fn read_fields(variant: usize, fields: &mut Fields, errors: &mut Errors) -> Vec<Field> {
+    let members: Vec<_> = fields.members().collect();
+    let fields = fields.iter_mut().zip(members).enumerate().map(|(at, (field, member))| {
+        let marks = field.attrs.extract_if(.., |attr| attr.path().is_ident("redact")).count();
+        Field {
+            member,
+            name: field.ident.as_ref().map_or(at.to_string(), |name| name.unraw().to_string()),
+            cfgs: cfgs(&field.attrs),
+            ty: field.ty.clone(),
+            binding: format_ident!("field_{at}", span = Span::mixed_site()),
+            form: format_ident!("__form_{variant}_{at}"),
+            redacted: marks > 0,
+            is_skipped: take_skip(&mut field.attrs, errors),
+            serde: Serde::read(&field.attrs),
+        }
+    });
+    fields.collect()
+}
+
 impl Shape {
-    fn read(path: TokenStream, name: &Ident, attrs: &[Attribute], fields: &mut Fields) -> Self {
-        let members: Vec<_> = fields.members().collect();
-        let has_names = matches!(fields, Fields::Named(_));
-        let fields = fields.iter_mut().zip(members).enumerate().map(|(at, (field, member))| {
-            let marks = field.attrs.extract_if(.., |attr| attr.path().is_ident("redact")).count();
-            let name = field.ident.as_ref().map_or(at.to_string(), |name| name.unraw().to_string());
-            let binding = format_ident!("field_{at}", span = Span::mixed_site());
-            let (cfgs, ty) = (cfgs(&field.attrs), field.ty.clone());
-            Field { member, name, cfgs, ty, binding, redacted: marks > 0 }
-        });
-        let name = name.unraw().to_string();
-        Self { path, name, cfgs: cfgs(attrs), has_names, fields: fields.collect() }
+    fn new(
+        path: TokenStream,
+        name: &Ident,
+        attrs: &[Attribute],
+        declared: &Fields,
+        fields: Vec<Field>,
+    ) -> Self {
+        let (name, has_names) = (name.unraw().to_string(), matches!(declared, Fields::Named(_)));
+        Self { path, name, cfgs: cfgs(attrs), serde: Serde::read(attrs), has_names, fields }
+    }
+
+    /// The fields that reach other workers.
+    pub fn sent(&self) -> impl Iterator<Item = &Field> {
+        self.fields.iter().filter(|field| !field.is_skipped)
     }
 
     /// The start of a match arm that borrows every field.

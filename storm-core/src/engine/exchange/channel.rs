@@ -1,5 +1,6 @@
 use super::batch::Batch;
 use super::tuples::Buckets;
+use crate::codec;
 use crate::engine::lineage::span::Spans;
 use crate::engine::{Capacity, Host, Shares};
 use crate::{Context, Fault, TaskId};
@@ -104,12 +105,8 @@ impl Channel {
 }
 
 #[cold]
-pub fn unserialisable(ctx: &Context, edge: usize, error: &postcard::Error) -> Fault {
-    let why = format_args!(
-        "{error}; avoid serde attributes that need a self-describing format, such as `untagged`, \
-         `flatten` and `skip_serializing_if`"
-    );
-    cannot_cross(ctx, edge, why)
+pub fn unserialisable(ctx: &Context, edge: usize, error: &codec::Error) -> Fault {
+    cannot_cross(ctx, edge, format_args!("{error}"))
 }
 
 fn cannot_cross(ctx: &Context, edge: usize, why: std::fmt::Arguments<'_>) -> Fault {

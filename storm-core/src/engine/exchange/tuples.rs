@@ -7,7 +7,7 @@ use std::any::Any;
 
 use super::divide::{Choices, NOWHERE};
 use super::pool;
-use crate::{AnyTuple, Tuple};
+use crate::{AnyTuple, Tuple, codec};
 
 /// A stream's emits, before they are routed. This is a `Vec<T>`.
 pub trait Staged: Any + Send {
@@ -30,7 +30,7 @@ pub trait Buckets: Send {
     /// Empties a lane into a `vec::IntoIter<T>`.
     fn take(&mut self, lane: usize) -> Box<dyn Any + Send>;
     /// Empties a lane into pieces that each end with the tuple that brings them to `bytes`.
-    fn encode(&mut self, lane: usize, bytes: usize) -> postcard::Result<Vec<Encoded>>;
+    fn encode(&mut self, lane: usize, bytes: usize) -> Result<Vec<Encoded>, codec::Error>;
 }
 
 /// Tuples on their way to another worker.
@@ -41,15 +41,13 @@ pub struct Encoded {
 
 impl Encoded {
     /// This runs on the receiving task's thread, which is the one that will free the tuples.
-    pub fn decode<T: Tuple>(&self) -> postcard::Result<Vec<T>> {
-        let mut source = postcard::Deserializer::from_bytes(&self.bytes);
+    pub fn decode<T: Tuple>(&self) -> Result<Vec<T>, codec::Error> {
+        let mut source = &self.bytes[..];
         let mut tuples = pool::take(self.count);
         for _ in 0..self.count {
-            tuples.push(T::deserialize(&mut source)?);
+            tuples.push(codec::decode(&mut source)?);
         }
-        // Bytes are left over if the type skips fields in writing that it does not in reading.
-        let is_whole = source.finalize()?.is_empty();
-        if is_whole { Ok(tuples) } else { Err(postcard::Error::DeserializeBadEncoding) }
+        if source.is_empty() { Ok(tuples) } else { Err(codec::Error::malformed("some are left")) }
     }
 }
 
@@ -125,14 +123,20 @@ impl<T: Tuple> Buckets for Vec<Vec<T>> {
         Box::new(std::mem::take(&mut self[lane]).into_iter())
     }
 
-    fn encode(&mut self, lane: usize, most: usize) -> postcard::Result<Vec<Encoded>> {
+    fn encode(&mut self, lane: usize, most: usize) -> Result<Vec<Encoded>, codec::Error> {
         let (tuples, mut pieces) = (std::mem::take(&mut self[lane]), Vec::new());
         let mut rest = &tuples[..];
         while !rest.is_empty() {
             let guess = (size_of_val(rest) / 2).min(most).next_power_of_two();
             let (mut count, mut bytes) = (0, Vec::with_capacity(guess));
             while count < rest.len() && bytes.len() < most {
-                postcard::serialize_with_flavor(&rest[count], Append(&mut bytes))?;
+                if let Err(error) = codec::encode(&rest[count], &mut bytes) {
+                    if error.is_too_deep() {
+                        // The run ends, and dropping such a tuple could overflow the stack.
+                        std::mem::forget(tuples);
+                    }
+                    return Err(error);
+                }
                 count += 1;
             }
             rest = &rest[count..];
@@ -180,31 +184,4 @@ fn no_such_target(position: usize, targets: usize) -> ! {
         "the grouping chose position {position} of {targets} targets; `Chosen::add` takes a \
          position in `Subscription::targets`, not a task id"
     )
-}
-
-/// postcard's own ways of extending a `Vec` either move it or copy a byte at a time.
-struct Append<'a>(&'a mut Vec<u8>);
-
-impl postcard::ser_flavors::Flavor for Append<'_> {
-    type Output = ();
-
-    #[inline]
-    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
-        self.0.push(byte);
-        Ok(())
-    }
-
-    #[inline]
-    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
-        match bytes {
-            [byte] => self.0.push(*byte),
-            _ => self.0.extend_from_slice(bytes),
-        }
-        Ok(())
-    }
-
-    #[inline]
-    fn finalize(self) -> postcard::Result<()> {
-        Ok(())
-    }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::acks::TreeUpdate;
 use super::claims::{Claim, Event, Keeper, Observed, Receipt, Settled};
 use super::span::Roots;
+use crate::codec;
 use crate::engine::exchange::batch::{Batch, Cursor};
 use crate::engine::exchange::channel::unserialisable;
 use crate::engine::{Claims, Executed, Nanos, Outbox, Shares};
@@ -120,7 +121,7 @@ impl InputAcks {
 
     /// Ends the run over a batch that does not decode, and returns that none of it remains.
     #[cold]
-    pub(crate) fn refuse(&mut self, batch: &Batch, error: &postcard::Error) -> usize {
+    pub(crate) fn refuse(&mut self, batch: &Batch, error: &codec::Error) -> usize {
         self.ctx.host().abort("execute", unserialisable(&self.ctx, batch.edge, error));
         (0..batch.remaining).rev().for_each(|behind| _ = self.withhold(behind));
         0

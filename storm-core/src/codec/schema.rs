@@ -1,0 +1,127 @@
+//! What a type's bytes mean, with the names that the bytes leave out.
+
+use std::any::TypeId;
+
+use serde::{Deserialize, Serialize};
+
+/// All that is needed to read a type's bytes without the type. See [`schema_of`](super::schema_of).
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Schema {
+    /// The [version](super::VERSION) of the format.
+    pub version: u32,
+    /// The type itself.
+    pub root: Type,
+    /// The structs and enums in it, each once, in the order that they are first met.
+    pub definitions: Vec<Definition>,
+}
+
+/// The layout of one value. Types with the same bytes, such as `String` and `Arc<str>`, share one.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Type {
+    /// A `bool`.
+    Bool,
+    /// An unsigned integer of this many bits.
+    Unsigned(u32),
+    /// A signed integer of this many bits.
+    Signed(u32),
+    /// A float of this many bits.
+    Float(u32),
+    /// A `char`.
+    Char,
+    /// A string.
+    Text,
+    /// An `Option`.
+    Option(Box<Type>),
+    /// A `Result`.
+    Result(Box<Type>, Box<Type>),
+    /// A list or set.
+    List(Box<Type>),
+    /// An array of this length.
+    Array(Box<Type>, usize),
+    /// A map, with its keys and values.
+    Map(Box<Type>, Box<Type>),
+    /// A pair or the like. `()` has no parts.
+    Tuple(Vec<Type>),
+    /// The struct or enum at this position in [`Schema::definitions`].
+    Defined(usize),
+    /// A well-known type, by name, and the numbers that stand for it:
+    ///
+    /// | Name | Numbers |
+    /// |---|---|
+    /// | `Duration`, `SignedDuration` | Seconds and nanoseconds, of one sign |
+    /// | `Timestamp` | Seconds since 1970 in UTC, rounded down, and nanoseconds |
+    /// | `OffsetTimestamp` | A `Timestamp`, and seconds east of UTC |
+    /// | `Date` | Year, month and day |
+    /// | `Time` | Hour, minute, second and nanosecond |
+    /// | `DateTime` | A `Date` and a `Time` |
+    /// | `Uuid`, `Ipv4Addr`, `Ipv6Addr` | Its bytes |
+    /// | `IpAddr` | Whether it is version 6, and its bits |
+    /// | `SocketAddr` | An `IpAddr`, the port, and version 6's flow and scope |
+    Known(String, Box<Type>),
+    /// A value that carries its own names and tags.
+    SelfDescribing,
+}
+
+/// A type that is declared with `#[tuple]`. Its name has no module path.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Definition {
+    /// A struct.
+    Struct {
+        /// Its name.
+        name: String,
+        /// Its fields, in order.
+        fields: Vec<Field>,
+    },
+    /// An enum.
+    Enum {
+        /// Its name.
+        name: String,
+        /// Its variants, in order.
+        variants: Vec<Variant>,
+    },
+}
+
+/// One variant of an enum.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Variant {
+    /// Its name.
+    pub name: String,
+    /// The number that stands for it. Variants that `#[cfg]` removes keep theirs.
+    pub position: u64,
+    /// Its fields, in order.
+    pub fields: Vec<Field>,
+}
+
+/// One field of a struct or variant.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Field {
+    /// Its name as declared, or its position if it has none.
+    pub name: String,
+    /// Its layout.
+    pub ty: Type,
+    /// Whether it is marked `#[redact]`.
+    pub redacted: bool,
+}
+
+/// The definitions of a schema that is being built.
+#[doc(hidden)]
+#[derive(Default)]
+pub struct Definitions(Vec<(TypeId, Option<Definition>)>);
+
+impl Definitions {
+    /// Defines a type unless that has been begun already, which is what ends a recursive one.
+    pub fn define(&mut self, id: TypeId, describe: fn(&mut Self) -> Definition) -> Type {
+        let known = self.0.iter().position(|(known, _)| *known == id);
+        Type::Defined(known.unwrap_or_else(|| {
+            let position = self.0.len();
+            self.0.push((id, None));
+            self.0[position].1 = Some(describe(self));
+            position
+        }))
+    }
+
+    pub(crate) fn into_list(self) -> Vec<Definition> {
+        self.0.into_iter().map(|(_, definition)| definition.expect("each was finished")).collect()
+    }
+}

@@ -1,0 +1,120 @@
+//! What `#[tuple]` calls to pick each field's form, and to use it.
+
+use std::marker::PhantomData;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::Tuple;
+use crate::codec::Error;
+use crate::codec::containers::Container;
+pub use crate::codec::decoder::{Decoder, out_of_range};
+pub use crate::codec::encoder::Encoder;
+use crate::codec::foreign::Foreign;
+pub use crate::codec::foreign::With;
+pub use crate::codec::form::Form;
+use crate::codec::schema::{Definitions, Field};
+use crate::tuple::Own;
+
+/// Brings the traits that `(&&&&pick).form()` chooses among into scope, and no names.
+pub mod choices {
+    pub use super::{AsContainer as _, AsForeign as _, AsOwn as _, Otherwise as _, Unaltered as _};
+}
+
+/// The forms that a `T` might have. `(&&&&pick).form()` is the first that suits it.
+pub struct Pick<T: ?Sized, Parts, Last> {
+    parts: Parts,
+    foreign: Foreign,
+    last: Last,
+    of: PhantomData<T>,
+}
+
+/// `parts` are the forms of its type arguments, and `last` is for when nothing else suits it.
+#[inline(always)]
+pub fn pick<T: ?Sized, P, L>(parts: P, is_altered: bool, last: L) -> Pick<T, P, L> {
+    Pick { parts, foreign: Foreign { is_altered }, last, of: PhantomData }
+}
+
+/// The form of nothing, which makes the error on a field that cannot cross.
+#[derive(Clone, Copy)]
+pub struct NoForm;
+
+pub trait AsOwn {
+    #[inline(always)]
+    fn form(&self) -> Own {
+        Own
+    }
+}
+
+impl<T: Tuple, P, L> AsOwn for &&&Pick<T, P, L> {}
+
+pub trait AsContainer<P> {
+    fn form(&self) -> Container<P>;
+}
+
+impl<T, P: Copy, L> AsContainer<P> for &&Pick<T, P, L>
+where
+    Container<P>: Form<T>,
+{
+    #[inline(always)]
+    fn form(&self) -> Container<P> {
+        Container(self.parts)
+    }
+}
+
+pub trait AsForeign {
+    fn form(&self) -> Foreign;
+}
+
+impl<T: Serialize + DeserializeOwned, P, L> AsForeign for &Pick<T, P, L> {
+    #[inline(always)]
+    fn form(&self) -> Foreign {
+        self.foreign
+    }
+}
+
+pub trait Otherwise<L> {
+    fn form(&self) -> L;
+}
+
+impl<T: ?Sized, P, L: Copy> Otherwise<L> for Pick<T, P, L> {
+    #[inline(always)]
+    fn form(&self) -> L {
+        self.last
+    }
+}
+
+/// A `#[tuple]` type with a serde attribute that can change its value, such as `skip`.
+pub trait AlteredBySerde {}
+
+/// `Is::<T>::ALTERED` is the inherent constant if its bound holds, and otherwise the trait's.
+pub struct Is<T: ?Sized>(PhantomData<T>);
+
+impl<T: AlteredBySerde> Is<T> {
+    pub const ALTERED: bool = true;
+}
+
+pub trait Unaltered {
+    const ALTERED: bool = false;
+}
+
+impl<T: ?Sized> Unaltered for Is<T> {}
+
+/// Names the field in an error.
+#[inline]
+pub fn within<T>(
+    result: Result<T, Error>,
+    field: &'static str,
+    redacted: bool,
+) -> Result<T, Error> {
+    result.map_err(|error| error.within(field, redacted))
+}
+
+pub fn describe<T>(
+    form: impl Form<T>,
+    name: &str,
+    redacted: bool,
+    definitions: &mut Definitions,
+) -> Field {
+    Field { name: name.into(), ty: form.describe(definitions), redacted }
+}

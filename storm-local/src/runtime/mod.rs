@@ -9,6 +9,7 @@ mod platform;
 mod queue;
 mod runnable;
 mod scheduler;
+mod sync;
 mod task;
 mod threads;
 

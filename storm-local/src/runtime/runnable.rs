@@ -11,13 +11,15 @@ pub trait Runnable: Send {
     /// The name of its own thread.
     fn name(&self) -> String;
 
-    /// Whoever gives it work must first make [`is_woken`](Self::is_woken) true, then use this waker.
+    /// Whoever gives it work uses this waker afterwards. A step that begins later must see the work.
     fn attach(&mut self, waker: Waker);
 
     /// Does a bounded amount of work. `core` is set if the caller is a shared thread.
     fn step(&mut self, core: Option<CoreInfo>) -> Step;
 
-    /// Whether it has been woken since its last step looked.
+    /// Whether it has been woken since its last step looked. This may ask each of its tasks, so
+    /// only the simulator calls it, and the real platform keeps track of the waker instead.
+    #[cfg_attr(not(feature = "testkit"), expect(dead_code))]
     fn is_woken(&self) -> bool;
 
     /// Whether its calls are many and quick, so that others need not mind sharing a thread with it.

@@ -1,6 +1,7 @@
-//! The real platform: a thread per executor, and a tokio pool for those that never block.
+//! The real platform: the scheduler's threads, and a tokio pool for async executors and those that ask for it.
 
 use std::future::poll_fn;
+use std::num::NonZero;
 use std::pin::pin;
 use std::sync::Arc;
 use std::task::Poll;
@@ -23,10 +24,16 @@ const POLLS_PER_EVENT_CHECK: u32 = 3;
 /// tokio's timers count milliseconds, so the pool takes a far shorter wait by yielding until it ends.
 const LONGEST_SPIN: Duration = Duration::from_micros(250);
 
-#[derive(Default)]
 pub struct Threads {
     scheduler: Arc<Scheduler>,
     pool: Mutex<Option<Runtime>>,
+}
+
+impl Default for Threads {
+    fn default() -> Self {
+        let cores = thread::available_parallelism().map_or(1, NonZero::get);
+        Self { scheduler: Scheduler::new(cores), pool: Mutex::default() }
+    }
 }
 
 impl Threads {
@@ -77,7 +84,7 @@ impl Platform for Threads {
 
 impl Drop for Threads {
     fn drop(&mut self) {
-        self.scheduler.dismiss();
+        self.scheduler.shut_down();
         if let Some(pool) = self.pool.get_mut().take() {
             pool.shutdown_background();
         }

@@ -106,9 +106,9 @@ fn a_fast_shuffle_stays_even_though_one_sender_has_everything() {
     let source = |ctx: &Context| Numbers::new(0..2 * EACH * ctx.task_index() as u64).untracked();
     run(topology! {
         spout numbers(executors = 2) = move |ctx| source(ctx);
-        bolt on_shifts(executors = 2) = Total(0, shared.clone());
+        bolt on_cores(executors = 2) = Total(0, shared.clone());
         bolt on_threads(executors = 2, shared_pool = false) = Total(0, own.clone());
-        numbers => on_shifts by shuffle;
+        numbers => on_cores by shuffle;
         numbers => on_threads by shuffle;
     })
     .unwrap();

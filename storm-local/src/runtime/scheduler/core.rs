@@ -1,244 +1,152 @@
-//! One shared thread, and how executors are divided among such threads.
+//! The side of a shared thread that other threads reach: its run queue, its timers and its state.
 
-use std::cell::Cell;
-use std::collections::{BTreeMap, VecDeque};
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Arc, OnceLock, Weak};
-use std::thread::{self, Thread};
-use std::time::{Duration, Instant};
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+use std::{iter, mem};
 
-use parking_lot::Mutex;
-use storm_core::engine::pool_buffers;
-
-use super::Scheduler;
-use super::blocking::Waits;
-use super::member::{Job, Member};
-use crate::runtime::runnable::{CoreInfo, Step};
-
-/// Less work than this is done sooner here than another thread would wake for it.
-const WORTH_A_WAKE: Duration = Duration::from_micros(50);
-/// A shift that has gone this long without a pause lets its work spread to the others.
-const LOADED: Duration = Duration::from_micros(300);
-/// How long a member keeps the thread while it has work. What it emits is then still in cache for
-/// the next one.
-const STINT: Duration = Duration::from_micros(250);
-/// A sink gets longer, so that it empties its queue and tuples do not grow cold there.
-const SINK_STINT: Duration = Duration::from_millis(1);
-/// An alarm that an earlier one has overtaken stays until it rings, so this bounds their number.
-const LONGEST_ALARM: Duration = Duration::from_secs(10);
-
-thread_local! {
-    static CURRENT: Cell<Option<(*const Scheduler, usize)>> = const { Cell::new(None) };
-}
+use super::member::{Member, MemberHandle, Membership};
+use super::parker::Parker;
+use super::run_queue::RunQueue;
+use super::timers::{Timer, Timers};
+use crate::runtime::sync::atomic::Ordering::{Relaxed, SeqCst};
+use crate::runtime::sync::atomic::{AtomicBool, AtomicU64};
+use crate::runtime::sync::{Mutex, ThreadProbe};
 
 #[derive(Default)]
 pub struct Core {
-    /// Started for its first member. `None` if the system refused.
-    thread: OnceLock<Option<Thread>>,
-    board: Mutex<RunQueue>,
-    /// Each member whose home it is holds a clone.
-    roster: Arc<()>,
-    is_parked: AtomicBool,
+    pub number: usize,
+    pub parker: Parker,
+    /// Set by its thread, before the first step.
+    pub probe: OnceLock<ThreadProbe>,
+    waiting: Mutex<Waiting>,
+    membership: Membership,
+    /// Whether it has been busy for so long that other cores should help.
     is_loaded: AtomicBool,
-    /// Goes up before and after each step, so it is odd during one.
-    pub progress: AtomicU64,
+    is_shut_down: AtomicBool,
+    progress: AtomicU64,
 }
 
+/// The members that depend on this core to go on.
 #[derive(Default)]
-struct RunQueue {
-    ready: VecDeque<Box<Job>>,
-    /// The number tells apart alarms for one instant.
-    alarms: BTreeMap<(Instant, u64), Weak<Member>>,
-    alarms_set: u64,
+struct Waiting {
+    run_queue: RunQueue,
+    timers: Timers,
     /// A step has not returned, so nothing may be left to wait here.
     is_stuck: bool,
-    is_dismissed: bool,
 }
 
-/// Takes in an executor that has left its own thread.
-pub fn admit(mut job: Box<Job>) {
-    let (crew, home) = (job.member.crew.clone(), job.member.home);
-    job.executor.set_shared(Some(home));
-    job.enrolment = Some(crew.shifts[home].roster.clone());
-    let start = || {
-        let (builder, crew) =
-            (thread::Builder::new().name(format!("storm-core-{home}")), crew.clone());
-        Some(builder.spawn(move || crew.shifts[home].work(&crew, home)).ok()?.thread().clone())
-    };
-    if crew.watchdog.start(&crew) && crew.shifts[home].thread.get_or_init(start).is_some() {
-        crew.shifts[home].push(job);
-    } else {
-        job.send_back();
-    }
-}
+/// A count that goes up before and after each of a core's steps.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Progress(u64);
 
-/// Finds a thread for a member that has work.
-pub fn schedule(job: Box<Job>) {
-    let member = job.member.clone();
-    let (crew, home) = (&member.crew, &member.crew.shifts[member.home]);
-    let here =
-        CURRENT.get().filter(|&(of, _)| of == Arc::as_ptr(crew)).map(|(_, at)| &crew.shifts[at]);
-    let is_home_idle = home.is_parked.load(SeqCst);
-    let is_light = is_home_idle && job.stint < WORTH_A_WAKE;
-    if let Some(here) = here.filter(|here| is_light && !here.is_loaded.load(Relaxed)) {
-        return here.push(job);
-    }
-    home.push(job);
-    if !is_home_idle && home.is_loaded.load(Relaxed) {
-        crew.shifts.iter().any(Core::unpark);
+impl Progress {
+    pub fn is_in_step(self) -> bool {
+        self.0 % 2 == 1
     }
 }
 
 impl Core {
-    fn push(&self, job: Box<Job>) {
-        let mut board = self.board.lock();
-        if board.is_stuck {
-            return job.send_back();
+    pub fn new(number: usize) -> Self {
+        Self { number, ..Self::default() }
+    }
+
+    pub fn membership(&self) -> Membership {
+        self.membership.clone()
+    }
+
+    /// How many members have their home here.
+    pub fn members(&self) -> usize {
+        Arc::strong_count(&self.membership) - 1
+    }
+
+    pub fn is_loaded(&self) -> bool {
+        self.is_loaded.load(Relaxed)
+    }
+
+    pub fn set_loaded(&self, is_loaded: bool) {
+        self.is_loaded.store(is_loaded, Relaxed);
+    }
+
+    /// Queues a member, or sends it back to its own thread if this core is stuck.
+    pub fn push(&self, member: Box<Member>) {
+        let mut waiting = self.waiting.lock();
+        if waiting.is_stuck {
+            drop(waiting);
+            return member.send_back();
         }
-        board.ready.push_back(job);
-        drop(board);
-        self.unpark();
+        waiting.run_queue.push(member);
+        drop(waiting);
+        self.parker.unpark();
     }
 
-    fn unpark(&self) -> bool {
-        let was_parked = self.is_parked.load(SeqCst) && self.is_parked.swap(false, SeqCst);
-        if was_parked {
-            self.thread.wait().iter().for_each(Thread::unpark);
+    pub fn pop(&self) -> Option<Box<Member>> {
+        self.waiting.lock().run_queue.pop()
+    }
+
+    pub fn steal(&self) -> Option<Box<Member>> {
+        self.waiting.lock().run_queue.steal()
+    }
+
+    pub fn has_ready_members(&self) -> bool {
+        !self.waiting.lock().run_queue.is_empty()
+    }
+
+    /// Only for the core's own thread, which is then neither parked nor stuck.
+    pub fn set_timer(&self, due: Instant, member: &Arc<MemberHandle>) {
+        if member.claim_timer(due) {
+            self.waiting.lock().timers.insert(due, member);
         }
-        was_parked
     }
 
-    pub fn dismiss(&self) {
-        self.board.lock().is_dismissed = true;
-        self.unpark();
+    pub fn pop_due_timer(&self, now: Instant) -> Option<Timer> {
+        self.waiting.lock().timers.pop_due(now)
     }
 
-    /// Sends back every member that waits on this shift, unless the step at `progress` has ended.
-    pub fn evacuate(&self, progress: u64) {
-        let mut board = self.board.lock();
-        if self.progress.load(SeqCst) != progress {
+    /// Sleeps until there is a member to run or a timer to fire. Returns whether it slept.
+    pub fn park(&self) -> bool {
+        let next_timer = self.waiting.lock().timers.next_due();
+        let is_idle = || {
+            let is_idle = !self.has_ready_members() && !self.is_shut_down();
+            if is_idle {
+                self.set_loaded(false);
+            }
+            is_idle
+        };
+        self.parker.park_if(is_idle, next_timer)
+    }
+
+    pub fn progress(&self) -> Progress {
+        Progress(self.progress.load(SeqCst))
+    }
+
+    pub fn begin_step(&self) {
+        self.progress.fetch_add(1, SeqCst);
+    }
+
+    pub fn end_step(&self) {
+        self.progress.fetch_add(1, SeqCst);
+        self.waiting.lock().is_stuck = false;
+    }
+
+    /// Sends back every member that waits for this core, unless the step at `stuck_at` has ended.
+    pub fn evacuate(&self, stuck_at: Progress) {
+        let mut waiting = self.waiting.lock();
+        if self.progress() != stuck_at {
             return;
         }
-        board.is_stuck = true;
-        let (ready, alarms) = (std::mem::take(&mut board.ready), std::mem::take(&mut board.alarms));
-        drop(board);
-        let resting = alarms.into_values().filter_map(|member| member.upgrade()?.silence());
-        ready.into_iter().chain(resting).for_each(Job::send_back);
+        let Waiting { mut run_queue, timers, .. } =
+            mem::replace(&mut *waiting, Waiting { is_stuck: true, ..Waiting::default() });
+        drop(waiting);
+        let parked = timers.into_all().filter_map(Timer::fire);
+        iter::from_fn(|| run_queue.pop()).chain(parked).for_each(Member::send_back);
     }
 
-    fn work(&self, crew: &Arc<Scheduler>, number: usize) {
-        CURRENT.set(Some((Arc::as_ptr(crew), number)));
-        pool_buffers();
-        let (mut waits, mut woke) = (Waits::default(), Instant::now());
-        loop {
-            let next_alarm = self.ring_alarms();
-            let own = self.board.lock().ready.pop_front();
-            if let Some(job) = own.or_else(|| crew.shifts.iter().find_map(Self::spare_job)) {
-                self.run(crew, number, job, &mut waits);
-                self.is_loaded.store(woke.elapsed() > LOADED, Relaxed);
-                continue;
-            }
-            self.is_parked.store(true, SeqCst);
-            let board = self.board.lock();
-            if board.is_dismissed {
-                return;
-            } else if board.ready.is_empty() {
-                drop(board);
-                self.is_loaded.store(false, Relaxed);
-                match next_alarm {
-                    Some(at) => thread::park_timeout(at.saturating_duration_since(Instant::now())),
-                    None => thread::park(),
-                }
-                waits.has_waited();
-                woke = Instant::now();
-            }
-            self.is_parked.store(false, SeqCst);
-        }
+    pub fn is_shut_down(&self) -> bool {
+        self.is_shut_down.load(SeqCst)
     }
 
-    /// Wakes the members that are due, and returns when the next one is.
-    fn ring_alarms(&self) -> Option<Instant> {
-        let now = Instant::now();
-        loop {
-            let mut board = self.board.lock();
-            let first = board.alarms.first_entry()?;
-            if first.key().0 > now {
-                return Some(first.key().0);
-            }
-            let member = first.remove();
-            drop(board);
-            if let Some(job) = member.upgrade().and_then(|member| member.silence()) {
-                schedule(job);
-            }
-        }
-    }
-
-    /// A member that is waiting here for a core. One with keyed state goes only if two such wait,
-    /// since that state would have to follow it from cache to cache.
-    fn spare_job(&self) -> Option<Box<Job>> {
-        if !self.is_loaded.load(Relaxed) || self.progress.load(Relaxed).is_multiple_of(2) {
-            return None;
-        }
-        let ready = &mut self.board.lock().ready;
-        let mobile = ready.iter().position(|job| !job.member.is_keyed);
-        ready.remove(mobile.unwrap_or(1))
-    }
-
-    /// Whether this member could go on in an idle shift, while it keeps one waiting that cannot.
-    fn should_hand_over(&self, job: &Job) -> bool {
-        !job.member.is_keyed
-            && self.is_loaded.load(Relaxed)
-            && job.member.crew.shifts.iter().any(|shift| shift.is_parked.load(Relaxed))
-            && !self.board.lock().ready.is_empty()
-    }
-
-    fn run(&self, crew: &Scheduler, number: usize, mut job: Box<Job>, waits: &mut Waits) {
-        job.take_up();
-        let pass = STINT * (Arc::strong_count(&self.roster) - 1) as u32;
-        let info = CoreInfo { number, time_slice: STINT, pass };
-        let stint = if job.member.is_sink { SINK_STINT } else { STINT };
-        let began = Instant::now();
-        let mut now = began;
-        let step = loop {
-            if !job.executor.may_share_thread() || job.conduct.has_relapsed() {
-                return job.send_back();
-            }
-            self.progress.fetch_add(1, SeqCst);
-            crew.watchdog.arm();
-            let step = job.executor.step(Some(info));
-            self.progress.fetch_add(1, SeqCst);
-            self.board.lock().is_stuck = false;
-            let before = std::mem::replace(&mut now, Instant::now());
-            job.conduct.record(now - before, waits);
-            if !matches!(step, Step::Again) || now - began >= stint || self.should_hand_over(&job) {
-                break step;
-            }
-        };
-        job.stint = now - began;
-        let job = match step {
-            Step::Ended => None,
-            Step::Yield => return self.push(job),
-            Step::Again | Step::Stall(_) => Some(job),
-            Step::Wait(time) => {
-                if let Some(due) = time.map(|time| now + time.min(LONGEST_ALARM))
-                    && job.member.set_alarm(due)
-                {
-                    let mut board = self.board.lock();
-                    board.alarms_set += 1;
-                    let key = (due, board.alarms_set);
-                    board.alarms.insert(key, Arc::downgrade(&job.member));
-                }
-                job.rest(time.is_some())
-            }
-        };
-        if let Some(job) = job {
-            let home = &crew.shifts[job.member.home];
-            if std::ptr::eq(home, self) && self.board.lock().ready.is_empty() {
-                self.push(job);
-            } else {
-                schedule(job);
-            }
-        }
+    pub fn shut_down(&self) {
+        self.is_shut_down.store(true, SeqCst);
+        self.parker.unpark();
     }
 }

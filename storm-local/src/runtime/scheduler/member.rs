@@ -1,164 +1,162 @@
-//! An executor with a thread of its own, which it may leave for a shift.
+//! An executor as the scheduler holds it, and how a wake finds it wherever it is.
 
-use std::sync::{Arc, mpsc};
-use std::task::{Wake, Waker};
-use std::thread::{self, Thread};
+use std::sync::Arc;
+use std::task::Waker;
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
-
-use super::blocking::{BlockingDetector, Waits};
-use super::{Scheduler, core};
-use crate::runtime::runnable::{Runnable, Step};
+use super::blocking::BlockingDetector;
+use crate::runtime::runnable::{CoreInfo, Runnable, Step};
+use crate::runtime::sync::atomic::AtomicBool;
+use crate::runtime::sync::atomic::Ordering::SeqCst;
+use crate::runtime::sync::thread::{self, Thread};
+use crate::runtime::sync::{Mutex, mpsc};
 
 pub struct Member {
-    pub crew: Arc<Scheduler>,
-    /// The shift that has its state in cache.
+    runnable: Box<dyn Runnable>,
+    pub handle: Arc<MemberHandle>,
+    /// The core that has its state in cache.
     pub home: usize,
     pub is_keyed: bool,
     pub is_sink: bool,
-    place: Mutex<Place>,
-    /// When some shift is sure to wake it.
-    alarm: Mutex<Option<Instant>>,
+    pub detector: BlockingDetector,
+    /// How long its last time slice took, which is the best guess at its next.
+    pub last_slice: Duration,
+    /// Set while it is away from its own thread.
+    sharing: Option<Sharing>,
 }
 
-enum Place {
-    /// This thread is stepping it, or waiting to.
-    With(Thread),
-    /// In a shift's queue, so it is sure to be stepped.
+struct Sharing {
+    own_thread: mpsc::Sender<Box<Member>>,
+    _membership: Membership,
+}
+
+/// A core counts its members by the clones of this that they hold.
+pub type Membership = Arc<()>;
+
+/// The side of a member that wakers and timers reach.
+pub struct MemberHandle {
+    state: Mutex<State>,
+    /// Whether a wake has come since its last step began.
+    is_woken: AtomicBool,
+    /// When some core's timer is sure to wake it.
+    timer: Mutex<Option<Instant>>,
+}
+
+enum State {
+    /// This thread holds it. A wake unparks the thread, which may be waiting between steps, if it is
+    /// the member's own, or inside a step, for room in a queue.
+    Running(Thread),
+    /// In a run queue or on its way to a thread, so it is sure to be stepped.
     Queued,
-    /// Nobody has it, until it is woken.
-    Resting(Box<Job>),
-}
-
-/// The executor itself. Whoever holds this may step it.
-pub struct Job {
-    pub member: Arc<Member>,
-    pub executor: Box<dyn Runnable>,
-    pub conduct: BlockingDetector,
-    /// How long its last stint took, which is the best guess at its next.
-    pub stint: Duration,
-    /// Counts it among its home shift's members.
-    pub enrolment: Option<Arc<()>>,
-    own_thread: Option<mpsc::Sender<Box<Job>>>,
+    /// No thread holds it. Whoever wakes it must find it one.
+    Parked(Box<Member>),
 }
 
 impl Member {
-    /// The life of an executor's own thread. It has no runtime, so that a bolt may block on one.
-    pub fn run(crew: Arc<Scheduler>, home: usize, mut executor: Box<dyn Runnable>) {
-        let member = Arc::new(Self {
-            crew,
+    pub fn new(runnable: Box<dyn Runnable>, home: usize) -> Box<Self> {
+        let handle = MemberHandle {
+            state: Mutex::new(State::Queued),
+            is_woken: AtomicBool::new(false),
+            timer: Mutex::default(),
+        };
+        Box::new(Self {
+            handle: Arc::new(handle),
             home,
-            is_keyed: executor.is_keyed(),
-            is_sink: executor.is_sink(),
-            alarm: Mutex::default(),
-            place: Mutex::new(Place::With(thread::current())),
-        });
-        executor.attach(Waker::from(member.clone()));
-        let (conduct, stint) = (BlockingDetector::default(), Duration::ZERO);
-        let mut job =
-            Box::new(Job { member, executor, conduct, stint, enrolment: None, own_thread: None });
-        while job.run_alone() {
-            let (own_thread, returns) = mpsc::channel();
-            job.own_thread = Some(own_thread);
-            job.member.set(Place::Queued);
-            core::admit(job);
-            let Ok(returned) = returns.recv() else { return };
-            job = returned;
+            is_keyed: runnable.is_keyed(),
+            is_sink: runnable.is_sink(),
+            detector: BlockingDetector::default(),
+            last_slice: Duration::ZERO,
+            sharing: None,
+            runnable,
+        })
+    }
+
+    pub fn attach(&mut self, waker: Waker) {
+        self.runnable.attach(waker);
+    }
+
+    pub fn may_share_thread(&self) -> bool {
+        self.runnable.may_share_thread()
+    }
+
+    /// Routes its wakes to this thread. Must come before the thread steps it.
+    pub fn set_running(&self) {
+        *self.handle.state.lock() = State::Running(thread::current());
+    }
+
+    pub fn set_queued(&self) {
+        *self.handle.state.lock() = State::Queued;
+    }
+
+    pub fn step(&mut self, core: Option<CoreInfo>) -> Step {
+        // A swap, so that the step sees the work of each wake that is cleared here.
+        self.handle.is_woken.swap(false, SeqCst);
+        self.runnable.step(core)
+    }
+
+    pub fn is_woken(&self) -> bool {
+        self.handle.is_woken.load(SeqCst)
+    }
+
+    /// Leaves it until it is woken, or returns it if that has happened already.
+    pub fn park(self: Box<Self>) -> Option<Box<Self>> {
+        let handle = self.handle.clone();
+        let mut state = handle.state.lock();
+        if self.is_woken() {
+            *state = State::Queued;
+            return Some(self);
         }
+        *state = State::Parked(self);
+        None
     }
 
-    fn set(&self, place: Place) {
-        *self.place.lock() = place;
+    /// Readies it to leave its own thread, which will wait at the other end of the channel.
+    pub fn join(&mut self, membership: Membership, own_thread: mpsc::Sender<Box<Self>>) {
+        self.set_queued();
+        self.runnable.set_shared(Some(self.home));
+        self.sharing = Some(Sharing { own_thread, _membership: membership });
     }
 
-    /// Returns whether it needs an alarm for this time, having no earlier one.
-    pub fn set_alarm(&self, due: Instant) -> bool {
-        let mut alarm = self.alarm.lock();
-        let is_needed = alarm.is_none_or(|set| due < set);
-        if is_needed {
-            *alarm = Some(due);
-        }
-        is_needed
+    /// Returns it to its own thread.
+    pub fn send_back(mut self: Box<Self>) {
+        self.runnable.set_shared(None);
+        let Sharing { own_thread, .. } = self.sharing.take().expect("set when it joined");
+        own_thread.send(self).expect("its thread waits for it");
     }
+}
 
-    /// One of its alarms is gone. Takes the executor, if it is resting.
-    pub fn silence(&self) -> Option<Box<Job>> {
-        *self.alarm.lock() = None;
-        self.rouse()
-    }
-
-    fn rouse(&self) -> Option<Box<Job>> {
-        let mut place = self.place.lock();
-        match std::mem::replace(&mut *place, Place::Queued) {
-            Place::Resting(job) => return Some(job),
-            Place::Queued => {}
-            Place::With(thread) => {
-                *place = Place::With(thread.clone());
-                drop(place);
+impl MemberHandle {
+    /// Makes sure of another step. If the member was parked, that is now the caller's duty.
+    #[must_use]
+    pub fn wake(&self) -> Option<Box<Member>> {
+        self.is_woken.swap(true, SeqCst);
+        let mut state = self.state.lock();
+        match std::mem::replace(&mut *state, State::Queued) {
+            State::Parked(member) => return Some(member),
+            State::Queued => {}
+            State::Running(thread) => {
+                *state = State::Running(thread.clone());
+                drop(state);
                 thread.unpark();
             }
         }
         None
     }
-}
 
-impl Wake for Member {
-    fn wake(self: Arc<Self>) {
-        self.wake_by_ref();
-    }
-
-    fn wake_by_ref(self: &Arc<Self>) {
-        if let Some(job) = self.rouse() {
-            core::schedule(job);
+    /// Returns whether the caller must set a timer for this time, since there is none as early.
+    pub fn claim_timer(&self, due: Instant) -> bool {
+        let mut timer = self.timer.lock();
+        let is_needed = timer.is_none_or(|set| due < set);
+        if is_needed {
+            *timer = Some(due);
         }
-    }
-}
-
-impl Job {
-    /// Steps it until it ends, or until it may join a shift, which is `true`.
-    fn run_alone(&mut self) -> bool {
-        let mut waits = Waits::default();
-        self.take_up();
-        loop {
-            let began = self.executor.may_share_thread().then(Instant::now);
-            if began.is_some() {
-                waits.has_waited();
-            }
-            let step = self.executor.step(None);
-            began.inspect(|began| self.conduct.record(began.elapsed(), &mut waits));
-            match step {
-                Step::Ended => return false,
-                _ if self.conduct.has_passed() => return true,
-                Step::Again | Step::Yield | Step::Stall(_) => {}
-                // User code may have parked too, and used up a wake that was meant for this loop.
-                Step::Wait(_) if self.executor.is_woken() => {}
-                Step::Wait(None) => thread::park(),
-                Step::Wait(Some(time)) => thread::park_timeout(time),
-            }
-        }
+        is_needed
     }
 
-    /// Routes its wakes to this thread, on which a call may wait for room.
-    pub fn take_up(&self) {
-        self.member.set(Place::With(thread::current()));
-    }
-
-    /// Leaves it until it is woken, or returns it if that has happened already.
-    pub fn rest(self: Box<Self>, needs_alarm: bool) -> Option<Box<Self>> {
-        let member = self.member.clone();
-        let mut place = member.place.lock();
-        if self.executor.is_woken() || (needs_alarm && member.alarm.lock().is_none()) {
-            return Some(self);
-        }
-        *place = Place::Resting(self);
-        None
-    }
-
-    pub fn send_back(mut self: Box<Self>) {
-        self.executor.set_shared(None);
-        self.enrolment = None;
-        let own_thread = self.own_thread.take().expect("set when it left");
-        own_thread.send(self).expect("its thread waits for it");
+    /// As [`wake`](Self::wake), for a timer that has been removed. The next step sets another.
+    #[must_use]
+    pub fn fire_timer(&self) -> Option<Box<Member>> {
+        *self.timer.lock() = None;
+        self.wake()
     }
 }

@@ -34,7 +34,7 @@ fn an_outage_is_reported_loses_nothing_and_uses_no_tries() {
     let acked_meanwhile = written().acked;
     control("kafka", "--start");
     assert_eq!(acked_meanwhile, 100);
-    assert_mentions(&closed.unwrap_err().to_string(), &["last commit", "nothing is lost"]);
+    assert_mentions(closed.unwrap_err(), &["last commit", "nothing is lost"]);
 
     drop(numbers);
     assert_eq!(writer.wait().unwrap().acked, 1_000);

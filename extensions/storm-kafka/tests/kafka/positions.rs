@@ -70,9 +70,9 @@ fn an_offset_that_was_removed_is_an_error() {
     remove_before(&topic, 6);
 
     let words = ["`source`", &topic.name, "offset 2 of partition 0 is gone", "6..10", "reset"];
-    assert_mentions(&drain(topic.spout()).unwrap_err(), &words);
+    assert_mentions(drain(topic.spout()).unwrap_err(), &words);
     let (running, kept) = collect(topic.spout(), 1);
-    assert_mentions(&running.wait().unwrap_err().to_string(), &words);
+    assert_mentions(running.wait().unwrap_err(), &words);
     assert_eq!((kept.all(), topic.committed()), (vec![], vec![2]));
 }
 
@@ -111,5 +111,5 @@ fn a_bounded_run_refuses_a_group_that_has_members() {
     let (_broker, topic) = (shared(), Topic::new("busy", 1));
     let _member = collect(topic.spout(), 1);
     topic.await_commit(&[0]);
-    assert_mentions(&drain(topic.spout()).unwrap_err(), &["needs the group to itself"]);
+    assert_mentions(drain(topic.spout()).unwrap_err(), &["needs the group to itself"]);
 }

@@ -62,9 +62,9 @@ fn wrong_and_unsafe_settings_are_refused() {
     assert_refused(&Kafka::new("ada:hunter2@127.0.0.1"), "orders", &["`sasl.password`"]);
     assert_refused(&Kafka::new(""), "^orders.*", &["not a topic's name"]);
     for name in ["enable.auto.commit", "auto.offset.reset", "group.id"] {
-        assert_mentions(&read(&with(name, "true"), "orders").unwrap_err(), &[name, "not allowed"]);
+        assert_mentions(read(&with(name, "true"), "orders").unwrap_err(), &[name, "not allowed"]);
     }
-    assert_mentions(&write(&with("acks", "0"), "orders").unwrap_err(), &["`acks` is not allowed"]);
+    assert_mentions(write(&with("acks", "0"), "orders").unwrap_err(), &["`acks` is not allowed"]);
 }
 
 #[test]

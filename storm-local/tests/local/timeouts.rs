@@ -128,7 +128,7 @@ fn lost_tuples_expire_while_the_queues_are_busy() {
         .start(timeout(1), topology)
         .unwrap();
     sim.advance(secs(3));
-    assert!(numbers.failed.len() > 0 && numbers.acked.len() < 2_000);
+    assert!(!numbers.failed.is_empty() && numbers.acked.len() < 2_000);
     assert_eq!(sim.wait().unwrap().acked, 3_000);
     assert!(
         numbers

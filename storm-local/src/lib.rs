@@ -18,9 +18,8 @@ pub mod worker;
 
 pub use cluster::LocalCluster;
 pub use connector::batched::Batched;
-pub use connector::reliable::{
-    Channel, DeadLetter, Reliable, Retries, RetryPolicy, RetryStreams, SourceItem, Ticket, Turn,
-};
+pub use connector::reliable::{Channel, Reliable, SourceItem};
+pub use connector::retries::{DeadLetter, Retries, RetryPolicy, RetryStreams, Ticket, Turn};
 pub use error::{ControlError, RunError, StuckTask, SubmitError};
 pub use report::Report;
 pub use running::Running;

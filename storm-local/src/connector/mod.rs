@@ -2,3 +2,4 @@
 
 pub mod batched;
 pub mod reliable;
+pub mod retries;

@@ -2,8 +2,6 @@
 
 mod feed;
 mod read_ahead;
-mod retries;
-mod streams;
 
 use std::sync::Arc;
 use std::task::Waker;
@@ -13,31 +11,16 @@ pub use feed::{Channel, SourceItem};
 use feed::{Feed, Pulled, SharedFeed};
 use futures_util::Stream;
 use parking_lot::Mutex;
-pub use retries::{Retries, RetryPolicy, Ticket, Turn};
 use storm_core::{Blocking, Context, Failure, Fault, Next, NextTuple, Spout, Tuple};
-use storm_macros::tuple;
-pub use streams::RetryStreams;
 
-/// A tuple that was given up on.
-#[tuple]
-#[derive(PartialEq, Eq)]
-pub struct DeadLetter<T> {
-    /// The tuple, as its source gave it.
-    pub tuple: T,
-    /// How many tries it had: none, if the spout could not decode it.
-    pub tries: u32,
-    /// The bolt that failed it last, if that is known.
-    pub component: Option<String>,
-    /// Its last failure.
-    pub cause: String,
-}
+use super::retries::{Retries, RetryPolicy, RetryStreams, Ticket, Turn};
 
 type OnAck<T> = Arc<Mutex<dyn FnMut(T) + Send>>;
 
 /// Makes an iterator, a channel or an async stream into a spout that replays failed tuples.
 ///
 /// A failed tuple is emitted again after a growing pause. When its tries are used up, or its error
-/// is [permanent](Fault::permanent), it goes to the stream `dead_letters` as a [`DeadLetter`]. If
+/// is [permanent](Fault::permanent), it goes to the stream `dead_letters` as a [`DeadLetter`](crate::DeadLetter). If
 /// that stream is not wired, the run ends with the cause. [Transient](Fault::transient) errors use
 /// no tries.
 ///

@@ -1,55 +1,23 @@
 //! Decides when a failed tuple is tried again, and when it is given up on.
 
+mod letter;
+mod policy;
+mod streams;
+
 use std::collections::{BTreeMap, VecDeque};
 use std::fmt::Display;
 use std::time::{Duration, Instant};
 
 use storm_core::{Context, Failure, Fault, Reason};
 
-use super::DeadLetter;
+pub use letter::DeadLetter;
+pub use policy::RetryPolicy;
+pub use streams::RetryStreams;
 
 /// With this many tuples waiting for a retry, no new ones are taken. That bounds memory in an outage.
 const MOST_WAITING: usize = 4_096;
 /// How long a suspect waits for the other tuples to settle. Some may be held for hours.
 const ISOLATION_WAIT: Duration = Duration::from_secs(1);
-/// Keeps a due time within what `Instant` can hold.
-const LONGEST_PAUSE: Duration = Duration::from_secs(365 * 24 * 3_600);
-
-/// How often a failed tuple is tried, and how soon.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct RetryPolicy {
-    max_tries: u32,
-    first_pause: Duration,
-    longest_pause: Duration,
-}
-
-impl Default for RetryPolicy {
-    fn default() -> Self {
-        let (first_pause, longest_pause) = (Duration::from_millis(10), Duration::from_secs(10));
-        Self { max_tries: 10, first_pause, longest_pause }
-    }
-}
-
-impl RetryPolicy {
-    /// How many times a tuple is tried before it is a dead letter (10).
-    #[must_use]
-    pub fn max_tries(self, max_tries: u32) -> Self {
-        Self { max_tries, ..self }
-    }
-
-    /// The pause after a tuple's first failure (10 ms), which doubles up to `longest` (10 s).
-    #[must_use]
-    pub fn back_off(self, first: Duration, longest: Duration) -> Self {
-        Self { first_pause: first, longest_pause: longest, ..self }
-    }
-
-    /// The pause after so many failures in a row. It suits attempts to reconnect too.
-    pub fn pause_after(&self, failures: u32) -> Duration {
-        let factor = 2_u32.saturating_pow(failures.saturating_sub(1));
-        self.first_pause.saturating_mul(factor).min(self.longest_pause).min(LONGEST_PAUSE)
-    }
-}
-
 /// The message id of a spout that uses [`Retries`]: what it keeps of a message, and its history.
 pub struct Ticket<K> {
     kept: K,
@@ -92,13 +60,13 @@ pub enum Turn<K> {
     Hold(Duration),
 }
 
-/// Retries, back-off and dead letters for a spout of your own, as [`Reliable`](super::Reliable)
+/// Retries, back-off and dead letters for a spout of your own, as [`Reliable`](crate::Reliable)
 /// and the connectors have them.
 ///
 /// `K` is what the spout keeps of each message: its offset or id, and enough to emit it again.
 /// Every [`Ticket`] that this hands out must be emitted as a message id, and come back through
 /// [`acked`](Self::acked) or [`failed`](Self::failed). Dead letters go to the spout's stream called
-/// `dead_letters`, as in [`RetryStreams`](super::RetryStreams).
+/// `dead_letters`, as in [`RetryStreams`].
 ///
 /// The spout should set [`LIMITS_RETRIES`](storm_core::Spout::LIMITS_RETRIES), and answer
 /// [`is_retrying`](storm_core::Spout::is_retrying) from [`waiting`](Self::waiting).

@@ -1,4 +1,4 @@
-//! `cargo run --release --bin orders -- --brokers HOST:PORT --postgres URL`
+//! `cargo run --release -p orders -- --brokers HOST:PORT --postgres URL`
 //!
 //! The topology is in [`topology`]. `servers/orders` starts servers with some data to try it on.
 

@@ -158,6 +158,13 @@ impl Context {
         self.0.host.report("the background", &Fault::new(error));
     }
 
+    /// For a spout: whether a tuple of one of this task's trees is waiting for a bolt. Any tuple
+    /// that waits in another worker counts.
+    #[doc(hidden)]
+    pub fn has_queued_tuples(&self) -> bool {
+        self.0.host.has_queued_tuples()
+    }
+
     /// Registers a hook for this task. Call it from `open` or `prepare`.
     pub fn add_task_hook(&self, hook: impl TaskHook) {
         self.0.hooks.add(Box::new(hook), self);

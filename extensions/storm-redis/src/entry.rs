@@ -53,6 +53,11 @@ impl RawEntry {
         })
     }
 
+    pub fn heap_bytes(&self) -> usize {
+        let fields = self.fields.iter().map(|it| size_of_val(it) + it.0.len() + it.1.len());
+        self.id.len() + fields.sum::<usize>()
+    }
+
     pub fn to_entry(&self) -> Entry {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         let fields = self.fields.iter().map(|(name, value)| (text(name), text(value)));

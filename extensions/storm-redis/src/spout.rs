@@ -91,7 +91,7 @@ impl<T> StreamSpout<T> {
     }
 
     fn with(settings: Settings, policy: RetryPolicy) -> Self {
-        let retries = Retries::new(policy);
+        let retries = Retries::new(policy).sized_by(RawEntry::heap_bytes);
         Self { settings, retries, consumer: None, is_active: false, tuples: PhantomData }
     }
 

@@ -31,6 +31,8 @@ pub trait Host: Send + Sync + 'static {
     fn collect_mail(&self, stream: usize) -> Vec<AckBatch>;
     /// For each of this spout's trees, the bolt that is holding it up, where that is known.
     fn holders(&self, roots: &[Root]) -> Vec<Option<Arc<str>>>;
+    /// Whether a tuple of one of this spout's trees is waiting for a bolt.
+    fn has_queued_tuples(&self) -> bool;
     /// What may have kept this spout's tuples from another worker, within the last timeout.
     fn outage(&self) -> Option<Fault>;
     /// The current call is long, but not stuck.

@@ -6,11 +6,15 @@ use storm_core::{Blocking, Bolt, Context, Execute, Fault, Input, Source, Tracked
 /// Age is checked this many times per `max_age`.
 const CHECKS_PER_AGE: u32 = 4;
 
+/// A batch of large tuples is full at this many bytes.
+const MOST_BYTES: usize = 32 << 20;
+
 /// A sink that writes its input in batches, and acks each tuple only after its write.
 ///
-/// A batch is written when it is full, before its first tuple is `max_age` old, and at the end of
-/// the input. If the write fails, each half is tried alone, down to single tuples, so that only
-/// those at fault fail. A [transient](Fault::transient) error fails the whole batch at once.
+/// A batch is written when it has `max_size` tuples or 32 MB, before its first tuple is `max_age`
+/// old, and at the end of the input. If the write fails, each half is tried alone, down to single
+/// tuples, so that only those at fault fail. A [transient](Fault::transient) error fails the whole
+/// batch at once.
 ///
 /// ```
 /// # use std::time::Duration;
@@ -26,6 +30,7 @@ pub struct Batched<T, W> {
     write: W,
     tuples: Vec<T>,
     receipts: Vec<Tracked<()>>,
+    bytes: usize,
     began: Option<Instant>,
 }
 
@@ -33,7 +38,15 @@ impl<T, W: FnMut(&[T]) -> Result<(), Fault>> Batched<T, W> {
     /// A sink that calls `write` with up to `max_size` tuples. A tuple may be written twice, so
     /// `write` should be atomic or idempotent.
     pub fn new(max_size: usize, max_age: Duration, write: W) -> Self {
-        Self { max_size, max_age, write, tuples: Vec::new(), receipts: Vec::new(), began: None }
+        Self {
+            max_size,
+            max_age,
+            write,
+            tuples: Vec::new(),
+            receipts: Vec::new(),
+            bytes: 0,
+            began: None,
+        }
     }
 
     fn check_period(&self) -> Duration {
@@ -41,7 +54,7 @@ impl<T, W: FnMut(&[T]) -> Result<(), Fault>> Batched<T, W> {
     }
 
     fn write_all(&mut self) {
-        self.began = None;
+        (self.bytes, self.began) = (0, None);
         let mut receipts = self.receipts.drain(..);
         // A stack, so that parts are written, and their receipts taken, in order.
         let mut parts = vec![&self.tuples[..]];
@@ -75,6 +88,7 @@ impl<T, W: Clone> Clone for Batched<T, W> {
             write: self.write.clone(),
             tuples: Vec::new(),
             receipts: Vec::new(),
+            bytes: 0,
             began: None,
         }
     }
@@ -112,9 +126,10 @@ impl<T: Tuple, W: FnMut(&[T]) -> Result<(), Fault> + Send + 'static> Execute<T> 
     ) -> Result<(), Fault> {
         let (tuple, receipt) = input.track_as_queued().into_parts();
         self.began.get_or_insert_with(|| ctx.now());
+        self.bytes += size_of::<T>() + tuple.heap_bytes();
         self.tuples.push(tuple);
         self.receipts.push(receipt);
-        if self.tuples.len() >= self.max_size {
+        if self.tuples.len() >= self.max_size || self.bytes >= MOST_BYTES {
             self.write_all();
         }
         Ok(())

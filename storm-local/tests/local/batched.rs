@@ -35,6 +35,19 @@ fn it_writes_on_size_age_and_end_of_input_and_acks_only_then() {
 }
 
 #[test]
+fn a_batch_of_large_tuples_is_full_sooner() {
+    let sizes = Log::new();
+    let log = sizes.clone();
+    let sink = Batched::new(1_000, secs(600), move |rows: &[String]| {
+        log.push(rows.len());
+        Ok(())
+    });
+    let mut sink = BoltHarness::of(sink).input::<String>("rows").start();
+    (0..20).for_each(|_| _ = sink.feed("x".repeat(4 << 20)));
+    assert_eq!(sizes.take(), [8, 8]);
+}
+
+#[test]
 fn a_transient_error_fails_the_batch_whole() {
     let (mut sink, _) =
         harness(

@@ -52,7 +52,8 @@ impl Task {
             position_file.map(|path| Progress::open(path, &plan.inputs, ctx)).transpose()?;
         let marks = progress.as_ref().map(Progress::marks).unwrap_or_default();
         let cursor = Cursor::open(plan, marks, ctx)?;
-        Ok(Self { cursor, retries: Retries::new(policy), progress, is_active: false })
+        let retries = Retries::new(policy).sized_by(|kept: &Kept| kept.block.text(kept.at).len());
+        Ok(Self { cursor, retries, progress, is_active: false })
     }
 
     pub fn is_retrying(&self) -> bool {

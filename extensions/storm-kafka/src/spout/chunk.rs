@@ -96,6 +96,11 @@ impl Place {
         self.chunk.entries[self.index].offset
     }
 
+    /// Its share of its chunk.
+    pub fn heap_bytes(&self) -> usize {
+        self.chunk.weight / self.chunk.entries.len()
+    }
+
     #[inline]
     pub fn settle(&self) {
         self.lease().settle(self.offset());

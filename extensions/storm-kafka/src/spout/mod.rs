@@ -120,13 +120,13 @@ impl<T: Tuple> KafkaSpout<T> {
     /// How often a failed tuple is tried, and how soon.
     #[must_use]
     pub fn retries(mut self, policy: RetryPolicy) -> Self {
-        self.retries = Retries::new(policy);
+        self.retries = Retries::new(policy).sized_by(Place::heap_bytes);
         self
     }
 
     fn unopened(plan: Plan, decode: Decoder<T>, policy: RetryPolicy) -> Self {
         let record = Record { topic: plan.topic.clone(), ..Record::default() };
-        let retries = Retries::new(policy);
+        let retries = Retries::new(policy).sized_by(Place::heap_bytes);
         Self { plan, decode, retries, session: None, current: None, record, is_active: false }
     }
 

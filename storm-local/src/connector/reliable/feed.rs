@@ -97,15 +97,42 @@ impl<I: Send + 'static> Channel for tokio::sync::mpsc::UnboundedReceiver<I> {
     }
 }
 
-pub type Feed<T> = Box<dyn FnMut(&Waker, &Context) -> Pulled<Result<T, Fault>> + Send>;
+pub trait Feed<T>: Send {
+    fn pull(&mut self, waker: &Waker, ctx: &Context) -> Pulled<Result<T, Fault>>;
 
-pub fn channel<T: Tuple>(mut receiver: impl Channel<Item: SourceItem<T>>) -> Feed<T> {
-    Box::new(move |waker, _| receiver.pull(waker).map(SourceItem::into_result))
+    /// Stops or resumes reading ahead.
+    fn set_paused(&mut self, _is_paused: bool) {}
+
+    fn taken(&self) -> Taken {
+        Taken::default()
+    }
+
+    /// Nothing more will be pulled.
+    fn close(&mut self) {}
 }
 
-pub fn stream<T: Tuple>(items: impl Stream<Item: SourceItem<T>> + Send + 'static) -> Feed<T> {
+/// What a feed has taken from its source, and no task has pulled yet.
+#[derive(Default)]
+pub struct Taken {
+    pub items: usize,
+    /// It is waiting for one more.
+    pub is_reading: bool,
+}
+
+/// A feed that reads nothing ahead.
+impl<T, F: FnMut(&Waker) -> Pulled<Result<T, Fault>> + Send> Feed<T> for F {
+    fn pull(&mut self, waker: &Waker, _: &Context) -> Pulled<Result<T, Fault>> {
+        self(waker)
+    }
+}
+
+pub fn channel<T: Tuple>(mut receiver: impl Channel<Item: SourceItem<T>>) -> impl Feed<T> {
+    move |waker: &Waker| receiver.pull(waker).map(SourceItem::into_result)
+}
+
+pub fn stream<T: Tuple>(items: impl Stream<Item: SourceItem<T>> + Send) -> impl Feed<T> {
     let mut items = Box::pin(items.map(SourceItem::into_result));
-    Box::new(move |waker, _| items.poll_next_unpin(&mut task::Context::from_waker(waker)).into())
+    move |waker: &Waker| items.poll_next_unpin(&mut task::Context::from_waker(waker)).into()
 }
 
 /// One feed for all the tasks of a spout.
@@ -113,19 +140,20 @@ pub struct SharedFeed<T>(Mutex<Sharing<T>>);
 
 struct Sharing<T> {
     /// `None` once it has ended.
-    feed: Option<Feed<T>>,
+    feed: Option<Box<dyn Feed<T>>>,
     /// A feed wakes only the task that asked last, which then wakes these.
     sleepers: Vec<Waker>,
 }
 
 impl<T> SharedFeed<T> {
-    pub fn new(feed: Feed<T>) -> Self {
-        Self(Mutex::new(Sharing { feed: Some(feed), sleepers: Vec::new() }))
+    pub fn new(feed: impl Feed<T> + 'static) -> Self {
+        Self(Mutex::new(Sharing { feed: Some(Box::new(feed)), sleepers: Vec::new() }))
     }
 
     pub fn pull(&self, waker: &Waker, ctx: &Context) -> Pulled<Result<T, Fault>> {
         let Sharing { feed, sleepers } = &mut *self.0.lock();
-        let pulled = catch_panic(|| Ok(feed.as_mut().map_or(Pulled::End, |feed| feed(waker, ctx))));
+        let pulled =
+            catch_panic(|| Ok(feed.as_mut().map_or(Pulled::End, |feed| feed.pull(waker, ctx))));
         let pulled = pulled.unwrap_or_else(|panic| Pulled::Item(Err(panic)));
         sleepers.retain(|sleeper| !sleeper.will_wake(waker));
         match pulled {
@@ -137,5 +165,19 @@ impl<T> SharedFeed<T> {
             *feed = None;
         }
         pulled
+    }
+
+    pub fn set_paused(&self, is_paused: bool) {
+        self.0.lock().feed.iter_mut().for_each(|feed| feed.set_paused(is_paused));
+    }
+
+    pub fn taken(&self) -> Taken {
+        self.0.lock().feed.as_ref().map(|feed| feed.taken()).unwrap_or_default()
+    }
+
+    /// Returns how many items were taken from the source and never pulled.
+    pub fn close(&self) -> usize {
+        self.0.lock().feed.iter_mut().for_each(|feed| feed.close());
+        self.taken().items
     }
 }

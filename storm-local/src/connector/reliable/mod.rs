@@ -5,15 +5,19 @@ mod read_ahead;
 
 use std::sync::Arc;
 use std::task::Waker;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 pub use feed::{Channel, SourceItem};
 use feed::{Feed, Pulled, SharedFeed};
 use futures_util::Stream;
 use parking_lot::Mutex;
+use read_ahead::ReadAhead;
 use storm_core::{Blocking, Context, Failure, Fault, Next, NextTuple, Spout, Tuple};
 
 use super::retries::{Retries, RetryPolicy, RetryStreams, Ticket, Turn};
+
+/// How long a kill waits for an iterator that is in `next`. It may be blocked for good.
+const LAST_ITEM_WAIT: Duration = Duration::from_millis(500);
 
 type OnAck<T> = Arc<Mutex<dyn FnMut(T) + Send>>;
 
@@ -25,7 +29,8 @@ type OnAck<T> = Arc<Mutex<dyn FnMut(T) + Send>>;
 /// no tries.
 ///
 /// The source may yield tuples or `Result`s of tuples; an error ends the run. Several tasks share
-/// the one source. A kill keeps replaying until its deadline, and is an error if tuples remain.
+/// the one source. A kill processes all that was taken from the source, replays included, and is
+/// an error if any of that remains at its deadline.
 ///
 /// ```
 /// # use std::time::Duration;
@@ -37,18 +42,29 @@ pub struct Reliable<T> {
     needs_pool: bool,
     on_ack: Option<OnAck<T>>,
     retries: Retries<T>,
-    /// Present while the task is active, and its source has not ended.
     waker: Option<Waker>,
+    state: State,
     source_has_ended: bool,
 }
 
+enum State {
+    Active,
+    /// It is deactivated, since this time. In a kill it still emits what was read ahead.
+    Draining(Instant),
+    /// It takes nothing from its source.
+    Stopped,
+}
+
 impl<T: Tuple> Reliable<T> {
-    /// Emits an iterator's items. It may block: a thread reads it, up to 2,048 items ahead.
+    /// Emits an iterator's items. It may block: a thread reads it, up to 2,048 items or 16 MB ahead.
+    ///
+    /// A kill waits half a second for a `next` that is blocked. An item that comes after the run
+    /// has ended is lost and logged, so read a queue with [`channel`](Self::channel).
     pub fn iter<I>(items: I) -> Self
     where
         I: IntoIterator<Item: SourceItem<T>, IntoIter: Send + 'static>,
     {
-        Self::new(read_ahead::feed(items.into_iter().map(SourceItem::into_result)), false)
+        Self::new(ReadAhead::new(items.into_iter().map(SourceItem::into_result)), false)
     }
 
     /// Emits what a `std` or tokio channel receives, until its senders are gone. Nothing is read
@@ -65,14 +81,14 @@ impl<T: Tuple> Reliable<T> {
     /// How many times a tuple is tried before it is a dead letter (10).
     #[must_use]
     pub fn max_tries(mut self, tries: u32) -> Self {
-        self.retries = Retries::new(self.retries.policy().max_tries(tries));
+        self.retries = self.retries.renewed(self.retries.policy().max_tries(tries));
         self
     }
 
     /// The pause after a tuple's first failure (10 ms), which doubles up to `longest` (10 s).
     #[must_use]
     pub fn back_off(mut self, first: Duration, longest: Duration) -> Self {
-        self.retries = Retries::new(self.retries.policy().back_off(first, longest));
+        self.retries = self.retries.renewed(self.retries.policy().back_off(first, longest));
         self
     }
 
@@ -83,13 +99,14 @@ impl<T: Tuple> Reliable<T> {
         self
     }
 
-    fn new(feed: Feed<T>, needs_pool: bool) -> Self {
+    fn new(feed: impl Feed<T> + 'static, needs_pool: bool) -> Self {
         Self {
             feed: Arc::new(SharedFeed::new(feed)),
             needs_pool,
             on_ack: None,
-            retries: Retries::new(RetryPolicy::default()),
+            retries: Retries::new(RetryPolicy::default()).sized_by(T::heap_bytes),
             waker: None,
+            state: State::Stopped,
             source_has_ended: false,
         }
     }
@@ -100,10 +117,12 @@ impl<T: Tuple> Reliable<T> {
         ctx: &Context,
         rest: Duration,
     ) -> Result<Next, Fault> {
-        let Some(waker) = self.waker.as_ref().filter(|_| !self.source_has_ended) else {
-            let is_done = self.source_has_ended && self.retries.waiting() == 0;
-            return Ok(if is_done { Next::Done } else { Next::Sleep(rest) });
-        };
+        if self.source_has_ended {
+            return Ok(if self.retries.waiting() == 0 { Next::Done } else { Next::Sleep(rest) });
+        } else if !matches!(self.state, State::Active) && !self.has_leftovers() {
+            return Ok(Next::Sleep(rest));
+        }
+        let waker = self.waker.get_or_insert_with(|| ctx.waker());
         match self.feed.pull(waker, ctx) {
             Pulled::Item(item) => {
                 let tuple = item.map_err(|fault| {
@@ -111,11 +130,26 @@ impl<T: Tuple> Reliable<T> {
                 })?;
                 out.out.emit_with_id(tuple.clone(), self.retries.first_try(tuple));
             }
-            Pulled::Pending => return Ok(Next::Sleep(rest)),
+            Pulled::Pending => return Ok(Next::Sleep(rest.min(self.wait_for_item(ctx)))),
             Pulled::Empty => return Ok(Next::Idle),
             Pulled::End => self.source_has_ended = true,
         }
         Ok(Next::Ready)
+    }
+
+    /// Whether a kill has yet to emit something that has been, or is being, taken from the source.
+    fn has_leftovers(&self) -> bool {
+        let taken = self.feed.taken();
+        matches!(self.state, State::Draining(_)) && (taken.items > 0 || taken.is_reading)
+    }
+
+    fn wait_for_item(&mut self, ctx: &Context) -> Duration {
+        let State::Draining(since) = self.state else { return Duration::MAX };
+        let rest = (since + LAST_ITEM_WAIT) - ctx.now();
+        if rest.is_zero() {
+            self.state = State::Stopped;
+        }
+        rest
     }
 }
 
@@ -124,8 +158,9 @@ impl<T> Clone for Reliable<T> {
         Self {
             feed: self.feed.clone(),
             on_ack: self.on_ack.clone(),
-            retries: Retries::new(self.retries.policy()),
+            retries: self.retries.renewed(self.retries.policy()),
             waker: None,
+            state: State::Stopped,
             ..*self
         }
     }
@@ -141,18 +176,22 @@ impl<T: Tuple> Spout<Ticket<T>> for Reliable<T> {
     }
 
     fn is_retrying(&self) -> bool {
-        self.retries.waiting() > 0
+        self.retries.waiting() > 0 || self.has_leftovers()
     }
 
     fn activate(&mut self, ctx: &Context) -> Result<(), Fault> {
-        self.waker = Some(ctx.waker());
+        self.state = State::Active;
+        self.feed.set_paused(false);
         // It may have gone to sleep while only retrying.
         ctx.waker().wake();
         Ok(())
     }
 
-    fn deactivate(&mut self, _: &Context) -> Result<(), Fault> {
-        self.waker = None;
+    fn deactivate(&mut self, ctx: &Context) -> Result<(), Fault> {
+        self.state = State::Draining(ctx.now());
+        self.feed.set_paused(true);
+        // It may be asleep with no end, waiting for the iterator.
+        ctx.waker().wake();
         Ok(())
     }
 
@@ -175,7 +214,7 @@ impl<T: Tuple> Spout<Ticket<T>> for Reliable<T> {
     }
 
     fn close(&mut self, _: &Context) -> Result<(), Fault> {
-        match self.retries.waiting() {
+        match self.retries.waiting() + self.feed.close() {
             0 => Ok(()),
             left => Err(Fault::new(format_args!(
                 "{left} tuples from its source were never processed; allow a longer drain"

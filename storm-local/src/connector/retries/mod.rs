@@ -1,54 +1,31 @@
 //! Decides when a failed tuple is tried again, and when it is given up on.
 
+mod isolation;
 mod letter;
+mod memory;
 mod policy;
+mod route;
 mod streams;
+mod ticket;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::time::{Duration, Instant};
 
-use storm_core::{Context, Failure, Fault, Reason};
-
+use isolation::Isolation;
 pub use letter::DeadLetter;
+use memory::Memory;
 pub use policy::RetryPolicy;
+use storm_core::{Context, Failure, Fault, Reason};
 pub use streams::RetryStreams;
+pub use ticket::Ticket;
+use ticket::{Probe, ProbeKind};
 
-/// With this many tuples waiting for a retry, no new ones are taken. That bounds memory in an outage.
-const MOST_WAITING: usize = 4_096;
-/// How long a suspect waits for the other tuples to settle. Some may be held for hours.
-const ISOLATION_WAIT: Duration = Duration::from_secs(1);
-/// The message id of a spout that uses [`Retries`]: what it keeps of a message, and its history.
-pub struct Ticket<K> {
-    kept: K,
-    /// The failures that count against it.
-    tries: u32,
-    /// The failures in a row that do not.
-    excused: u32,
-    /// It failed along with other tuples, so it is replayed alone to find which is at fault.
-    is_suspect: bool,
-    /// Set once it is a dead letter, whose own tries are then counted afresh.
-    letter: Option<Box<DeadLetter<()>>>,
-}
-
-impl<K> Ticket<K> {
-    #[inline]
-    fn new(kept: K, letter: Option<Box<DeadLetter<()>>>) -> Self {
-        Self { kept, tries: 0, excused: 0, is_suspect: false, letter }
-    }
-
-    /// What the spout gave to [`Retries::first_try`] or [`Retries::reject`].
-    #[inline]
-    pub fn kept(&self) -> &K {
-        &self.kept
-    }
-
-    /// If the message has been given up on, its dead letter, with the content that `content` makes.
-    pub fn letter<L>(&self, content: impl FnOnce(&K) -> L) -> Option<DeadLetter<L>> {
-        let DeadLetter { tries, component, cause, tuple: () } = self.letter.as_deref()?.clone();
-        Some(DeadLetter { tuple: content(&self.kept), tries, component, cause })
-    }
-}
+/// With this many tuples pausing before a retry, no new ones are taken: they would only fail too.
+const MOST_PAUSED: usize = 4_096;
+/// A tuple that cannot be parted from others, as in a join, shares this many failures before they
+/// count as its tries. By chance alone, fewer than one innocent suspect in ten million gets so far.
+const MOST_DOUBTS: u32 = 16;
 
 /// What a spout should do now. A duration is the time until that changes by itself.
 pub enum Turn<K> {
@@ -72,14 +49,14 @@ pub enum Turn<K> {
 /// [`is_retrying`](storm_core::Spout::is_retrying) from [`waiting`](Self::waiting).
 pub struct Retries<K> {
     policy: RetryPolicy,
+    heap_bytes: fn(&K) -> usize,
     /// By due time, then order of failure.
     paused: BTreeMap<(Instant, u64), Ticket<K>>,
     failures: u64,
-    suspects: VecDeque<Ticket<K>>,
-    /// Since when the first suspect has waited for the other tuples to settle.
-    clearing_since: Option<Instant>,
-    is_isolating: bool,
-    in_flight: usize,
+    isolation: Isolation<K>,
+    memory: Memory,
+    /// Nothing is paused, and there are no suspects.
+    is_calm: bool,
 }
 
 impl<K> Retries<K> {
@@ -87,13 +64,25 @@ impl<K> Retries<K> {
     pub fn new(policy: RetryPolicy) -> Self {
         Self {
             policy,
+            heap_bytes: |_| 0,
             paused: BTreeMap::new(),
             failures: 0,
-            suspects: VecDeque::new(),
-            clearing_since: None,
-            is_isolating: false,
-            in_flight: 0,
+            isolation: Isolation::new(),
+            memory: Memory::default(),
+            is_calm: true,
         }
+    }
+
+    /// Says how much memory a `K` keeps alive beyond its `size_of`, so that large messages are
+    /// bounded in bytes. For a tuple that is [`Tuple::heap_bytes`](storm_core::Tuple::heap_bytes).
+    #[must_use]
+    pub fn sized_by(self, heap_bytes: fn(&K) -> usize) -> Self {
+        Self { heap_bytes, ..self }
+    }
+
+    /// Another, with no tickets, that sizes them as this one does.
+    pub(crate) fn renewed(&self, policy: RetryPolicy) -> Self {
+        Self::new(policy).sized_by(self.heap_bytes)
     }
 
     /// The policy that it follows.
@@ -104,14 +93,15 @@ impl<K> Retries<K> {
     /// How many tickets wait to be emitted again.
     #[inline]
     pub fn waiting(&self) -> usize {
-        self.paused.len() + self.suspects.len()
+        self.paused.len() + self.isolation.len()
     }
 
     /// The id to emit a new message with.
     #[inline]
     pub fn first_try(&mut self, kept: K) -> Ticket<K> {
-        self.in_flight += 1;
-        Ticket::new(kept, None)
+        let ticket = self.ticket(kept);
+        self.memory.send(ticket.bytes);
+        ticket
     }
 
     /// Makes a dead letter of a message that cannot be emitted, such as one that does not decode.
@@ -121,53 +111,30 @@ impl<K> Retries<K> {
     /// A permanent one that quotes `cause`, if `dead_letters` is not wired.
     pub fn reject(&mut self, kept: K, cause: impl Display, ctx: &Context) -> Result<(), Fault> {
         require_dead_letters(&cause, ctx)?;
-        let letter = DeadLetter { tuple: (), tries: 0, component: None, cause: cause.to_string() };
-        self.pause(Ticket::new(kept, Some(Box::new(letter))), ctx.now());
+        let (mut ticket, cause) = (self.ticket(kept), cause.to_string());
+        ticket.become_letter(DeadLetter { tuple: (), tries: 0, component: None, cause });
+        self.begin_waiting(&ticket);
+        self.pause(ticket, ctx.now());
         Ok(())
     }
 
     /// Call this first in each `next_tuple`.
     #[inline]
     pub fn next(&mut self, ctx: &Context) -> Turn<K> {
-        if self.is_isolating {
-            return Turn::Hold(Duration::MAX);
-        } else if self.waiting() == 0 {
-            return Turn::Fresh(Duration::MAX);
-        }
-        let now = ctx.now();
-        while self.suspects.is_empty() {
-            let first = self.paused.first_entry().expect("some are waiting");
-            let rest = first.key().0 - now;
-            if !rest.is_zero() {
-                return if self.waiting() < MOST_WAITING {
-                    Turn::Fresh(rest)
-                } else {
-                    Turn::Hold(rest)
-                };
-            }
-            let ticket = first.remove();
-            if !ticket.is_suspect {
-                self.in_flight += 1;
-                return Turn::Replay(ticket);
-            }
-            self.suspects.push_back(ticket);
-        }
-        let rest = (*self.clearing_since.get_or_insert(now) + ISOLATION_WAIT) - now;
-        if self.in_flight > 0 && !rest.is_zero() {
-            return Turn::Hold(rest);
-        }
-        let suspect = self.suspects.pop_front().expect("not empty");
-        if self.suspects.is_empty() {
-            self.clearing_since = None;
-        }
-        (self.is_isolating, self.in_flight) = (true, self.in_flight + 1);
-        Turn::Replay(suspect)
+        let rest = match if self.is_calm { Turn::Fresh(Duration::MAX) } else { self.retry(ctx) } {
+            Turn::Fresh(rest) => rest,
+            turn => return turn,
+        };
+        self.memory.wait_for_room(ctx).map_or(Turn::Fresh(rest), |wait| Turn::Hold(wait.min(rest)))
     }
 
     /// The message, or its dead letter, has been processed, or is no longer this task's concern.
     #[inline]
     pub fn acked(&mut self, ticket: Ticket<K>) -> K {
-        self.landed(&ticket);
+        self.memory.land(ticket.bytes);
+        if let Some(probe) = ticket.history.and_then(|history| history.probe) {
+            self.isolation.landed(probe, false);
+        }
         ticket.kept
     }
 
@@ -181,62 +148,117 @@ impl<K> Retries<K> {
         why: &Failure,
         ctx: &Context,
     ) -> Result<(), Fault> {
-        self.landed(&ticket);
-        let is_excused = why.is_transient() || why.reason() == Reason::Killed;
-        if !is_excused && why.is_shared() && !ticket.is_suspect {
-            ticket.is_suspect = true;
-            self.suspects.push_back(ticket);
+        self.memory.land(ticket.bytes);
+        self.begin_waiting(&ticket);
+        let history = ticket.history();
+        let probe = history.probe.take();
+        probe.into_iter().for_each(|probe| self.isolation.landed(probe, true));
+        // A probe may have been too small for a bolt that waits for more tuples.
+        let was_starved = probe.is_some() && why.reason() == Reason::Timeout;
+        history.is_singled_out = !was_starved && is_single(probe);
+
+        if was_starved || why.is_transient() || why.reason() == Reason::Killed {
+            history.excused = history.excused.saturating_add(1);
+            let pause = self.policy.pause_after(history.excused);
+            self.pause(ticket, ctx.now() + pause);
             return Ok(());
         }
-        // A bolt that waits for more tuples would starve one that is sent alone.
-        ticket.is_suspect &= why.reason() != Reason::Timeout;
-        ticket.excused = if is_excused { ticket.excused.saturating_add(1) } else { 0 };
-        ticket.tries += u32::from(!is_excused);
-        if !is_excused && (why.is_permanent() || ticket.tries >= self.policy.max_tries) {
-            self.pause(condemn(ticket, why, ctx)?, ctx.now());
-        } else {
-            let failures = if is_excused { ticket.excused } else { ticket.tries };
-            self.pause(ticket, ctx.now() + self.policy.pause_after(failures));
+        history.excused = 0;
+        let is_narrowed = probe.is_some_and(|probe| self.isolation.has_tried_to_part(probe));
+        if !why.is_shared() || (is_narrowed && history.doubts == MOST_DOUBTS) {
+            history.is_singled_out |= why.is_shared();
+            return self.count_try(ticket, why, ctx);
+        }
+        history.doubts += u32::from(is_narrowed);
+        match probe {
+            Some(probe) => self.isolation.add_again(ticket, probe, ctx),
+            None => self.isolation.add(ticket, why, ctx),
         }
         Ok(())
+    }
+
+    #[inline]
+    fn ticket(&self, kept: K) -> Ticket<K> {
+        let bytes = size_of::<Ticket<K>>() + (self.heap_bytes)(&kept);
+        Ticket { kept, bytes, history: None }
+    }
+
+    fn retry(&mut self, ctx: &Context) -> Turn<K> {
+        let (now, mut rest) = (ctx.now(), Duration::MAX);
+        while let Some(first) = self.paused.first_entry() {
+            if first.key().0 > now {
+                rest = first.key().0 - now;
+                break;
+            }
+            let mut ticket = first.remove();
+            if !ticket.history().is_singled_out {
+                return self.replay(ticket);
+            }
+            self.isolation.add_single(ticket);
+        }
+        match self.isolation.next(now, ctx) {
+            Ok(ticket) => return self.replay(ticket),
+            Err(until_next_probe) => rest = rest.min(until_next_probe),
+        }
+        self.is_calm = self.paused.is_empty() && self.isolation.is_idle();
+        let is_full = self.paused.len() >= MOST_PAUSED || self.memory.has_too_many_waiting();
+        if is_full || self.isolation.is_overwhelmed() {
+            Turn::Hold(rest)
+        } else {
+            Turn::Fresh(rest)
+        }
+    }
+
+    fn replay(&mut self, ticket: Ticket<K>) -> Turn<K> {
+        self.memory.resend(ticket.bytes);
+        Turn::Replay(ticket)
+    }
+
+    fn count_try(
+        &mut self,
+        mut ticket: Ticket<K>,
+        why: &Failure,
+        ctx: &Context,
+    ) -> Result<(), Fault> {
+        let history = ticket.history();
+        history.tries = history.tries.saturating_add(1);
+        let tries = history.tries;
+        if !why.is_permanent() && tries < self.policy.max_tries {
+            self.pause(ticket, ctx.now() + self.policy.pause_after(tries));
+            return Ok(());
+        } else if history.letter.is_some() {
+            return Err(Fault::new(format_args!(
+                "a dead letter failed on try {tries}, {why}; its bolt must accept every letter"
+            )));
+        }
+        require_dead_letters(&format_args!("a tuple was given up on at try {tries}, {why}"), ctx)?;
+        let component = why.component().map(str::to_owned);
+        ticket.become_letter(DeadLetter { tuple: (), tries, component, cause: why.to_string() });
+        self.pause(ticket, ctx.now());
+        Ok(())
+    }
+
+    fn begin_waiting(&mut self, ticket: &Ticket<K>) {
+        self.memory.wait(ticket.bytes);
+        self.is_calm = false;
     }
 
     fn pause(&mut self, ticket: Ticket<K>, until: Instant) {
         self.failures += 1;
         self.paused.insert((until, self.failures), ticket);
     }
-
-    #[inline]
-    fn landed(&mut self, ticket: &Ticket<K>) {
-        self.in_flight -= 1;
-        self.is_isolating &= !ticket.is_suspect;
-    }
 }
 
-fn condemn<K>(ticket: Ticket<K>, why: &Failure, ctx: &Context) -> Result<Ticket<K>, Fault> {
-    let tries = ticket.tries;
-    if ticket.letter.is_some() {
-        return Err(Fault::new(format_args!(
-            "a dead letter failed on try {tries}, {why}; its bolt must accept every letter"
-        )));
-    }
-    require_dead_letters(&format_args!("a tuple was given up on at try {tries}, {why}"), ctx)?;
-    let component = why.component().map(str::to_owned);
-    let letter = DeadLetter { tuple: (), tries, component, cause: why.to_string() };
-    Ok(Ticket::new(ticket.kept, Some(Box::new(letter))))
+fn is_single(probe: Option<Probe>) -> bool {
+    probe.is_some_and(|probe| probe.kind == ProbeKind::Single)
 }
 
 fn require_dead_letters(cause: &dyn Display, ctx: &Context) -> Result<(), Fault> {
-    let (graph, spout) = (ctx.graph(), ctx.component());
-    let position = graph.position(spout).expect("its own name");
-    let is_wired = graph.components[position].streams.iter().enumerate().any(|(index, stream)| {
-        stream.name == "dead_letters"
-            && (stream.discarded || graph.outputs(position).any(|edge| edge.stream == index))
-    });
-    if is_wired {
+    if route::takes_dead_letters(ctx) {
         return Ok(());
     }
     Err(Fault::permanent(format_args!(
-        "{cause}; to carry on past such tuples, wire `{spout}.dead_letters` to a bolt"
+        "{cause}; to carry on past such tuples, wire `{}.dead_letters` to a bolt",
+        ctx.component()
     )))
 }

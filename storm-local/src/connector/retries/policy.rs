@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 /// Keeps a due time within what `Instant` can hold.
-const LONGEST_PAUSE: Duration = Duration::from_secs(365 * 24 * 3_600);
+pub const LONGEST_PAUSE: Duration = Duration::from_secs(365 * 24 * 3_600);
 
 /// How often a failed tuple is tried, and how soon.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

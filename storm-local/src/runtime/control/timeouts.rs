@@ -98,6 +98,15 @@ impl Attempt {
         roots.iter().map(holder).collect()
     }
 
+    /// Whether a tuple of one of the spout's trees is in a queue. Another worker's may be anyone's.
+    pub fn has_queued_tuples(&self, spout: TaskId) -> bool {
+        let is_own = |root: Root| self.layout.ledgers[root.ledger()].0 == spout;
+        self.downstream_of(spout).any(|task| {
+            task.inbox.backlogs().iter().flat_map(Backlog::roots).any(is_own)
+                || (!task.is_local && task.inbox.queued() + TaskStats::of(task, 0).queued > 0)
+        })
+    }
+
     /// Whether a task downstream of the spout has been in one call since before `time`.
     pub fn is_stalled_below(&self, spout: TaskId, time: Nanos) -> bool {
         let now = self.now();

@@ -131,6 +131,10 @@ impl Host for TaskHost {
         self.run.holders(self.id, roots)
     }
 
+    fn has_queued_tuples(&self) -> bool {
+        self.run.has_queued_tuples(self.id)
+    }
+
     fn outage(&self) -> Option<Fault> {
         self.run.outage(self.id)
     }

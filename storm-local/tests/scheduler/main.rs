@@ -11,10 +11,12 @@ mod model;
 #[path = "../../src/runtime/runnable.rs"]
 #[allow(dead_code, unfulfilled_lint_expectations, reason = "parts are for other platforms")]
 mod runnable;
+mod scenario;
 #[path = "../../src/runtime/scheduler/mod.rs"]
 mod scheduler;
 mod sync;
 mod wakes;
+mod watchdog;
 
 /// Where the scheduler looks for these.
 mod runtime {

@@ -5,80 +5,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::Duration;
 
-use crate::fake::{Ending, HEAVY, Inbox, Spec, below, one_in};
+use crate::fake::{Ending, HEAVY, Spec, below};
 use crate::model::check;
 use crate::runnable::{CoreInfo, Step};
-use crate::scheduler::Scheduler;
+use crate::scenario::{SCHEDULES, answering, any_spec, converse, launch_sleeper, let_others_run};
 use crate::sync::{asleep, compute, mpsc, now, thread};
-
-const SCHEDULES: usize = 600;
-
-fn any_spec() -> Spec {
-    Spec { home: below(2), is_keyed: one_in(3), is_fickle: one_in(3), ..Spec::default() }
-}
-
-/// Steps that call `answer` once for each message, and end after `count` of them.
-fn answering(
-    inbox: Arc<Inbox>,
-    count: usize,
-    mut answer: impl FnMut(Option<CoreInfo>) + Send,
-) -> impl FnMut(Option<CoreInfo>) -> Step + Send {
-    let mut answered = 0;
-    move |core| {
-        let received = inbox.received();
-        if answered == received {
-            return Step::Wait(None);
-        }
-        if one_in(2) {
-            compute(HEAVY);
-        }
-        answer(core);
-        answered += 1;
-        match below(4) {
-            _ if answered == count => Step::Ended,
-            0 => Step::Yield,
-            1 => Step::Again,
-            _ if answered < received => Step::Again,
-            _ => Step::Wait(None),
-        }
-    }
-}
-
-/// Sends a fake messages from this thread, each when the last has been answered.
-fn converse(scheduler: &Arc<Scheduler>, spec: Spec, mut also: impl FnMut() + Send + 'static) {
-    const MESSAGES: usize = 3;
-    let (inbox, (reply, replies)) = (spec.inbox.clone(), mpsc::channel());
-    let answer = move |_| {
-        reply.send(()).unwrap();
-        also();
-    };
-    let ending = spec.launch(scheduler, answering(inbox.clone(), MESSAGES, answer));
-    for _ in 0..MESSAGES {
-        inbox.send();
-        replies.recv().unwrap();
-    }
-    ending.wait();
-}
-
-/// Launches a fake that waits for a few deadlines in turn. A message moves its deadline closer.
-fn launch_sleeper(scheduler: &Arc<Scheduler>, spec: Spec) -> Ending {
-    let (inbox, mut due, mut left) = (spec.inbox.clone(), now(), 3);
-    let mut seen = 0;
-    spec.launch(scheduler, move |_| {
-        let received = inbox.received();
-        if std::mem::replace(&mut seen, received) < received && one_in(2) {
-            due = due.min(now() + Duration::from_millis(1));
-        }
-        if now() >= due {
-            if left == 0 {
-                return Step::Ended;
-            }
-            compute(HEAVY);
-            (due, left) = (now() + Duration::from_millis(5), left - 1);
-        }
-        Step::Wait(Some(due - now()))
-    })
-}
 
 #[test]
 fn a_wake_from_outside_finds_a_member_that_parks_or_changes_threads() {
@@ -103,7 +34,7 @@ fn a_wake_reaches_a_step_that_waits_for_it() {
             }
             Step::Ended
         });
-        (0..below(40)).for_each(|_| shuttle::thread::yield_now());
+        let_others_run(below(40));
         inbox.send();
         ending.wait();
     });
@@ -146,59 +77,33 @@ fn timers_fire_while_members_are_woken_and_moved() {
     });
 }
 
-/// Runs `others` while a member hangs, from a step on core 0 until they have ended.
-fn with_a_hang(scheduler: &Arc<Scheduler>, others: impl FnOnce()) {
-    let (release, released) = mpsc::channel::<()>();
-    let (spec, is_computing) = (Spec::default(), one_in(4));
-    let inbox = spec.inbox.clone();
-    let hang = move |_| {
-        if is_computing {
-            // It never looks asleep, and so must be found by its processor time.
-            while released.try_recv() == Err(mpsc::TryRecvError::Empty) {
-                compute(Duration::from_millis(1));
-                shuttle::thread::yield_now();
+#[test]
+fn a_timer_fires_on_one_core_while_its_member_parks_on_another() {
+    check(SCHEDULES * 2, |scheduler| {
+        let sleeper = Spec { home: 1, ..Spec::default() };
+        let (inbox, own, mut due) = (sleeper.inbox.clone(), sleeper.inbox.clone(), None);
+        let (stepped, steps) = mpsc::channel();
+        let ending = sleeper.launch(scheduler, move |_| {
+            let has_message = own.received() > 0;
+            stepped.send(has_message).unwrap();
+            if !has_message {
+                return Step::Wait(None);
             }
-        } else {
-            asleep(|| assert!(released.recv().is_err()));
-        }
-    };
-    let ending = spec.launch(scheduler, answering(inbox.clone(), 1, hang));
-    shuttle::thread::spawn(move || {
-        (0..below(30)).for_each(|_| shuttle::thread::yield_now());
+            // In two parts, so that it needs a new timer after the first.
+            let left = *due.get_or_insert(now() + 2 * HEAVY) - now();
+            if left.is_zero() { Step::Ended } else { Step::Wait(Some(left.min(HEAVY))) }
+        });
+        steps.recv().unwrap();
+        // A wake from core 0 draws it there, and one from outside sends it home.
+        let from_core = inbox.clone();
+        let waker = Spec::default().launch(scheduler, move |_| {
+            from_core.send();
+            Step::Ended
+        });
+        while !steps.recv().unwrap() {}
+        let_others_run(below(24));
         inbox.send();
-    });
-    others();
-    drop(release);
-    ending.wait();
-}
-
-#[test]
-fn a_step_that_hangs_holds_up_no_wake() {
-    check(SCHEDULES, |scheduler| {
-        with_a_hang(scheduler, || converse(scheduler, Spec { home: 0, ..any_spec() }, || ()));
-    });
-}
-
-#[test]
-fn a_step_that_hangs_holds_up_no_timer() {
-    check(SCHEDULES, |scheduler| {
-        with_a_hang(scheduler, || launch_sleeper(scheduler, Spec { home: 0, ..any_spec() }).wait());
-    });
-}
-
-#[test]
-fn a_core_takes_members_again_once_its_step_returns() {
-    check(SCHEDULES, |scheduler| {
-        let nap = |_| {
-            asleep(|| (0..below(4)).for_each(|_| shuttle::thread::yield_now()));
-            Step::Ended
-        };
-        Spec::default().launch(scheduler, nap).wait();
-        let newcomer = |core: Option<CoreInfo>| {
-            assert!(core.is_some(), "turned away by a core that is not stuck");
-            Step::Ended
-        };
-        Spec::default().launch(scheduler, newcomer).wait();
+        [waker, ending].into_iter().for_each(Ending::wait);
     });
 }
 

@@ -6,7 +6,8 @@ use std::time::Duration;
 use dashmap::{DashMap, Entry};
 use storm_core::{Config, Topology};
 
-use crate::runtime::{Attempt, Launch, Threads, is_inside_run};
+use crate::runtime::control::steering;
+use crate::runtime::{Job, Launch, Supervisor, Threads, is_inside_run};
 use crate::{Report, RunError, Running, SubmitError};
 
 /// How long topologies may drain when their cluster is dropped.
@@ -21,7 +22,7 @@ pub struct LocalCluster(Arc<Cluster>);
 
 #[derive(Default)]
 struct Cluster {
-    runs: Arc<DashMap<String, Arc<Attempt>>>,
+    jobs: Arc<DashMap<String, Arc<Job>>>,
     threads: Arc<Threads>,
 }
 
@@ -61,13 +62,13 @@ impl LocalCluster {
 
     /// The topology called `name`, unless it has ended.
     pub fn topology(&self, name: &str) -> Option<Running> {
-        let run = self.0.runs.get(name)?.clone();
-        Some(Running::new(run, self.0.clone()))
+        let job = self.0.jobs.get(name)?.clone();
+        Some(Running::new(job, self.0.clone()))
     }
 
     /// The names of the topologies that have not ended, in order.
     pub fn names(&self) -> Vec<String> {
-        let mut names: Vec<_> = self.0.runs.iter().map(|run| run.key().clone()).collect();
+        let mut names: Vec<_> = self.0.jobs.iter().map(|job| job.key().clone()).collect();
         names.sort();
         names
     }
@@ -76,7 +77,7 @@ impl LocalCluster {
     #[must_use = "a topology may have ended in an error"]
     pub fn shutdown(&self, drain_deadline: Duration) -> BTreeMap<String, Result<Report, RunError>> {
         let killed = self.0.kill_all(drain_deadline);
-        killed.iter().map(|run| (run.layout.name.clone(), run.wait())).collect()
+        killed.iter().map(|job| (job.layout.name.clone(), job.wait())).collect()
     }
 
     fn start(
@@ -88,19 +89,17 @@ impl LocalCluster {
     ) -> Result<Running, SubmitError> {
         check_name(name)?;
         let (platform, seed) = (self.0.threads.clone(), RandomState::new().hash_one(name));
-        let supervisor =
-            Launch { name, config, topology, platform, seed, active, membership: None }
-                .prepare()?;
-        let run = supervisor.run();
-        match self.0.runs.entry(name.to_owned()) {
+        let launch = Launch { name, config, topology, platform, seed, active, membership: None };
+        let supervisor = Supervisor::new(launch)?;
+        let job = supervisor.job();
+        match self.0.jobs.entry(name.to_owned()) {
             Entry::Occupied(_) => return Err(SubmitError::NameInUse(name.to_owned())),
-            Entry::Vacant(vacant) => drop(vacant.insert(run.clone())),
+            Entry::Vacant(vacant) => drop(vacant.insert(job.clone())),
         }
-        let (runs, key) = (self.0.runs.clone(), name.to_owned());
-        let free_name = move || drop(runs.remove(&key));
-        Threads::supervise(supervisor, free_name)
-            .inspect_err(|_| drop(self.0.runs.remove(name)))?;
-        Ok(Running::new(run, self.0.clone()))
+        let (jobs, key) = (self.0.jobs.clone(), name.to_owned());
+        let free_name = move || drop(jobs.remove(&key));
+        supervisor.spawn(free_name).inspect_err(|_| drop(self.0.jobs.remove(name)))?;
+        Ok(Running::new(job, self.0.clone()))
     }
 }
 
@@ -110,10 +109,10 @@ pub(crate) fn check_name(name: &str) -> Result<(), SubmitError> {
 }
 
 impl Cluster {
-    fn kill_all(&self, drain_deadline: Duration) -> Vec<Arc<Attempt>> {
-        let runs: Vec<_> = self.runs.iter().map(|run| run.clone()).collect();
-        runs.iter().for_each(|run| run.kill(drain_deadline));
-        runs
+    fn kill_all(&self, drain_deadline: Duration) -> Vec<Arc<Job>> {
+        let jobs: Vec<_> = self.jobs.iter().map(|job| job.clone()).collect();
+        jobs.iter().for_each(|job| steering::kill(job, drain_deadline));
+        jobs
     }
 }
 
@@ -123,7 +122,7 @@ impl Drop for Cluster {
         // A task that held the last handle would be waiting for itself.
         if !is_inside_run() {
             // The supervisor has logged any error, and nobody is left to take it.
-            killed.iter().for_each(|run| drop(run.wait()));
+            killed.iter().for_each(|job| drop(job.wait()));
         }
     }
 }

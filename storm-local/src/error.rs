@@ -45,6 +45,14 @@ pub enum SubmitError {
     /// A topology of this name has not ended yet.
     #[error("a topology called `{0}` is running; kill it, or choose another name")]
     NameInUse(String),
+    /// A process was told to be a worker that the topology does not have.
+    #[error("there is no worker {worker}; `Config::workers` is {workers}, and they count from 0")]
+    NoSuchWorker {
+        /// The number that was given.
+        worker: usize,
+        /// How many there are.
+        workers: usize,
+    },
     /// The operating system refused a thread.
     #[error("could not start the topology's supervisor: {0}; raise the process's limits")]
     Spawn(#[from] std::io::Error),

@@ -3,6 +3,7 @@
 //! [`LocalCluster::submit`] starts a topology and returns a [`Running`] handle, which waits for it,
 //! steers it and reads its [`metrics`]. [`Reliable`] and [`Batched`] are a ready-made spout and
 //! sink. The `testkit` feature adds harnesses for one component, and a seeded simulation.
+//! [`worker`] is for a crate that runs one topology in several processes.
 
 mod cluster;
 mod connector;
@@ -13,7 +14,6 @@ mod running;
 mod runtime;
 #[cfg(feature = "testkit")]
 pub mod testkit;
-#[doc(hidden)]
 pub mod worker;
 
 pub use cluster::LocalCluster;

@@ -27,7 +27,7 @@ pub struct Report {
     pub errors: u64,
     /// Panics that were caught.
     pub panics: u64,
-    /// The final figures of every component and task.
+    /// The final metrics of every component and task.
     pub metrics: Metrics,
 }
 

@@ -5,7 +5,8 @@ use storm_core::Config;
 use storm_core::topology::Graph;
 
 use crate::metrics::{Metrics, SampledTuple};
-use crate::runtime::Attempt;
+use crate::runtime::Job;
+use crate::runtime::control::{sample, snapshot, steering};
 use crate::{ControlError, Report, RunError};
 
 /// A submitted topology. Clones steer the same one, from any thread.
@@ -13,28 +14,28 @@ use crate::{ControlError, Report, RunError};
 /// The topology has threads of its own, so the blocking methods also work inside a tokio runtime.
 #[derive(Clone)]
 pub struct Running {
-    run: Arc<Attempt>,
+    job: Arc<Job>,
     _keeps_alive: Arc<dyn Send + Sync>,
 }
 
 impl Running {
-    pub(crate) fn new(run: Arc<Attempt>, cluster: Arc<dyn Send + Sync>) -> Self {
-        Self { run, _keeps_alive: cluster }
+    pub(crate) fn new(job: Arc<Job>, cluster: Arc<dyn Send + Sync>) -> Self {
+        Self { job, _keeps_alive: cluster }
     }
 
     /// The name that it was submitted under.
     pub fn name(&self) -> &str {
-        &self.run.layout.name
+        &self.job.layout.name
     }
 
     /// Its components, streams and edges.
     pub fn graph(&self) -> &Graph {
-        &self.run.layout.graph
+        &self.job.layout.graph
     }
 
     /// The configuration that it was submitted with.
     pub fn config(&self) -> &Config {
-        &self.run.layout.config
+        &self.job.layout.config
     }
 
     /// Blocks until the run has ended and every task has cleaned up.
@@ -42,7 +43,7 @@ impl Running {
     /// # Errors
     /// If a task could not start or finish, a spout had only failures, or tuples were lost.
     pub fn wait(&self) -> Result<Report, RunError> {
-        self.run.wait()
+        self.job.wait()
     }
 
     /// Like [`wait`](Self::wait), without blocking the thread.
@@ -50,7 +51,7 @@ impl Running {
     /// # Errors
     /// As for `wait`.
     pub async fn wait_async(&self) -> Result<Report, RunError> {
-        self.run.ended().await
+        self.job.ended().await
     }
 
     /// Stops the spouts, lets the tuples in flight drain, and ends the run. It returns as soon as
@@ -68,7 +69,7 @@ impl Running {
 
     /// Begins a [`kill`](Self::kill), without waiting for it. A task may call this.
     pub fn begin_kill(&self, drain_deadline: Duration) {
-        self.run.kill(drain_deadline);
+        steering::kill(&self.job, drain_deadline);
     }
 
     /// Stops asking the spouts for tuples, and returns once each has been told. Tuples in flight,
@@ -77,8 +78,8 @@ impl Running {
     /// # Errors
     /// If the run is ending, or a spout does not answer.
     pub fn deactivate(&self) -> Result<(), ControlError> {
-        self.run.set_active(false)?;
-        self.run.await_spouts()
+        steering::set_active(&self.job, false)?;
+        steering::await_spouts(&self.job)
     }
 
     /// Asks the spouts for tuples again.
@@ -86,8 +87,8 @@ impl Running {
     /// # Errors
     /// If the run is ending, or a spout does not answer.
     pub fn activate(&self) -> Result<(), ControlError> {
-        self.run.set_active(true)?;
-        self.run.await_spouts()
+        steering::set_active(&self.job, true)?;
+        steering::await_spouts(&self.job)
     }
 
     /// Divides a component's tasks among a new number of executors, and returns once they have
@@ -96,13 +97,13 @@ impl Running {
     /// # Errors
     /// If there is no such component, or `executors` is zero or more than its tasks.
     pub fn rebalance(&self, component: &str, executors: usize) -> Result<(), ControlError> {
-        let component = self.run.rebalance(component, executors)?;
-        self.run.await_moves(component)
+        let component = steering::rebalance(&self.job, component, executors)?;
+        steering::await_moves(&self.job, component)
     }
 
-    /// The figures at this moment, or the final ones.
+    /// The metrics at this moment, or the final ones.
     pub fn metrics(&self) -> Metrics {
-        Metrics::of(&self.run)
+        snapshot::metrics(&self.job)
     }
 
     /// Blocks until a component has emitted this many more tuples to show, or for `wait`. It takes
@@ -115,7 +116,7 @@ impl Running {
         tuples: usize,
         wait: Duration,
     ) -> Option<Vec<SampledTuple>> {
-        Some(self.run.sample(self.graph().position(component)?, tuples, wait))
+        Some(sample::take(&self.job, self.graph().position(component)?, tuples, wait))
     }
 }
 

@@ -8,9 +8,9 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
+use fastrand::Rng;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
-use storm_core::engine::Shares;
 use storm_core::{Config, Topology};
 use storm_local::metrics::Metrics;
 use storm_local::worker::{Incarnation, Membership, Plan};
@@ -48,7 +48,7 @@ struct Process {
 
 /// The network.
 struct Wires {
-    dice: Shares,
+    dice: Rng,
     listeners: Vec<mpsc::UnboundedSender<DuplexStream>>,
     connections: JoinSet<()>,
     isolated: BTreeSet<usize>,
@@ -74,7 +74,7 @@ impl SimulatedCluster {
     ) -> Result<Self, SubmitError> {
         Plan::check("simulation", &config, &topology())?;
         let wires = Wires {
-            dice: Shares::from_seed(seed),
+            dice: Rng::with_seed(seed),
             listeners: (0..config.settings().workers)
                 .map(|_| mpsc::unbounded_channel().0)
                 .collect(),
@@ -103,7 +103,7 @@ impl SimulatedCluster {
         self.processes.iter().map(|it| self.runtime.block_on(it.running.wait_async())).collect()
     }
 
-    /// The figures of the whole topology, as one worker has them.
+    /// The metrics of the whole topology, as one worker has them.
     pub fn metrics(&self, worker: usize) -> Metrics {
         let _clock = self.runtime.enter();
         self.processes[worker].running.metrics()
@@ -185,7 +185,7 @@ impl SimulatedCluster {
             Build::default(),
             Incarnation { born: self.births, id: self.births },
         );
-        let (handle, running) = plan.simulate(wires.dice.draw()).expect("it was checked");
+        let (handle, running) = plan.simulate(wires.dice.u64(..)).expect("it was checked");
         let (listener, arrivals) = mpsc::unbounded_channel();
         wires.listeners[worker] = listener;
         let port = Port { worker, wires: self.wires.clone(), arrivals: arrivals.into() };
@@ -238,9 +238,10 @@ async fn carry(
 ) {
     let mut packet = vec![0; BUFFER_BYTES];
     loop {
-        let throw = wires.lock().dice.draw();
-        let length = from.read(&mut packet[..=throw as usize % BUFFER_BYTES]).await.unwrap_or(0);
-        let delay = wires.lock().longest_delay.mul_f64((throw >> 32) as f64 / f64::from(u32::MAX));
+        let most = wires.lock().dice.u32(1..=BUFFER_BYTES as u32) as usize;
+        let length = from.read(&mut packet[..most]).await.unwrap_or(0);
+        let share = wires.lock().dice.f64();
+        let delay = wires.lock().longest_delay.mul_f64(share);
         sleep(delay).await;
         while ends.iter().any(|end| wires.lock().isolated.contains(end)) {
             sleep(CUT_POLL).await;

@@ -1,26 +1,43 @@
 //! Executors, queues and the supervisor.
 //!
-//! A [`Attempt`] is the state that they share. Each task has a station in it, which stays put, and a
-//! runner, which belongs to one executor at a time. The supervisor takes the run through its phases.
+//! Each layer imports only from those above it in this list:
+//!
+//! | Layer | Holds |
+//! |---|---|
+//! | The files here | Words that all share: the clock, events, phases, markers, orders, peers and stats |
+//! | `queue` | What waits for a task, and how much may |
+//! | `net` | The protocol between workers |
+//! | `task` | An `Attempt`, which is what running tasks share, and the executors that give them turns |
+//! | `scheduler`, `threads` | The threads that step executors |
+//! | `control` | A `Job`, which is what a handle holds, its supervisor, and steering |
 
-mod control;
+mod clock;
+pub mod control;
+mod events;
+mod inside;
+mod marker;
 mod net;
+mod orders;
+mod peer;
+mod phase;
 mod platform;
 mod queue;
 mod runnable;
 mod scheduler;
+mod stats;
 mod sync;
 mod task;
 mod threads;
 
-pub use control::attempt::Attempt;
-pub use control::supervisor::{Launch, Supervisor};
-pub use net::{Incarnation, LinkError, Membership, Origin, TaskStats};
+#[cfg(feature = "testkit")]
+pub use clock::Clock;
+pub use control::job::{Job, Launch};
+pub use control::supervisor::Supervisor;
+pub use inside::is_inside_run;
+pub use peer::{Incarnation, LinkError, Membership, PeerId};
 pub use platform::Platform;
 #[cfg(feature = "testkit")]
-pub use platform::{Clock, FaultInjector, Injection};
+pub use platform::{FaultInjector, Injection};
 #[cfg(feature = "testkit")]
 pub use runnable::{Runnable, Step};
-pub use task::executor::is_inside_run;
-pub use task::shared::TaskShared;
 pub use threads::Threads;

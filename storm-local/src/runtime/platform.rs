@@ -1,11 +1,11 @@
 //! All that differs between a real run and a simulated one.
 
 use std::io;
-use std::time::Instant;
 
-use storm_core::engine::{Layout, Nanos, nanos};
+use storm_core::engine::{Layout, Nanos};
 use storm_core::{Fault, TaskId};
 
+use super::clock::Clock;
 use super::runnable::Runnable;
 
 pub trait Platform: Send + Sync {
@@ -16,37 +16,8 @@ pub trait Platform: Send + Sync {
     /// Steps the executor until it has ended.
     fn launch(&self, executor: Box<dyn Runnable>, on_pool: bool) -> io::Result<()>;
 
-    fn meddler(&self, _layout: &Layout, _task: TaskId) -> Option<Box<dyn FaultInjector>> {
+    fn fault_injector(&self, _layout: &Layout, _task: TaskId) -> Option<Box<dyn FaultInjector>> {
         None
-    }
-}
-
-/// Counts from when it was made.
-#[derive(Clone, Copy)]
-#[cfg_attr(not(feature = "testkit"), expect(dead_code))]
-pub enum Clock {
-    Real(Instant),
-    /// That of the tokio runtime that is current.
-    Virtual(tokio::time::Instant),
-}
-
-impl Clock {
-    pub fn now(self) -> Nanos {
-        nanos(match self {
-            Self::Real(epoch) => epoch.elapsed(),
-            Self::Virtual(epoch) => epoch.elapsed(),
-        })
-    }
-
-    pub fn epoch(self) -> Instant {
-        match self {
-            Self::Real(epoch) => epoch,
-            Self::Virtual(epoch) => epoch.into_std(),
-        }
-    }
-
-    pub fn is_virtual(self) -> bool {
-        matches!(self, Self::Virtual(_))
     }
 }
 
@@ -55,7 +26,7 @@ pub trait FaultInjector: Send {
     /// How many calls this turn may make, of the `wanted`. For a spout that may be none.
     fn budget(&mut self, wanted: usize) -> usize;
     /// What befalls a bolt's next tuple.
-    fn mischief(&mut self) -> Option<Injection>;
+    fn injection(&mut self) -> Option<Injection>;
 }
 
 #[cfg_attr(not(feature = "testkit"), expect(dead_code))]

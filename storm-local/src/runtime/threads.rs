@@ -11,11 +11,10 @@ use std::{io, thread};
 use parking_lot::Mutex;
 use tokio::runtime::{Builder, Runtime};
 
-use super::control::supervisor::Supervisor;
-use super::platform::{Clock, Platform};
+use super::clock::Clock;
+use super::platform::Platform;
 use super::runnable::{Runnable, Step};
 use super::scheduler::Scheduler;
-use super::task::executor::adopt_thread;
 
 /// A step lasts up to a millisecond, far longer than tokio expects of a poll, so the pool yields
 /// and looks at its timers and sockets more often than by default.
@@ -33,28 +32,6 @@ impl Default for Threads {
     fn default() -> Self {
         let cores = thread::available_parallelism().map_or(1, NonZero::get);
         Self { scheduler: Scheduler::new(cores), pool: Mutex::default() }
-    }
-}
-
-impl Threads {
-    /// Runs a supervisor on its own thread, so that no blocked task can delay it.
-    pub fn supervise(
-        supervisor: Supervisor,
-        on_end: impl FnOnce() + Send + 'static,
-    ) -> io::Result<()> {
-        let (started, start) = std::sync::mpsc::channel();
-        thread::Builder::new().name("supervisor".into()).spawn(move || {
-            // Built here, because a runtime may not be dropped inside the caller's, if it has one.
-            match Builder::new_current_thread().enable_time().build() {
-                Ok(runtime) => {
-                    drop(started);
-                    adopt_thread();
-                    runtime.block_on(supervisor.supervise(on_end));
-                }
-                Err(error) => drop(started.send(error)),
-            }
-        })?;
-        start.recv().map_or(Ok(()), Err)
     }
 }
 

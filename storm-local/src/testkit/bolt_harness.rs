@@ -84,7 +84,7 @@ impl BoltHarness {
     /// If the bolt has no such stream of `T` tuples.
     #[track_caller]
     pub fn emitted<T: Tuple>(&mut self, stream: &str) -> Vec<T> {
-        let streams = &self.simulation.run.layout.graph.components[0].streams;
+        let streams = &self.simulation.job.layout.graph.components[0].streams;
         let streams: Vec<_> =
             streams.iter().map(|stream| (stream.name, stream.tuple_type)).collect();
         let wanted = (stream, type_name::<T>());

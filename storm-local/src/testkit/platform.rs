@@ -39,7 +39,7 @@ pub enum Harm {
 pub struct Virtual {
     pub runtime: Handle,
     pub seeds: Mutex<Shares>,
-    pub injections: Vec<FaultRule>,
+    pub rules: Vec<FaultRule>,
     /// If set, the only calls of `next_tuple` that may be made.
     pub allowance: Option<Arc<AtomicUsize>>,
     /// Whether steps take time.
@@ -50,7 +50,7 @@ impl Virtual {
     /// On the current runtime, with no fault.
     pub fn here(seed: u64) -> Self {
         let (runtime, seeds) = (Handle::current(), Mutex::new(Shares::from_seed(seed)));
-        Self { runtime, seeds, injections: Vec::new(), allowance: None, is_jittery: true }
+        Self { runtime, seeds, rules: Vec::new(), allowance: None, is_jittery: true }
     }
 
     fn dice(&self) -> Shares {
@@ -72,16 +72,11 @@ impl Platform for Virtual {
         Ok(())
     }
 
-    fn meddler(&self, layout: &Layout, task: TaskId) -> Option<Box<dyn FaultInjector>> {
+    fn fault_injector(&self, layout: &Layout, task: TaskId) -> Option<Box<dyn FaultInjector>> {
         let spec = layout.spec(task);
-        let injections = self
-            .injections
-            .iter()
-            .filter(|injection| injection.bolt == *spec.name)
-            .cloned()
-            .collect();
+        let rules = self.rules.iter().filter(|rule| rule.bolt == *spec.name).cloned().collect();
         let allowance = self.allowance.clone().filter(|_| spec.kind == ComponentKind::Spout);
-        Some(Box::new(Gremlin { dice: self.dice(), injections, allowance }))
+        Some(Box::new(SeededInjector { dice: self.dice(), rules, allowance }))
     }
 }
 
@@ -114,27 +109,27 @@ async fn run(mut executor: Box<dyn Runnable>, mut dice: Shares, is_jittery: bool
     }
 }
 
-struct Gremlin {
+struct SeededInjector {
     dice: Shares,
-    injections: Vec<FaultRule>,
+    rules: Vec<FaultRule>,
     allowance: Option<Arc<AtomicUsize>>,
 }
 
-impl FaultInjector for Gremlin {
+impl FaultInjector for SeededInjector {
     fn budget(&mut self, wanted: usize) -> usize {
         if let Some(allowance) = &self.allowance {
             return allowance.swap(0, Relaxed);
         }
         // Each tuple must get its own throw of the dice.
-        let most = if self.injections.is_empty() { MOST_CALLS_PER_TURN } else { 1 };
+        let most = if self.rules.is_empty() { MOST_CALLS_PER_TURN } else { 1 };
         wanted.min((self.dice.draw() % most) as usize + 1)
     }
 
-    fn mischief(&mut self) -> Option<Injection> {
-        let mut strikes = |injection: &&FaultRule| {
-            (self.dice.draw() >> 11) as f64 / ((1_u64 << 53) as f64) < injection.chance
+    fn injection(&mut self) -> Option<Injection> {
+        let mut strikes = |rule: &&FaultRule| {
+            (self.dice.draw() >> 11) as f64 / ((1_u64 << 53) as f64) < rule.chance
         };
-        Some(match self.injections.iter().find(&mut strikes)?.harm {
+        Some(match self.rules.iter().find(&mut strikes)?.harm {
             Harm::Fail => Injection::Fail(Fault::new("a simulated failure")),
             Harm::Drop => Injection::Drop,
             Harm::Delay(time) => Injection::Delay(nanos(time)),

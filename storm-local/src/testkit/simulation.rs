@@ -11,7 +11,8 @@ use tokio::runtime::{Builder, Runtime};
 use super::platform::{FaultRule, Harm, Virtual};
 use super::trace::Tracer;
 use crate::metrics::Metrics;
-use crate::runtime::{Attempt, Launch};
+use crate::runtime::control::{snapshot, steering};
+use crate::runtime::{Job, Launch, Supervisor};
 use crate::{ControlError, Report, RunError, SubmitError};
 
 /// Sets up a [`Simulation`]. One seed always gives one run.
@@ -22,7 +23,7 @@ use crate::{ControlError, Report, RunError, SubmitError};
 #[must_use]
 pub struct Simulator {
     seed: u64,
-    injections: Vec<FaultRule>,
+    rules: Vec<FaultRule>,
     is_traced: bool,
     is_active: bool,
     pub(super) is_jittery: bool,
@@ -34,7 +35,7 @@ impl Simulator {
     pub fn new(seed: u64) -> Self {
         Self {
             seed,
-            injections: Vec::new(),
+            rules: Vec::new(),
             is_traced: false,
             is_active: true,
             is_jittery: true,
@@ -76,7 +77,7 @@ impl Simulator {
     /// # Panics
     /// If a fault names something other than one of its bolts.
     pub fn start(self, mut config: Config, topology: Topology) -> Result<Simulation, SubmitError> {
-        for FaultRule { bolt, .. } in &self.injections {
+        for FaultRule { bolt, .. } in &self.rules {
             let is_bolt = topology
                 .graph()
                 .component(bolt)
@@ -92,42 +93,35 @@ impl Simulator {
         if self.is_traced {
             config = config.task_hook(tracer.clone());
         }
-        let Self { seed, injections, allowance, is_jittery, is_active: active, .. } = self;
+        let Self { seed, rules, allowance, is_jittery, is_active: active, .. } = self;
         let seeds = Mutex::new(Shares::from_seed(seed));
         let platform = Arc::new(Virtual {
             runtime: runtime.handle().clone(),
             seeds,
-            injections,
+            rules,
             allowance,
             is_jittery,
         });
-        let supervisor = Launch {
-            name: "simulation",
-            config,
-            topology,
-            platform,
-            seed,
-            active,
-            membership: None,
-        }
-        .prepare()?;
-        let run = supervisor.run();
+        let name = "simulation";
+        let launch = Launch { name, config, topology, platform, seed, active, membership: None };
+        let supervisor = Supervisor::new(launch)?;
+        let job = supervisor.job();
         runtime.spawn(supervisor.supervise(|| {}));
         drop(entered);
-        Ok(Simulation { run, tracer, runtime })
+        Ok(Simulation { job, tracer, runtime })
     }
 
     fn inject(mut self, bolt: &str, chance: f64, harm: Harm) -> Self {
-        self.injections.push(FaultRule { bolt: bolt.to_owned(), chance, harm });
+        self.rules.push(FaultRule { bolt: bolt.to_owned(), chance, harm });
         self
     }
 }
 
-/// A topology on a virtual clock. Its methods mirror those of [`Running`](crate::Running).
+/// A topology on a virtual clock. Its methods match those of [`Running`](crate::Running).
 ///
 /// Blocking calls take no virtual time, though a busy executor uses a millisecond now and then.
 pub struct Simulation {
-    pub(super) run: Arc<Attempt>,
+    pub(super) job: Arc<Job>,
     tracer: Tracer,
     runtime: Runtime,
 }
@@ -143,7 +137,7 @@ impl Simulation {
     /// # Errors
     /// As for [`Running::wait`](crate::Running::wait).
     pub fn wait(&self) -> Result<Report, RunError> {
-        self.runtime.block_on(self.run.ended())
+        self.runtime.block_on(self.job.ended())
     }
 
     /// Kills the topology, and runs until it ends.
@@ -151,7 +145,7 @@ impl Simulation {
     /// # Errors
     /// As for [`Running::kill`](crate::Running::kill).
     pub fn kill(&self, drain_deadline: Duration) -> Result<Report, RunError> {
-        self.within(|| self.run.kill(drain_deadline));
+        self.within(|| steering::kill(&self.job, drain_deadline));
         self.wait()
     }
 
@@ -160,7 +154,7 @@ impl Simulation {
     /// # Errors
     /// If the run is ending.
     pub fn deactivate(&self) -> Result<(), ControlError> {
-        self.run.set_active(false)
+        steering::set_active(&self.job, false)
     }
 
     /// Activates the spouts at their next turn.
@@ -168,7 +162,7 @@ impl Simulation {
     /// # Errors
     /// If the run is ending.
     pub fn activate(&self) -> Result<(), ControlError> {
-        self.run.set_active(true)
+        steering::set_active(&self.job, true)
     }
 
     /// Moves a component's tasks to a new number of executors, each at its next turn.
@@ -176,12 +170,12 @@ impl Simulation {
     /// # Errors
     /// As for [`Running::rebalance`](crate::Running::rebalance).
     pub fn rebalance(&self, component: &str, executors: usize) -> Result<(), ControlError> {
-        self.within(|| self.run.rebalance(component, executors).map(drop))
+        self.within(|| steering::rebalance(&self.job, component, executors).map(drop))
     }
 
-    /// The figures at this moment. `uptime` is the virtual time.
+    /// The metrics at this moment. `uptime` is the virtual time.
     pub fn metrics(&self) -> Metrics {
-        self.within(|| Metrics::of(&self.run))
+        self.within(|| snapshot::metrics(&self.job))
     }
 
     /// One line per event so far, if the simulator was [`traced`](Simulator::traced).
@@ -193,7 +187,7 @@ impl Simulation {
     #[track_caller]
     pub(super) fn settle(&self, time: Duration) {
         self.advance(time.max(Duration::from_millis(1)));
-        if let Some(Err(error)) = self.run.outcome() {
+        if let Some(Err(error)) = self.job.outcome() {
             panic!("{error}");
         }
     }
@@ -207,7 +201,7 @@ impl Simulation {
 
 impl Drop for Simulation {
     fn drop(&mut self) {
-        if self.run.outcome().is_none() && !std::thread::panicking() {
+        if self.job.outcome().is_none() && !std::thread::panicking() {
             drop(self.kill(Duration::ZERO));
         }
     }

@@ -11,18 +11,18 @@ use storm_core::{Context, Failure};
 #[derive(Clone)]
 pub struct Tracer {
     pub lines: Arc<Mutex<Vec<String>>>,
-    epoch: Instant,
+    start: Instant,
     ctx: Option<Context>,
 }
 
 impl Tracer {
-    pub fn new(epoch: Instant) -> Self {
-        Self { lines: Arc::default(), epoch, ctx: None }
+    pub fn new(start: Instant) -> Self {
+        Self { lines: Arc::default(), start, ctx: None }
     }
 
     fn write(&self, event: Arguments<'_>) {
         let ctx = self.ctx.as_ref().expect("set in prepare");
-        let (at, component, task) = (ctx.now() - self.epoch, ctx.component(), ctx.task_id());
+        let (at, component, task) = (ctx.now() - self.start, ctx.component(), ctx.task_id());
         self.lines.lock().push(format!("{at:?} {component}[{task}] {event}"));
     }
 }

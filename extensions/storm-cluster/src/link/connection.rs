@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use storm_local::worker::{LinkError, Origin};
+use storm_local::worker::{LinkError, PeerId};
 use tokio::io::split;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
@@ -26,7 +26,7 @@ impl Node {
         frame::write(&mut output, [&serde_json::to_vec(&hello)?[..]]).await?;
         let answer: Result<Welcome, Refusal> = serde_json::from_slice(&frames.next().await?)?;
         let Welcome { incarnation, received } = answer?;
-        let to = Origin { worker: peer, incarnation };
+        let to = PeerId { worker: peer, incarnation };
         self.worker.meet(to)?;
         self.worker.resume(to, received)?;
         if self.troubles.lock().remove(&peer).is_some() {

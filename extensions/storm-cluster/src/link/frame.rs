@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use storm_local::worker::LARGEST_MESSAGE;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::time::timeout;
 use tokio_util::bytes::BytesMut;
@@ -9,9 +10,6 @@ use tokio_util::codec::{Decoder, LengthDelimitedCodec};
 
 use super::Broken;
 
-/// It holds the largest tuple, with room to spare.
-pub const LARGEST_FRAME: usize = 64 << 20;
-const _: () = assert!(LARGEST_FRAME > storm_core::engine::LARGEST_TUPLE);
 /// Each end writes at least this often.
 pub const HEARTBEAT: Duration = Duration::from_secs(1);
 /// A connection that brings no byte for this long is given up. A slow one never is.
@@ -26,7 +24,7 @@ pub struct Frames<R> {
 
 impl<R: AsyncRead + Unpin> Frames<R> {
     pub fn new(input: R) -> Self {
-        let codec = LengthDelimitedCodec::builder().max_frame_length(LARGEST_FRAME).new_codec();
+        let codec = LengthDelimitedCodec::builder().max_frame_length(LARGEST_MESSAGE).new_codec();
         Self { input, codec, buffer: BytesMut::new() }
     }
 

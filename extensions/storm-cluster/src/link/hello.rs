@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader};
 
 use ring::digest::{Context, SHA256, digest};
 use serde::{Deserialize, Serialize};
-use storm_local::worker::{Incarnation, Origin, Plan};
+use storm_local::worker::{Incarnation, PeerId, Plan};
 
 use crate::secret::hex;
 
@@ -21,7 +21,7 @@ pub struct Identity {
     /// A digest of all that decides where a tuple goes.
     shape: String,
     pub workers: usize,
-    pub origin: Origin,
+    pub origin: PeerId,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -92,7 +92,7 @@ impl Identity {
             build,
             shape: hex(digest(&SHA256, shape.as_bytes()).as_ref()),
             workers: settings.workers,
-            origin: Origin { worker: plan.membership.worker, incarnation },
+            origin: PeerId { worker: plan.membership.worker, incarnation },
         }
     }
 

@@ -22,7 +22,7 @@ use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use storm_core::Fault;
 use storm_local::RunError;
-use storm_local::worker::{LinkError, Worker};
+use storm_local::worker::{LARGEST_MESSAGE, LinkError, Worker};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
@@ -72,7 +72,7 @@ pub enum Broken {
     Closed,
     #[error("it was silent for {:?}", frame::SILENCE)]
     Silent(#[from] tokio::time::error::Elapsed),
-    #[error("a frame was over the limit of {} MiB", frame::LARGEST_FRAME >> 20)]
+    #[error("a frame was over the limit of {} MiB", LARGEST_MESSAGE >> 20)]
     TooLarge,
     #[error("its greeting was not understood, so it is probably another build: {0}")]
     Greeting(#[from] serde_json::Error),
@@ -121,7 +121,7 @@ impl Node {
         }
         tasks.spawn(self.clone().keep_accepting(network));
         tasks.spawn(self.clone().watch_joining());
-        self.worker.ended().await;
+        self.worker.concluded().await;
     }
 
     async fn keep_dialling(self: Arc<Self>, network: Arc<dyn Network>, peer: usize) {
@@ -129,7 +129,7 @@ impl Node {
         loop {
             let began = Instant::now();
             let Err(why) = self.send_to(&*network, peer).await;
-            self.worker.suspend(peer);
+            self.worker.disconnect(peer);
             if let Broken::Refused(Refusal::Replaced) = why {
                 let cause =
                     format!("worker {peer} knows a newer process in its place; run one per worker");
@@ -145,8 +145,8 @@ impl Node {
         let (mut troubles, is_refusal) = (self.troubles.lock(), matches!(why, Broken::Refused(_)));
         let last = troubles.remove(&peer);
         let is_news = last.as_ref().is_none_or(|last| last.why.to_string() != why.to_string());
-        let is_expected =
-            self.worker.has_ended(peer) || (!is_refusal && self.worker.strangers().contains(&peer));
+        let is_expected = self.worker.has_ended(peer)
+            || (!is_refusal && self.worker.unheard_peers().contains(&peer));
         if is_news && !is_expected {
             tracing::warn!(topology = self.identity.topology(), "no link to worker {peer}: {why}");
         }
@@ -195,8 +195,8 @@ impl Node {
     /// A worker that cannot join gives up. One that has joined waits for its peers for ever.
     async fn watch_joining(self: Arc<Self>) {
         let began = Instant::now();
-        while let strangers @ [_, ..] = &self.worker.strangers()[..] {
-            for peer in strangers {
+        while let unheard @ [_, ..] = &self.worker.unheard_peers()[..] {
+            for peer in unheard {
                 let troubles = self.troubles.lock();
                 let trouble = troubles.get(peer);
                 let refused_since = trouble.and_then(|trouble| trouble.refused_since);

@@ -7,7 +7,6 @@ use std::{io, thread};
 
 use futures_util::future::BoxFuture;
 use rustls::pki_types::ServerName;
-use storm_core::engine::nanos;
 use storm_local::Running;
 use storm_local::worker::{Incarnation, Plan};
 use tokio::net::{TcpListener, TcpStream};
@@ -46,7 +45,7 @@ impl Wiring {
         let (connector, acceptor) = tls::configure(&secret).expect("any seed makes a key");
         let build = Build::current()
             .map_err(ClusterError::io("read this program, to identify its build"))?;
-        let born = nanos(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default());
+        let born = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
         let identity =
             Identity::of(&plan, build, Incarnation { born, id: u64::from_le_bytes(random()) });
         let (worker, running) = plan.start()?;

@@ -8,12 +8,14 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use storm_core::prelude::*;
 use storm_local::Reliable;
-use storm_local::worker::{Incarnation, LinkError, Membership, Origin, Plan, Worker};
+use storm_local::worker::{
+    Incarnation, LARGEST_MESSAGE, LinkError, Membership, PeerId, Plan, Worker,
+};
 use storm_macros::{bolt, topology};
 use tokio::io::{AsyncWriteExt, duplex};
 
 use super::Broken;
-use super::frame::{self, Frames, LARGEST_FRAME};
+use super::frame::{self, Frames};
 
 fn paused<T>(test: impl Future<Output = T>) -> T {
     let mut builder = tokio::runtime::Builder::new_current_thread();
@@ -51,8 +53,8 @@ impl Watch {
     }
 }
 
-fn origin(worker: usize) -> Origin {
-    Origin { worker, incarnation: Incarnation { born: 0, id: 0 } }
+fn origin(worker: usize) -> PeerId {
+    PeerId { worker, incarnation: Incarnation { born: 0, id: 0 } }
 }
 
 fn start(worker: usize) -> Worker {
@@ -69,6 +71,10 @@ fn start(worker: usize) -> Worker {
     handle
 }
 
+fn receive_next(worker: &Worker, from: usize, message: &[u8]) -> Result<(), LinkError> {
+    worker.receive(origin(from), worker.meet(origin(from))?, message)
+}
+
 /// What two workers really tell each other, each message with its receiver.
 fn conversation() -> Vec<(usize, Arc<Vec<u8>>)> {
     paused(async {
@@ -77,7 +83,7 @@ fn conversation() -> Vec<(usize, Arc<Vec<u8>>)> {
             let messages = workers[1 - to].next_messages(origin(to));
             let messages = tokio::time::timeout(Duration::from_millis(10), messages).await;
             for message in messages.into_iter().flat_map(Result::unwrap) {
-                workers[to].receive(origin(1 - to), u64::MAX, &message).unwrap();
+                receive_next(&workers[to], 1 - to, &message).unwrap();
                 said.push((to, message));
             }
         }
@@ -87,7 +93,7 @@ fn conversation() -> Vec<(usize, Arc<Vec<u8>>)> {
 
 #[test]
 fn a_frame_over_the_limit_is_refused_from_its_header() {
-    let (frames, why) = decode(&(LARGEST_FRAME as u32 + 1).to_be_bytes(), 4);
+    let (frames, why) = decode(&(LARGEST_MESSAGE as u32 + 1).to_be_bytes(), 4);
     assert!(frames.is_empty() && matches!(why, Broken::TooLarge), "{why}");
 }
 
@@ -113,7 +119,7 @@ fn a_damaged_message_is_applied_or_refused_and_the_next_still_works() {
             assert_eq!(workers[to].meet(origin(1 - to)), Ok(before + u64::from(result.is_ok())));
         }
         let (to, sound) = &said[0];
-        assert_eq!(workers[*to].receive(origin(1 - to), u64::MAX, sound), Ok(()));
+        assert_eq!(receive_next(&workers[*to], 1 - to, sound), Ok(()));
     }));
 }
 

@@ -7,7 +7,7 @@ use storm_local::metrics::Status;
 use crate::support::*;
 
 #[test]
-fn counts_are_exact_and_every_worker_has_the_merged_figures() {
+fn counts_are_exact_and_every_worker_has_the_merged_metrics() {
     for workers in [1, 2, 3, 9] {
         let count = Count::default();
         let cluster = simulate(workers, digit_count(&Numbers::below(2_000), &count));

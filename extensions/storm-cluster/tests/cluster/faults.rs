@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use storm_core::engine::Shares;
+use fastrand::Rng;
 use storm_local::metrics::Status;
 
 use crate::support::*;
@@ -20,7 +20,7 @@ struct Trial {
     cluster: SimulatedCluster,
     numbers: Numbers,
     count: Count,
-    dice: Shares,
+    dice: Rng,
 }
 
 impl Trial {
@@ -28,11 +28,11 @@ impl Trial {
         let (numbers, count) = (Numbers::below(END).paced(ms(200)), Count::default());
         let config = Config::default().workers(3).message_timeout(secs(20));
         let cluster = SimulatedCluster::start(seed, config, digit_count(&numbers, &count)).unwrap();
-        Self { cluster, numbers, count, dice: Shares::from_seed(seed) }
+        Self { cluster, numbers, count, dice: Rng::with_seed(seed) }
     }
 
     fn below(&mut self, end: u64) -> u64 {
-        self.dice.draw() % end
+        self.dice.u64(..end)
     }
 
     fn pass(&mut self, most_millis: u64) {

@@ -1,7 +1,12 @@
-//! Takes a topology from its start to its outcome.
+//! Takes a topology from its start to its outcome, and carries out what its handles ask.
 
-pub mod attempt;
+mod executors;
+mod history;
+pub mod job;
+pub mod peers;
+pub mod sample;
+pub mod snapshot;
 pub mod steering;
 pub mod supervisor;
-pub mod timeouts;
-pub mod worker_hooks;
+mod timeouts;
+mod worker_hooks;

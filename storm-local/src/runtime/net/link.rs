@@ -1,127 +1,185 @@
-//! The messages for one other worker, kept until it confirms that it has them.
+//! The shell around one session: it locks it, reads the clock and wakes the transport.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::{Arc, Weak};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use storm_core::TaskId;
-use storm_core::engine::{Backlog, Nanos, Root, Watcher};
+use storm_core::engine::{AckBatch, Layout, Root, Watcher};
 use tokio::sync::Notify;
 
-use super::incoming::Incarnation;
-use super::message::Credit;
-use super::status::Progress;
+use super::effect::Effect;
+use super::message::{Credit, Message};
+use super::send_queue::{Packet, SentBatch};
+use super::session::{Reports, Session};
+use crate::runtime::clock::Clock;
+use crate::runtime::peer::{Incarnation, LinkError, PeerId};
+use crate::runtime::queue::inbox::Envelope;
 
-#[derive(Default)]
+/// What joins this worker to one other, through all their connections.
 pub struct Link {
-    /// How many of the peer's messages have been applied. It is held while one is, and is taken
-    /// before `state`.
-    pub received: Mutex<u64>,
-    pub state: Mutex<State>,
+    layout: Arc<Layout>,
+    clock: Clock,
+    own_worker: usize,
+    peer_worker: usize,
+    /// Held while an effect is applied, so that two connections cannot reorder them. It is taken
+    /// before `session`, which the effect may need.
+    applying: Mutex<()>,
+    session: Mutex<Session>,
     /// There may be something to send.
-    pub news: Notify,
+    transport: Notify,
 }
 
-#[derive(Default)]
-pub struct State {
-    pub peer: Option<Incarnation>,
-    /// Its earlier incarnations, which are refused.
-    pub fenced: Vec<Incarnation>,
-    pub is_up: bool,
-    /// When it last went down or came back, once it has been up.
-    pub changed_at: Option<Nanos>,
-    pub session: Session,
-}
-
-/// All that ends with the peer's incarnation.
-#[derive(Default)]
-pub struct Session {
-    /// The peer's, once it has told.
-    pub progress: Option<Progress>,
-    /// Acks and the like, which pass the data.
-    pub urgent: VecDeque<Packet>,
-    /// Batches and markers. Credit bounds these, except on feedback edges.
-    pub data: VecDeque<Packet>,
-    /// These three are written only when they can be sent, so they never pile up.
-    pub credits: BTreeMap<TaskId, Credit>,
-    pub is_bulletin_due: bool,
-    pub are_mirrors_due: bool,
-    /// How much must be written before figures may go again on a link that is busy.
-    pub figures_debt: usize,
-    pub has_been_told_of_end: bool,
-    /// Who here waits to hear that one of the peer's trees has failed.
-    pub watchers: HashMap<Root, Vec<Weak<dyn Watcher>>>,
-    /// Numbered on from `confirmed`. The current connection has had the first `written`.
-    sent: VecDeque<Packet>,
-    written: usize,
-    confirmed: u64,
-}
-
-pub struct Packet {
-    pub bytes: Arc<Vec<u8>>,
-    /// For a batch, its trees, and whether it is on a feedback edge.
-    pub batch: Option<(Backlog, bool)>,
-}
-
-impl From<Vec<u8>> for Packet {
-    fn from(bytes: Vec<u8>) -> Self {
-        Self { bytes: Arc::new(bytes), batch: None }
-    }
-}
-
+/// For the tasks.
 impl Link {
-    /// Changes the session, and has the transport look at it.
-    pub fn update<R>(&self, change: impl FnOnce(&mut State) -> R) -> R {
-        let result = change(&mut self.state.lock());
-        self.news.notify_one();
-        result
+    pub fn new(layout: Arc<Layout>, clock: Clock, own_worker: usize, peer_worker: usize) -> Self {
+        let (applying, session, transport) = Default::default();
+        Self { layout, clock, own_worker, peer_worker, applying, session, transport }
+    }
+
+    pub(super) fn session(&self) -> MutexGuard<'_, Session> {
+        self.session.lock()
+    }
+
+    pub fn is_up(&self) -> bool {
+        self.session.lock().is_up()
+    }
+
+    pub fn send(&self, message: &Message) {
+        let packet = Packet::new(message);
+        self.update(|session| session.send(packet));
+    }
+
+    pub fn send_batch(&self, to: TaskId, envelope: Envelope) {
+        let Envelope { batch, is_feedback, is_late, .. } = envelope;
+        let sent =
+            SentBatch { to, tuples: batch.remaining(), backlog: batch.backlog(), is_feedback };
+        let mut packet = Packet::new(&Message::Batch { to, is_late, batch: Some(batch) });
+        packet.batch = Some(sent);
+        self.update(|session| session.send(packet));
+    }
+
+    /// Watchers cannot cross, so they wait in the session.
+    pub fn send_acks(&self, ledger: usize, mut acks: AckBatch) {
+        let watchers: Vec<_> =
+            acks.watchers().filter_map(|(root, watcher)| Some((root, watcher.take()?))).collect();
+        let packet = Packet::new(&Message::Acks { ledger, acks });
+        self.update(|session| {
+            for (root, watcher) in watchers {
+                session.watch(root, Arc::downgrade(&watcher));
+            }
+            session.send(packet);
+        });
+    }
+
+    pub fn send_credit(&self, to: Incarnation, task: TaskId, credit: Credit) {
+        self.update_if_current(to, |session| session.credit(task, credit));
+    }
+
+    pub fn reply(&self, to: Incarnation, message: &Message) {
+        let packet = Packet::new(message);
+        self.update_if_current(to, |session| session.send(packet));
+    }
+
+    /// Stands in for a bolt of the peer's that wants to know when a tree fails.
+    pub fn remote_watcher(self: &Arc<Self>, peer: Incarnation, root: Root) -> Arc<dyn Watcher> {
+        Arc::new(RemoteWatcher { link: Arc::downgrade(self), peer, root })
+    }
+
+    pub(super) fn update(&self, change: impl FnOnce(&mut Session)) {
+        change(&mut self.session.lock());
+        self.transport.notify_one();
+    }
+
+    /// What was meant for a former incarnation is dropped.
+    fn update_if_current(&self, peer: Incarnation, change: impl FnOnce(&mut Session)) {
+        self.update(|session| {
+            if session.check(peer).is_ok() {
+                change(session);
+            }
+        });
     }
 }
 
-impl Session {
-    /// The next messages for the connection: at least one if there is any, and about `bytes` in all.
-    pub fn write(&mut self, bytes: usize) -> Vec<Arc<Vec<u8>>> {
-        let (mut messages, mut total) = (Vec::new(), 0);
-        while total < bytes {
-            if self.written == self.sent.len() {
-                self.sent.extend(self.urgent.pop_front().or_else(|| self.data.pop_front()));
-            }
-            let Some(packet) = self.sent.get(self.written) else { break };
-            total += packet.bytes.len();
-            messages.push(packet.bytes.clone());
-            self.written += 1;
+/// For the transport.
+impl Link {
+    /// Returns how many of the peer's messages have been applied.
+    pub fn meet(&self, peer: PeerId, apply: impl FnMut(Effect)) -> Result<u64, LinkError> {
+        let _in_order = self.applying.lock();
+        let effect = self.session.lock().meet(peer.incarnation, self.clock.now())?;
+        effect.into_iter().for_each(apply);
+        self.transport.notify_one();
+        Ok(self.session.lock().received())
+    }
+
+    pub fn receive(
+        &self,
+        from: PeerId,
+        number: u64,
+        bytes: &[u8],
+        apply: impl FnMut(Effect),
+    ) -> Result<(), LinkError> {
+        let message = Message::decode(bytes, &self.layout, self.peer_worker, self.own_worker);
+        let message = message.ok_or(LinkError::Malformed)?;
+        let _in_order = self.applying.lock();
+        let effect = self.session_with(from)?.handle(number, message, self.clock.now())?;
+        effect.into_iter().for_each(apply);
+        Ok(())
+    }
+
+    pub fn resume(&self, to: PeerId, received: u64) -> Result<(), LinkError> {
+        self.session_with(to)?.resume(received, self.clock.now())
+    }
+
+    /// Returns whether the peer has been sent word of this worker's end, which waits for this.
+    pub fn confirm(&self, to: PeerId, received: u64) -> Result<bool, LinkError> {
+        let mut session = self.session_with(to)?;
+        session.confirm(received)?;
+        Ok(session.has_been_told_of_end())
+    }
+
+    pub fn disconnect(&self) {
+        self.session.lock().disconnect(self.clock.now());
+    }
+
+    /// The next messages for the connection. `report` makes the reports that are due.
+    pub fn poll_transmit(
+        &self,
+        to: PeerId,
+        report: impl FnOnce(Reports) -> Vec<Message>,
+    ) -> Result<Vec<Arc<Vec<u8>>>, LinkError> {
+        let due = self.session_with(to)?.poll_reports();
+        if let Some(reports) = due {
+            let messages = report(reports);
+            let is_final =
+                matches!(messages.last(), Some(Message::Status(it)) if it.progress.has_ended);
+            let packets = messages.iter().map(Packet::new).collect();
+            self.session_with(to)?.send_reports(reports, packets, is_final);
         }
-        self.figures_debt = self.figures_debt.saturating_sub(total);
-        messages
+        Ok(self.session_with(to)?.poll_transmit())
     }
 
-    /// The peer has this many messages. Returns `false` if it cannot have.
-    pub fn confirm(&mut self, received: u64) -> bool {
-        let newly = received.checked_sub(self.confirmed).filter(|&n| n <= self.sent.len() as u64);
-        let Some(newly) = newly.map(|newly| newly as usize) else { return false };
-        self.sent.drain(..newly);
-        (self.written, self.confirmed) = (self.written.saturating_sub(newly), received);
-        true
+    /// Waits until [`poll_transmit`](Self::poll_transmit) may have more.
+    pub async fn changed(&self) {
+        self.transport.notified().await;
     }
 
-    /// A new connection starts with the first message that is unconfirmed.
-    pub fn rewind(&mut self) {
-        self.written = 0;
+    fn session_with(&self, peer: PeerId) -> Result<MutexGuard<'_, Session>, LinkError> {
+        let session = self.session.lock();
+        session.check(peer.incarnation)?;
+        Ok(session)
     }
+}
 
-    /// TaskStats pass the data, so on a slow link they must be kept from crowding it out.
-    pub fn wants_figures(&self) -> bool {
-        let is_idle = self.sent.is_empty() && self.data.is_empty();
-        self.are_mirrors_due && (is_idle || self.figures_debt == 0)
-    }
+struct RemoteWatcher {
+    link: Weak<Link>,
+    peer: Incarnation,
+    root: Root,
+}
 
-    /// The batches that the peer may not have.
-    pub fn batches(&self) -> impl Iterator<Item = &(Backlog, bool)> {
-        self.sent.iter().chain(&self.data).filter_map(|packet| packet.batch.as_ref())
-    }
-
-    /// Whether the peer has all that was for it, other than data that is yet to be sent.
-    pub fn is_delivered(&self) -> bool {
-        !self.is_bulletin_due && self.urgent.is_empty() && self.sent.is_empty()
+impl Watcher for RemoteWatcher {
+    fn died(&self) {
+        if let Some(link) = self.link.upgrade() {
+            link.reply(self.peer, &Message::TreeFailed(self.root));
+        }
     }
 }

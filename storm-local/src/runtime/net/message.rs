@@ -1,32 +1,38 @@
+//! What workers tell each other. They are all one build, so this has no version.
+
 use serde::{Deserialize, Serialize};
 use storm_core::TaskId;
-use storm_core::engine::{AckBatch, Nanos, Root, SampledTuple};
+use storm_core::engine::{AckBatch, Batch, Layout, Nanos, Root, SampledTuple};
+use storm_core::topology::ComponentKind;
 
-use super::mirror::TaskStats;
 use super::status::WorkerStatus;
-use crate::runtime::queue::inbox::Marker;
+use crate::runtime::marker::{Marker, MarkerSender};
+use crate::runtime::stats::TaskStats;
 
-/// What workers tell each other. They are all one build, so this has no version.
 #[derive(Serialize, Deserialize)]
 pub enum Message {
-    /// The batch itself follows.
     Batch {
         to: TaskId,
         is_late: bool,
+        /// It has an encoding of its own, which follows the rest.
+        #[serde(skip)]
+        batch: Option<Batch>,
     },
     Marker {
         to: TaskId,
         marker: Marker,
+        from: MarkerSender,
     },
-    AckBatch {
+    Acks {
         ledger: usize,
-        mail: AckBatch,
+        acks: AckBatch,
     },
     /// A tree that the receiver watches has failed.
-    Died(Root),
+    TreeFailed(Root),
+    /// In the order of the tasks.
     Credits(Vec<(TaskId, Credit)>),
-    TaskStats(TaskId, Box<TaskStats>),
-    WorkerStatus(Box<WorkerStatus>),
+    Stats(TaskId, Box<TaskStats>),
+    Status(Box<WorkerStatus>),
     /// Asks what the task has sampled, after having it start over for this many tuples.
     AskSample {
         task: TaskId,
@@ -36,16 +42,71 @@ pub enum Message {
 }
 
 /// A task has dealt with tuples from the receiver, which may send more.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Credit {
     pub tuples: usize,
     /// How many the receiver may have on their way to the task, or in its queue.
-    pub window: usize,
+    pub limit: usize,
+    /// The task's time per tuple.
     pub cost: Nanos,
 }
 
 impl Message {
     pub fn encode(&self) -> Vec<u8> {
-        postcard::to_stdvec(self).expect("it holds nothing of the user's but text")
+        let bytes = postcard::to_stdvec(self).expect("it holds nothing of the user's but text");
+        match self {
+            Self::Batch { batch: Some(batch), .. } => batch.write(bytes),
+            _ => bytes,
+        }
+    }
+
+    /// Reads a message, unless the worker `from` could not have sent it to the worker `to`.
+    pub fn decode(bytes: &[u8], layout: &Layout, from: usize, to: usize) -> Option<Self> {
+        let (mut message, rest) = postcard::take_from_bytes::<Self>(bytes).ok()?;
+        if let Self::Batch { to, batch, .. } = &mut message {
+            *batch = Some(Batch::read(rest, layout, *to)?);
+        } else if !rest.is_empty() {
+            return None;
+        }
+        message.fits(layout, from, to).then_some(message)
+    }
+
+    fn fits(&self, layout: &Layout, sender: usize, receiver: usize) -> bool {
+        let is_in = |worker: usize, task: TaskId| {
+            let last = layout.tasks(layout.graph.components.len() - 1).last();
+            task.number() > 0 && Some(&task) <= last && layout.placement(task).worker == worker
+        };
+        match self {
+            Self::Batch { to, .. } | Self::AskSample { task: to, .. } => is_in(receiver, *to),
+            Self::Marker { to, from, .. } => {
+                let is_input = |component| {
+                    let mut inputs = layout.graph.inputs(component);
+                    inputs.any(|edge| edge.from == from.component && !edge.feedback)
+                };
+                is_in(receiver, *to)
+                    && layout.spec(*to).kind == ComponentKind::Bolt
+                    && from.worker == sender
+                    && is_input(layout.placement(*to).component)
+            }
+            Self::Acks { ledger, acks } => {
+                let spout = layout.ledgers.get(*ledger);
+                acks.is_plausible() && spout.is_some_and(|&(task, _)| is_in(receiver, task))
+            }
+            Self::TreeFailed(_) => true,
+            Self::Credits(credits) => {
+                credits.is_sorted_by(|a, b| a.0 < b.0)
+                    && credits.iter().all(|(task, credit)| is_in(sender, *task) && credit.limit > 0)
+            }
+            Self::Stats(task, _) | Self::Sample(task, _) => is_in(sender, *task),
+            Self::Status(status) => {
+                let executors = &status.orders.executors;
+                let is_possible = |component: usize| {
+                    (1..=layout.tasks(component).len()).contains(&executors[component].value)
+                };
+                executors.len() == layout.graph.components.len()
+                    && (0..executors.len()).all(is_possible)
+                    && status.lost.iter().all(|&worker| worker < layout.config.settings().workers)
+            }
+        }
     }
 }

@@ -1,27 +1,27 @@
-//! What workers publish about themselves, and the orders that they pass around.
+//! What workers publish about themselves.
 //!
-//! There is no leader. Each worker sends its whole state whenever that changes, and each draws the
-//! same conclusions. So a restarted worker catches up from one bulletin per peer.
+//! There is no leader. Each worker sends its whole status whenever that changes, and each draws the
+//! same conclusions. So a restarted worker catches up from one status per peer.
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
-use std::time::Duration;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use storm_core::End;
-use storm_core::engine::{Layout, Nanos};
 
 use crate::RunError;
-use crate::runtime::control::attempt::Attempt;
-use crate::runtime::control::supervisor::Event;
+use crate::runtime::orders::OrderSet;
+use crate::runtime::peer::Processes;
 
 #[derive(Serialize, Deserialize)]
 pub struct WorkerStatus {
     pub progress: Progress,
     /// With a kill's deadline counted from now.
-    orders: Orders,
-    lost: BTreeSet<usize>,
-    error: Option<RunError>,
+    pub orders: OrderSet,
+    pub lost: BTreeSet<usize>,
+    pub error: Option<RunError>,
 }
 
 /// How far one worker's tasks have come.
@@ -44,100 +44,104 @@ pub struct Progress {
     pub has_ended: bool,
     /// A kill's deadline passed first.
     pub was_cut: bool,
-    /// The [`Orders::edition`] that its tasks have carried out.
+    /// The version of the orders that its tasks have carried out.
     pub obeyed: u64,
 }
 
-/// What the topology has been told to do. Of two values, that with the higher version holds.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Orders {
-    pub active: (u64, bool),
-    /// By component.
-    pub executors: Vec<(u64, usize)>,
-    pub kill_at: Option<Nanos>,
+/// What this worker has published, and what it has heard of the others.
+pub struct Statuses {
+    known: Mutex<Known>,
+    /// The error that ends the run in every worker.
+    error: OnceLock<RunError>,
+    has_left: AtomicBool,
 }
 
-impl Orders {
-    pub fn new(layout: &Layout, active: bool) -> Self {
-        let executors =
-            layout.graph.components.iter().map(|spec| (0, spec.options.executor_count()));
-        Self { active: (0, active), executors: executors.collect(), kill_at: None }
-    }
-
-    /// Rises with every activation and rebalance.
-    pub fn edition(&self) -> u64 {
-        self.executors.iter().fold(self.active.0, |sum, &(version, _)| sum.saturating_add(version))
-    }
+#[derive(Default)]
+struct Known {
+    own: Progress,
+    /// `None` until the peer's current incarnation has told.
+    peers: BTreeMap<usize, Option<Progress>>,
+    lost: BTreeSet<usize>,
+    replacements: u64,
 }
 
-impl Attempt {
-    pub fn publish(&self, progress: Progress) {
-        if std::mem::replace(&mut *self.peers.progress.lock(), progress) != progress {
-            self.share_bulletin();
-        }
+impl Statuses {
+    pub fn new(processes: &Processes) -> Self {
+        let restarted = processes.membership().filter(|me| me.is_restart).map(|me| me.worker);
+        let known = Known {
+            peers: processes.others().map(|worker| (worker, None)).collect(),
+            lost: restarted.into_iter().collect(),
+            ..Known::default()
+        };
+        Self { known: Mutex::new(known), error: OnceLock::new(), has_left: false.into() }
     }
 
-    pub fn share_bulletin(&self) {
-        for (_, link) in self.peers.others() {
-            link.update(|state| state.session.is_bulletin_due = true);
-        }
+    pub fn own(&self) -> Progress {
+        self.known.lock().own
     }
 
-    /// Each other worker, whether its link is up, and its progress once it has told.
-    pub fn peer_progress(&self) -> impl Iterator<Item = (usize, bool, Option<Progress>)> {
-        self.peers.others().map(|(worker, link)| {
-            let state = link.state.lock();
-            (worker, state.is_up, state.session.progress)
-        })
+    /// Returns whether it has changed.
+    pub fn set_own(&self, progress: Progress) -> bool {
+        std::mem::replace(&mut self.known.lock().own, progress) != progress
     }
 
-    /// Whether every peer that can be reached knows that this worker has ended.
-    pub fn is_end_delivered(&self) -> bool {
-        self.peers.others().all(|(_, link)| {
-            let state = link.state.lock();
-            !state.is_up || (state.session.has_been_told_of_end && state.session.is_delivered())
-        })
+    /// Each peer, with its progress if it has told.
+    pub fn peers(&self) -> Vec<(usize, Option<Progress>)> {
+        self.known.lock().peers.iter().map(|(&worker, &progress)| (worker, progress)).collect()
     }
 
-    pub(super) fn bulletin(&self) -> WorkerStatus {
-        // Read first, since the rest must be at least as new.
-        let progress = *self.peers.progress.lock();
-        let mut orders = self.peers.orders.lock().clone();
-        orders.kill_at = orders.kill_at.map(|at| at.saturating_sub(self.now()));
-        WorkerStatus {
-            progress,
-            orders,
-            lost: self.peers.lost.lock().clone(),
-            error: self.error.get().cloned(),
-        }
+    /// The peers that have not said that they have ended.
+    pub fn unended_peers(&self) -> Vec<usize> {
+        let peers = self.peers().into_iter();
+        peers.filter(|(_, told)| !told.is_some_and(|it| it.has_ended)).map(|it| it.0).collect()
     }
 
-    pub(super) fn read_bulletin(
-        self: &Arc<Self>,
-        worker: usize,
-        bulletin: WorkerStatus,
-    ) -> Option<()> {
-        let WorkerStatus { progress, orders, lost, error } = bulletin;
-        let components = 0..self.layout.graph.components.len();
-        let fits = |at: usize| (1..=self.layout.tasks(at).len()).contains(&orders.executors[at].1);
-        (orders.executors.len() == components.len() && components.clone().all(fits))
-            .then_some(())?;
+    pub fn set_peer(&self, worker: usize, progress: Progress) {
+        self.known.lock().peers.insert(worker, Some(progress));
+    }
 
-        self.peers.lost.lock().extend(lost.range(..self.peers.links.len()));
-        self.adopt_activation(orders.active);
-        for (component, &order) in orders.executors.iter().enumerate() {
-            if let Err(error) = self.adopt_executors(component, order) {
-                tracing::error!(topology = self.layout.name, "{error}");
-            }
+    /// Forgets a peer's former incarnation. Returns whether that had begun the run, and so is lost.
+    pub fn replace_peer(&self, worker: usize, has_begun_here: bool) -> bool {
+        let mut known = self.known.lock();
+        let former = known.peers.insert(worker, None).flatten();
+        let is_lost = has_begun_here || former.is_some_and(|it| it.has_started);
+        if is_lost {
+            known.lost.insert(worker);
         }
-        if let Some(drain) = orders.kill_at {
-            self.adopt_kill(Duration::from_nanos(drain));
-        }
-        if let Some(error) = error.filter(|error| self.error.set(error.clone()).is_ok()) {
-            self.tell(Event::Abort(error));
-        }
-        self.peers.links[worker].state.lock().session.progress = Some(progress);
-        self.announce();
-        Some(())
+        known.replacements += 1;
+        is_lost
+    }
+
+    /// How many peers this worker has seen replaced.
+    pub fn replacements(&self) -> u64 {
+        self.known.lock().replacements
+    }
+
+    /// The workers that have died since the run began.
+    pub fn lost(&self) -> BTreeSet<usize> {
+        self.known.lock().lost.clone()
+    }
+
+    pub fn add_lost(&self, workers: BTreeSet<usize>) {
+        self.known.lock().lost.extend(workers);
+    }
+
+    pub fn error(&self) -> Option<RunError> {
+        self.error.get().cloned()
+    }
+
+    /// Returns whether it is the first.
+    pub fn set_error(&self, error: &RunError) -> bool {
+        self.error.set(error.clone()).is_ok()
+    }
+
+    /// Whether this worker is ending, and the others are not.
+    pub fn has_left(&self) -> bool {
+        self.has_left.load(SeqCst)
+    }
+
+    /// Returns whether it had yet to.
+    pub fn leave(&self) -> bool {
+        !self.has_left.swap(true, SeqCst)
     }
 }

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, AtomicI64, AtomicUsize};
 use super::inbox::Inbox;
 
 /// Senders run in bursts, at different times, and one may lose its core for a few milliseconds.
-const WINDOWS_AHEAD: u64 = 10;
+const QUEUES_AHEAD: u64 = 10;
 /// A task may stray by one part in this many. Senders race, so that is under the promised 5%.
 const TOLERANCE: u64 = 24;
 
@@ -63,8 +63,8 @@ impl Affinity {
 
     /// Whether the task may be given this many tuples more, or fewer.
     fn can_bear(&self, inbox: &Inbox, change: i64) -> bool {
-        let (window, lead) = (inbox.capacity().window, self.lead.load(Relaxed));
-        let allowance = (WINDOWS_AHEAD * window as u64).min(inbox.received() / TOLERANCE);
+        let (limit, lead) = (inbox.occupancy.limit(), self.lead.load(Relaxed));
+        let allowance = (QUEUES_AHEAD * limit as u64).min(inbox.received() / TOLERANCE);
         self.has_heavy_traffic.load(Relaxed)
             && (lead + change) * change.signum() <= allowance as i64
     }

@@ -1,7 +1,7 @@
 //! Learns a task's time per tuple, and sizes its turns and its queue from that.
 
-use storm_core::engine::{Nanos, nanos};
-use storm_core::topology::Options;
+use storm_core::TaskId;
+use storm_core::engine::{Layout, Nanos, nanos};
 
 use crate::runtime::runnable::CoreInfo;
 
@@ -21,7 +21,7 @@ const PROOF: u64 = 1_024;
 const BACKLOG: Nanos = 100_000_000;
 /// A faster task gets no more than this, unless its traffic calls for it. That keeps queues of large
 /// tuples small, and in the processor's cache.
-const AMPLE_WINDOW: usize = 1_024;
+const AMPLE_LIMIT: usize = 1_024;
 /// A queue that holds this much of its traffic lets its two ends run for long stretches.
 const BURST: Nanos = 12_000_000;
 /// Executors that take turns on one thread need only one pass over them all, or this if it is longer.
@@ -33,11 +33,11 @@ const BURSTS_PER_COUNT: u64 = 4;
 /// In tuples per second.
 const HEAVY_TRAFFIC: u64 = 300_000;
 /// Enough that uneven keys rarely leave a slow task idle.
-const SMALL_WINDOW: u64 = 8;
+const SMALL_LIMIT: u64 = 8;
 /// For a task that mostly waits, and so holds nothing up by running dry.
-const SMALLEST_WINDOW: u64 = 2;
+const SMALLEST_LIMIT: u64 = 2;
 /// Per executor. Small, so that little is committed to a task that turns out to be slow.
-const FIRST_WINDOW: usize = 32;
+const FIRST_LIMIT: usize = 32;
 
 /// Means forget what lies further back than this.
 const MEMORY_TIME: f64 = 200e6;
@@ -106,9 +106,11 @@ impl Mean {
     }
 }
 
-/// The window of a task that has yet to make a call.
-pub fn first_window(options: &Options) -> usize {
-    (FIRST_WINDOW * options.executor_count() / options.task_count()).max(SMALLEST_WINDOW as usize)
+/// The queue limit of a task that has yet to make a call.
+pub fn first_limit(layout: &Layout, task: TaskId) -> usize {
+    let options = &layout.spec(task).options;
+    let share = FIRST_LIMIT * options.executor_count() / options.task_count();
+    share.max(SMALLEST_LIMIT as usize).min(layout.queue_capacity(task))
 }
 
 impl CostEstimator {
@@ -125,8 +127,9 @@ impl CostEstimator {
             return;
         }
         self.working.add(tuples, took, MEMORY_TUPLES);
-        let (waited, few_windows) = (std::mem::take(&mut self.waited), 4.0 * self.window() as f64);
-        self.passing.add(tuples, took + waited, few_windows);
+        let (waited, few_queues) =
+            (std::mem::take(&mut self.waited), 4.0 * self.queue_limit() as f64);
+        self.passing.add(tuples, took + waited, few_queues);
         self.seen += tuples as u64;
         let local_burst =
             self.core.map_or(BURST, |core| nanos(core.pass).clamp(LEAST_BURST, BURST));
@@ -163,13 +166,12 @@ impl CostEstimator {
     }
 
     /// How many tuples should make its queue full.
-    pub fn window(&self) -> usize {
-        let earned = FIRST_WINDOW.max(self.seen.saturating_mul(2) as usize);
+    pub fn queue_limit(&self) -> usize {
+        let earned = FIRST_LIMIT.max(self.seen.saturating_mul(2) as usize);
         let passing = self.passing.get();
-        let least =
-            (SMALL_WINDOW * self.working.get() / passing).clamp(SMALLEST_WINDOW, SMALL_WINDOW);
+        let least = (SMALL_LIMIT * self.working.get() / passing).clamp(SMALLEST_LIMIT, SMALL_LIMIT);
         let backlog = ((BACKLOG / passing).max(least) as usize).min(earned);
-        backlog.min(AMPLE_WINDOW.max(self.traffic.burst()))
+        backlog.min(AMPLE_LIMIT.max(self.traffic.burst()))
     }
 
     pub fn has_heavy_traffic(&self) -> bool {

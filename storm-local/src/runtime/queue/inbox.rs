@@ -1,28 +1,15 @@
-//! A task's queue.
-//!
-//! A push always succeeds, since an emit cannot await. The bound comes from the senders: one that
-//! finds the queue full takes no more input until it has room. So a queue exceeds its window by at
-//! most a few batches per sender.
+//! A task's queue of tuples and markers.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
-use storm_core::End;
-use storm_core::engine::{Backlog, Batch, Capacity, Nanos, Signal};
+use storm_core::engine::{Backlog, Batch};
 
-use crate::runtime::net::Origin;
-
-/// Follows the data down every forward edge. A task acts on it once it has come from every sender.
-#[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
-pub enum Marker {
-    /// With the number of its round.
-    Flush(u64),
-    Finish(End),
-}
+use super::occupancy::Occupancy;
+use crate::runtime::marker::{Marker, MarkerSender};
+use crate::runtime::peer::PeerId;
 
 pub struct Envelope {
     pub batch: Batch,
@@ -30,12 +17,12 @@ pub struct Envelope {
     /// Whether it was emitted after a kill's deadline, by `flush` or `finish` or what they caused.
     pub is_late: bool,
     /// The other process that it came from, which is owed credit for it.
-    pub origin: Option<Origin>,
+    pub origin: Option<PeerId>,
 }
 
 pub enum Item {
     Envelope(Envelope),
-    Marker(Marker),
+    Marker(Marker, MarkerSender),
 }
 
 pub enum Taken {
@@ -45,16 +32,13 @@ pub enum Taken {
     Nothing,
 }
 
-#[derive(Default)]
 pub struct Inbox {
-    queues: Mutex<Queues>,
-    /// Tuples from this process, those being executed too.
-    queued: AtomicUsize,
-    /// Those from others, which have a window each, so that none can crowd out the rest.
-    foreign: AtomicUsize,
+    /// Counts the tuples from this process, those being executed too.
+    pub occupancy: Occupancy,
+    /// Counts those from other processes. Each has a limit of its own, so none can crowd out the rest.
+    from_peers: AtomicUsize,
     received: AtomicU64,
-    window: AtomicUsize,
-    cost: AtomicU64,
+    queues: Mutex<Queues>,
 }
 
 #[derive(Default)]
@@ -62,27 +46,23 @@ struct Queues {
     forward: VecDeque<Item>,
     feedback: VecDeque<Item>,
     executing: Option<Backlog>,
-    blocked_senders: Vec<Arc<Signal>>,
 }
 
 impl Queues {
-    fn lane(&mut self, is_feedback: bool) -> &mut VecDeque<Item> {
+    fn queue(&mut self, is_feedback: bool) -> &mut VecDeque<Item> {
         if is_feedback { &mut self.feedback } else { &mut self.forward }
     }
 }
 
 impl Inbox {
-    pub fn capacity(&self) -> Capacity {
-        Capacity {
-            queued: self.queued.load(Relaxed),
-            window: self.window.load(Relaxed),
-            cost: self.cost.load(Relaxed),
-        }
+    pub fn new(limit: usize) -> Self {
+        let (from_peers, received, queues) = Default::default();
+        Self { occupancy: Occupancy::new(limit), from_peers, received, queues }
     }
 
     /// From every sender.
     pub fn queued(&self) -> usize {
-        self.queued.load(Relaxed) + self.foreign.load(Relaxed)
+        self.occupancy.queued() + self.from_peers.load(Relaxed)
     }
 
     /// In all its life.
@@ -90,78 +70,48 @@ impl Inbox {
         self.received.load(Relaxed)
     }
 
-    /// For a remote task: counts tuples that are on their way, and returns how many were already.
-    pub fn lend(&self, tuples: usize) -> usize {
-        self.queued.fetch_add(tuples, Relaxed)
-    }
-
-    /// For a remote task: no credit will come for those.
-    pub fn forgive(&self) {
-        self.queued.store(0, Relaxed);
-    }
-
-    fn count_of(&self, origin: Option<Origin>) -> &AtomicUsize {
-        if origin.is_some() { &self.foreign } else { &self.queued }
-    }
-
-    pub fn set_pace(&self, window: usize, cost: Nanos) {
-        self.window.store(window, Relaxed);
-        self.cost.store(cost, Relaxed);
-    }
-
     pub fn push(&self, item: Item) {
-        let mut queues = self.queues.lock();
         let mut is_feedback = false;
-        if let Item::Envelope(parcel) = &item {
-            self.count_of(parcel.origin).fetch_add(parcel.batch.remaining(), Relaxed);
-            self.received.fetch_add(parcel.batch.remaining() as u64, Relaxed);
-            is_feedback = parcel.is_feedback;
+        if let Item::Envelope(envelope) = &item {
+            let tuples = envelope.batch.remaining();
+            match envelope.origin {
+                Some(_) => self.from_peers.fetch_add(tuples, Relaxed),
+                None => self.occupancy.add(tuples),
+            };
+            self.received.fetch_add(tuples as u64, Relaxed);
+            is_feedback = envelope.is_feedback;
         }
-        queues.lane(is_feedback).push_back(item);
+        self.queues.lock().queue(is_feedback).push_back(item);
     }
 
-    /// Takes the next item, feedback first. A parcel must be given to [`done`](Self::done).
+    /// Takes the next item, feedback first. An envelope must be followed by [`done`](Self::done).
     pub fn take(&self, takes_tuples: bool) -> Taken {
         let mut queues = self.queues.lock();
         let has_feedback = !queues.feedback.is_empty();
-        let lane = queues.lane(has_feedback);
-        if !takes_tuples && matches!(lane.front(), Some(Item::Envelope(_))) {
+        let queue = queues.queue(has_feedback);
+        if !takes_tuples && matches!(queue.front(), Some(Item::Envelope(_))) {
             return Taken::Withheld;
         }
-        let Some(item) = lane.pop_front() else { return Taken::Nothing };
-        if let Item::Envelope(parcel) = &item {
-            queues.executing = Some(parcel.batch.backlog());
+        let Some(item) = queue.pop_front() else { return Taken::Nothing };
+        if let Item::Envelope(envelope) = &item {
+            queues.executing = Some(envelope.batch.backlog());
         }
         Taken::Item(item)
     }
 
-    /// Accounts for tuples that are dealt with, and puts back the rest of their parcel.
-    pub fn done(&self, origin: Option<Origin>, tuples: usize, rest: Option<Envelope>) {
+    /// Accounts for tuples that are dealt with, and puts back the rest of their envelope.
+    pub fn done(&self, origin: Option<PeerId>, tuples: usize, rest: Option<Envelope>) {
         let mut queues = self.queues.lock();
         let executed = queues.executing.take();
         if let Some(rest) = rest {
-            queues.lane(rest.is_feedback).push_front(Item::Envelope(rest));
+            queues.queue(rest.is_feedback).push_front(Item::Envelope(rest));
         }
-        self.count_of(origin).fetch_sub(tuples, Relaxed);
-        // Senders wake at half empty, so that each wake lets them send several batches.
-        let has_room = self.queued.load(Relaxed) <= self.window.load(Relaxed) / 2;
-        let senders =
-            if has_room { std::mem::take(&mut queues.blocked_senders) } else { Vec::new() };
         drop((queues, executed));
-        senders.iter().for_each(|sender| sender.notify());
-    }
-
-    /// If the queue is full, returns `true` and wakes the sender once it has room.
-    pub fn await_room(&self, sender: &Arc<Signal>) -> bool {
-        let is_full = || self.queued.load(Relaxed) >= self.window.load(Relaxed);
-        if !is_full() {
-            return false;
+        if origin.is_some() {
+            self.from_peers.fetch_sub(tuples, Relaxed);
         }
-        let mut queues = self.queues.lock();
-        if !queues.blocked_senders.iter().any(|known| Arc::ptr_eq(known, sender)) {
-            queues.blocked_senders.push(sender.clone());
-        }
-        is_full()
+        // Even with none to remove, the limit may have risen.
+        self.occupancy.remove(if origin.is_some() { 0 } else { tuples });
     }
 
     /// The trees of all the tuples that are waiting here.
@@ -169,8 +119,8 @@ impl Inbox {
         let queues = self.queues.lock();
         let backlogs =
             queues.forward.iter().chain(&queues.feedback).filter_map(|item| match item {
-                Item::Envelope(parcel) => Some(parcel.batch.backlog()),
-                Item::Marker(_) => None,
+                Item::Envelope(envelope) => Some(envelope.batch.backlog()),
+                Item::Marker(..) => None,
             });
         backlogs.chain(queues.executing.clone()).collect()
     }

@@ -1,27 +1,29 @@
 //! Keeps a flood of errors from flooding the log.
 
 use std::collections::VecDeque;
-use std::sync::Once;
+use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use storm_core::engine::nanos;
-use storm_core::{Fault, TaskId};
+use storm_core::TaskId;
+use storm_core::engine::{Layout, nanos};
 
-use super::executor::is_inside_run;
-use super::shared::TaskShared;
 use crate::metrics::RecentError;
-use crate::runtime::control::attempt::Attempt;
+use crate::runtime::clock::Clock;
+use crate::runtime::inside::is_inside_run;
 
 /// Storm's limits: it keeps ten errors, and records five in ten seconds.
 const KEPT: usize = 10;
 const BURST: u32 = 5;
 const PERIOD: Duration = Duration::from_secs(10);
 
-#[derive(Default)]
+/// One task's errors.
 pub struct ErrorLog {
-    pub recent: VecDeque<RecentError>,
-    limit: RateLimit,
+    layout: Arc<Layout>,
+    task: TaskId,
+    clock: Clock,
+    recent: Mutex<VecDeque<RecentError>>,
+    limit: Mutex<RateLimit>,
 }
 
 #[derive(Default)]
@@ -47,28 +49,28 @@ impl RateLimit {
     }
 }
 
-impl Attempt {
-    /// Counts and logs an error that the run survives.
-    pub fn report(&self, task: TaskId, method: &str, fault: &Fault) {
-        let mut tally = self.station(task).record.tally.lock();
-        tally.panics += u64::from(fault.is_panic());
-        tally.errors += u64::from(!fault.is_panic());
-        drop(tally);
-        self.log_error(self.station(task), format!("in {method}: {fault}"));
+impl ErrorLog {
+    pub fn new(layout: Arc<Layout>, task: TaskId, clock: Clock) -> Self {
+        Self { layout, task, clock, recent: Mutex::default(), limit: Mutex::default() }
     }
 
-    pub fn log_error(&self, station: &TaskShared, message: String) {
-        let (at, task) = (Duration::from_nanos(self.now()), station.id);
-        let admitted = station.errors.lock().limit.admit(at);
+    pub fn log(&self, message: String) {
+        let (at, task) = (Duration::from_nanos(self.clock.now()), self.task);
+        let admitted = self.limit.lock().admit(at);
         if let Some(suppressed) = admitted {
             let (topology, component) = (&*self.layout.name, &*self.layout.spec(task).name);
             tracing::warn!(topology, component, task = task.number(), suppressed, "{message}");
         }
-        let recent = &mut station.errors.lock().recent;
+        let mut recent = self.recent.lock();
         if recent.len() == KEPT {
             recent.pop_front();
         }
         recent.push_back(RecentError { at, task, message });
+    }
+
+    /// Oldest first.
+    pub fn recent(&self) -> Vec<RecentError> {
+        self.recent.lock().iter().cloned().collect()
     }
 }
 
@@ -80,10 +82,10 @@ pub fn limit_panic_messages() {
         return;
     }
     INSTALL.call_once(|| {
-        let (hook, limit, epoch) =
+        let (hook, limit, start) =
             (std::panic::take_hook(), Mutex::new(RateLimit::default()), Instant::now());
         std::panic::set_hook(Box::new(move |panic| {
-            if !is_inside_run() || limit.lock().admit(epoch.elapsed()).is_some() {
+            if !is_inside_run() || limit.lock().admit(start.elapsed()).is_some() {
                 hook(panic);
             }
         }));

@@ -1,17 +1,22 @@
-//! What the typed half of a task sees of the run.
+//! What the typed half of a task sees of the runtime.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Acquire, Relaxed};
+use std::sync::atomic::Ordering::Acquire;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use storm_core::engine::{AckBatch, Batch, Capacity, Host, Nanos, Root, Signal};
 use storm_core::{Fault, TaskId};
 
-use super::shared::TaskShared;
-use crate::runtime::control::attempt::{Attempt, Phase};
+use super::attempt::Attempt;
+use super::shared::{Milestone, TaskShared};
+use super::stalls;
+use super::tasks::TaskEntry;
+use crate::runtime::inside::is_inside_run;
+use crate::runtime::phase::Phase;
 use crate::runtime::queue::affinity::divert;
 use crate::runtime::queue::inbox::{Envelope, Item};
+use crate::runtime::queue::occupancy::Occupancy;
 
 /// A call that has overfilled a queue by its capacity, and by at least this, waits inside `emit`.
 const LEAST_OVERSHOOT: usize = 4_096;
@@ -19,48 +24,47 @@ const LEAST_OVERSHOOT: usize = 4_096;
 const STALL: Nanos = 50_000_000;
 
 pub struct TaskHost {
-    pub run: Arc<Attempt>,
+    pub attempt: Arc<Attempt>,
     pub id: TaskId,
 }
 
 impl TaskHost {
-    fn station(&self) -> &TaskShared {
-        self.run.station(self.id)
+    fn shared(&self) -> &TaskShared {
+        self.attempt.tasks.local(self.id)
     }
 
     /// Keeps memory flat when one call emits millions of tuples. Only a thread can wait like this.
     #[cold]
-    fn wait_inside_emit(&self, target: &TaskShared) {
-        let (station, seat, began) = (self.station(), self.station().seat(), self.now());
-        if !seat.has_own_thread {
+    fn wait_inside_emit(&self, target: &Occupancy) {
+        let (task, executor, began) = (self.shared(), self.shared().executor(), self.now());
+        if !executor.has_own_thread {
             return;
         }
-        let is_wanted = || {
-            self.run.phase() > Phase::Running || !station.is_home() || !self.run.has_obeyed(station)
-        };
-        seat.is_held_up.store(true, Relaxed);
+        let is_wanted =
+            || self.attempt.phase() > Phase::Running || !task.has_obeyed(&self.attempt.orders);
+        executor.set_held_up(true);
         loop {
-            station.signal.take_wake();
-            if is_wanted() || !target.inbox.await_room(&station.signal) {
+            task.signal.take_wake();
+            if is_wanted() || !target.await_room(&task.signal) {
                 break;
             }
             std::thread::park();
         }
-        seat.show_progress(self.now());
-        seat.is_held_up.store(false, Relaxed);
-        station.add_time_held_up(self.now() - began);
+        executor.show_progress(self.now());
+        executor.set_held_up(false);
+        task.add_time_held_up(self.now() - began);
         // Makes up for any wake that was taken above.
-        station.alert();
+        task.alert();
     }
 }
 
 impl Host for TaskHost {
     fn now(&self) -> Nanos {
-        self.run.now()
+        self.attempt.now()
     }
 
     fn beat(&self) -> u64 {
-        self.run.beat.load(Acquire)
+        self.attempt.timeout_ticks.load(Acquire)
     }
 
     fn sleep(&self, time: Duration) -> BoxFuture<'static, ()> {
@@ -68,35 +72,39 @@ impl Host for TaskHost {
     }
 
     fn is_simulated(&self) -> bool {
-        self.run.clock.is_virtual()
+        self.attempt.clock.is_virtual()
     }
 
     fn signal(&self) -> &Arc<Signal> {
-        &self.station().signal
+        &self.shared().signal
     }
 
     fn send(&self, to: TaskId, batch: Batch) {
-        let (target, is_feedback) =
-            (self.run.station(to), self.run.layout.graph.edges[batch.edge].feedback);
-        let is_late = self.station().is_cut.load(Relaxed);
-        let parcel = Envelope { batch, is_feedback, is_late, origin: None };
-        match self.run.peers.host_of(&self.run.layout, to) {
-            Some(worker) => self.run.send_parcel(worker, to, parcel),
-            None => target.inbox.push(Item::Envelope(parcel)),
+        let Attempt { layout, tasks, .. } = &*self.attempt;
+        let is_feedback = layout.graph.edges[batch.edge].feedback;
+        let is_late = self.shared().has_reached(Milestone::Cut);
+        let (target, envelope) =
+            (tasks.get(to), Envelope { batch, is_feedback, is_late, origin: None });
+        match target {
+            TaskEntry::Local(task) => task.inbox.push(Item::Envelope(envelope)),
+            TaskEntry::Remote(task) => task.send(envelope, self.now()),
         }
-        let Capacity { queued, window, .. } = target.inbox.capacity();
-        target.signal.notify();
-        if !is_feedback && queued >= window {
+        // Read before the wake, which may hand this core to the receiver.
+        let (queued, limit) = (target.occupancy().queued(), target.occupancy().limit());
+        if let TaskEntry::Local(task) = target {
+            task.signal.notify();
+        }
+        if !is_feedback && queued >= limit {
             self.signal().interrupt();
-            if queued - window >= self.run.layout.queue_capacity(to).max(LEAST_OVERSHOOT) {
-                self.wait_inside_emit(target);
+            if queued - limit >= layout.queue_capacity(to).max(LEAST_OVERSHOOT) {
+                self.wait_inside_emit(target.occupancy());
             }
         }
     }
 
     fn capacity(&self, of: TaskId) -> Capacity {
-        let target = self.run.station(of);
-        let mut capacity = target.inbox.capacity();
+        let target = self.attempt.tasks.get(of);
+        let mut capacity = target.occupancy().capacity();
         if capacity.queued >= capacity.window
             && let Some(began) = target.unmoved_since()
             && let age @ STALL.. = self.now().saturating_sub(began)
@@ -107,53 +115,58 @@ impl Host for TaskHost {
     }
 
     fn await_room(&self, of: TaskId) -> bool {
-        self.run.station(of).inbox.await_room(self.signal())
+        self.attempt.tasks.get(of).occupancy().await_room(self.signal())
     }
 
     fn is_near(&self, task: TaskId) -> bool {
-        self.run.station(task).affinity.is_near(&self.station().affinity)
+        let task = self.attempt.tasks.get(task).as_local();
+        task.is_some_and(|task| task.affinity.is_near(&self.shared().affinity))
     }
 
     fn divert(&self, far: TaskId, near: TaskId, tuples: usize) -> bool {
-        let (far, near) = (self.run.station(far), self.run.station(near));
+        let tasks = &self.attempt.tasks;
+        let (TaskEntry::Local(far), TaskEntry::Local(near)) = (tasks.get(far), tasks.get(near))
+        else {
+            return false;
+        };
         divert((&far.affinity, &far.inbox), (&near.affinity, &near.inbox), tuples)
     }
 
-    fn post(&self, ledger: usize, mail: AckBatch) {
-        self.run.post(ledger, mail);
+    fn post(&self, ledger: usize, acks: AckBatch) {
+        self.attempt.post_acks(ledger, acks);
     }
 
     fn collect_mail(&self, stream: usize) -> Vec<AckBatch> {
-        self.run.collect_mail(self.run.layout.placement(self.id).first_ledger + stream)
+        self.attempt.mailboxes.of(self.id).take(stream)
     }
 
     fn holders(&self, roots: &[Root]) -> Vec<Option<Arc<str>>> {
-        self.run.holders(self.id, roots)
+        stalls::holders(&self.attempt, self.id, roots)
     }
 
     fn has_queued_tuples(&self) -> bool {
-        self.run.has_queued_tuples(self.id)
+        stalls::has_queued_tuples(&self.attempt, self.id)
     }
 
     fn outage(&self) -> Option<Fault> {
-        self.run.outage(self.id)
+        stalls::outage(&self.attempt, self.id)
     }
 
     fn still_working(&self) {
-        if crate::runtime::is_inside_run() {
-            self.station().seat().show_progress(self.now());
+        if is_inside_run() {
+            self.shared().executor().show_progress(self.now());
         }
     }
 
     fn report(&self, method: &'static str, fault: &Fault) {
-        self.run.report(self.id, method, fault);
+        self.shared().report(method, fault);
     }
 
     fn warn(&self, message: String) {
-        self.run.log_error(self.station(), message);
+        self.shared().errors.log(message);
     }
 
     fn abort(&self, method: &'static str, fault: Fault) {
-        self.run.abort(self.id, method, fault);
+        self.attempt.abort(self.id, method, fault);
     }
 }

@@ -1,11 +1,22 @@
 //! Gives tasks their turns.
+//!
+//! A task has two halves here. Its [`TaskShared`](shared::TaskShared), with its queue and stats, stays
+//! in the [`Attempt`](attempt::Attempt), where others reach it. Its [`Runner`](runner::Runner), with
+//! the user's spout or bolt, belongs to one [`Executor`](executor::Executor) at a time.
 
-pub mod bolt;
+pub mod attempt;
+mod bolt;
 pub mod error_log;
 pub mod executor;
-pub mod host;
+pub mod executor_handle;
+pub mod handoff;
+mod host;
+mod marker_relay;
 pub mod preempt;
+mod role;
 pub mod runner;
 pub mod shared;
-pub mod spout;
-pub mod streak;
+mod spout;
+pub mod stalls;
+mod streak;
+pub mod tasks;

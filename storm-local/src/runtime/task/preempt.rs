@@ -1,13 +1,12 @@
 //! Interrupts busy tasks every few milliseconds, so that one which suddenly turns slow does not sit
 //! on its batch. It dozes while no task is in a turn of several calls.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, Ordering::SeqCst};
 use std::time::Duration;
 
 use tokio::sync::Notify;
 
-use crate::runtime::control::attempt::Attempt;
+use super::tasks::Tasks;
 
 const PERIOD: Duration = Duration::from_millis(8);
 
@@ -29,12 +28,12 @@ impl PreemptTimer {
         }
     }
 
-    pub async fn keep(run: Arc<Attempt>) {
+    pub async fn run(&self, tasks: &Tasks) {
         loop {
-            run.pulse.alarm.notified().await;
+            self.alarm.notified().await;
             tokio::time::sleep(PERIOD).await;
-            while run.pulse.state.fetch_sub(1, SeqCst) == REQUESTED {
-                run.local_stations().for_each(|station| station.signal.interrupt());
+            while self.state.fetch_sub(1, SeqCst) == REQUESTED {
+                tasks.all_local().for_each(|task| task.signal.interrupt());
                 tokio::time::sleep(PERIOD).await;
             }
         }

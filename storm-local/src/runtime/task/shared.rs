@@ -1,163 +1,180 @@
+//! The part of a task that others reach. It stays put when the task moves between executors.
+
 use std::collections::BTreeSet;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock, Weak};
 use std::task::Waker;
 
 use parking_lot::Mutex;
-use storm_core::TaskId;
-use storm_core::engine::{Claims, Layout, Nanos, Signal, TaskRecord};
+use storm_core::engine::{Claims, Layout, Nanos, Root, Signal, TaskRecord};
 use storm_core::topology::ComponentKind;
+use storm_core::{Fault, TaskId};
 
 use super::error_log::ErrorLog;
-use super::executor::ExecutorHandle;
+use super::executor_handle::ExecutorHandle;
 use crate::StuckTask;
-use crate::metrics::Totals;
-use crate::runtime::net::{Mirror, Peers};
+use crate::runtime::clock::Clock;
+use crate::runtime::marker::{Marker, MarkerSender};
+use crate::runtime::orders::Orders;
+use crate::runtime::peer::Processes;
 use crate::runtime::queue::affinity::Affinity;
-use crate::runtime::queue::cost::first_window;
-use crate::runtime::queue::inbox::{Inbox, Item, Marker};
+use crate::runtime::queue::cost::first_limit;
+use crate::runtime::queue::inbox::{Inbox, Item};
+use crate::runtime::stats::{TaskStats, Totals};
 
-/// The part of a task that others reach. It stays put when the task moves between executors.
 pub struct TaskShared {
     pub id: TaskId,
-    pub is_spout: bool,
-    /// Whether the task is in this process. If not, the station only stands in for it.
-    pub is_local: bool,
-    /// How many other processes send to it.
-    pub remote_senders: usize,
-    /// For a remote task: its figures, and when its queue last moved.
-    pub mirror: Mutex<Mirror>,
-    pub last_credit: AtomicU64,
     pub signal: Arc<Signal>,
     pub inbox: Inbox,
     pub affinity: Affinity,
     pub record: Arc<TaskRecord>,
-    pub errors: Mutex<ErrorLog>,
-    /// Weak, because holdings reach the run through their host.
-    pub holdings: OnceLock<Weak<Claims>>,
+    pub errors: ErrorLog,
+    /// How many other processes send to it.
+    pub remote_senders: usize,
+    /// `None` for a bolt.
+    pub spout: Option<SpoutStatus>,
+    /// A bolt's unsettled inputs. Weak, because they reach the attempt through their host.
+    claims: OnceLock<Weak<Claims>>,
     /// The user's method that a turn is spent in.
-    pub method: Mutex<&'static str>,
-    /// A spout's trees.
-    pub pending: AtomicUsize,
-    /// Whether a spout was last told `activate`.
-    pub is_active: AtomicBool,
-    /// Whether a spout's input has ended, and its trees have all settled. That is final.
-    pub is_quiet: AtomicBool,
-    /// Whether a spout will soon look at its mail anyway, so that an ack need not wake it.
-    pub polls_mail: AtomicBool,
-    /// Whether the task has acted on a kill's deadline.
-    pub is_cut: AtomicBool,
-    /// Whether it has passed on the `Finish` marker.
-    pub has_finished: AtomicBool,
-    /// The last of the run's orders that a spout has carried out.
-    pub obeyed: AtomicU64,
+    method: Mutex<&'static str>,
+    /// Until it first runs, this is a placeholder of generation zero.
+    executor: Mutex<Arc<ExecutorHandle>>,
+    /// The generation of the executor that it belongs to.
+    assigned_generation: AtomicU64,
     time_held_up: AtomicU64,
-    has_ended: AtomicBool,
-    seats: Mutex<Seats>,
+    milestones: [AtomicBool; 3],
 }
 
+/// What a task may do on its way to the end. None is ever undone.
+#[derive(Clone, Copy)]
+pub enum Milestone {
+    /// It has acted on a kill's deadline.
+    Cut,
+    /// It has passed the `Finish` marker.
+    Finished,
+    /// It has cleaned up.
+    Ended,
+}
+
+/// What a spout task shows of itself.
 #[derive(Default)]
-struct Seats {
-    current: Arc<ExecutorHandle>,
-    /// Where it belongs.
-    home: Arc<ExecutorHandle>,
-    /// Until it is, both are placeholders.
-    is_seated: bool,
+pub struct SpoutStatus {
+    pending: AtomicUsize,
+    obeyed: AtomicU64,
+}
+
+impl SpoutStatus {
+    /// How many of its trees have yet to settle.
+    pub fn pending(&self) -> usize {
+        self.pending.load(Relaxed)
+    }
+
+    pub fn set_pending(&self, trees: usize) {
+        self.pending.store(trees, Relaxed);
+    }
+
+    /// The [`Orders::spout_version`] that it has carried out.
+    pub fn obeyed(&self) -> u64 {
+        self.obeyed.load(SeqCst)
+    }
+
+    pub fn set_obeyed(&self, version: u64) {
+        self.obeyed.store(version, SeqCst);
+    }
 }
 
 impl TaskShared {
-    pub fn new(layout: &Layout, peers: &Peers, id: TaskId) -> Self {
+    pub fn new(layout: &Arc<Layout>, processes: &Processes, id: TaskId, clock: Clock) -> Self {
         let is_spout = layout.spec(id).kind == ComponentKind::Spout;
-        let inbox = Inbox::default();
-        inbox.set_pace(first_window(&layout.spec(id).options).min(layout.queue_capacity(id)), 0);
-        let inputs =
-            layout.graph.inputs(layout.placement(id).component).filter(|_| !peers.is_alone());
-        let senders = inputs.flat_map(|edge| layout.tasks(edge.from));
-        let remote: BTreeSet<_> = senders.filter_map(|&task| peers.host_of(layout, task)).collect();
-        let tally = layout.record(id).tally.into_inner();
+        let inputs = layout.graph.inputs(layout.placement(id).component);
+        let mut senders: BTreeSet<_> =
+            inputs.flat_map(|edge| processes.of_component(edge.from)).collect();
+        senders.remove(&processes.own());
         Self {
             id,
-            is_spout,
-            is_local: peers.host_of(layout, id).is_none(),
-            remote_senders: remote.len(),
-            mirror: Mutex::new(Mirror::new(Totals { tally, ..Totals::default() })),
-            last_credit: 0.into(),
             signal: Arc::default(),
-            inbox,
+            inbox: Inbox::new(first_limit(layout, id)),
             affinity: Affinity::default(),
             record: Arc::new(layout.record(id)),
-            errors: Mutex::default(),
-            holdings: OnceLock::new(),
+            errors: ErrorLog::new(layout.clone(), id, clock),
+            remote_senders: senders.len(),
+            spout: is_spout.then(SpoutStatus::default),
+            claims: OnceLock::new(),
             method: Mutex::new(if is_spout { "next_tuple" } else { "execute" }),
-            pending: 0.into(),
-            is_active: false.into(),
-            is_quiet: false.into(),
-            polls_mail: false.into(),
-            is_cut: false.into(),
-            has_finished: false.into(),
-            obeyed: 0.into(),
+            executor: Mutex::default(),
+            assigned_generation: 0.into(),
             time_held_up: 0.into(),
-            has_ended: false.into(),
-            seats: Mutex::default(),
+            milestones: Default::default(),
         }
     }
 
-    /// Has the task look at the run's state as soon as its current call returns.
+    pub fn push(&self, item: Item) {
+        self.inbox.push(item);
+        self.signal.notify();
+    }
+
+    pub fn push_marker(&self, marker: Marker, from: MarkerSender) {
+        self.push(Item::Marker(marker, from));
+    }
+
+    /// Has the task look at the phase and the orders as soon as its current call returns.
     pub fn alert(&self) {
         self.signal.interrupt();
         self.signal.notify();
     }
 
-    pub fn mark(&self, marker: Marker) {
-        self.inbox.push(Item::Marker(marker));
-        self.signal.notify();
+    pub fn executor(&self) -> Arc<ExecutorHandle> {
+        self.executor.lock().clone()
     }
 
-    pub fn seat(&self) -> Arc<ExecutorHandle> {
-        self.seats.lock().current.clone()
+    /// Asks it to move to the executor of this generation.
+    pub fn assign(&self, generation: u64) {
+        self.assigned_generation.store(generation, SeqCst);
     }
 
-    pub fn home(&self) -> Arc<ExecutorHandle> {
-        self.seats.lock().home.clone()
-    }
-
-    /// Returns the former home.
-    pub fn set_home(&self, home: Arc<ExecutorHandle>) -> Arc<ExecutorHandle> {
-        let mut seats = self.seats.lock();
-        seats.is_seated = true;
-        std::mem::replace(&mut seats.home, home)
-    }
-
-    pub fn is_seated(&self) -> bool {
-        self.seats.lock().is_seated
-    }
-
-    pub fn is_home(&self) -> bool {
-        let seats = self.seats.lock();
-        Arc::ptr_eq(&seats.current, &seats.home)
-    }
-
-    pub fn move_to(&self, seat: &Arc<ExecutorHandle>, waker: &Waker) {
-        self.seats.lock().current = seat.clone();
+    pub fn arrive_at(&self, executor: &Arc<ExecutorHandle>, waker: &Waker) {
+        *self.executor.lock() = executor.clone();
         self.signal.attach(waker);
     }
 
-    /// When this task's own turn began, if it is in one.
+    /// Whether it is with the right executor and, if a spout, is as active as it should be.
+    pub fn has_obeyed(&self, orders: &Orders) -> bool {
+        self.executor.lock().generation >= self.assigned_generation.load(SeqCst)
+            && self.spout.as_ref().is_none_or(|spout| spout.obeyed() == orders.spout_version())
+    }
+
+    pub fn reach(&self, milestone: Milestone) {
+        self.milestones[milestone as usize].store(true, SeqCst);
+    }
+
+    pub fn has_reached(&self, milestone: Milestone) -> bool {
+        self.milestones[milestone as usize].load(SeqCst)
+    }
+
+    pub fn method(&self) -> &'static str {
+        *self.method.lock()
+    }
+
+    /// Names a lifecycle method, in case the task gets stuck in it.
+    pub fn within<R>(&self, method: &'static str, call: impl FnOnce() -> R) -> R {
+        let outer = std::mem::replace(&mut *self.method.lock(), method);
+        let result = call();
+        *self.method.lock() = outer;
+        result
+    }
+
+    /// When this task's own turn began, if it is at work in one.
     pub fn busy_since(&self) -> Option<Nanos> {
-        let (began, task) = self.seat().working()?;
-        (task == Layout::index(self.id)).then_some(began)
+        let turn = self.executor().working_turn()?;
+        turn.is_of(self.id).then_some(turn.began)
     }
 
-    /// Since when its queue has waited for one turn to end, or for credit.
-    pub fn unmoved_since(&self) -> Option<Nanos> {
-        if self.is_local {
-            Some(self.seat().working()?.0)
-        } else {
-            Some(self.last_credit.load(Relaxed))
-        }
+    pub fn busy_for(&self, now: Nanos) -> Nanos {
+        self.busy_since().map_or(0, |began| now.saturating_sub(began))
     }
 
+    /// Accounts for a wait inside `emit`.
     pub fn add_time_held_up(&self, time: Nanos) {
         self.time_held_up.fetch_add(time, Relaxed);
         self.record.tally.lock().backpressured += time;
@@ -167,19 +184,40 @@ impl TaskShared {
         if self.time_held_up.load(Relaxed) == 0 { 0 } else { self.time_held_up.swap(0, Relaxed) }
     }
 
-    pub fn mark_ended(&self) {
-        self.has_ended.store(true, Release);
+    pub fn set_claims(&self, claims: &Arc<Claims>) {
+        self.claims.get_or_init(|| Arc::downgrade(claims));
     }
 
-    pub fn has_ended(&self) -> bool {
-        self.has_ended.load(Acquire)
+    /// The trees of the inputs that it has taken and not settled, or of only those to keep alive.
+    pub fn claimed_roots(&self, only_kept_alive: bool) -> Vec<Root> {
+        let claims = self.claims.get().and_then(Weak::upgrade);
+        claims.map(|claims| claims.roots(only_kept_alive)).unwrap_or_default()
+    }
+
+    /// Counts and logs an error that the run survives.
+    pub fn report(&self, method: &str, fault: &Fault) {
+        let mut counters = self.record.tally.lock();
+        counters.panics += u64::from(fault.is_panic());
+        counters.errors += u64::from(!fault.is_panic());
+        drop(counters);
+        self.errors.log(format!("in {method}: {fault}"));
+    }
+
+    pub fn stats(&self, now: Nanos) -> TaskStats {
+        let busy_for = self.busy_for(now);
+        let executing_for = if self.method() == "execute" { busy_for } else { 0 };
+        TaskStats {
+            totals: Totals::read(&self.record, executing_for),
+            queued: self.inbox.queued(),
+            pending: self.spout.as_ref().map_or(0, SpoutStatus::pending),
+            errors: self.errors.recent(),
+            busy_for,
+            at: now,
+        }
     }
 
     pub fn as_stuck(&self, layout: &Layout) -> StuckTask {
-        StuckTask {
-            component: layout.spec(self.id).name.to_string(),
-            task: self.id,
-            method: *self.method.lock(),
-        }
+        let component = layout.spec(self.id).name.to_string();
+        StuckTask { component, task: self.id, method: self.method() }
     }
 }

@@ -1,22 +1,24 @@
 //! The turns of a spout task.
 
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::Duration;
 
 use storm_core::engine::{Nanos, SpoutTask, nanos};
 use storm_core::{Fault, Next};
 
-use super::runner::{Role, RunnerState, Turn};
+use super::attempt::Attempt;
+use super::role::{NextTurn, Role, RunnerState};
+use super::shared::{Milestone, SpoutStatus};
+use super::stalls::is_stalled_below;
 use super::streak::Streak;
 use crate::RunError;
-use crate::runtime::control::attempt::{Attempt, Phase};
-use crate::runtime::control::supervisor::Event;
+use crate::runtime::events::Event;
+use crate::runtime::phase::Phase;
 use crate::runtime::queue::inbox::{Item, Taken};
 
 /// An idle spout's pause doubles between these. The upper leaves a margin below the promised 50 ms.
 const IDLE_PAUSE: (Nanos, Nanos) = (300_000, 40_000_000);
 const ERROR_PAUSE: (Nanos, Nanos) = (1_000_000, 1_000_000_000);
-const MAIL_POLL: Nanos = 5_000_000;
+const ACK_POLL: Nanos = 5_000_000;
 /// How long `ack`, `fail` and `deactivate` wait for an async `next_tuple` before it is dropped.
 const RECALL_AFTER: Nanos = 500_000_000;
 
@@ -41,28 +43,33 @@ pub struct SpoutRunner {
     give_up_after: Nanos,
     failed_trees: Streak,
     failed_calls: Streak,
+    /// Whether the spout was last told `activate`.
+    is_active: bool,
     has_reported_end: bool,
+    has_reported_quiet: bool,
 }
 
 impl SpoutRunner {
-    pub fn new(spout: Box<dyn SpoutTask>, run: &Attempt) -> Self {
+    pub fn new(spout: Box<dyn SpoutTask>, attempt: &Attempt) -> Self {
         Self {
             spout,
             state: State::Ready,
             pause: 0,
             emitted_at_last_idle: 0,
             recall_at: None,
-            give_up_after: nanos(run.layout.config.settings().give_up_after),
+            give_up_after: nanos(attempt.layout.config.settings().give_up_after),
             failed_trees: Streak::default(),
             failed_calls: Streak::default(),
+            is_active: false,
             has_reported_end: false,
+            has_reported_quiet: false,
         }
     }
 
     /// Returns how many acks it delivered.
     fn notify(&mut self, task: &RunnerState, now: Nanos) -> usize {
-        let notified = task.within("ack or fail", || self.spout.notify());
-        let is_roused = task.station().signal.take_rouse();
+        let notified = task.shared().within("ack or fail", || self.spout.notify());
+        let is_roused = task.shared().signal.take_rouse();
         match self.state {
             State::Done if notified.failed > 0 => self.state = State::Ready,
             State::Resting(_) if is_roused || notified.acked + notified.failed > 0 => {
@@ -93,7 +100,10 @@ impl SpoutRunner {
         if now < limit {
             return limit;
         }
-        if self.failed_trees.began().is_some_and(|began| task.run.is_stalled_below(task.id, began))
+        if self
+            .failed_trees
+            .began()
+            .is_some_and(|began| is_stalled_below(&task.attempt, task.id, began))
         {
             give_up(task, &mut self.failed_trees);
         }
@@ -102,12 +112,12 @@ impl SpoutRunner {
 
     /// Tells the spout of a change in activation, taking it back from an async call if need be.
     fn obey(&mut self, task: &RunnerState, now: Nanos) {
-        let orders = task.run.orders.load(SeqCst);
-        let should_be_active = task.run.spouts_should_be_active();
-        let is_stale = task.station().is_active.load(SeqCst) != should_be_active;
+        let version = task.attempt.orders.spout_version();
+        let should_be_active = task.attempt.orders.spouts_should_be_active();
+        let is_stale = self.is_active != should_be_active;
         if self.spout.is_lent() && (is_stale || self.spout.has_outcomes()) {
             let recall_at = *self.recall_at.get_or_insert(now + RECALL_AFTER);
-            if now < recall_at && !task.run.is_killed.load(SeqCst) {
+            if now < recall_at && !task.attempt.orders.is_killed() {
                 return;
             }
             self.spout.recall();
@@ -117,25 +127,25 @@ impl SpoutRunner {
         if is_stale {
             self.set_active(task, should_be_active);
         }
-        if task.station().obeyed.load(SeqCst) != orders {
-            task.station().obeyed.store(orders, SeqCst);
-            task.run.announce();
+        if status(task).obeyed() != version {
+            status(task).set_obeyed(version);
+            task.attempt.events.announce_change();
         }
     }
 
     fn set_active(&mut self, task: &RunnerState, active: bool) {
-        task.within(if active { "activate" } else { "deactivate" }, || {
+        task.shared().within(if active { "activate" } else { "deactivate" }, || {
             self.spout.set_active(active)
         });
-        task.station().is_active.store(active, SeqCst);
+        self.is_active = active;
     }
 
     /// Returns whether the spout answered.
     fn ask(&mut self, task: &mut RunnerState, budget: usize, now: &mut Nanos) -> bool {
-        *now = task.run.now();
+        *now = task.attempt.now();
         let asked = self.spout.ask(budget);
         let took = task.lap(now);
-        task.pace.record(asked.calls, took, *now);
+        task.estimator.record(asked.calls, took, *now);
         let Some(answer) = asked.answer else { return false };
         self.state = match answer {
             Ok(next) => {
@@ -151,15 +161,8 @@ impl SpoutRunner {
     fn state_after(&mut self, task: &mut RunnerState, next: Next, now: Nanos) -> State {
         if next == Next::Idle {
             task.send(&mut *self.spout, now);
-            let emitted = task
-                .station()
-                .record
-                .tally
-                .lock()
-                .outputs
-                .iter()
-                .map(|stream| stream.emitted)
-                .sum();
+            let emitted =
+                task.shared().record.tally.lock().outputs.iter().map(|stream| stream.emitted).sum();
             if std::mem::replace(&mut self.emitted_at_last_idle, emitted) != emitted {
                 self.pause = 0;
             }
@@ -179,10 +182,10 @@ impl SpoutRunner {
 
     fn state_after_error(&mut self, task: &RunnerState, fault: Fault, now: Nanos) -> State {
         if fault.is_permanent() {
-            task.run.abort(task.id, "next_tuple", fault);
+            task.attempt.abort(task.id, "next_tuple", fault);
             return State::BackingOff(Nanos::MAX);
         }
-        task.run.report(task.id, "next_tuple", &fault);
+        task.shared().report("next_tuple", &fault);
         if !fault.is_transient() {
             self.failed_calls.add(1, format!("in next_tuple: {fault}"), now);
             if self.failed_calls.is_hopeless(self.give_up_after, now) {
@@ -206,35 +209,39 @@ impl SpoutRunner {
         now: Nanos,
     ) {
         let pending = self.spout.pending();
-        task.station().pending.store(pending, Relaxed);
+        status(task).set_pending(pending);
         let has_ended = is_stopped || self.state == State::Done;
         if has_ended && !std::mem::replace(&mut self.has_reported_end, true) {
-            task.run.tell(Event::InputEnded);
+            task.attempt.events.send(Event::InputEnded);
         }
         let is_quiet = has_ended && pending == 0 && !is_retrying;
-        if is_quiet && !task.station().is_quiet.swap(true, Relaxed) {
-            task.run.tell(Event::FlushWanted);
+        if is_quiet && !std::mem::replace(&mut self.has_reported_quiet, true) {
+            task.attempt.events.send(Event::SpoutQuiet);
         }
         if self.has_reported_end {
-            while let Taken::Item(Item::Marker(marker)) = task.station().inbox.take(false) {
+            while let Taken::Item(Item::Marker(marker, _)) = task.shared().inbox.take(false) {
                 task.pass_on(&mut *self.spout, marker, is_quiet, now);
             }
         }
     }
 
     fn abandon(&mut self, task: &RunnerState) {
-        if !task.station().is_cut.load(Relaxed) {
-            task.within("ack or fail", || self.spout.abandon());
-            task.station().is_cut.store(true, Relaxed);
-            task.station().pending.store(0, Relaxed);
+        if !task.shared().has_reached(Milestone::Cut) {
+            task.shared().within("ack or fail", || self.spout.abandon());
+            task.shared().reach(Milestone::Cut);
+            status(task).set_pending(0);
         }
     }
 }
 
+fn status(task: &RunnerState) -> &SpoutStatus {
+    task.shared().spout.as_ref().expect("it is a spout")
+}
+
 fn give_up(task: &RunnerState, streak: &mut Streak) {
-    let component = task.run.layout.spec(task.id).name.to_string();
-    let after: Duration = task.run.layout.config.settings().give_up_after;
-    task.run.tell(Event::Abort(RunError::GaveUp {
+    let component = task.attempt.layout.spec(task.id).name.to_string();
+    let after: Duration = task.attempt.layout.config.settings().give_up_after;
+    task.attempt.events.send(Event::Abort(RunError::GaveUp {
         component,
         task: task.id,
         after,
@@ -244,18 +251,18 @@ fn give_up(task: &RunnerState, streak: &mut Streak) {
 
 impl Role for SpoutRunner {
     fn start(&mut self, task: &mut RunnerState) -> bool {
-        task.within("open", || self.spout.start())
+        task.shared().within("open", || self.spout.start())
     }
 
-    fn turn(&mut self, task: &mut RunnerState, phase: Phase, now: &mut Nanos) -> Turn {
+    fn turn(&mut self, task: &mut RunnerState, phase: Phase, now: &mut Nanos) -> NextTurn {
         if phase == Phase::Cut {
             self.abandon(task);
         }
-        task.station().polls_mail.store(false, SeqCst);
+        task.attempt.mailboxes.of(task.id).set_polled(false);
         let acked = self.notify(task, *now);
         self.obey(task, *now);
-        let is_active = task.station().is_active.load(SeqCst);
-        let is_stopped = !is_active && task.run.is_killed.load(SeqCst);
+        let is_active = self.is_active;
+        let is_stopped = !is_active && task.attempt.orders.is_killed();
         let is_retrying = is_stopped && phase == Phase::Running && self.spout.is_retrying();
 
         let is_willing =
@@ -264,21 +271,21 @@ impl Role for SpoutRunner {
         let mut recheck = task.set_blocked(is_blocked, *now);
         // A blocked spout has no use for its acks yet, and a wake for each batch of them is costly.
         if is_blocked && acked > 1 {
-            task.station().polls_mail.store(true, SeqCst);
-            recheck = *now + MAIL_POLL;
+            task.attempt.mailboxes.of(task.id).set_polled(true);
+            recheck = *now + ACK_POLL;
         }
-        // One call tells whether a resting spout has anything, without setting the pulse going.
+        // One call tells whether a resting spout has anything, without starting the preempt timer.
         let wanted =
-            if self.pause > 0 || self.recall_at.is_some() { 1 } else { task.pace.budget() };
+            if self.pause > 0 || self.recall_at.is_some() { 1 } else { task.estimator.budget() };
         let budget =
             if is_willing && !is_blocked { task.allow(&mut *self.spout, wanted) } else { 0 };
         let has_answered = (budget > 0 || self.spout.is_lent()) && self.ask(task, budget, now);
 
         self.report_progress(task, is_stopped, is_retrying, *now);
-        // With acking off, an emit in `ack` or before an await has an outcome that no mail announces.
+        // With acking off, an emit in `ack` or before an await has an outcome that no ack announces.
         let is_owed_a_turn = self.recall_at.is_none() && self.spout.has_outcomes();
         if has_answered || is_owed_a_turn {
-            return Turn::Again;
+            return NextTurn::Now;
         }
         task.send(&mut *self.spout, *now);
         let rest = match self.state {
@@ -286,16 +293,17 @@ impl Role for SpoutRunner {
             State::Ready | State::Done => Nanos::MAX,
         };
         let recall = self.recall_at.unwrap_or(Nanos::MAX);
-        Turn::Until(rest.min(recheck).min(recall).min(self.watch_for_stall(task, *now)))
+        NextTurn::At(rest.min(recheck).min(recall).min(self.watch_for_stall(task, *now)))
     }
 
     fn end(&mut self, task: &mut RunnerState, was_started: bool) {
         if was_started {
             self.abandon(task);
-            if task.station().is_active.load(SeqCst) {
+            if self.is_active {
                 self.set_active(task, false);
             }
         }
-        task.within("close", || self.spout.close());
+        task.shared().within("close", || self.spout.close());
+        task.attempt.mailboxes.of(task.id).close();
     }
 }

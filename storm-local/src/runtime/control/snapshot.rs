@@ -1,55 +1,57 @@
 //! Turns the tasks' totals into [`Metrics`].
 
-use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use storm_core::engine::{Counts, Distribution, Layout, Nanos};
 use storm_core::topology::{ComponentKind, Options};
 
-use super::history::{Sample, Totals, combine_counts};
-use super::{ComponentMetrics, Latency, Metrics, Stats, Status, StreamStats, Summary, TaskMetrics};
-use crate::runtime::{Attempt, TaskStats};
+use super::job::Job;
+use crate::metrics::{
+    ComponentMetrics, Latency, Metrics, Stats, Status, StreamStats, Summary, TaskMetrics,
+};
+use crate::runtime::stats::{TaskStats, Totals, combine_counts};
 
-impl Metrics {
-    pub(crate) fn of(run: &Attempt) -> Self {
-        let now = run.history.ended_at().unwrap_or_else(|| run.now());
-        // The baseline is chosen first, so that it cannot be newer than the sample.
-        let baseline = run.history.baseline(run, now);
-        let total = Span { totals: Sample::take(run, now).tasks, length: now };
-        let recent = match baseline {
-            Some(baseline) => {
-                let totals =
-                    total.totals.iter().zip(&baseline.tasks).map(|(now, then)| now.since(then));
-                Span { totals: totals.collect(), length: now - baseline.at }
-            }
-            None => total.clone(),
-        };
-        let components =
-            (0..run.layout.graph.components.len()).map(|at| component(run, at, &total, &recent));
-        let status = match () {
-            () if run.history.ended_at().is_some() => Status::Ended,
-            () if run.is_killed.load(SeqCst) => Status::Killed,
-            () if run.is_active.load(SeqCst) => Status::Active,
-            () => Status::Inactive,
-        };
-        let (uptime, window) = (Duration::from_nanos(now), Duration::from_nanos(recent.length));
-        let restarted_workers = run.peers.lost.lock().iter().copied().collect();
-        let unreachable = run
-            .peer_progress()
-            .filter(|(_, is_up, told)| !is_up && !told.is_some_and(|it| it.has_ended));
-        let unreachable_workers = unreachable.map(|(worker, ..)| worker).collect();
-        Self {
-            status,
-            uptime,
-            window,
-            restarted_workers,
-            unreachable_workers,
-            components: components.collect(),
+pub fn metrics(job: &Job) -> Metrics {
+    let attempt = &job.attempt;
+    let now = job.history.ended_at().unwrap_or_else(|| attempt.now());
+    // The baseline is chosen first, so that it cannot be newer than the totals.
+    let baseline = job.history.baseline(now);
+    let current: Vec<_> = attempt.tasks.all().map(|task| task.stats(now)).collect();
+    let total = Span { totals: current.iter().map(|it| it.totals.clone()).collect(), length: now };
+    let recent = match baseline {
+        Some(baseline) => {
+            let totals =
+                total.totals.iter().zip(&baseline.tasks).map(|(now, then)| now.since(then));
+            Span { totals: totals.collect(), length: now - baseline.at }
         }
+        None => total.clone(),
+    };
+    let components = 0..job.layout.graph.components.len();
+    let mut unreachable_workers = attempt.statuses.unended_peers();
+    unreachable_workers.retain(|&worker| !attempt.network.link(worker).is_up());
+    Metrics {
+        status: status(job),
+        uptime: Duration::from_nanos(now),
+        window: Duration::from_nanos(recent.length),
+        restarted_workers: attempt.statuses.lost().into_iter().collect(),
+        unreachable_workers,
+        components: components.map(|at| component(job, at, &current, &total, &recent)).collect(),
     }
 }
 
-/// Every task's figures over one span of time.
+fn status(job: &Job) -> Status {
+    if job.history.ended_at().is_some() {
+        Status::Ended
+    } else if job.orders.is_killed() {
+        Status::Killed
+    } else if job.orders.spouts_should_be_active() {
+        Status::Active
+    } else {
+        Status::Inactive
+    }
+}
+
+/// Every task's totals over one span of time.
 #[derive(Clone)]
 struct Span {
     totals: Vec<Totals>,
@@ -66,29 +68,34 @@ impl Span {
     }
 }
 
-fn component(run: &Attempt, position: usize, total: &Span, recent: &Span) -> ComponentMetrics {
-    let (layout, spec) = (&*run.layout, &run.layout.graph.components[position]);
-    let stations = layout.tasks(position).iter().map(|&task| run.station(task));
-    let mut errors = Vec::new();
-    let tasks = stations.map(|station| {
-        let figures = TaskStats::of(station, total.length);
-        errors.extend(figures.errors);
-        let stats = |span: &Span| {
-            stats(layout, position, &span.totals[Layout::index(station.id)], span.length)
-        };
-        TaskMetrics {
-            id: station.id,
-            executor: station.home().number,
-            worker: layout.placement(station.id).worker,
-            total: stats(total),
-            recent: stats(recent),
-            queued: figures.queued,
-            pending: figures.pending,
+fn component(
+    job: &Job,
+    position: usize,
+    current: &[TaskStats],
+    total: &Span,
+    recent: &Span,
+) -> ComponentMetrics {
+    let (layout, spec) = (&*job.layout, &job.layout.graph.components[position]);
+    let executors = job.attempt.processes.executors(position, job.orders.executors(position).value);
+    let (mut tasks, mut errors) = (Vec::new(), Vec::new());
+    for (executor, ids) in executors.enumerate() {
+        for &id in ids {
+            let index = Layout::index(id);
+            let stats = |span: &Span| stats(layout, position, &span.totals[index], span.length);
+            errors.extend_from_slice(&current[index].errors);
+            tasks.push(TaskMetrics {
+                id,
+                executor,
+                worker: layout.placement(id).worker,
+                total: stats(total),
+                recent: stats(recent),
+                queued: current[index].queued,
+                pending: current[index].pending,
+            });
         }
-    });
-    let tasks: Vec<_> = tasks.collect();
+    }
     // Time on the former executors says nothing of how full the present ones are.
-    let rebalance = run.history.last_rebalance(position);
+    let rebalance = job.history.last_rebalance(position);
     let busiest = |span: &Span| {
         let within = rebalance.as_ref().filter(|it| it.at + span.length > total.length);
         let busy = |task: &TaskMetrics| {
@@ -118,22 +125,22 @@ fn component(run: &Attempt, position: usize, total: &Span, recent: &Span) -> Com
 }
 
 fn stats(layout: &Layout, component: usize, totals: &Totals, length: Nanos) -> Stats {
-    let (graph, tally) = (&layout.graph, &totals.tally);
+    let (graph, built_in) = (&layout.graph, &totals.built_in);
     let spec = &graph.components[component];
     let mut all = Counts::default();
-    for counts in tally.outputs.iter().chain(&tally.inputs) {
+    for counts in built_in.outputs.iter().chain(&built_in.inputs) {
         combine_counts(&mut all, counts, |sum, part| *sum += part);
     }
     let outputs = spec
         .streams
         .iter()
-        .zip(&tally.outputs)
+        .zip(&built_in.outputs)
         .map(|(stream, counts)| stream_stats(&spec.name, stream.name, counts));
-    let inputs = graph.inputs(component).zip(&tally.inputs).map(|(edge, counts)| {
+    let inputs = graph.inputs(component).zip(&built_in.inputs).map(|(edge, counts)| {
         stream_stats(&graph.components[edge.from].name, graph.stream_of(edge).name, counts)
     });
     let to_ack =
-        |kind| if spec.kind == kind { latency(&tally.ack_latency) } else { Latency::default() };
+        |kind| if spec.kind == kind { latency(&built_in.ack_latency) } else { Latency::default() };
     Stats {
         emitted: all.emitted,
         transferred: all.transferred,
@@ -141,13 +148,13 @@ fn stats(layout: &Layout, component: usize, totals: &Totals, length: Nanos) -> S
         acked: all.acked,
         failed: all.failed.values().sum(),
         failures: all.failed,
-        errors: tally.errors,
-        panics: tally.panics,
+        errors: built_in.errors,
+        panics: built_in.panics,
         complete_latency: to_ack(ComponentKind::Spout),
-        execute_latency: latency(&tally.execute_latency),
+        execute_latency: latency(&built_in.execute_latency),
         process_latency: to_ack(ComponentKind::Bolt),
         capacity: capacity(&spec.options, totals.busy, length),
-        backpressured: Duration::from_nanos(tally.backpressured),
+        backpressured: Duration::from_nanos(built_in.backpressured),
         outputs: outputs.collect(),
         inputs: inputs.collect(),
         counters: totals.counters.clone(),

@@ -3,14 +3,10 @@
 //! Counts are exact, and at most one batch behind. Latencies are timed per tuple for a bolt that
 //! takes over 10 µs a tuple, and per batch for a faster one.
 
-mod history;
-mod snapshot;
-
 use std::collections::BTreeMap;
 use std::ops::Index;
 use std::time::Duration;
 
-pub(crate) use history::{History, Totals};
 pub use storm_core::engine::SampledTuple;
 use storm_core::topology::ComponentKind;
 use storm_core::{Reason, TaskId};
@@ -24,13 +20,13 @@ const BOTTLENECK_CAPACITY: f64 = 0.6;
 pub struct Metrics {
     /// What it is doing.
     pub status: Status,
-    /// The time that `total` figures cover.
+    /// The time that `total` metrics cover.
     pub uptime: Duration,
-    /// The time that `recent` figures cover: `Config::metrics_window`, and up to a fifth more.
+    /// The time that `recent` metrics cover: `Config::metrics_window`, and up to a fifth more.
     pub window: Duration,
     /// The workers that have died and been replaced, losing their bolts' state.
     pub restarted_workers: Vec<usize>,
-    /// The workers that this process cannot reach now. Their tasks' figures are stale.
+    /// The workers that this process cannot reach now. Their tasks' metrics are stale.
     pub unreachable_workers: Vec<usize>,
     /// In the order that they were declared.
     pub components: Vec<ComponentMetrics>,

@@ -1,0 +1,34 @@
+//! The time, real or simulated.
+
+use std::time::Instant;
+
+use storm_core::engine::{Nanos, nanos};
+
+/// Counts from when it was made.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "testkit"), expect(dead_code))]
+pub enum Clock {
+    Real(Instant),
+    /// That of the tokio runtime that is current.
+    Virtual(tokio::time::Instant),
+}
+
+impl Clock {
+    pub fn now(self) -> Nanos {
+        nanos(match self {
+            Self::Real(start) => start.elapsed(),
+            Self::Virtual(start) => start.elapsed(),
+        })
+    }
+
+    pub fn start(self) -> Instant {
+        match self {
+            Self::Real(start) => start,
+            Self::Virtual(start) => start.into_std(),
+        }
+    }
+
+    pub fn is_virtual(self) -> bool {
+        matches!(self, Self::Virtual(_))
+    }
+}

@@ -1,0 +1,49 @@
+//! Decides whether a run that has ended was a success.
+
+use storm_core::End;
+
+use super::monitor::Monitor;
+use crate::runtime::control::job::Job;
+use crate::runtime::control::snapshot;
+use crate::runtime::task::attempt::Attempt;
+use crate::{Report, RunError, StuckTask};
+
+/// `unfinished` are the tasks that did not finish, though none of them was stuck itself.
+pub fn judge(job: &Job, monitor: &Monitor, unfinished: Vec<StuckTask>) -> Result<Report, RunError> {
+    let attempt = &job.attempt;
+    if let Some(error) = &monitor.error {
+        return Err(error.clone());
+    }
+    let silent = attempt.statuses.unended_peers();
+    if !silent.is_empty() {
+        return Err(RunError::Unreachable { workers: silent });
+    }
+    if !unfinished.is_empty() {
+        return Err(RunError::Stuck(unfinished));
+    }
+    check_lost_tuples(attempt)?;
+    // Without acking, nothing has replayed what was lost with a worker.
+    if !job.layout.config.settings().acking {
+        check_lost_workers(attempt)?;
+    }
+    let end = monitor.progress.end.unwrap_or(End::Killed);
+    let is_drained = !monitor.any(|worker| worker.was_cut);
+    Ok(Report::new(end, is_drained, snapshot::metrics(job)))
+}
+
+pub fn check_lost_workers(attempt: &Attempt) -> Result<(), RunError> {
+    let workers: Vec<_> = attempt.statuses.lost().into_iter().collect();
+    if workers.is_empty() { Ok(()) } else { Err(RunError::WorkerLost { workers }) }
+}
+
+/// Fails if a task, in any worker, has lost untracked tuples.
+fn check_lost_tuples(attempt: &Attempt) -> Result<(), RunError> {
+    let (mut tuples, mut first) = (0, None);
+    for task in attempt.tasks.all() {
+        let counters = task.stats(attempt.now()).totals.built_in;
+        tuples += counters.lost;
+        first = first.or(counters.first_loss.map(|cause| (task.id(), cause)));
+    }
+    let Some((task, cause)) = first else { return Ok(()) };
+    Err(RunError::Lost { tuples, component: attempt.layout.spec(task).name.to_string(), cause })
+}

@@ -1,0 +1,56 @@
+//! Markers follow the data down every forward edge, in the same queues.
+//!
+//! The tasks that one process has of one component speak with one voice: the last of them to pass a
+//! marker sends it to each receiving task. So the number of markers is linear in the number of tasks.
+//! A receiver acts on a marker once it has come from every such sender.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use storm_core::End;
+
+#[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
+pub enum Marker {
+    /// With the number of its round.
+    Flush(u64),
+    Finish(End),
+}
+
+/// The tasks that one worker has of one component.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct MarkerSender {
+    pub component: usize,
+    /// Zero if every worker is in this process.
+    pub worker: usize,
+}
+
+/// Finds the moment when a marker has come from each of several parties.
+pub struct Alignment<Party> {
+    parties: usize,
+    latest_round: u64,
+    flushed: BTreeSet<Party>,
+    finished: BTreeSet<Party>,
+}
+
+impl<Party: Ord> Alignment<Party> {
+    pub fn new(parties: usize) -> Self {
+        Self { parties, latest_round: 0, flushed: BTreeSet::new(), finished: BTreeSet::new() }
+    }
+
+    /// Returns `true` once for each marker: when the last party brings it.
+    pub fn arrive(&mut self, marker: Marker, from: Party) -> bool {
+        let arrived = match marker {
+            // A later round takes over from one that lost its markers with a worker.
+            Marker::Flush(round) if round < self.latest_round => return false,
+            Marker::Flush(round) => {
+                if round > self.latest_round {
+                    self.latest_round = round;
+                    self.flushed.clear();
+                }
+                &mut self.flushed
+            }
+            Marker::Finish(_) => &mut self.finished,
+        };
+        arrived.insert(from) && arrived.len() == self.parties
+    }
+}

@@ -1,0 +1,101 @@
+//! The stand-in for a task of another process.
+//!
+//! It counts the tuples that the task has yet to return credit for, so backpressure and shuffles work
+//! as they do locally. It also keeps the task's latest stats.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use storm_core::TaskId;
+use storm_core::engine::{Layout, Nanos, SampledTuple};
+
+use super::link::Link;
+use super::message::Credit;
+use crate::runtime::queue::cost::first_limit;
+use crate::runtime::queue::inbox::Envelope;
+use crate::runtime::queue::occupancy::Occupancy;
+use crate::runtime::stats::{TaskStats, Totals};
+
+pub struct RemoteTask {
+    pub id: TaskId,
+    pub link: Arc<Link>,
+    pub occupancy: Occupancy,
+    /// What its sampler had taken when it was last asked.
+    pub sample: Mutex<Vec<SampledTuple>>,
+    last_moved: AtomicU64,
+    reported: Mutex<Reported>,
+}
+
+#[derive(Default)]
+struct Reported {
+    stats: TaskStats,
+    /// What its earlier incarnations did, so that totals never fall.
+    carried: Option<Totals>,
+    /// One moment, by its worker's clock and by ours.
+    clocks: Option<(Nanos, Nanos)>,
+}
+
+impl RemoteTask {
+    pub fn new(layout: &Layout, id: TaskId, link: Arc<Link>) -> Self {
+        let stats = TaskStats { totals: Totals::read(&layout.record(id), 0), ..Default::default() };
+        Self {
+            id,
+            link,
+            occupancy: Occupancy::new(first_limit(layout, id)),
+            sample: Mutex::default(),
+            last_moved: 0.into(),
+            reported: Mutex::new(Reported { stats, ..Reported::default() }),
+        }
+    }
+
+    pub fn send(&self, envelope: Envelope, now: Nanos) {
+        // Counted first, since the credit may come back at any moment after the send.
+        if self.occupancy.add(envelope.batch.remaining()) == 0 {
+            self.last_moved.store(now, Relaxed);
+        }
+        self.link.send_batch(self.id, envelope);
+    }
+
+    pub fn grant(&self, credit: Credit, now: Nanos) {
+        self.last_moved.store(now, Relaxed);
+        self.occupancy.set_limit(credit.limit, credit.cost);
+        self.occupancy.remove(credit.tuples);
+    }
+
+    /// Since when its queue has waited for credit.
+    pub fn unmoved_since(&self) -> Nanos {
+        self.last_moved.load(Relaxed)
+    }
+
+    pub fn stats(&self) -> TaskStats {
+        self.reported.lock().stats.clone()
+    }
+
+    /// How long its turn had lasted, when it last reported.
+    pub fn busy_for(&self) -> Nanos {
+        self.reported.lock().stats.busy_for
+    }
+
+    pub fn update_stats(&self, mut stats: TaskStats, now: Nanos) {
+        let mut reported = self.reported.lock();
+        if let Some(carried) = &reported.carried {
+            stats.totals.add(carried);
+        }
+        let (theirs, ours) = *reported.clocks.get_or_insert((stats.at, now));
+        let (theirs, ours) = (Duration::from_nanos(theirs), Duration::from_nanos(ours));
+        for error in &mut stats.errors {
+            error.at = error.at.saturating_add(ours).saturating_sub(theirs);
+        }
+        reported.stats = stats;
+    }
+
+    /// Its worker has been restarted, and will count from zero again.
+    pub fn carry_over_stats(&self) {
+        let Reported { stats, carried, clocks } = &mut *self.reported.lock();
+        (stats.queued, stats.pending, stats.busy_for) = (0, 0, 0);
+        stats.totals.gauges.clear();
+        (*carried, *clocks) = (Some(stats.totals.clone()), None);
+    }
+}

@@ -1,0 +1,104 @@
+//! One running of a job's tasks, from `open` and `prepare` to `cleanup`.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use storm_core::engine::{AckBatch, Layout, Nanos};
+use storm_core::{Fault, TaskId};
+
+use super::marker_relay::MarkerRelay;
+use super::preempt::PreemptTimer;
+use super::shared::TaskShared;
+use super::tasks::{TaskEntry, Tasks};
+use crate::RunError;
+use crate::runtime::clock::Clock;
+use crate::runtime::events::{Event, Events};
+use crate::runtime::net::network::Network;
+use crate::runtime::net::status::Statuses;
+use crate::runtime::orders::Orders;
+use crate::runtime::peer::Processes;
+use crate::runtime::phase::{Lifecycle, Phase};
+use crate::runtime::platform::Platform;
+use crate::runtime::queue::mailboxes::Mailboxes;
+
+/// What the tasks and the supervisor share.
+pub struct Attempt {
+    // These are the job's, and outlast the attempt.
+    pub layout: Arc<Layout>,
+    pub processes: Arc<Processes>,
+    pub platform: Arc<dyn Platform>,
+    pub clock: Clock,
+    pub orders: Arc<Orders>,
+    pub events: Arc<Events>,
+
+    pub lifecycle: Lifecycle,
+    pub tasks: Tasks,
+    pub mailboxes: Mailboxes,
+    pub markers: MarkerRelay,
+    pub network: Network,
+    pub statuses: Statuses,
+    pub preempt_timer: PreemptTimer,
+    /// The clock of message timeouts.
+    pub timeout_ticks: AtomicU64,
+}
+
+impl Attempt {
+    pub fn new(
+        layout: Arc<Layout>,
+        processes: Arc<Processes>,
+        platform: Arc<dyn Platform>,
+        clock: Clock,
+        orders: Arc<Orders>,
+        events: Arc<Events>,
+    ) -> Self {
+        let network = Network::new(&layout, &processes, clock);
+        let tasks = Tasks::new(&layout, &processes, &network, clock);
+        let spouts = tasks.spouts().map(|spout| (spout.id, spout.signal.clone()));
+        Self {
+            lifecycle: Lifecycle::default(),
+            mailboxes: Mailboxes::new(&layout, spouts),
+            markers: MarkerRelay::new(&layout, &processes),
+            statuses: Statuses::new(&processes),
+            preempt_timer: PreemptTimer::default(),
+            timeout_ticks: 0.into(),
+            tasks,
+            network,
+            layout,
+            processes,
+            platform,
+            clock,
+            orders,
+            events,
+        }
+    }
+
+    pub fn now(&self) -> Nanos {
+        self.clock.now()
+    }
+
+    pub fn phase(&self) -> Phase {
+        self.lifecycle.phase()
+    }
+
+    pub fn enter(&self, phase: Phase) {
+        self.lifecycle.enter(phase);
+        self.tasks.all_local().for_each(TaskShared::alert);
+        self.events.announce_change();
+    }
+
+    /// Delivers acks to a ledger, in whichever process that is.
+    pub fn post_acks(&self, ledger: usize, acks: AckBatch) {
+        let (spout, stream) = self.layout.ledgers[ledger];
+        match self.tasks.get(spout) {
+            TaskEntry::Local(_) => self.mailboxes.of(spout).push(stream, acks),
+            TaskEntry::Remote(task) => task.link.send_acks(ledger, acks),
+        }
+    }
+
+    /// Ends the run with a task's error.
+    pub fn abort(&self, task: TaskId, method: &'static str, cause: Fault) {
+        let spec = self.layout.spec(task);
+        let (kind, component) = (spec.kind, spec.name.to_string());
+        self.events.send(Event::Abort(RunError::Task { kind, component, task, method, cause }));
+    }
+}

@@ -1,0 +1,127 @@
+//! What the turns of spout and bolt tasks have in common.
+
+use std::sync::Arc;
+
+use storm_core::TaskId;
+use storm_core::engine::{Nanos, Sender};
+
+use super::attempt::Attempt;
+use super::shared::{Milestone, TaskShared};
+use crate::runtime::events::Event;
+use crate::runtime::marker::Marker;
+use crate::runtime::net::message::Credit;
+use crate::runtime::peer::PeerId;
+use crate::runtime::phase::Phase;
+use crate::runtime::platform::FaultInjector;
+use crate::runtime::queue::cost::CostEstimator;
+use crate::runtime::queue::inbox::Envelope;
+
+/// The longest that a tuple or ack waits for its batch to fill, while its task is busy.
+const LINGER: Nanos = 1_000_000;
+/// How often a blocked task looks again, since a shuffle may by then avoid a stalled target.
+const BLOCKED_RECHECK: Nanos = 50_000_000;
+
+/// When a task wants its next turn.
+#[derive(Clone, Copy)]
+pub enum NextTurn {
+    Now,
+    /// At this time, or when woken. `Nanos::MAX` waits for a wake.
+    At(Nanos),
+    /// A simulated call blocks its executor for this long first.
+    AfterStall(Nanos),
+    Never,
+}
+
+/// How a kind of task takes its turns.
+pub trait Role: Send {
+    fn start(&mut self, task: &mut RunnerState) -> bool;
+    /// Makes a bounded number of calls. `now` is moved on if they were timed.
+    fn turn(&mut self, task: &mut RunnerState, phase: Phase, now: &mut Nanos) -> NextTurn;
+    fn end(&mut self, task: &mut RunnerState, was_started: bool);
+}
+
+/// The state that a runner has whatever its role.
+pub struct RunnerState {
+    pub attempt: Arc<Attempt>,
+    pub id: TaskId,
+    pub estimator: CostEstimator,
+    pub injector: Option<Box<dyn FaultInjector>>,
+    last_sent: Nanos,
+    blocked_since: Option<Nanos>,
+}
+
+impl RunnerState {
+    pub fn new(attempt: Arc<Attempt>, id: TaskId) -> Self {
+        let injector = attempt.platform.fault_injector(&attempt.layout, id);
+        let estimator = CostEstimator::new(attempt.tasks.local(id).remote_senders > 0);
+        Self { attempt, id, estimator, injector, last_sent: 0, blocked_since: None }
+    }
+
+    pub fn shared(&self) -> &TaskShared {
+        self.attempt.tasks.local(self.id)
+    }
+
+    /// Accounts for tuples that are dealt with, and puts back the rest of their envelope.
+    pub fn done(&self, origin: Option<PeerId>, tuples: usize, rest: Option<Envelope>) {
+        let shared = self.shared();
+        shared.inbox.done(origin, tuples, rest);
+        if let Some(peer) = origin {
+            // The other processes divide one limit among them.
+            let capacity = shared.inbox.occupancy.capacity();
+            let limit =
+                (capacity.window / shared.remote_senders.max(1)).max(capacity.window.min(2));
+            let credit = Credit { tuples, limit, cost: capacity.cost };
+            self.attempt.network.link(peer.worker).send_credit(peer.incarnation, self.id, credit);
+        }
+    }
+
+    /// Settles how many calls to make without looking at the clock.
+    pub fn allow(&mut self, sender: &mut dyn Sender, wanted: usize) -> usize {
+        if self.estimator.may_be_long() {
+            sender.hurry();
+        }
+        let budget = self.injector.as_mut().map_or(wanted, |injector| injector.budget(wanted));
+        if budget > 1 {
+            self.attempt.preempt_timer.request();
+        }
+        budget
+    }
+
+    /// The time since `began` that the task did not spend waiting for room. Moves `began` on.
+    pub fn lap(&mut self, began: &mut Nanos) -> Nanos {
+        let (now, held_up) = (self.attempt.now(), self.shared().take_time_held_up());
+        self.estimator.record_wait(held_up);
+        (now - std::mem::replace(began, now)).saturating_sub(held_up)
+    }
+
+    /// Sends what is waiting, unless the next call is likely to come and go before it is overdue.
+    pub fn send_if_due(&mut self, sender: &mut dyn Sender, now: Nanos) {
+        if now - self.last_sent >= LINGER || self.estimator.is_slow_or_unknown() {
+            self.send(sender, now);
+        }
+    }
+
+    pub fn send(&mut self, sender: &mut dyn Sender, now: Nanos) {
+        sender.send_all();
+        self.last_sent = now;
+    }
+
+    /// Accounts for time spent backpressured, and says when to look again.
+    pub fn set_blocked(&mut self, is_blocked: bool, now: Nanos) -> Nanos {
+        if let Some(since) = std::mem::replace(&mut self.blocked_since, is_blocked.then_some(now)) {
+            self.shared().record.tally.lock().backpressured += now - since;
+        }
+        if is_blocked { now + BLOCKED_RECHECK } else { Nanos::MAX }
+    }
+
+    /// Lets a marker go on, behind all that the task has emitted. `is_quiet` tells the supervisor
+    /// that the task has nothing more to do.
+    pub fn pass_on(&mut self, sender: &mut dyn Sender, marker: Marker, is_quiet: bool, now: Nanos) {
+        self.send(sender, now);
+        self.attempt.markers.pass(self.id, marker, &self.attempt.tasks);
+        if let Marker::Finish(_) = marker {
+            self.shared().reach(Milestone::Finished);
+        }
+        self.attempt.events.send(Event::Passed { marker, is_quiet });
+    }
+}

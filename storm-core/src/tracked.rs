@@ -95,7 +95,8 @@ pub struct Anchor<'a>(pub(crate) &'a Claim);
 /// or any collection of them.
 #[diagnostic::on_unimplemented(
     message = "a tuple cannot be anchored to `{Self}`",
-    note = "anchor to borrowed `Tracked` inputs, as in `&a`, `[&a, &b]` or `[a.anchor(), b.anchor()]`"
+    note = "anchor to borrowed `Tracked` inputs, as in `&a`, `[&a, &b]` or `[a.anchor(), b.anchor()]`",
+    note = "if the input is not `Tracked`, a plain `emit` is anchored to it already"
 )]
 pub trait Anchors<'a> {
     /// Makes the anchors.

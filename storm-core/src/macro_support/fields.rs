@@ -18,7 +18,9 @@ use crate::tuple::Own;
 
 /// Brings the traits that `(&&&&pick).form()` chooses among into scope, and no names.
 pub mod choices {
-    pub use super::{AsContainer as _, AsForeign as _, AsOwn as _, Otherwise as _, Unaltered as _};
+    pub use super::{
+        AsContainer as _, AsForeign as _, AsOwn as _, AsResult as _, Otherwise as _, Unaltered as _,
+    };
 }
 
 /// The forms that a `T` might have. `(&&&&pick).form()` is the first that suits it.
@@ -47,6 +49,16 @@ pub trait AsOwn {
 }
 
 impl<T: Tuple, P, L> AsOwn for &&&Pick<T, P, L> {}
+
+/// `Result` is no tuple, and an alias of it hides its parts from the macro.
+pub trait AsResult {
+    #[inline(always)]
+    fn form(&self) -> Container<(Own, Own)> {
+        Container((Own, Own))
+    }
+}
+
+impl<T: Tuple, E: Tuple, P, L> AsResult for &&&Pick<Result<T, E>, P, L> {}
 
 pub trait AsContainer<P> {
     fn form(&self) -> Container<P>;

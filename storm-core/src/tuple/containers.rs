@@ -2,7 +2,7 @@
 //!
 //! `Result` is left out, so that a source of `Result<T, E>` can only mean a source of `T`.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, LinkedList, VecDeque};
 use std::hash::{BuildHasher, Hash};
 use std::sync::Arc;
 
@@ -31,7 +31,6 @@ macro_rules! container_form {
 
 macro_rules! containers {
     ($([$($generics:tt)*] $type:ty $(where $bounded:ty)? => $parts:expr;)*) => {$(
-        #[diagnostic::do_not_recommend]
         impl<$($generics)*> Tuple for $type $(where $bounded: Serialize + DeserializeOwned)? {
             one_field!($type, new);
             container_form!($parts);
@@ -44,12 +43,14 @@ containers! {
     [T: Tuple] Option<T> => (Own,);
     [T: Tuple] Vec<T> => (Own,);
     [T: Tuple] VecDeque<T> => (Own,);
+    [T: Tuple] LinkedList<T> => (Own,);
     [T: Tuple] Box<T> => (Own,);
     [T: Tuple] Box<[T]> => (Own,);
     [T: Tuple + Sync] Arc<T> => (Own,);
     [T: Tuple + Sync] Arc<[T]> => (Own,);
     [T: Tuple, const N: usize] [T; N] where [T; N] => (Own,);
     [T: Tuple + Ord] BTreeSet<T> => (Own,);
+    [T: Tuple + Ord] BinaryHeap<T> => (Own,);
     [K: Tuple + Ord, V: Tuple] BTreeMap<K, V> => (Own, Own);
     [T: Tuple + Eq + Hash, S: BuildHasher + Clone + Default + Send + 'static]
         HashSet<T, S> => (Own,);
@@ -59,7 +60,6 @@ containers! {
 
 macro_rules! pair {
     ($($at:tt $part:ident $form:ident,)*) => {
-        #[diagnostic::do_not_recommend]
         impl<$($part: Tuple),*> Tuple for ($($part,)*) {
             const FIELDS: &'static [FieldSpec] = &[$(
                 FieldSpec { name: stringify!($at), type_name: stringify!($part), redacted: false }

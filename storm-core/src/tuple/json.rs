@@ -15,7 +15,6 @@ use crate::codec::encoder::Encoder;
 use crate::codec::foreign::tag;
 use crate::codec::schema::{Definitions, Type};
 
-#[diagnostic::do_not_recommend]
 impl Tuple for Value {
     one_field!(serde_json::Value, key);
     own_form! {
@@ -31,7 +30,6 @@ impl Tuple for Value {
     }
 }
 
-#[diagnostic::do_not_recommend]
 impl Tuple for Map<String, Value> {
     one_field!(serde_json::Map, new);
     own_form! {

@@ -13,7 +13,6 @@ use crate::codec::schema::{Definitions, Type};
 
 macro_rules! known {
     ($($type:ty),*) => {$(
-        #[diagnostic::do_not_recommend]
         impl Tuple for $type {
             one_field!($type, key);
             own_form! {
@@ -55,7 +54,6 @@ known!(
 
 /// Its serde impls keep the time zone's name, and look that up again.
 #[cfg(feature = "jiff")]
-#[diagnostic::do_not_recommend]
 impl Tuple for jiff::ZonedDateTime {
     one_field!(jiff::ZonedDateTime, key);
 }

@@ -17,7 +17,6 @@ use crate::codec::schema::{Definitions, Type};
 macro_rules! numbers {
     ($($field:ident $($type:ty: $layout:expr),+ => |$value:ident| $write:ident($written:expr),
         |$input:ident| $read:expr;)*) => {$($(
-        #[diagnostic::do_not_recommend]
         impl Tuple for $type {
             one_field!($type, $field);
             own_form! {
@@ -52,7 +51,6 @@ numbers! {
 
 macro_rules! texts {
     ($($type:ty, |$text:ident| $heap_bytes:expr, $from:expr;)*) => {$(
-        #[diagnostic::do_not_recommend]
         impl Tuple for $type {
             one_field!($type, key);
             own_form! {
@@ -80,7 +78,6 @@ texts! {
 /// Their serde impls are exact, or fail.
 macro_rules! through_serde {
     ($($type:ty)*) => {$(
-        #[diagnostic::do_not_recommend]
         impl Tuple for $type {
             one_field!($type, new);
         }

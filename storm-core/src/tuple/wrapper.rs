@@ -26,12 +26,10 @@ use crate::{Key, KeyHasher};
 #[serde(transparent)]
 pub struct Serde<T>(pub T);
 
-#[diagnostic::do_not_recommend]
 impl<T: Clone + Debug + Send + Serialize + DeserializeOwned + 'static> Tuple for Serde<T> {
     one_field!(Serde<T>, new);
 }
 
-#[diagnostic::do_not_recommend]
 impl<K: Key> Key for Serde<K> {
     type Kind = K::Kind;
 

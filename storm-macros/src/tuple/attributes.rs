@@ -50,7 +50,8 @@ impl Serde {
 
     /// The functions that write and read a field in place of serde's traits, if it names both.
     pub fn functions(&self) -> Option<(ExprPath, ExprPath)> {
-        if self.has_any(&["skip", "skip_serializing", "skip_deserializing"]) {
+        // Serde calls only one of these, so the other may not exist.
+        if self.has_any(&["skip_serializing", "skip_deserializing"]) {
             return None;
         }
         match self.path("with") {

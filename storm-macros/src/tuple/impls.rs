@@ -114,7 +114,10 @@ pub fn tuple(core: &Dependency, input: &DeriveInput, shapes: &[Shape]) -> TokenS
 pub fn forms(core: &Dependency, input: &DeriveInput, shapes: &[Shape]) -> TokenStream {
     let functions = shapes.iter().flat_map(|shape| {
         let cfgs = &shape.cfgs;
-        shape.sent().map(|field| forms::function(core, field)).map(move |it| quote!(#cfgs #it))
+        shape
+            .sent()
+            .map(|field| forms::function(core, &input.generics, field))
+            .map(move |it| quote!(#cfgs #it))
     });
     let can_alter = |shape: &Shape| {
         shape.serde.can_alter() || shape.sent().any(|field| field.serde.can_alter())

@@ -6,6 +6,7 @@ mod generics;
 mod helpers;
 mod hygiene;
 mod instances;
+mod keys;
 pub mod lints;
 mod support;
 mod tuples;

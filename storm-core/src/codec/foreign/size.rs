@@ -1,5 +1,6 @@
 //! Estimates the memory behind a value from what it shows to serde.
 
+use std::any::type_name;
 use std::mem::needs_drop;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -17,13 +18,21 @@ type Outcome<T = ()> = Result<T, std::fmt::Error>;
 /// The memory that `show` reveals behind a `T`.
 #[inline]
 pub fn heap_bytes<T>(levels: u32, show: impl FnOnce(&mut Sizer) -> Outcome) -> usize {
-    if !needs_drop::<T>() {
+    if !needs_drop::<T>() || levels == 0 || is_shared_lock::<T>() {
         return 0;
     }
     let mut sizer = Sizer { bytes: 0, levels };
     // A tuple that never leaves its worker need not have a `Serialize` that works.
     _ = catch_unwind(AssertUnwindSafe(|| show(&mut sizer)));
     sizer.bytes
+}
+
+/// Serde would wait for an `Arc<Mutex<_>>`, which the very thread that emits may be holding.
+#[inline]
+fn is_shared_lock<T: ?Sized>() -> bool {
+    let name = type_name::<T>();
+    let shared = name.strip_prefix('&').unwrap_or(name).strip_prefix("alloc::sync::Arc<");
+    shared.is_some_and(|inner| inner.starts_with("std::sync::") || inner.starts_with("lock_api::"))
 }
 
 impl Sizer {
@@ -34,7 +43,7 @@ impl Sizer {
 
     /// A part that lies within its owner.
     fn part<T: Serialize + ?Sized>(&mut self, part: &T) -> Outcome {
-        if self.levels > 0 {
+        if self.levels > 0 && !is_shared_lock::<T>() {
             self.levels -= 1;
             _ = part.serialize(&mut *self);
             self.levels += 1;

@@ -100,7 +100,7 @@ fn every_representation_crosses() {
 
 #[test]
 fn nested_and_generic_tuples_are_exact_too() {
-    type Readings = Vec<Reading>;
+    type Readings = Result<Vec<Reading>, String>;
 
     #[tuple]
     #[derive(PartialEq)]
@@ -113,7 +113,7 @@ fn nested_and_generic_tuples_are_exact_too() {
     }
 
     let tuple = Report {
-        aliased: vec![reading()],
+        aliased: Ok(vec![reading()]),
         by_name: [("a".into(), Some(reading().into()))].into(),
         outcome: Ok([reading()]),
         beside_foreign: [(reading(), 1..2)].into(),
@@ -139,6 +139,10 @@ fn a_type_without_serde_crosses_through_its_with() {
         }
     }
 
+    fn zero() -> Code {
+        Code(0)
+    }
+
     fn write<S: serde::Serializer>(code: &Code, out: S) -> Result<S::Ok, S::Error> {
         code::serialize(&code.0, out)
     }
@@ -154,9 +158,11 @@ fn a_type_without_serde_crosses_through_its_with() {
         code: Code,
         #[serde(with = "code")]
         plain: u8,
+        #[serde(skip, default = "zero", serialize_with = "write", deserialize_with = "read")]
+        hidden: Code,
     }
 
-    assert_crosses(Coded { code: Code(7), plain: 8 });
+    assert_crosses(Coded { code: Code(7), plain: 8, hidden: Code(9) });
 }
 
 #[test]

@@ -71,6 +71,20 @@ fn foreign_fields_cross_alone_and_in_collections() {
 }
 
 #[test]
+fn a_types_arguments_may_be_constants_or_self() {
+    const WIDTH: usize = 2;
+
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    struct Padded<const N: usize>(u8);
+
+    #[tuple]
+    #[derive(PartialEq)]
+    struct Row<const N: usize>(Padded<WIDTH>, Padded<N>, Padded<3>, Option<Box<Self>>);
+
+    assert_crosses(Row::<1>(Padded(1), Padded(2), Padded(3), None));
+}
+
+#[test]
 fn a_wrapped_foreign_type_is_a_tuple() {
     assert_crosses(Serde(request()));
     assert_eq!(serde_json::to_string(&Serde(Verb::Get)).unwrap(), r#""Get""#);

@@ -1,7 +1,7 @@
 //! A tuple knows about how much memory it owns.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -62,6 +62,21 @@ fn a_graph_with_countless_paths_is_not_walked() {
     let last = Arc::new(Fork(None));
     let graph = (0..100).fold(last, |next, _| Arc::new(Fork(Some([next.clone(), next]))));
     assert!(graph.heap_bytes() < 1_000);
+}
+
+#[test]
+fn a_lock_that_the_sender_holds_is_not_waited_for() {
+    type Lock = Arc<Mutex<String>>;
+
+    #[derive(Clone, Debug, Serialize, Deserialize)]
+    struct Locks(Lock, Vec<Lock>);
+
+    #[tuple]
+    struct Shared(Lock, Locks, String);
+
+    let lock = Lock::default();
+    let _held = lock.lock().unwrap();
+    assert_large(Shared(lock.clone(), Locks(lock.clone(), vec![lock.clone()]), large()));
 }
 
 #[test]

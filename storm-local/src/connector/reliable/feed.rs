@@ -12,7 +12,7 @@ use storm_core::{Context, Fault, Tuple};
 /// A tuple, or a `Result` of one.
 #[diagnostic::on_unimplemented(
     message = "a reliable spout cannot emit `{Self}`",
-    note = "its source must yield a `#[tuple]` type, a number or a string, or a `Result` of one"
+    note = "its source must yield tuples, or `Result`s of them: put `#[tuple]` on the type, or wrap it in `storm_core::Serde`"
 )]
 pub trait SourceItem<T>: 'static {
     #[doc(hidden)]

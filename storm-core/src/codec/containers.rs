@@ -181,7 +181,7 @@ form! {
     };
     decode |input| if input.flag()? { form.decode(input).map(Some) } else { Ok(None) };
     heap_bytes |option, levels| option.as_ref().map_or(0, |value| form.heap_bytes(value, levels));
-    describe |definitions| Type::Option(form.describe(definitions).into());
+    describe |definitions| Type::Optional(form.describe(definitions).into());
 }
 
 form! {
@@ -199,7 +199,7 @@ form! {
         Err(error) => err.heap_bytes(error, levels),
     };
     describe |definitions| {
-        Type::Result(ok.describe(definitions).into(), err.describe(definitions).into())
+        Type::Fallible(ok.describe(definitions).into(), err.describe(definitions).into())
     };
 }
 

@@ -32,9 +32,9 @@ pub enum Type {
     /// A string.
     Text,
     /// An `Option`.
-    Option(Box<Type>),
+    Optional(Box<Type>),
     /// A `Result`.
-    Result(Box<Type>, Box<Type>),
+    Fallible(Box<Type>, Box<Type>),
     /// A list or set.
     List(Box<Type>),
     /// An array of this length.

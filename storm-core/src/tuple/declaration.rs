@@ -7,10 +7,11 @@ use serde::de::DeserializeOwned;
 use super::field::{Field, FieldSpec};
 use crate::codec::decoder::Decoder;
 use crate::codec::encoder::Encoder;
+use crate::codec::error::Error;
 use crate::codec::foreign::Foreign;
 use crate::codec::form::Form;
+use crate::codec::limits::MAX_DEPTH;
 use crate::codec::schema::{Definitions, Type};
-use crate::codec::{Error, MAX_DEPTH};
 
 /// A message that travels between components. Declare one with `#[tuple]`.
 ///

@@ -30,6 +30,7 @@ impl<T: Clone + Debug + Send + Serialize + DeserializeOwned + 'static> Tuple for
     one_field!(Serde<T>, new);
 }
 
+#[diagnostic::do_not_recommend]
 impl<K: Key> Key for Serde<K> {
     type Kind = K::Kind;
 

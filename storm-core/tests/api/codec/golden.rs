@@ -108,8 +108,8 @@ fn a_schema_names_each_field_and_variant_once() {
         "definitions": [
             {"Struct": {"name": "Forest", "fields": [
                 field("trees", json!({"Map": ["Text", {"Defined": 1}]}), false),
-                field("age", json!({"Option": duration}), true),
-                field("rest", json!({"Result": [{"Array": [{"Float": 32}, 2]}, "SelfDescribing"]}), false),
+                field("age", json!({"Optional": duration}), true),
+                field("rest", json!({"Fallible": [{"Array": [{"Float": 32}, 2]}, "SelfDescribing"]}), false),
             ]}},
             {"Enum": {"name": "Tree", "variants": [
                 {"name": "Empty", "position": 0, "fields": []},

@@ -37,6 +37,24 @@ macro_rules! known {
     )*};
 }
 
+/// Calls a macro with the known types, except chrono's zoned times, which equal others of any zone.
+macro_rules! for_each_known {
+    ($apply:ident) => {
+        $apply!(std::time::Duration, std::time::SystemTime, std::net::SocketAddr);
+        $apply!(std::net::IpAddr, std::net::Ipv4Addr, std::net::Ipv6Addr);
+        #[cfg(feature = "uuid")]
+        $apply!(uuid::Uuid);
+        #[cfg(feature = "chrono")]
+        $apply!(chrono::NaiveDate, chrono::NaiveTime, chrono::NaiveDateTime, chrono::TimeDelta);
+        #[cfg(feature = "jiff")]
+        $apply!(jiff::civil::Date, jiff::civil::Time, jiff::civil::DateTime);
+        #[cfg(feature = "jiff")]
+        $apply!(jiff::Timestamp, jiff::SignedDuration);
+    };
+}
+
+pub(crate) use for_each_known;
+
 const BILLION: u32 = 1_000_000_000;
 
 /// Whole seconds, rounded down, and the nanoseconds after them.

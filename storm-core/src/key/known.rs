@@ -1,10 +1,7 @@
 //! Times, addresses and UUIDs as keys. Each is hashed as the numbers that stand for it.
 
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::time::{Duration, SystemTime};
-
 use super::{Key, KeyHasher};
-use crate::codec::known::Known;
+use crate::codec::known::{Known, for_each_known};
 
 macro_rules! known {
     ($($type:ty),*) => {$(
@@ -20,13 +17,7 @@ macro_rules! known {
     )*};
 }
 
-known!(Duration, SystemTime, IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr);
-
-#[cfg(feature = "uuid")]
-known!(uuid::Uuid);
-
-#[cfg(feature = "chrono")]
-known!(chrono::NaiveDate, chrono::NaiveTime, chrono::NaiveDateTime, chrono::TimeDelta);
+for_each_known!(known);
 
 /// One instant is equal to itself in every time zone.
 #[cfg(feature = "chrono")]
@@ -38,15 +29,6 @@ impl<Zone: chrono::TimeZone> Key for chrono::DateTime<Zone> {
         self.to_utc().to_numbers().write_key(hasher);
     }
 }
-
-#[cfg(feature = "jiff")]
-known!(
-    jiff::civil::Date,
-    jiff::civil::Time,
-    jiff::civil::DateTime,
-    jiff::Timestamp,
-    jiff::SignedDuration
-);
 
 #[cfg(feature = "jiff")]
 #[diagnostic::do_not_recommend]

@@ -1,14 +1,11 @@
 //! Times, addresses and UUIDs as tuples. Each is encoded as the numbers that stand for it.
 
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::time::{Duration, SystemTime};
-
 use super::declaration::Tuple;
 use crate::codec::Error;
 use crate::codec::decoder::Decoder;
 use crate::codec::decoder::out_of_range;
 use crate::codec::encoder::Encoder;
-use crate::codec::known::Known;
+use crate::codec::known::{Known, for_each_known};
 use crate::codec::schema::{Definitions, Type};
 
 macro_rules! known {
@@ -28,29 +25,10 @@ macro_rules! known {
     )*};
 }
 
-known!(Duration, SystemTime, IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr);
-
-#[cfg(feature = "uuid")]
-known!(uuid::Uuid);
+for_each_known!(known);
 
 #[cfg(feature = "chrono")]
-known!(
-    chrono::NaiveDate,
-    chrono::NaiveTime,
-    chrono::NaiveDateTime,
-    chrono::DateTime<chrono::Utc>,
-    chrono::DateTime<chrono::FixedOffset>,
-    chrono::TimeDelta
-);
-
-#[cfg(feature = "jiff")]
-known!(
-    jiff::civil::Date,
-    jiff::civil::Time,
-    jiff::civil::DateTime,
-    jiff::Timestamp,
-    jiff::SignedDuration
-);
+known!(chrono::DateTime<chrono::Utc>, chrono::DateTime<chrono::FixedOffset>);
 
 /// Its serde impls keep the time zone's name, and look that up again.
 #[cfg(feature = "jiff")]

@@ -3,7 +3,6 @@
 //! The golden values come from a Python program written from the documentation of `KeyHasher`.
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use storm_core::{CompactString, Key, KeyHasher};
 use storm_macros::tuple;
 
@@ -113,11 +112,7 @@ fn writes() -> impl Strategy<Value = Vec<specification::Write>> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(crate::seeded())]
 
     #[test]
     fn the_hasher_follows_its_specification(writes in writes()) {

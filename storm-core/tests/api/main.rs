@@ -8,3 +8,10 @@ mod declarations;
 mod everyday_keys;
 mod faults;
 mod keys;
+
+use proptest::test_runner::{Config, RngSeed};
+
+/// Makes a property test try the same cases on every run.
+fn seeded() -> Config {
+    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

@@ -6,7 +6,6 @@ use std::time::{Duration, SystemTime};
 
 use proptest::collection::{btree_map, vec};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use serde_json::Value;
 use storm_core::{CompactString, Serde, codec};
 use storm_macros::tuple;
@@ -55,11 +54,7 @@ fn nodes() -> impl Strategy<Value = Node> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(crate::seeded())]
 
     #[test]
     fn any_tuple_comes_back_equal(node in nodes()) {

@@ -1,6 +1,7 @@
 use std::any::type_name;
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -50,6 +51,8 @@ pub struct Settings {
     pub shared_pool: bool,
     /// See [`Config::metrics_window`].
     pub metrics_window: Duration,
+    /// Whether [`Config::shared_pool`] was given `false`, rather than left alone.
+    pub own_threads: bool,
 }
 
 /// A key of your own does not hold what [`Config::get`] was asked for.
@@ -80,6 +83,7 @@ impl Default for Settings {
             give_up_after: Duration::from_secs(60),
             shared_pool: false,
             metrics_window: Duration::from_secs(10),
+            own_threads: false,
         }
     }
 }
@@ -131,10 +135,12 @@ impl Config {
         self
     }
 
-    /// Spans every executor on the cluster's tokio pool, not on a thread of its own. Use it only
-    /// when no component blocks.
+    /// With `true`, runs every executor on the cluster's tokio pool. Use that only when no component
+    /// blocks. With `false`, keeps each on a thread of its own, as thread-local state needs.
+    ///
+    /// If it is not called, an executor starts on its own thread, and shares one while it is quick.
     pub fn shared_pool(mut self, shared: bool) -> Self {
-        self.settings.shared_pool = shared;
+        (self.settings.shared_pool, self.settings.own_threads) = (shared, !shared);
         self
     }
 
@@ -146,15 +152,15 @@ impl Config {
 
     /// Gives every task a clone of `hook`.
     pub fn task_hook(mut self, hook: impl TaskHook + Clone) -> Self {
-        let hook = Mutex::new(hook);
-        self.task_hooks.push(Arc::new(move || Box::new(hook.lock().clone())));
+        let hook = Prototype::new(hook);
+        self.task_hooks.push(Arc::new(move || Box::new(hook.instance())));
         self
     }
 
     /// Gives every worker a clone of `hook`.
     pub fn worker_hook(mut self, hook: impl WorkerHook + Clone) -> Self {
-        let hook = Mutex::new(hook);
-        self.worker_hooks.push(Arc::new(move || Box::new(hook.lock().clone())));
+        let hook = Prototype::new(hook);
+        self.worker_hooks.push(Arc::new(move || Box::new(hook.instance())));
         self
     }
 
@@ -177,6 +183,29 @@ impl Config {
     /// The built-in settings.
     pub fn settings(&self) -> &Settings {
         &self.settings
+    }
+}
+
+/// The hook that the others are cloned from.
+struct Prototype<H>(Mutex<Option<H>>);
+
+impl<H: Clone> Prototype<H> {
+    fn new(hook: H) -> Self {
+        Self(Mutex::new(Some(hook)))
+    }
+
+    fn instance(&self) -> H {
+        self.0.lock().clone().expect("taken only to be dropped")
+    }
+}
+
+impl<H> Drop for Prototype<H> {
+    // It outlives the run, and goes on whichever thread lets go last, which may be running other tasks.
+    fn drop(&mut self) {
+        let hook = self.0.get_mut().take();
+        if catch_unwind(AssertUnwindSafe(|| drop(hook))).is_err() {
+            tracing::error!("the hook `{}` panicked in drop", type_name::<H>());
+        }
     }
 }
 

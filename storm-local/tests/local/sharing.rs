@@ -116,3 +116,21 @@ fn a_fast_shuffle_stays_even_though_one_sender_has_everything() {
     assert!(shared.iter().all(|total| total.abs_diff(EACH) <= EACH / 20), "{shared:?}");
     assert_eq!((shared.iter().sum::<u64>(), own.all()), (2 * EACH, vec![EACH; 2]));
 }
+
+#[test]
+fn a_config_can_keep_every_component_on_its_own_thread() {
+    let shared = Log::new();
+    let log = shared.clone();
+    let topology = topology! {
+        spout numbers = Numbers::new(0..500_000).untracked();
+        bolt note = each(move |_, _| {
+            if is_on_shared_thread() {
+                log.push(());
+            }
+            Ok(())
+        });
+        numbers => note by shuffle;
+    };
+    submit(Config::default().shared_pool(false), topology).wait().unwrap();
+    assert_eq!(shared.len(), 0);
+}

@@ -217,3 +217,24 @@ fn an_idle_spout_is_asked_within_50_ms_and_a_sleeping_one_only_when_woken() {
     sim.advance(ms(5));
     assert_eq!(asleep.len(), 1);
 }
+
+#[test]
+fn threads_that_steer_at_once_are_each_answered() {
+    let running = submit(
+        Config::default().message_timeout(FOREVER),
+        topology! {
+            spout numbers = Numbers::new(0..0).then_sleep();
+            bolt sink(tasks = 4) = Sink;
+            numbers => sink by shuffle;
+        },
+    );
+    std::thread::scope(|scope| {
+        for _ in 0..2 {
+            scope.spawn(|| (0..400).for_each(|n| running.rebalance("sink", 1 + n % 4).unwrap()));
+            scope.spawn(|| {
+                (0..400).for_each(|_| running.deactivate().and(running.activate()).unwrap());
+            });
+        }
+    });
+    running.kill(FOREVER).unwrap();
+}

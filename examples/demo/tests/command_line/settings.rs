@@ -21,6 +21,9 @@ topology.shared.pool: yes
         debug: true, queue_capacity: 64, give_up_after: 8s, shared_pool: true, metrics_window: 9s";
     with_file(yaml, &mut subject("graph --show x")).expect(0, &[settings]).without("warning");
     run(&mut subject("graph --show x -c topology.acker.executors=2")).expect(0, &["acking: true"]);
+    run(&mut subject("graph --show x")).expect(0, &["own_threads: false"]);
+    run(&mut subject("graph --show x -c topology.shared.pool=no"))
+        .expect(0, &["own_threads: true"]);
 }
 
 proptest! {

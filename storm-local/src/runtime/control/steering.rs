@@ -73,17 +73,23 @@ pub fn adopt(job: &Job, orders: &OrderSet) {
     }
 }
 
-/// Blocks until every spout has been told of the last `set_active`.
+/// Blocks until every spout has been told of the last `set_active`, or of a later one.
 pub fn await_spouts(job: &Job) -> Result<(), ControlError> {
-    await_tasks(job, |task| task.spout.is_none() || task.has_obeyed(&job.orders))
+    let version = job.orders.spout_version();
+    await_tasks(job, |task| task.spout.as_ref().is_none_or(|spout| spout.obeyed() >= version))
 }
 
+/// Blocks until a component's tasks have reached its present executors, or later ones.
 pub fn await_moves(job: &Job, component: usize) -> Result<(), ControlError> {
+    let generation = job.executors.lock().generation(component);
     await_tasks(job, |task| {
-        job.layout.placement(task.id).component != component || task.has_obeyed(&job.orders)
+        job.layout.placement(task.id).component != component
+            || task.executor().generation >= generation
     })
 }
 
+/// `is_done` must stay true of a task whatever is ordered next, since other threads may steer too.
+///
 /// A worker that is out of reach is not waited for. It gets the orders when it returns.
 fn await_tasks(job: &Job, is_done: impl Fn(&TaskShared) -> bool) -> Result<(), ControlError> {
     // A task that steers its own topology would be waiting for itself.
@@ -103,8 +109,12 @@ fn await_tasks(job: &Job, is_done: impl Fn(&TaskShared) -> bool) -> Result<(), C
         })?;
         Some(ControlError::WorkerDelayed(worker))
     };
-    job.events.block_until(job.layout.config.settings().message_timeout, || delay().is_none());
-    delay().map_or(Ok(()), Err)
+    let mut error = None;
+    job.events.block_until(job.layout.config.settings().message_timeout, || {
+        error = delay();
+        error.is_none()
+    });
+    error.map_or(Ok(()), Err)
 }
 
 fn replace_executors(

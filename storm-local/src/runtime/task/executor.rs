@@ -48,6 +48,7 @@ impl Executor {
         // for that many threads.
         let options = &attempt.layout.graph.components[component].options;
         let may_ever_share = options.shared_pool.is_none()
+            && !attempt.layout.config.settings().own_threads
             && options.task_count() == options.executor_count()
             && handle.generation == 1;
         Self {
@@ -73,11 +74,7 @@ impl Executor {
         self.is_retired = news.is_retired;
         let present = std::mem::take(&mut self.tasks).into_iter().map(|slot| slot.runner);
         for runner in present.chain(news.arrivals) {
-            let assigned = self.assignments.get(runner.id()).expect("assigned before it ran");
-            let is_ours = Arc::ptr_eq(&assigned, &self.handoff);
-            // One that the other executor is too late to take stays here, until the next step.
-            let staying = if is_ours { Some(runner) } else { assigned.admit(runner) };
-            if let Some(runner) = staying {
+            if let Some(runner) = self.assignments.pass_on(runner, &self.handoff) {
                 runner.shared().arrive_at(&self.handle, &news.waker);
                 self.tasks.push(Slot { runner, due: 0 });
             }

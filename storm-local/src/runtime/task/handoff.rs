@@ -93,6 +93,21 @@ impl Assignments {
         self.0[Layout::index(task)].lock().clone()
     }
 
+    /// Hands a runner to the executor that it belongs to. Returns it if it is to stay with `holder`.
+    pub fn pass_on(&self, mut runner: Runner, holder: &Arc<Handoff>) -> Option<Runner> {
+        let mut refused_by = holder.clone();
+        loop {
+            // An executor refuses once it has ended. Either a later rebalance has replaced it, or the
+            // run is over and any executor will do for the cleanup.
+            let assigned = self.get(runner.id()).expect("assigned before it ran");
+            if Arc::ptr_eq(&assigned, &refused_by) {
+                return Some(runner);
+            }
+            runner = assigned.admit(runner)?;
+            refused_by = assigned;
+        }
+    }
+
     /// Returns the former one.
     pub fn set(&self, task: TaskId, handoff: Arc<Handoff>) -> Option<Arc<Handoff>> {
         self.0[Layout::index(task)].lock().replace(handoff)

@@ -73,7 +73,9 @@ fn threaded_runs_match_the_sequential_model() {
         let mut dice = Dice::new(seed);
         let (plan, world) = (Plan::draw(&mut dice, false), Arc::<Mutex<World>>::default());
         let _blame = Blame(seed, &plan);
-        let running = submit(plan.config().shared_pool(dice.below(4) == 0), plan.build(&world));
+        let config =
+            if dice.below(4) == 0 { plan.config().shared_pool(true) } else { plan.config() };
+        let running = submit(config, plan.build(&world));
         for _ in 0..dice.below(4) {
             let node = dice.below(plan.nodes.len());
             let _ = running.rebalance(&plan.name(node), 1 + dice.below(plan.nodes[node].tasks));

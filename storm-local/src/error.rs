@@ -8,7 +8,9 @@ use storm_core::{Failure, Fault, TaskId};
 /// The alias keeps serde from borrowing it.
 type Method = &'static str;
 
-const METHODS: [Method; 16] = [
+const METHODS: [Method; 18] = [
+    "clone",
+    "drop",
     "open",
     "activate",
     "deactivate",
@@ -112,11 +114,12 @@ pub enum RunError {
         .0.iter().map(StuckTask::to_string).collect::<Vec<_>>().join(", ")
     )]
     Stuck(Vec<StuckTask>),
-    /// The input ended, but workers had died on the way. Their trees were replayed, and their bolts'
-    /// state is gone, so `finish` was not called.
+    /// Workers died on the way. Their trees were replayed, but their bolts' state and any untracked
+    /// tuples there are gone. If the input ended, `finish` was not called. A run that is killed has
+    /// this error only if they may have had untracked tuples.
     #[error(
-        "{} died during the run, so the state of the bolts there is lost and their results are \
-         short. Find the cause in that worker's log, and run the topology again",
+        "{} died during the run, so the bolts' state and any untracked tuples there are lost, and \
+         the results are short. Find the cause in that worker's log, and run the topology again",
         name_workers(.workers)
     )]
     WorkerLost {
@@ -133,7 +136,8 @@ pub enum RunError {
         /// Their numbers, from 0.
         workers: Vec<usize>,
     },
-    /// A worker hook failed, or a worker could not start its threads or stay with its peers.
+    /// A worker hook failed, a value in the topology panicked in `Drop`, or a worker
+    /// could not start its threads or stay with its peers.
     #[error("{what}: {cause}")]
     Worker {
         /// What went wrong.

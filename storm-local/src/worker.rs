@@ -123,7 +123,7 @@ impl Plan<'_> {
 
 /// The connections.
 impl Worker {
-    /// Recognises a peer, and returns how many of its messages have been received. A new incarnation
+    /// Recognises a peer, and returns how many of its messages have been received. A newer incarnation
     /// takes the place of the last, whose trees are replayed.
     ///
     /// # Errors

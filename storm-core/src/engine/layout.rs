@@ -190,6 +190,12 @@ pub struct Subscriber {
 }
 
 impl TaskFactory {
+    /// What it holds for each component, then for each edge, so that they can be dropped one by one.
+    pub fn into_parts(self) -> impl Iterator<Item = Box<dyn Send>> {
+        let components = self.components.into_iter().map(|it| Box::new(it) as Box<dyn Send>);
+        components.chain(self.edges.into_iter().map(|it| Box::new(it) as Box<dyn Send>))
+    }
+
     pub fn task(
         &self,
         layout: &Arc<Layout>,

@@ -18,6 +18,7 @@ mod inside;
 mod marker;
 mod net;
 mod orders;
+mod panics;
 mod peer;
 mod phase;
 mod platform;

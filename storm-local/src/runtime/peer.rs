@@ -17,8 +17,8 @@ pub struct Membership {
     pub is_restart: bool,
 }
 
-/// One life of a worker. Each process makes its own when it starts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// One life of a worker. Each process makes its own when it starts. Of two, the greater wins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Incarnation {
     /// When it began, in nanoseconds since 1970 by its own machine's clock.
     pub born: u64,

@@ -140,7 +140,8 @@ fn a_long_calls_emit_does_not_wait_for_it_to_return() {
 
 #[test]
 fn tiny_queues_in_a_diamond_do_not_deadlock() {
-    for shared_pool in [false, true] {
+    let config = Config::default().queue_capacity(1);
+    for config in [config.clone(), config.clone().shared_pool(false), config.shared_pool(true)] {
         let topology = topology! {
             spout numbers(executors = 2) = Numbers::new(0..500);
             bolt left(executors = 2) = branch(3);
@@ -151,9 +152,42 @@ fn tiny_queues_in_a_diamond_do_not_deadlock() {
             left => sink by fields(self);
             right => sink by fields(self);
         };
-        let report = submit(Config::default().queue_capacity(1).shared_pool(shared_pool), topology)
-            .wait()
-            .unwrap();
+        let report = submit(config, topology).wait().unwrap();
         assert_eq!((report.acked, report.metrics["sink"].total.executed), (1_000, 9_000));
     }
+}
+
+#[test]
+fn a_lock_held_across_a_wait_in_emit_is_named_and_its_tree_times_out() {
+    let (numbers, lock) = (Numbers::new(0..1).then_sleep(), Log::<()>::new());
+    let (held, wanted) = (lock.clone(), lock);
+    let running = submit(
+        Config::default().queue_capacity(100).message_timeout(ms(200)),
+        topology! {
+            spout numbers = numbers.clone();
+            bolt flood = auto(move |_, out| {
+                let _held = held.lock();
+                (0..50_000).for_each(|number| out.emit(number));
+            });
+            bolt relay = branch(1);
+            bolt sink = each(move |_, _| {
+                drop(wanted.lock());
+                Ok(())
+            });
+            numbers => flood by shuffle;
+            flood => relay by shuffle;
+            relay => sink by shuffle;
+        },
+    );
+    wait_until(&running, |metrics| {
+        let has_said = |bolt: &str, phrase| {
+            metrics[bolt].errors.iter().any(|error| error.message.contains(phrase))
+        };
+        has_said("flood", "is stuck in emit, behind `sink` (task 4) in execute")
+            && has_said("sink", "has outlasted the message timeout")
+    });
+    numbers.failed.wait_for(1);
+    assert_eq!(numbers.failures()[0].1, Reason::Timeout);
+    // A kill's deadline ends the wait in `emit`, and with it the deadlock.
+    drop(running.kill(Duration::ZERO));
 }

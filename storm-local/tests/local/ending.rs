@@ -212,3 +212,19 @@ fn cleanup_and_close_run_once_per_task_however_soon_the_kill_comes() {
         assert_eq!((count("close"), count("a finish Killed"), count("a cleanup")), (3, 5, 5));
     }
 }
+
+#[test]
+fn a_channel_whose_senders_are_all_in_the_topology_closes_by_the_end_of_the_run() {
+    let (sender, received) = std::sync::mpsc::channel();
+    let sim = simulate(
+        Config::default(),
+        topology! {
+            spout numbers = Numbers::new(0..3);
+            bolt collect(executors = 2) = each(move |number, _| Ok(sender.send(number)?));
+            numbers => collect by shuffle;
+        },
+    );
+    sim.wait().unwrap();
+    assert_eq!(sorted(received.try_iter().collect()), [0, 1, 2]);
+    assert_eq!(received.try_recv(), Err(std::sync::mpsc::TryRecvError::Disconnected));
+}

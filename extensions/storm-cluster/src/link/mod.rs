@@ -131,8 +131,10 @@ impl Node {
             let Err(why) = self.send_to(&*network, peer).await;
             self.worker.disconnect(peer);
             if let Broken::Refused(Refusal::Replaced) = why {
-                let cause =
-                    format!("worker {peer} knows a newer process in its place; run one per worker");
+                let cause = format!(
+                    "worker {peer} knows a newer process in its place; run one per worker, and if \
+                     this is the newer, correct its machine's clock"
+                );
                 return self.leave("has been fenced off", cause);
             }
             self.note_trouble(peer, why);

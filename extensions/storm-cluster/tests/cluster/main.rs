@@ -3,6 +3,7 @@
 
 mod across_workers;
 mod faults;
+mod lost_tuples;
 mod nimbus;
 mod peer_list;
 mod support;

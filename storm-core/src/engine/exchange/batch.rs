@@ -41,7 +41,7 @@ impl Batch {
         Backlog { runs: runs.clone(), from: entered - 1, done }
     }
 
-    pub(crate) fn untracked_remaining(&self) -> usize {
+    pub fn untracked_remaining(&self) -> usize {
         let Cursor { runs, entered, roots, ends_at, .. } = &self.cursor;
         let later = runs.iter().skip(*entered).filter(|run| run.roots.is_none()).map(Span::len);
         later.sum::<usize>() + if roots.is_none() { self.remaining - ends_at } else { 0 }

@@ -41,6 +41,15 @@ impl AckBatch {
         })
     }
 
+    /// The trees on which a `hold_for` begins (`true`), or may end.
+    pub fn holds(&self) -> impl Iterator<Item = (Root, bool)> {
+        self.notes.iter().filter_map(|(root, note)| match note {
+            TreeUpdate::Hold => Some((*root, true)),
+            TreeUpdate::Release | TreeUpdate::Fail(_) => Some((*root, false)),
+            _ => None,
+        })
+    }
+
     /// Whether a task could have written it.
     pub fn is_plausible(&self) -> bool {
         self.acks.iter().all(|ack| ack.trees as usize <= 16 * MOST_TUPLES)

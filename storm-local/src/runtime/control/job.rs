@@ -6,13 +6,14 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use storm_core::engine::{Claims, Layout, TaskFactory};
 use storm_core::topology::InvalidTopology;
-use storm_core::{Config, Topology};
+use storm_core::{Config, TaskId, Topology, catch_panic};
 use tokio::sync::SetOnce;
 
 use super::executors::Executors;
 use super::history::History;
 use crate::runtime::events::{EventReceiver, Events};
 use crate::runtime::orders::Orders;
+use crate::runtime::panics::drop_catching;
 use crate::runtime::peer::{Membership, Processes};
 use crate::runtime::platform::Platform;
 use crate::runtime::task::attempt::Attempt;
@@ -74,21 +75,34 @@ impl Job {
         Ok((job, receiver))
     }
 
-    /// Makes the attempt's tasks in this process, and returns the bolts' claims too.
-    pub fn make_runners(&self) -> (Vec<Runner>, Vec<Arc<Claims>>) {
+    /// Makes one of the attempt's tasks, which clones the user's component and groupings. For a bolt,
+    /// it also returns the claims.
+    pub fn make_runner(&self, task: TaskId) -> Result<(Runner, Option<Arc<Claims>>), RunError> {
         let factory = self.factory.lock();
         let factory = factory.as_ref().expect("kept until the last attempt has ended");
-        let tasks = self.attempt.tasks.all_local();
-        let (runners, claims): (Vec<_>, Vec<_>) =
-            tasks.map(|task| Runner::new(&self.attempt, factory, task.id)).unzip();
-        (runners, claims.into_iter().flatten().collect())
+        catch_panic(|| Ok(Runner::new(&self.attempt, factory, task)))
+            .map_err(|cause| self.attempt.task_error(task, "clone", cause))
     }
 
     /// The factory holds the values that the user's components are cloned from. It must go before the
     /// outcome is known, since a program may wait on a channel whose `Sender` is among them.
-    pub fn drop_factory(&self) {
-        let factory = self.factory.lock().take();
-        drop(factory);
+    ///
+    /// Returns the panics in their `Drop`s.
+    pub fn drop_factory(&self) -> Vec<RunError> {
+        let (factory, graph) = (self.factory.lock().take(), &self.layout.graph);
+        let name = |component: usize| &graph.components[component].name;
+        let components =
+            graph.components.iter().map(|spec| format!("{} `{}`", spec.kind, spec.name));
+        let edges = graph.edges.iter();
+        let groupings = edges
+            .map(|edge| format!("the grouping from `{}` to `{}`", name(edge.from), name(edge.to)));
+        // One at a time, since a second panic while the first unwinds would abort the process.
+        let parts = factory.into_iter().flat_map(TaskFactory::into_parts);
+        let drop_part = |(part, name)| {
+            let cause = drop_catching(part).err()?;
+            Some(RunError::Worker { what: format!("{name} failed in drop"), cause })
+        };
+        parts.zip(components.chain(groupings)).filter_map(drop_part).collect()
     }
 
     pub fn conclude(&self, outcome: Result<Report, RunError>) {

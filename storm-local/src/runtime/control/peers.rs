@@ -81,6 +81,7 @@ fn own_status(attempt: &Attempt) -> WorkerStatus {
         progress,
         orders,
         lost: attempt.statuses.lost(),
+        untracked_edges: attempt.untracked_edges.to_vec(),
         error: attempt.statuses.error(),
     }
 }
@@ -88,6 +89,7 @@ fn own_status(attempt: &Attempt) -> WorkerStatus {
 fn adopt_status(job: &Job, worker: usize, status: WorkerStatus) {
     let statuses = &job.attempt.statuses;
     statuses.add_lost(status.lost);
+    status.untracked_edges.into_iter().for_each(|edge| job.attempt.untracked_edges.insert(edge));
     steering::adopt(job, &status.orders);
     if let Some(error) = status.error
         && statuses.set_error(&error)

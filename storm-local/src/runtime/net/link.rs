@@ -4,7 +4,7 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::{Mutex, MutexGuard};
 use storm_core::TaskId;
-use storm_core::engine::{AckBatch, Layout, Root, Watcher};
+use storm_core::engine::{AckBatch, Layout, Root, Watcher, nanos};
 use tokio::sync::Notify;
 
 use super::effect::Effect;
@@ -14,6 +14,10 @@ use super::session::{Reports, Session};
 use crate::runtime::clock::Clock;
 use crate::runtime::peer::{Incarnation, LinkError, PeerId};
 use crate::runtime::queue::inbox::Envelope;
+
+/// A worker says something on every timeout tick. This many make half a message timeout, so a peer
+/// that stops is known to be silent before the trees that it has can expire.
+const SILENT_TICKS: u64 = 4;
 
 /// What joins this worker to one other, through all their connections.
 pub struct Link {
@@ -32,7 +36,8 @@ pub struct Link {
 /// For the tasks.
 impl Link {
     pub fn new(layout: Arc<Layout>, clock: Clock, own_worker: usize, peer_worker: usize) -> Self {
-        let (applying, session, transport) = Default::default();
+        let session = Mutex::new(Session::new(nanos(layout.beat) * SILENT_TICKS));
+        let (applying, transport) = Default::default();
         Self { layout, clock, own_worker, peer_worker, applying, session, transport }
     }
 

@@ -39,6 +39,8 @@ pub enum Message {
         restart: Option<usize>,
     },
     Sample(TaskId, Vec<SampledTuple>),
+    /// Only shows that the worker is running.
+    Heartbeat,
 }
 
 /// A task has dealt with tuples from the receiver, which may send more.
@@ -92,7 +94,7 @@ impl Message {
                 let spout = layout.ledgers.get(*ledger);
                 acks.is_plausible() && spout.is_some_and(|&(task, _)| is_in(receiver, task))
             }
-            Self::TreeFailed(_) => true,
+            Self::TreeFailed(_) | Self::Heartbeat => true,
             Self::Credits(credits) => {
                 credits.is_sorted_by(|a, b| a.0 < b.0)
                     && credits.iter().all(|(task, credit)| is_in(sender, *task) && credit.limit > 0)
@@ -105,6 +107,7 @@ impl Message {
                 };
                 executors.len() == layout.graph.components.len()
                     && (0..executors.len()).all(is_possible)
+                    && status.untracked_edges.iter().all(|&edge| edge < layout.graph.edges.len())
                     && status.lost.iter().all(|&worker| worker < layout.config.settings().workers)
             }
         }

@@ -11,6 +11,7 @@
 //! So only a worker's death loses anything.
 
 pub mod effect;
+mod exposure;
 pub mod link;
 pub mod message;
 pub mod network;
@@ -20,3 +21,4 @@ pub mod session;
 pub mod status;
 #[cfg(test)]
 mod tests;
+pub mod untracked;

@@ -44,6 +44,10 @@ impl Network {
         self.links.values().for_each(|link| link.update(|session| session.invalidate(reports)));
     }
 
+    pub fn send_heartbeats(&self) {
+        self.links.values().for_each(|link| link.update(Session::request_heartbeat));
+    }
+
     /// Tuples on a link that moves are only waiting their turn.
     pub fn keep_alive(&self, outbox: &mut Outbox) {
         for mut session in self.sessions() {
@@ -63,10 +67,10 @@ impl Network {
         self.sessions().all(|session| !session.is_up() || session.knows_of_end())
     }
 
-    /// A peer that is out of reach, or has been at any time since `time`.
-    pub fn outage_since(&self, time: Nanos) -> Option<usize> {
+    /// A peer that is out of reach, or has been at any time in the last `span`.
+    pub fn outage(&self, span: Nanos, now: Nanos) -> Option<usize> {
         let mut links = self.links.iter();
-        links.find(|(_, link)| link.session().has_had_outage_since(time)).map(|(&worker, _)| worker)
+        links.find(|(_, link)| link.session().has_had_outage(span, now)).map(|(&worker, _)| worker)
     }
 
     fn sessions(&self) -> impl Iterator<Item = MutexGuard<'_, Session>> {

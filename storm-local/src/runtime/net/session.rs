@@ -10,6 +10,7 @@
 //!    every change, and [`confirm`](Session::confirm) with each count that comes back.
 //! 4. [`disconnect`](Session::disconnect) when that connection has broken.
 
+use std::cmp::Ordering;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Weak};
 
@@ -17,6 +18,7 @@ use storm_core::TaskId;
 use storm_core::engine::{Nanos, Root, Watcher};
 
 use super::effect::{Effect, Loss};
+use super::exposure::Exposure;
 use super::message::{Credit, Message};
 use super::send_queue::{Packet, SendQueue, SentBatch};
 use crate::runtime::peer::{Incarnation, LinkError};
@@ -29,12 +31,13 @@ const STATS_SHARE: usize = 8;
 #[derive(Default)]
 pub struct Session {
     peer: Option<Incarnation>,
-    /// Its earlier incarnations, which are refused.
-    fenced: Vec<Incarnation>,
     /// Whether there is a connection to the peer.
     is_up: bool,
-    /// When that last went down or came back.
-    changed_at: Option<Nanos>,
+    /// A peer that says nothing for longer is out of reach, though its connection has yet to break.
+    longest_silence: Nanos,
+    last_heard: Nanos,
+    /// The last time that it was known to be out of reach.
+    last_outage: Option<Nanos>,
     state: PeerState,
 }
 
@@ -44,11 +47,11 @@ struct PeerState {
     /// How many of its messages have been handled.
     received: u64,
     outgoing: SendQueue,
-    /// For each of its tasks, the tuples that were sent and have not been credited.
-    uncredited: BTreeMap<TaskId, usize>,
+    exposure: Exposure,
     /// Credits and reports are encoded only when they can be sent, so they never pile up.
     credits_due: BTreeMap<TaskId, Credit>,
     reports_due: Reports,
+    is_heartbeat_due: bool,
     /// How many bytes must be sent before stats may go again on a busy link.
     stats_debt: usize,
     has_been_told_of_end: bool,
@@ -64,23 +67,22 @@ pub struct Reports {
 }
 
 impl Session {
-    /// Recognises the peer. An incarnation that is new to this worker replaces the last.
-    ///
-    /// Clocks only settle a contest between two that are both alive, so a wrong clock cannot lock a
-    /// worker out.
+    pub fn new(longest_silence: Nanos) -> Self {
+        Self { longest_silence, ..Self::default() }
+    }
+
+    /// Recognises the peer. A newer incarnation replaces the last, and an older one is refused.
     pub fn meet(&mut self, peer: Incarnation, now: Nanos) -> Result<Option<Effect>, LinkError> {
-        if self.peer == Some(peer) {
-            return Ok(None);
+        match self.peer.cmp(&Some(peer)) {
+            Ordering::Equal => return Ok(None),
+            Ordering::Greater => return Err(LinkError::Replaced),
+            Ordering::Less => {}
         }
-        let is_outranked = self.is_up && self.peer.is_some_and(|known| known.born > peer.born);
-        if is_outranked || self.fenced.contains(&peer) {
-            return Err(LinkError::Replaced);
-        }
-        let effect = self.peer.replace(peer).map(|former| {
-            self.fenced.push(former);
-            (self.is_up, self.changed_at) = (false, Some(now));
+        let effect = self.peer.replace(peer).map(|_former| {
+            (self.is_up, self.last_outage) = (false, Some(now));
             Effect::WriteOff(std::mem::take(&mut self.state).into_loss())
         });
+        self.last_heard = now;
         self.state.reports_due.status = true;
         Ok(effect)
     }
@@ -106,14 +108,18 @@ impl Session {
         } else if number > self.state.received {
             return Err(LinkError::Malformed);
         }
-        let effect = self.state.effect_of(message, now).ok_or(LinkError::Malformed)?;
+        let effect = self.state.effect_of(message, now)?;
         self.state.received += 1;
-        Ok(Some(effect))
+        if self.is_silent(now) {
+            self.last_outage = Some(now);
+        }
+        self.last_heard = now;
+        Ok(effect)
     }
 
     pub fn send(&mut self, packet: Packet) {
         if let Some(batch) = &packet.batch {
-            *self.state.uncredited.entry(batch.to).or_default() += batch.tuples;
+            self.state.exposure.add(batch.clone());
         }
         self.state.outgoing.push(packet);
     }
@@ -142,6 +148,11 @@ impl Session {
         self.state.reports_due.stats |= reports.stats;
     }
 
+    /// Has the peer hear from this worker, even if there is nothing to say.
+    pub fn request_heartbeat(&mut self) {
+        self.state.is_heartbeat_due = !self.state.has_been_told_of_end;
+    }
+
     /// The reports to make now, for [`send_reports`](Self::send_reports).
     pub fn poll_reports(&mut self) -> Option<Reports> {
         let PeerState { reports_due: due, outgoing, stats_debt, .. } = &mut self.state;
@@ -168,6 +179,9 @@ impl Session {
             let credits = std::mem::take(&mut state.credits_due).into_iter().collect();
             state.outgoing.push(Packet::new(&Message::Credits(credits)));
         }
+        if std::mem::take(&mut state.is_heartbeat_due) && state.outgoing.is_idle() {
+            state.outgoing.push(Packet::new(&Message::Heartbeat));
+        }
         let (mut messages, mut bytes) = (Vec::new(), 0);
         while bytes < TRANSMIT_BYTES
             && let Some(message) = state.outgoing.write()
@@ -185,8 +199,8 @@ impl Session {
             return Err(LinkError::Malformed);
         }
         // The first connection does not end an outage.
-        if !self.is_up && self.changed_at.is_some() {
-            self.changed_at = Some(now);
+        if !self.is_up && self.last_outage.is_some() {
+            self.last_outage = Some(now);
         }
         self.is_up = true;
         Ok(())
@@ -198,7 +212,7 @@ impl Session {
 
     pub fn disconnect(&mut self, now: Nanos) {
         if self.is_up {
-            (self.is_up, self.changed_at) = (false, Some(now));
+            (self.is_up, self.last_outage) = (false, Some(now));
         }
     }
 
@@ -206,9 +220,14 @@ impl Session {
         self.is_up
     }
 
-    /// Whether the peer is out of reach, or has been at any time since `time`.
-    pub fn has_had_outage_since(&self, time: Nanos) -> bool {
-        !self.is_up || self.changed_at.is_some_and(|at| at >= time)
+    /// Whether the peer is out of reach, or has been at any time in the last `span`.
+    pub fn has_had_outage(&self, span: Nanos, now: Nanos) -> bool {
+        let is_recent = |at: Nanos| now.saturating_sub(at) < span;
+        !self.is_up || self.is_silent(now) || self.last_outage.is_some_and(is_recent)
+    }
+
+    fn is_silent(&self, now: Nanos) -> bool {
+        now.saturating_sub(self.last_heard) > self.longest_silence
     }
 
     /// The batches that the peer may not have.
@@ -228,14 +247,14 @@ impl Session {
 }
 
 impl PeerState {
-    /// `None` if the peer could not have sent it now.
-    fn effect_of(&mut self, message: Message, now: Nanos) -> Option<Effect> {
-        Some(match message {
+    fn effect_of(&mut self, message: Message, now: Nanos) -> Result<Option<Effect>, LinkError> {
+        Ok(Some(match message {
             Message::Batch { to, is_late, batch } => {
-                Effect::QueueBatch { to, batch: batch?, is_late }
+                Effect::QueueBatch { to, batch: batch.ok_or(LinkError::Malformed)?, is_late }
             }
             Message::Marker { to, marker, from } => Effect::QueueMarker { to, marker, from },
             Message::Acks { ledger, mut acks } => {
+                self.exposure.note_holds(&acks);
                 acks.posted = now;
                 Effect::PostAcks { ledger, acks }
             }
@@ -243,27 +262,21 @@ impl PeerState {
                 Effect::TellWatchers(self.watchers.remove(&root).unwrap_or_default())
             }
             Message::Credits(credits) => {
-                let owed = |task| self.uncredited.get(task).copied().unwrap_or(0);
-                if credits.iter().any(|(task, credit)| credit.tuples > owed(task)) {
-                    return None;
-                }
-                for &(task, credit) in &credits {
-                    *self.uncredited.entry(task).or_default() -= credit.tuples;
-                }
+                self.exposure.credit(&credits)?;
                 Effect::GrantCredits(credits)
             }
             Message::Stats(task, stats) => Effect::UpdateStats(task, stats),
             Message::Status(status) => Effect::AdoptStatus(status),
             Message::AskSample { task, restart } => Effect::AnswerSample { task, restart },
             Message::Sample(task, tuples) => Effect::StoreSample(task, tuples),
-        })
+            Message::Heartbeat => return Ok(None),
+        }))
     }
 
     fn into_loss(self) -> Loss {
         Loss {
-            uncredited: self.uncredited.into_iter().collect(),
-            // The trees of the tuples that it did have are left to time out.
-            trees: self.outgoing.batches().flat_map(|batch| batch.backlog.roots()).collect(),
+            uncredited: self.exposure.uncredited_tuples(),
+            trees: self.exposure.trees(),
             watchers: self.watchers.into_values().flatten().collect(),
         }
     }

@@ -21,6 +21,7 @@ pub struct WorkerStatus {
     /// With a kill's deadline counted from now.
     pub orders: OrderSet,
     pub lost: BTreeSet<usize>,
+    pub untracked_edges: Vec<usize>,
     pub error: Option<RunError>,
 }
 

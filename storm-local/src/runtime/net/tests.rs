@@ -123,7 +123,7 @@ impl Pair {
 
     fn restart(&mut self, worker: usize) {
         let former = self.lives[worker];
-        (self.sessions[worker], self.lives[worker]) = (Session::default(), life(former.born + 1));
+        (self.sessions[worker], self.lives[worker]) = (Session::new(0), life(former.born + 1));
         self.wire.clear();
         self.reconnect();
         (self.sent, self.applied) = Default::default();

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
-use storm_core::engine::{AckBatch, Layout, Nanos};
+use storm_core::engine::{AckBatch, Batch, Layout, Nanos};
 use storm_core::{Fault, TaskId};
 
 use super::marker_relay::MarkerRelay;
@@ -15,6 +15,7 @@ use crate::runtime::clock::Clock;
 use crate::runtime::events::{Event, Events};
 use crate::runtime::net::network::Network;
 use crate::runtime::net::status::Statuses;
+use crate::runtime::net::untracked::UntrackedEdges;
 use crate::runtime::orders::Orders;
 use crate::runtime::peer::Processes;
 use crate::runtime::phase::{Lifecycle, Phase};
@@ -37,6 +38,7 @@ pub struct Attempt {
     pub markers: MarkerRelay,
     pub network: Network,
     pub statuses: Statuses,
+    pub untracked_edges: UntrackedEdges,
     pub preempt_timer: PreemptTimer,
     /// The clock of message timeouts.
     pub timeout_ticks: AtomicU64,
@@ -59,6 +61,7 @@ impl Attempt {
             mailboxes: Mailboxes::new(&layout, spouts),
             markers: MarkerRelay::new(&layout, &processes),
             statuses: Statuses::new(&processes),
+            untracked_edges: UntrackedEdges::new(&layout),
             preempt_timer: PreemptTimer::default(),
             timeout_ticks: 0.into(),
             tasks,
@@ -95,10 +98,29 @@ impl Attempt {
         }
     }
 
+    /// Tells the other workers when an edge first carries untracked tuples. Every batch is shown to
+    /// this as it is sent, to a task of any process.
+    #[inline]
+    pub fn note_untracked(&self, batch: &Batch) {
+        // What `finish` emits comes too late to be lost with a worker that has been replaced.
+        let is_ending = || self.lifecycle.is_settled() || self.phase() > Phase::Running;
+        if self.processes.has_peers()
+            && !self.untracked_edges.contains(batch.edge)
+            && batch.untracked_remaining() > 0
+            && !is_ending()
+        {
+            self.untracked_edges.insert(batch.edge);
+            self.network.share_status();
+        }
+    }
+
     /// Ends the run with a task's error.
     pub fn abort(&self, task: TaskId, method: &'static str, cause: Fault) {
+        self.events.send(Event::Abort(self.task_error(task, method, cause)));
+    }
+
+    pub fn task_error(&self, task: TaskId, method: &'static str, cause: Fault) -> RunError {
         let spec = self.layout.spec(task);
-        let (kind, component) = (spec.kind, spec.name.to_string());
-        self.events.send(Event::Abort(RunError::Task { kind, component, task, method, cause }));
+        RunError::Task { kind: spec.kind, component: spec.name.to_string(), task, method, cause }
     }
 }

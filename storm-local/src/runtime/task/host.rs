@@ -80,6 +80,7 @@ impl Host for TaskHost {
     }
 
     fn send(&self, to: TaskId, batch: Batch) {
+        self.attempt.note_untracked(&batch);
         let Attempt { layout, tasks, .. } = &*self.attempt;
         let is_feedback = layout.graph.edges[batch.edge].feedback;
         let is_late = self.shared().has_reached(Milestone::Cut);

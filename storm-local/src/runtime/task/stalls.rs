@@ -45,10 +45,10 @@ pub fn is_stalled_below(attempt: &Attempt, spout: TaskId, time: Nanos) -> bool {
     downstream_of(attempt, spout).any(|task| task.busy_for(now) > now - time)
 }
 
-/// A peer whose link is down, or was within two of the spout's message timeouts.
+/// A peer that is out of reach, or was within two of the spout's message timeouts.
 pub fn outage(attempt: &Attempt, spout: TaskId) -> Option<Fault> {
     let memory = nanos(attempt.layout.message_timeout(spout)).saturating_mul(2);
-    let worker = attempt.network.outage_since(attempt.now().saturating_sub(memory))?;
+    let worker = attempt.network.outage(memory, attempt.now())?;
     Some(Fault::transient(format_args!("worker {worker} has been out of reach")))
 }
 

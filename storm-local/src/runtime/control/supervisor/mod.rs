@@ -18,6 +18,7 @@ use storm_core::topology::InvalidTopology;
 use super::job::{Job, Launch};
 use super::worker_hooks::WorkerHooks;
 use crate::runtime::inside::set_inside_run;
+use crate::runtime::panics::drop_catching;
 use crate::runtime::phase::Phase;
 use crate::runtime::task::error_log::limit_panic_messages;
 use crate::runtime::task::runner::Runner;
@@ -31,6 +32,8 @@ pub struct Supervisor {
     /// Until they are given to their executors.
     runners: Vec<Runner>,
     claims: Vec<Arc<Claims>>,
+    /// Why a task could not be made. It waits until the other workers can be told.
+    launch_error: Option<RunError>,
 }
 
 impl Supervisor {
@@ -39,8 +42,20 @@ impl Supervisor {
         limit_panic_messages();
         let (job, events) = Job::new(launch)?;
         let job = Arc::new(job);
-        let (runners, claims) = job.make_runners();
-        Ok(Self { monitor: Monitor::new(job.clone(), events), job, runners, claims })
+        let (mut runners, mut claims) = (Vec::new(), Vec::new());
+        let made = job.attempt.tasks.all_local().try_for_each(|task| {
+            let (runner, bolt_claims) = job.make_runner(task.id)?;
+            runners.push(runner);
+            claims.extend(bolt_claims);
+            Ok(())
+        });
+        Ok(Self {
+            monitor: Monitor::new(job.clone(), events),
+            job,
+            runners,
+            claims,
+            launch_error: made.err(),
+        })
     }
 
     pub fn job(&self) -> Arc<Job> {
@@ -69,7 +84,7 @@ impl Supervisor {
     pub async fn supervise(mut self, on_end: impl FnOnce()) {
         let job = self.job();
         let unfinished = self.run_attempt().await;
-        job.drop_factory();
+        job.drop_factory().into_iter().for_each(|error| self.monitor.fail(error));
         job.history.freeze(job.attempt.now());
         ending::part_from_peers(&mut self.monitor).await;
         let outcome = outcome::judge(&job, &self.monitor, unfinished);
@@ -100,10 +115,13 @@ impl Supervisor {
             attempt.enter(Phase::Exiting);
             executors.retire_all();
         }
-        self.runners.clear();
-        if let Err(error) = hooks.shut_down(&attempt) {
-            self.monitor.fail(error);
+        for unlaunched in self.runners.drain(..) {
+            let task = unlaunched.id();
+            if let Err(cause) = drop_catching(unlaunched) {
+                self.monitor.fail(attempt.task_error(task, "drop", cause));
+            }
         }
+        hooks.shut_down(&attempt).into_iter().for_each(|error| self.monitor.fail(error));
         preempt_timer.iter().for_each(|timer| timer.abort());
         unfinished
     }
@@ -125,6 +143,7 @@ impl Supervisor {
     }
 
     fn launch_tasks(&mut self) -> Result<(), RunError> {
+        self.launch_error.take().map_or(Ok(()), Err)?;
         let mut executors = self.job.executors.lock();
         for (component, spec) in self.job.layout.graph.components.iter().enumerate() {
             // A rebalance may have come first.

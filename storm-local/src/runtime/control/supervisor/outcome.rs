@@ -22,8 +22,12 @@ pub fn judge(job: &Job, monitor: &Monitor, unfinished: Vec<StuckTask>) -> Result
         return Err(RunError::Stuck(unfinished));
     }
     check_lost_tuples(attempt)?;
-    // Without acking, nothing has replayed what was lost with a worker.
-    if !job.layout.config.settings().acking {
+    // Nothing has replayed the untracked tuples that were lost with a worker.
+    let had_untracked = |&worker: &usize| {
+        !job.layout.config.settings().acking
+            || attempt.untracked_edges.touch(worker, &job.layout, &attempt.processes)
+    };
+    if attempt.statuses.lost().iter().any(had_untracked) {
         check_lost_workers(attempt)?;
     }
     let end = monitor.progress.end.unwrap_or(End::Killed);

@@ -22,7 +22,7 @@ impl Answer {
         let tuples = workload.deliveries(input);
         match workload.shape() {
             Shape::WordCount => count_words(input, corpus),
-            Shape::Pipeline => Self::of_sum(tuples, input * (input + 1) / 2),
+            Shape::Pipeline | Shape::Keyed => Self::of_sum(tuples, input * (input + 1) / 2),
             Shape::FanOut => {
                 let per_task: u64 =
                     (0..input).map(|index| PAYLOAD_BYTES as u64 + index % 256).sum();

@@ -22,6 +22,13 @@ pub enum Workload {
     EightTasks,
     TenfoldInput,
     TwoWorkers,
+    /// The keyed job that the next five are measured against
+    Plain,
+    Hooked,
+    TwoStreams,
+    SpareTasks,
+    ManyExecutors,
+    Tracked,
 }
 
 /// The graph that a workload runs.
@@ -31,6 +38,7 @@ pub enum Shape {
     WordCount,
     Pipeline,
     FanOut,
+    Keyed,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ValueEnum)]
@@ -66,12 +74,26 @@ impl Workload {
         match self {
             Self::Pipeline => Shape::Pipeline,
             Self::FanOut => Shape::FanOut,
+            Self::Plain
+            | Self::Hooked
+            | Self::TwoStreams
+            | Self::SpareTasks
+            | Self::ManyExecutors
+            | Self::Tracked => Shape::Keyed,
             _ => Shape::WordCount,
         }
     }
 
     pub fn tasks_per_stage(self) -> usize {
-        if self == Self::EightTasks { 8 } else { 2 }
+        if self == Self::SpareTasks { 128 } else { self.executors_per_stage() }
+    }
+
+    pub fn executors_per_stage(self) -> usize {
+        match self {
+            Self::EightTasks => 8,
+            Self::ManyExecutors => 32,
+            _ => 2,
+        }
     }
 
     pub fn workers(self) -> usize {
@@ -91,7 +113,7 @@ impl Workload {
     pub fn deliveries(self, input: u64) -> u64 {
         match self.shape() {
             Shape::WordCount => input * WORDS_PER_LINE as u64,
-            Shape::Pipeline => input,
+            Shape::Pipeline | Shape::Keyed => input,
             Shape::FanOut => input * self.tasks_per_stage() as u64,
         }
     }
@@ -120,6 +142,7 @@ impl Workload {
             }
             Self::TwoWorkers => &[(Ours, Acked), (Storm, Acked)],
             Self::EightTasks | Self::TenfoldInput => &[(Ours, Unacked), (Ours, Acked)],
+            _ => &[(Ours, Acked)],
         }
     }
 }
@@ -148,6 +171,7 @@ impl Case {
         let (native, storm_unacked, storm_acked) = match self.workload.shape() {
             Shape::WordCount => (2_000_000, 500_000, 200_000),
             Shape::Pipeline => (50_000_000, 8_000_000, 1_500_000),
+            Shape::Keyed => return 30_000_000,
             Shape::FanOut => (4_000_000, 3_000_000, 1_200_000),
         };
         match self.engine {

@@ -74,7 +74,7 @@ impl Job {
     pub fn run_here(&self) -> Result<()> {
         let corpus = match self.case.workload.shape() {
             Shape::WordCount => Corpus::load()?,
-            Shape::Pipeline | Shape::FanOut => Corpus::from_text(""),
+            Shape::Pipeline | Shape::FanOut | Shape::Keyed => Corpus::from_text(""),
         };
         let start = Instant::now();
         let harvest = engines::run(self, corpus)?;

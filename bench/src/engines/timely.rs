@@ -35,6 +35,7 @@ pub fn run(job: &Job, corpus: Corpus) -> Result<Harvest> {
         }
         Shape::Pipeline => harvest.sums = on_workers(job, pipeline)?,
         Shape::FanOut => harvest.sums = on_workers(job, fan_out)?,
+        Shape::Keyed => anyhow::bail!("the shapes compare our engine with itself"),
     }
     Ok(harvest)
 }

@@ -4,7 +4,8 @@ use super::Results;
 use crate::case::Engine::{Batches, Loop, Ours, Storm, Timely};
 use crate::case::Mode::{Acked, Pooled, Spinning, Unacked};
 use crate::case::Workload::{
-    EightTasks, FanOut, Latency10k, Latency100k, Pipeline, TenfoldInput, TwoWorkers, WordCount,
+    EightTasks, FanOut, Hooked, Latency10k, Latency100k, ManyExecutors, Pipeline, Plain,
+    SpareTasks, TenfoldInput, Tracked, TwoStreams, TwoWorkers, WordCount,
 };
 use crate::case::{Case, Engine, Mode, Workload};
 use crate::statistics::Metric::{self, Memory, P50, P99, Rate};
@@ -68,6 +69,11 @@ const fn variant(label: &'static str, metric: Metric, workload: Workload, mode: 
     }
 }
 
+/// Compares one shape of the keyed job with the plain one.
+const fn shape(label: &'static str, workload: Workload) -> Target {
+    Target { other: Case::new(Plain, Ours, Acked), ..variant(label, Rate, workload, Acked) }
+}
+
 /// Runs on a shared two-core machine differ by this much for no reason.
 const NOISE: f64 = 0.2;
 
@@ -110,6 +116,12 @@ pub const TARGETS: &[Target] = &[
     variant("itself: rate on 10x input, acked", Rate, TenfoldInput, Acked).must(1.0 - NOISE),
     variant("itself: memory on 10x input, no acking", Memory, TenfoldInput, Unacked).must(1.0 + NOISE),
     variant("itself: memory on 10x input, acked", Memory, TenfoldInput, Acked).must(1.0 + NOISE),
+
+    shape("plain: a hook that reads each call's latency", Hooked).must(0.15),
+    shape("plain: two streams into one bolt", TwoStreams).must(0.7),
+    shape("plain: 128 tasks on 2 executors", SpareTasks).must(0.5),
+    shape("plain: 32 executors per stage", ManyExecutors).must(0.6),
+    shape("plain: `Tracked`, acked in the same call", Tracked).must(0.5),
 ];
 
 #[cfg(test)]

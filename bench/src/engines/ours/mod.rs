@@ -3,6 +3,7 @@
 mod fan_out;
 mod feed;
 mod pipeline;
+mod shapes;
 mod word_count;
 
 use std::mem;
@@ -14,7 +15,7 @@ use storm_core::prelude::*;
 use storm_local::LocalCluster;
 
 use super::Harvest;
-use crate::case::{Mode, Shape};
+use crate::case::{Mode, Shape, Workload};
 use crate::corpus::Corpus;
 use crate::job::Job;
 use feed::Feed;
@@ -27,12 +28,16 @@ pub fn run(job: &Job, corpus: Corpus) -> Result<Harvest> {
         Shape::WordCount => word_count::build(tasks, feed, corpus, harvest.clone()),
         Shape::Pipeline => pipeline::build(tasks, feed, harvest.clone()),
         Shape::FanOut => fan_out::build(tasks, feed, harvest.clone()),
+        Shape::Keyed => shapes::build(job.case.workload, feed, harvest.clone()),
     };
-    let config = match job.case.mode {
+    let mut config = match job.case.mode {
         Mode::Unacked => Config::default().acking(false),
         Mode::Pooled => Config::default().shared_pool(true),
         Mode::Acked | Mode::Spinning => Config::default(),
     };
+    if job.case.workload == Workload::Hooked {
+        config = config.task_hook(shapes::SlowestCall::default());
+    }
 
     let running = match &job.peers {
         Some((addresses, worker)) => {

@@ -1,7 +1,6 @@
 use std::collections::BTreeMap;
 use std::num::NonZero;
 
-use crate::debts::{PICKABLE, maybe_settled, pay};
 use crate::{Root, Shares};
 
 const FIRST_RING: usize = 16;
@@ -17,13 +16,9 @@ const FIRST_RING: usize = 16;
 pub struct Ledger<P> {
     /// Trees mostly end in the order that they began, so they are written and read in sequence.
     ring: Vec<Option<Tree<P>>>,
-    /// What the ring's trees owe. Kept apart, so that neighbours can be paid together.
-    debts: Vec<u64>,
-    /// The trees that were still open when the ring came round to them, and their debts.
-    lingering: BTreeMap<Root, (Tree<P>, u64)>,
+    /// The trees that were still open when the ring came round to them.
+    lingering: BTreeMap<Root, Tree<P>>,
     next: Root,
-    /// The first tree to be opened since the horizon moved or the ring grew.
-    fresh: Root,
     /// What every tree owes at first. It has only to be unrelated to the shares split from it.
     opening_share: u64,
     lifetime: u64,
@@ -38,6 +33,7 @@ pub struct Ledger<P> {
 #[derive(Debug)]
 struct Tree<P> {
     root: Root,
+    owed: u64,
     deadline: u64,
     /// One more than its holds. The spare value lets an `Option` of a tree be no larger.
     holds: NonZero<u32>,
@@ -56,10 +52,8 @@ impl<P> Ledger<P> {
         let first = Root::first(number, shares.draw());
         Self {
             ring: empty_ring(FIRST_RING),
-            debts: vec![0; FIRST_RING],
             lingering: BTreeMap::new(),
             next: first,
-            fresh: first,
             opening_share: shares.draw(),
             lifetime,
             horizon: lifetime,
@@ -76,7 +70,7 @@ impl<P> Ledger<P> {
         if self.slot(root).is_some() {
             self.vacate(root);
         }
-        self.place(Tree { root, deadline, holds: UNHELD, payload }, owed);
+        *self.slot(root) = Some(Tree { root, owed, deadline, holds: UNHELD, payload });
         (self.next, self.pending) = (root.plus(1), self.pending + 1);
         (root, owed)
     }
@@ -85,40 +79,13 @@ impl<P> Ledger<P> {
     #[inline(always)]
     pub fn ack(&mut self, root: Root, shares: u64) -> Option<P> {
         let horizon = self.horizon;
-        let (tree, owed) = self.account(root)?;
-        if *owed == shares {
+        let tree = self.tree(root)?;
+        if tree.owed == shares {
             return self.close(root);
         }
-        *owed ^= shares;
+        tree.owed ^= shares;
         tree.deadline = tree.deadline.max(horizon);
         None
-    }
-
-    /// Acks `shares` for some of the 32 trees from `first` on: bit `n` of `picks` stands for the
-    /// `n`th. Those that it completes are passed to `completed`.
-    #[inline(always)]
-    pub fn ack_picked(
-        &mut self,
-        first: Root,
-        picks: u32,
-        shares: u64,
-        mut completed: impl FnMut(Root, P),
-    ) {
-        // Picks are as random as keys are, so all are paid without a branch where that is safe.
-        let (mut left, unpaid) = match self.fresh_debts(first) {
-            Some(debts) => {
-                pay(debts, picks, shares);
-                (picks & maybe_settled(debts), 0)
-            }
-            None => (picks, shares),
-        };
-        while left != 0 {
-            let root = first.plus(left.trailing_zeros() as usize);
-            left &= left - 1;
-            if let Some(payload) = self.ack(root, unpaid) {
-                completed(root, payload);
-            }
-        }
     }
 
     /// Ends the tree at once, and returns its payload if it was open.
@@ -160,10 +127,7 @@ impl<P> Ledger<P> {
 
     /// Sets the current tick. It must not go back.
     pub fn set_time(&mut self, now: u64) {
-        let horizon = now.saturating_add(self.lifetime);
-        if horizon != self.horizon {
-            (self.horizon, self.fresh) = (horizon, self.next);
-        }
+        self.horizon = now.saturating_add(self.lifetime);
     }
 
     /// Ends every tree whose time is up. This may visit every tree, so call it once per tick.
@@ -200,40 +164,21 @@ impl<P> Ledger<P> {
     }
 
     #[inline(always)]
-    fn place(&mut self, tree: Tree<P>, owed: u64) {
-        let slot = tree.root.slot(self.ring.len());
-        (self.ring[slot], self.debts[slot]) = (Some(tree), owed);
-    }
-
-    #[inline(always)]
-    fn account(&mut self, root: Root) -> Option<(&mut Tree<P>, &mut u64)> {
+    fn tree(&mut self, root: Root) -> Option<&mut Tree<P>> {
         let slot = root.slot(self.ring.len());
         match &mut self.ring[slot] {
-            Some(tree) if tree.root == root => Some((tree, &mut self.debts[slot])),
-            _ => out_of_line(|| self.lingering.get_mut(&root).map(|(tree, owed)| (tree, owed))),
+            Some(tree) if tree.root == root => Some(tree),
+            _ => out_of_line(|| self.lingering.get_mut(&root)),
         }
-    }
-
-    fn tree(&mut self, root: Root) -> Option<&mut Tree<P>> {
-        Some(self.account(root)?.0)
-    }
-
-    /// The debts of 32 trees, if none has given up its slot to another or needs a later deadline.
-    #[inline(always)]
-    fn fresh_debts(&mut self, first: Root) -> Option<&mut [u64; PICKABLE]> {
-        let (age, length) = (self.next.since(first), self.ring.len());
-        let is_fresh = (PICKABLE..=self.next.since(self.fresh).min(length)).contains(&age)
-            && first.plus(age) == self.next;
-        self.debts[first.slot(length)..].first_chunk_mut().filter(|_| is_fresh)
     }
 
     #[inline(always)]
     fn close(&mut self, root: Root) -> Option<P> {
         let (holds, payload) = match self.slot(root).take_if(|tree| tree.root == root) {
             Some(tree) => (tree.holds, tree.payload),
-            None => out_of_line(|| {
-                self.lingering.remove(&root).map(|(tree, _)| (tree.holds, tree.payload))
-            })?,
+            None => {
+                out_of_line(|| self.lingering.remove(&root).map(|tree| (tree.holds, tree.payload)))?
+            }
         };
         self.pending -= 1;
         if holds != UNHELD {
@@ -248,8 +193,7 @@ impl<P> Ledger<P> {
         }
         // Any deadline that is set from now on is at least the horizon.
         let (mut due, mut earliest) = (Vec::new(), self.horizon);
-        for tree in self.ring.iter().flatten().chain(self.lingering.values().map(|(tree, _)| tree))
-        {
+        for tree in self.ring.iter().flatten().chain(self.lingering.values()) {
             if tree.deadline <= tick {
                 due.push(tree.root);
             } else {
@@ -267,15 +211,13 @@ impl<P> Ledger<P> {
         let length = self.ring.len();
         if self.pending - self.lingering.len() >= length / 2 {
             let ring = std::mem::replace(&mut self.ring, empty_ring(length * 2));
-            let debts = std::mem::replace(&mut self.debts, vec![0; length * 2]);
-            for (tree, owed) in ring.into_iter().zip(debts) {
-                tree.into_iter().for_each(|tree| self.place(tree, owed));
+            for tree in ring.into_iter().flatten() {
+                let root = tree.root;
+                *self.slot(root) = Some(tree);
             }
-            self.fresh = self.next;
         }
-        let slot = root.slot(self.ring.len());
-        if let Some(tree) = self.ring[slot].take() {
-            self.lingering.insert(tree.root, (tree, self.debts[slot]));
+        if let Some(tree) = self.slot(root).take() {
+            self.lingering.insert(tree.root, tree);
         }
     }
 }

@@ -21,7 +21,6 @@
 //!
 //! The ledger has no threads, channels or clock: its owner supplies the time and the seed.
 
-mod debts;
 mod ledger;
 mod root;
 mod shares;

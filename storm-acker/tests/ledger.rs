@@ -1,5 +1,7 @@
 //! The ledger's promises: one outcome per tree, whatever the order of messages.
 
+use std::collections::BTreeMap;
+
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use storm_acker::{Ledger, Root, Shares};
@@ -155,54 +157,51 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
     prop::collection::vec(step, 1..120)
 }
 
-/// The trees that each step ends, when picks are paid by `ack`.
-fn outcomes(
-    steps: &[Step],
-    ack: impl Fn(&mut Ledger<usize>, Root, u32, u64, &mut Vec<usize>),
-) -> Vec<Vec<usize>> {
+/// Takes the steps on a ledger and on a plain map of debts and deadlines, which must end the same
+/// trees.
+fn compare_with_a_map(steps: &[Step]) {
     let (mut ledger, mut opened, mut now) = (ledger(), 1, 0);
     let (origin, opening) = ledger.open(0);
-    // The second leaves a debt whose lower bits are all zero.
-    let halves = [5 << 32, opening ^ 5 << 32];
-    let mut take = |step| {
-        let mut ended = Vec::new();
+    let (mut map, halves) = (BTreeMap::from([(0, (opening, LIFETIME))]), [5, opening ^ 5]);
+    for &step in steps.iter().chain(&[Step::Tick; LIFETIME as usize]) {
         match step {
             Step::Open(count) => {
-                (opened..opened + count).for_each(|tree| _ = ledger.open(tree));
+                for tree in opened..opened + count {
+                    ledger.open(tree);
+                    map.insert(tree, (opening, now + LIFETIME));
+                }
                 opened += count;
             }
             Step::Ack { back, picks, half } => {
-                let first = origin.plus(opened.saturating_sub(back));
-                ack(&mut ledger, first, picks, halves[half], &mut ended);
+                let first = opened.saturating_sub(back);
+                for tree in (0..32).filter(|at| picks >> at & 1 == 1).map(|at| first + at) {
+                    map.entry(tree).and_modify(|it| *it = (it.0 ^ halves[half], now + LIFETIME));
+                    let paid = map.extract_if(tree..=tree, |_, (owed, _)| *owed == 0).next();
+                    assert_eq!(ledger.ack(origin.plus(tree), halves[half]), paid.map(|it| it.0));
+                }
             }
             Step::FailAllBut(kept) => {
-                let roots = (0..opened).map(|tree| origin.plus(tree));
-                let open: Vec<_> = roots.filter(|&root| ledger.is_open(root)).collect();
-                ended.extend(open.into_iter().skip(kept).filter_map(|root| ledger.fail(root)));
+                for tree in map.keys().copied().skip(kept).collect::<Vec<_>>() {
+                    map.remove(&tree);
+                    assert_eq!(ledger.fail(origin.plus(tree)), Some(tree));
+                }
             }
             Step::Tick => {
                 now += 1;
-                ended = expired_at(&mut ledger, now);
+                let due = map.extract_if(.., |_, (_, deadline)| *deadline <= now);
+                assert_eq!(expired_at(&mut ledger, now), due.map(|it| it.0).collect::<Vec<_>>());
             }
         }
-        ended
-    };
-    steps.iter().copied().chain([Step::Tick; LIFETIME as usize]).map(&mut take).collect()
+        assert_eq!(ledger.pending(), map.len());
+    }
 }
 
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
     #[test]
-    fn acking_picked_trees_is_acking_each_of_them(steps in steps()) {
-        let together = outcomes(&steps, |ledger, first, picks, share, ended| {
-            ledger.ack_picked(first, picks, share, |_, tree| ended.push(tree));
-        });
-        let one_by_one = outcomes(&steps, |ledger, first, picks, share, ended| {
-            let picked = (0..32).filter(|at| picks >> at & 1 == 1);
-            ended.extend(picked.filter_map(|at| ledger.ack(first.plus(at), share)));
-        });
-        prop_assert_eq!(together, one_by_one);
+    fn the_ring_ends_the_same_trees_as_a_map(steps in steps()) {
+        compare_with_a_map(&steps);
     }
 
     #[test]

@@ -1,9 +1,10 @@
 use std::time::Duration;
 
-use crate::engine::lineage::claims::{Claim, Keeper};
+use crate::engine::lineage::claim::CallClaim;
+use crate::engine::lineage::claims::Keeper;
 use crate::engine::lineage::input_acks::InputAcks;
 use crate::engine::task::mode::BoltMode;
-use crate::{Context, Fault, Outputs, Source, Tracked, Tuple};
+use crate::{Context, End, Fault, Outputs, Source, Tracked, Tuple};
 
 /// A component that processes tuples. `#[bolt]` implements this, and one [`Execute`] or
 /// [`ExecuteAsync`] for each input type.
@@ -26,7 +27,7 @@ pub trait Bolt: Send + Sized + 'static {
     /// Whether it has a `tick` method, without which a tick period is refused.
     const TICKS: bool = true;
 
-    /// Spans before any tuple flows. An error ends the run.
+    /// Runs before any tuple flows. An error ends the run.
     fn prepare(&mut self, ctx: &Context) -> Result<(), Fault> {
         Ok(())
     }
@@ -36,7 +37,7 @@ pub trait Bolt: Send + Sized + 'static {
         None
     }
 
-    /// Spans once per tick period. In an async bolt it waits for the calls in flight.
+    /// Runs once per tick period. In an async bolt it waits for the calls in flight.
     fn tick(&mut self, out: &mut Self::Outputs, ctx: &Context) -> Result<(), Fault> {
         Ok(())
     }
@@ -46,7 +47,7 @@ pub trait Bolt: Send + Sized + 'static {
         None
     }
 
-    /// Spans soon after a wake of [`Context::waker`], once there is room downstream, so that a
+    /// Runs soon after a wake of [`Context::waker`], once there is room downstream, so that a
     /// blocking bolt can emit what another thread has made. A [permanent](Fault::permanent) error
     /// ends the run.
     fn woken(&mut self, out: &mut Self::Outputs, ctx: &Context) -> Result<(), Fault> {
@@ -59,25 +60,16 @@ pub trait Bolt: Send + Sized + 'static {
         Ok(())
     }
 
-    /// Spans when every tree has settled, after the `finish` of every upstream bolt. An error ends
+    /// Runs when every tree has settled, after the `finish` of every upstream bolt. An error ends
     /// the run.
     fn finish(&mut self, end: End, out: &mut Self::Outputs, ctx: &Context) -> Result<(), Fault> {
         Ok(())
     }
 
-    /// Spans last, however the run ends, if `prepare` succeeded.
+    /// Runs last, however the run ends, if `prepare` succeeded.
     fn cleanup(&mut self, ctx: &Context) -> Result<(), Fault> {
         Ok(())
     }
-}
-
-/// Why a run is ending.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub enum End {
-    /// Every spout is done.
-    InputEnded,
-    /// The topology was killed, so the bolt may have seen only part of the input.
-    Killed,
 }
 
 /// A bolt that takes tuples of type `T`.
@@ -107,12 +99,11 @@ pub trait ExecuteAsync<T: Tuple>: Bolt + Sync {
 /// The tuple of one [`Execute`] call, before the bolt has chosen how to ack it.
 pub struct Input<'a, T> {
     pub(crate) tuple: T,
-    /// How many tuples of its batch come after it.
-    pub(crate) behind: usize,
+    pub(crate) source: &'a Source,
     pub(crate) acks: &'a mut InputAcks,
 }
 
-impl<T> Input<'_, T> {
+impl<T: Tuple> Input<'_, T> {
     /// Takes the tuple, to be acked when the call returns `Ok`.
     #[inline]
     pub fn take(self) -> T {
@@ -122,21 +113,23 @@ impl<T> Input<'_, T> {
     /// Takes the tuple, to be settled by hand.
     #[inline]
     pub fn track(self) -> Tracked<T> {
-        Tracked { tuple: self.tuple, claim: self.acks.claim(self.behind, Keeper::User) }
+        let claim = self.acks.claim(Keeper::User, &self.tuple, self.source);
+        Tracked { tuple: self.tuple, claim }
     }
 
     /// Like [`track`](Self::track), for a bolt that is sure to settle the tuple by itself in due
     /// course. As in a queue, the tuple's tree times out only if the task is stuck.
     #[inline]
     pub fn track_as_queued(self) -> Tracked<T> {
-        Tracked { tuple: self.tuple, claim: self.acks.claim(self.behind, Keeper::Queue) }
+        let claim = self.acks.claim(Keeper::Queue, &self.tuple, self.source);
+        Tracked { tuple: self.tuple, claim }
     }
 }
 
 /// The tuple of one [`ExecuteAsync`] call, before the bolt has chosen how to ack it.
 pub struct AsyncInput<'a, T> {
     pub(crate) tuple: T,
-    pub(crate) call: &'a mut Claim,
+    pub(crate) call: &'a mut CallClaim,
 }
 
 impl<T> AsyncInput<'_, T> {

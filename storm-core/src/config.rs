@@ -180,6 +180,12 @@ impl Config {
         })
     }
 
+    /// A clone of each worker hook, made when the iterator reaches it.
+    #[doc(hidden)]
+    pub fn worker_hooks(&self) -> impl Iterator<Item = Box<dyn WorkerHook>> {
+        self.worker_hooks.iter().map(|make| make())
+    }
+
     /// The built-in settings.
     pub fn settings(&self) -> &Settings {
         &self.settings

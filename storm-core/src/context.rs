@@ -3,77 +3,15 @@ use std::sync::Arc;
 use std::task::Waker;
 use std::time::{Duration, Instant};
 
-use serde::{Deserialize, Serialize};
-
-use crate::engine::hooks::Hooks;
-use crate::engine::{Host, Layout, Signal, TaskRecord};
+use crate::engine::env::TaskEnv;
 use crate::hook::TaskHook;
 use crate::meter::{Counter, Gauge, Histogram};
-use crate::topology::{ComponentSpec, Graph};
-use crate::{Config, Fault, KeyHasher};
-
-/// Names one task of a topology, for as long as it runs.
-///
-/// Ids count from 1, through the components in the order that they were declared.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct TaskId(pub(crate) u32);
-
-impl TaskId {
-    /// The id as a number.
-    pub fn number(self) -> u32 {
-        self.0
-    }
-}
-
-impl fmt::Display for TaskId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
-impl fmt::Debug for TaskId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
-/// Where a tuple came from.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Source {
-    pub(crate) component: Arc<str>,
-    pub(crate) stream: &'static str,
-    pub(crate) task: TaskId,
-}
-
-impl Source {
-    /// The sending component's name.
-    pub fn component(&self) -> &str {
-        &self.component
-    }
-
-    /// The stream's name.
-    pub fn stream(&self) -> &'static str {
-        self.stream
-    }
-
-    /// The sending task.
-    pub fn task(&self) -> TaskId {
-        self.task
-    }
-}
+use crate::topology::Graph;
+use crate::{Config, Fault, TaskId};
 
 /// A task's view of its topology. It is cheap to clone and keep.
 #[derive(Clone)]
-pub struct Context(pub(crate) Arc<Task>);
-
-pub(crate) struct Task {
-    pub id: TaskId,
-    pub component: usize,
-    pub layout: Arc<Layout>,
-    pub host: Arc<dyn Host>,
-    pub record: Arc<TaskRecord>,
-    pub hooks: Hooks,
-}
+pub struct Context(pub(crate) Arc<TaskEnv>);
 
 impl Context {
     /// This task's id.
@@ -83,19 +21,19 @@ impl Context {
 
     /// This task's position among its component's tasks, from 0.
     pub fn task_index(&self) -> usize {
-        let own = (self.0.id.0 - self.0.layout.tasks(self.0.component)[0].0) as usize;
-        self.spec().options.hosted_as.map_or(own, |(index, _)| index)
+        let own = (self.0.id.number() - self.0.layout.tasks(self.0.component)[0].number()) as usize;
+        self.0.spec().options.hosted_as.map_or(own, |(index, _)| index)
     }
 
     /// How many tasks this component has.
     pub fn task_count(&self) -> usize {
         let own = self.0.layout.tasks(self.0.component).len();
-        self.spec().options.hosted_as.map_or(own, |(_, count)| count)
+        self.0.spec().options.hosted_as.map_or(own, |(_, count)| count)
     }
 
     /// This component's name.
     pub fn component(&self) -> &str {
-        &self.spec().name
+        &self.0.spec().name
     }
 
     /// The name that the topology was submitted under.
@@ -130,44 +68,41 @@ impl Context {
 
     /// The time. In a simulation it is virtual, so prefer it to [`Instant::now`].
     pub fn now(&self) -> Instant {
-        self.0.layout.epoch + Duration::from_nanos(self.0.host.now())
+        self.0.layout.start + Duration::from_nanos(self.0.now())
     }
 
     /// Whether the task runs in a simulation, where a thread of its own would break determinism.
     pub fn is_simulated(&self) -> bool {
-        self.0.host.is_simulated()
+        self.0.host.clock.is_simulated()
     }
 
     /// A random seed for this task, which a simulation derives from its own.
     pub fn seed(&self) -> u64 {
-        let mut hasher = KeyHasher::default();
-        hasher.write_number(self.0.layout.seed);
-        hasher.write_number(self.0.id.0.into());
-        hasher.finish()
+        self.0.seed()
     }
 
     /// Wakes this task's spout from [`Next::Sleep`](crate::Next::Sleep) or
     /// [`Next::Idle`](crate::Next::Idle), or has its bolt [woken](crate::Bolt::woken), from any
     /// thread.
     pub fn waker(&self) -> Waker {
-        Signal::rouser(self.0.host.signal())
+        self.0.host.signal.clone().into()
     }
 
     /// Counts and logs an error that fails no tuple and ends no run, from any thread.
     pub fn report_error(&self, error: impl fmt::Display) {
-        self.0.host.report("the background", &Fault::new(error));
+        self.0.host.errors.report("the background", &Fault::new(error));
     }
 
     /// For a spout: whether a tuple of one of this task's trees is waiting for a bolt. Any tuple
     /// that waits in another worker counts.
     #[doc(hidden)]
     pub fn has_queued_tuples(&self) -> bool {
-        self.0.host.has_queued_tuples()
+        self.0.host.timeouts.has_queued_tuples()
     }
 
     /// Registers a hook for this task. Call it from `open` or `prepare`.
     pub fn add_task_hook(&self, hook: impl TaskHook) {
-        self.0.hooks.add(Box::new(hook), self);
+        self.add_boxed_hook(Box::new(hook));
     }
 
     /// This task's counter called `name`, which appears in its metrics.
@@ -185,12 +120,9 @@ impl Context {
         self.0.record.meters.lock().histograms.entry(name.to_owned()).or_default().clone()
     }
 
-    pub(crate) fn spec(&self) -> &ComponentSpec {
-        self.0.layout.spec(self.0.id)
-    }
-
-    pub(crate) fn host(&self) -> &dyn Host {
-        &*self.0.host
+    pub(crate) fn add_boxed_hook(&self, mut hook: Box<dyn TaskHook>) {
+        hook.prepare(self);
+        self.0.hooks.add(hook);
     }
 }
 

@@ -84,6 +84,20 @@ impl Fault {
         Self::new(message)
     }
 
+    /// Keeps a `Fault` as it is, and the sources of a boxed error.
+    pub(crate) fn from_any(error: &(impl Display + 'static)) -> Self {
+        let any: &dyn Any = error;
+        if let Some(fault) = any.downcast_ref::<Self>() {
+            fault.clone()
+        } else if let Some(error) = any.downcast_ref::<Box<dyn Error>>() {
+            Self::from_chain(&**error)
+        } else if let Some(error) = any.downcast_ref::<Box<dyn Error + Send + Sync>>() {
+            Self::from_chain(&**error)
+        } else {
+            Self::new(error)
+        }
+    }
+
     pub(crate) fn within(&self, place: impl Display) -> Self {
         Self::with(self.0.severity, &format_args!("{place}: {self}"))
     }

@@ -2,10 +2,12 @@
 //!
 //! The built-in groupings, in `storm-grouping`, implement the same [`Grouping`] trait as yours.
 
-use std::any::{TypeId, type_name};
+use std::any::type_name;
 use std::time::Duration;
 
+pub use crate::chosen::Chosen;
 use crate::topology::StreamSpec;
+pub use crate::topology::grouping_spec::GroupingSpec;
 use crate::{Context, Fault, TaskId};
 
 /// Chooses the tasks that receive each tuple. Every sending task has its own clone.
@@ -33,7 +35,7 @@ use crate::{Context, Fault, TaskId};
 )]
 #[allow(unused_variables)]
 pub trait Grouping<T>: Clone + Send + 'static {
-    /// Spans once, before any tuple, with the sending task's context. An error ends the run.
+    /// Runs once, before any tuple, with the sending task's context. An error ends the run.
     fn prepare(&mut self, ctx: &Context, subscription: &Subscription<'_>) -> Result<(), Fault> {
         Ok(())
     }
@@ -71,26 +73,6 @@ pub struct Subscription<'a> {
     pub targets: &'a [TaskId],
 }
 
-/// The targets of one tuple.
-#[derive(Debug)]
-pub struct Chosen<'a> {
-    pub(crate) first: Option<usize>,
-    pub(crate) tuple: usize,
-    /// Borrowed, so that the rest can stay in registers.
-    pub(crate) extras: &'a mut Vec<(usize, usize)>,
-}
-
-impl Chosen<'_> {
-    /// Adds the task at this position in [`Subscription::targets`].
-    #[inline]
-    pub fn add(&mut self, position: usize) {
-        match self.first {
-            None => self.first = Some(position),
-            Some(_) => self.extras.push((self.tuple, position)),
-        }
-    }
-}
-
 /// How busy a target is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Load {
@@ -98,36 +80,4 @@ pub struct Load {
     pub room: usize,
     /// The time that it needs for a tuple; zero until that is known.
     pub cost: Duration,
-}
-
-/// A grouping as the graph shows it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct GroupingSpec {
-    /// Its name, such as `shuffle`.
-    pub name: &'static str,
-    /// The fields that it reads.
-    pub fields: Vec<&'static str>,
-    pub(crate) key: Option<(TypeId, &'static str)>,
-    pub(crate) is_interchangeable: bool,
-}
-
-impl GroupingSpec {
-    /// A grouping that reads no field.
-    pub fn named(name: &'static str) -> Self {
-        Self { name, fields: Vec::new(), key: None, is_interchangeable: false }
-    }
-
-    /// Declares that any task that [`deal`](Grouping::deal) names would do for a tuple. Under heavy
-    /// load the runtime then favours those on the sender's core, within 5% of each one's share.
-    #[must_use]
-    pub fn interchangeable(self) -> Self {
-        Self { is_interchangeable: true, ..self }
-    }
-
-    /// Declares that equal keys of this [kind](crate::Key::Kind) meet on one task. Edges into one
-    /// bolt must then agree on the kind.
-    #[must_use]
-    pub fn keyed_by<Kind: 'static>(self) -> Self {
-        Self { key: Some((TypeId::of::<Kind>(), type_name::<Kind>())), ..self }
-    }
 }

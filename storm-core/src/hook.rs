@@ -1,7 +1,7 @@
 //! Callbacks that see each event of a task, and the start and end of a worker.
 //!
-//! A task with a hook handles tuples one at a time, and clones each input for the hook. Other
-//! tasks pay nothing. A panic in a hook ends the run.
+//! A task with a hook clones each input for it, and reads the clock around each call. Other tasks
+//! pay nothing. A panic in a hook ends the run.
 
 use std::any::Any;
 use std::time::Duration;
@@ -76,12 +76,12 @@ pub struct BoltInfo<'a> {
 /// Sees a worker start and end. Register it with [`Config::worker_hook`].
 #[allow(unused_variables)]
 pub trait WorkerHook: Send + 'static {
-    /// Spans before any task is opened or prepared. An error ends the run.
+    /// Runs before any task is opened or prepared. An error ends the run.
     fn start(&mut self, worker: &WorkerInfo<'_>) -> Result<(), Fault> {
         Ok(())
     }
 
-    /// Spans after the tasks have ended, if `start` succeeded.
+    /// Runs after the tasks have ended, if `start` succeeded.
     fn shutdown(&mut self, worker: &WorkerInfo<'_>) {}
 }
 
@@ -97,4 +97,11 @@ pub struct WorkerInfo<'a> {
     pub tasks: &'a [TaskId],
     /// The topology's configuration.
     pub config: &'a Config,
+}
+
+impl<'a> WorkerInfo<'a> {
+    #[doc(hidden)]
+    pub fn new(topology: &'a str, worker: usize, tasks: &'a [TaskId], config: &'a Config) -> Self {
+        Self { topology, worker, tasks, config }
+    }
 }

@@ -1,4 +1,4 @@
-//! What a Storm topology is made of: tuples, spouts, bolts, groupings, hooks and their fanout.
+//! What a Storm topology is made of: tuples, spouts, bolts, groupings, hooks and their wiring.
 //!
 //! Most programs import [`prelude`], declare their components with the `storm-macros` crate, and
 //! run them with `storm-local`. The macros are sugar over [`Spout`], [`Bolt`] and
@@ -7,9 +7,12 @@
 //! This crate has no runtime: it starts no thread and reads no clock.
 
 mod bolt;
+mod builder;
+mod chosen;
 pub mod codec;
 mod config;
 mod context;
+mod end;
 #[doc(hidden)]
 pub mod engine;
 mod fault;
@@ -20,21 +23,27 @@ mod key;
 pub mod macro_support;
 pub mod meter;
 mod output;
+mod source;
 mod spout;
+mod task_id;
+mod time;
 pub mod topology;
 mod tracked;
 mod tuple;
 
-pub use bolt::{AsyncInput, Bolt, End, Execute, ExecuteAsync, Input};
+pub use bolt::{AsyncInput, Bolt, Execute, ExecuteAsync, Input};
 pub use compact_str::CompactString;
 pub use config::{BadSetting, Config, Settings};
-pub use context::{Context, Source, TaskId};
+pub use context::Context;
+pub use end::End;
 pub use engine::task::mode::{Accepts, Async, Blocking};
 pub use fault::{Failure, Fault, Reason, catch_panic};
 pub use key::{Key, KeyHasher};
 pub use output::{DefaultStream, Direct, Out, Output, Outputs, SpoutOut, TypedOutput};
+pub use source::Source;
 pub use spout::{Next, NextTuple, NextTupleAsync, Spout};
 pub use storm_acker::Root;
+pub use task_id::TaskId;
 pub use topology::{Topology, TopologyBuilder};
 pub use tracked::{Anchor, Anchors, IntoAnchor, Tracked};
 pub use tuple::{AnyTuple, Field, FieldSpec, Serde, Tuple};

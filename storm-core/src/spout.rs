@@ -39,17 +39,17 @@ pub trait Spout<Id: Send + 'static = ()>: Send + Sized + 'static {
         false
     }
 
-    /// Spans before any tuple flows.
+    /// Runs before any tuple flows.
     fn open(&mut self, ctx: &Context) -> Result<(), Fault> {
         Ok(())
     }
 
-    /// Spans before the first `next_tuple`, and when the topology is activated again.
+    /// Runs before the first `next_tuple`, and when the topology is activated again.
     fn activate(&mut self, ctx: &Context) -> Result<(), Fault> {
         Ok(())
     }
 
-    /// Spans when the topology is deactivated, killed or finished. Outcomes still arrive.
+    /// Runs when the topology is deactivated, killed or finished. Outcomes still arrive.
     fn deactivate(&mut self, ctx: &Context) -> Result<(), Fault> {
         Ok(())
     }
@@ -60,6 +60,8 @@ pub trait Spout<Id: Send + 'static = ()>: Send + Sized + 'static {
     }
 
     /// The tuple emitted with `id` has failed. Emit it again, here or later, to replay it.
+    ///
+    /// Without this method nothing can replay the tuple, so it is lost, and the run is no success.
     fn fail(
         &mut self,
         id: Id,
@@ -67,10 +69,11 @@ pub trait Spout<Id: Send + 'static = ()>: Send + Sized + 'static {
         out: &mut Self::Outputs,
         ctx: &Context,
     ) -> Result<(), Fault> {
+        ctx.0.record.counters.lock().lose(1, &why);
         Ok(())
     }
 
-    /// Spans last, however the run ends, if `open` succeeded.
+    /// Runs last, however the run ends, if `open` succeeded.
     fn close(&mut self, ctx: &Context) -> Result<(), Fault> {
         Ok(())
     }

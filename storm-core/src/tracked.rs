@@ -2,9 +2,8 @@ use std::fmt;
 use std::ops::{Deref, DerefMut};
 use std::time::Duration;
 
-use crate::engine::Root;
-use crate::engine::lineage::claims::Claim;
-use crate::{Failure, Fault, Reason};
+use crate::engine::lineage::claim::Claim;
+use crate::{Failure, Fault, Reason, Root};
 
 /// An input tuple that the bolt settles by hand, on any thread, with [`ack`](Self::ack) or
 /// [`fail`](Self::fail). Dropping it unsettled fails its tree.
@@ -18,7 +17,7 @@ impl<T> Tracked<T> {
     /// Reports that the bolt has finished with the tuple.
     #[inline]
     pub fn ack(self) {
-        self.claim.settle(Ok(()));
+        self.claim.ack();
     }
 
     /// Fails the tuple's tree, so that its spout can replay it.

@@ -5,6 +5,9 @@ use storm_core::{Context, Fault, KeyHasher};
 
 use crate::{Selector, position};
 
+/// Keeps the memory of a partial-key grouping linear in tasks. A power of two.
+const MOST_COUNTS: usize = 1_024;
+
 /// `fields(..)`: equal keys reach the same task, from any sender, in any process or release.
 ///
 /// Of `n` tasks, a key with [hash](KeyHasher) `h` goes to the one at position `h × n / 2⁶⁴`.
@@ -55,19 +58,21 @@ where
 /// less. That evens out hot keys, at the price of merging two partial results downstream.
 pub struct PartialKey<T, Kind, W> {
     key: Selector<T, Kind, W>,
+    targets: usize,
+    /// By target. With very many, those whose positions are equal modulo its length share a count.
     sent: Vec<u64>,
 }
 
 impl<T, Kind, W> PartialKey<T, Kind, W> {
     /// Groups by `key`.
     pub fn new(key: Selector<T, Kind, W>) -> Self {
-        Self { key, sent: Vec::new() }
+        Self { key, targets: 0, sent: Vec::new() }
     }
 }
 
 impl<T, Kind, W: Clone> Clone for PartialKey<T, Kind, W> {
     fn clone(&self) -> Self {
-        Self { key: self.key.clone(), sent: self.sent.clone() }
+        Self { key: self.key.clone(), targets: self.targets, sent: self.sent.clone() }
     }
 }
 
@@ -76,17 +81,20 @@ where
     W: Fn(&T, &mut KeyHasher) + Clone + Send + 'static,
 {
     fn prepare(&mut self, _: &Context, subscription: &Subscription<'_>) -> Result<(), Fault> {
-        self.sent = vec![0; subscription.targets.len()];
+        self.targets = subscription.targets.len();
+        self.sent = vec![0; self.targets.next_power_of_two().min(MOST_COUNTS)];
         Ok(())
     }
 
     #[inline]
     fn choose(&mut self, tuple: &T, chosen: &mut Chosen) {
-        let (hash, targets) = (self.key.hash(tuple), self.sent.len());
+        let (hash, targets) = (self.key.hash(tuple), self.targets);
         let first = position(hash, targets);
         let second = (first + 1 + position(hash.rotate_left(32), targets - 1)) % targets;
-        let lighter = if self.sent[second] < self.sent[first] { second } else { first };
-        self.sent[lighter] += 1;
+        let mask = self.sent.len() - 1;
+        let is_second = self.sent[second & mask] < self.sent[first & mask];
+        let lighter = if is_second { second } else { first };
+        self.sent[lighter & mask] += 1;
         chosen.add(lighter);
     }
 

@@ -95,15 +95,11 @@ pub enum RunError {
         cause: String,
     },
     /// Tuples that no spout can replay failed, or were dropped at a kill's deadline.
-    #[error(
-        "untracked tuples were lost ({tuples} in all), one in bolt `{component}`: {}. Emit with an \
-         id and keep acking on to have such tuples replayed",
-        .cause.fault().map_or(cause.to_string(), Fault::to_string)
-    )]
+    #[error("{}", describe_loss(*.tuples, .component, .cause))]
     Lost {
         /// How many, in all.
         tuples: u64,
-        /// A bolt that lost one.
+        /// A bolt that lost an untracked one, or a spout that has no `fail` for a tracked one.
         component: String,
         /// Why.
         cause: Failure,
@@ -145,6 +141,20 @@ pub enum RunError {
         /// Why.
         cause: Fault,
     },
+}
+
+fn describe_loss(tuples: u64, component: &str, cause: &Failure) -> String {
+    if cause.component() != Some(component) {
+        return format!(
+            "failed tuples were lost ({tuples} in all), one because spout `{component}` has no \
+             `fail` to replay it: {cause}. Give the spout a `fail`, or build it with `Reliable`"
+        );
+    }
+    format!(
+        "untracked tuples were lost ({tuples} in all), one in bolt `{component}`: {}. Emit with an \
+         id and keep acking on to have such tuples replayed",
+        cause.fault().map_or(cause.to_string(), Fault::to_string)
+    )
 }
 
 fn name_workers(workers: &[usize]) -> String {

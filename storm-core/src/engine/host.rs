@@ -1,78 +1,85 @@
+//! What a runtime provides to one task.
+
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
+use storm_acker::Root;
 
-use super::{AckBatch, Batch, Nanos, Root, Signal};
-use crate::{Fault, TaskId, catch_panic};
+use super::exchange::batch::Batch;
+use super::lineage::acks::AckBatch;
+use super::signal::Signal;
+use crate::time::Nanos;
+use crate::{Fault, TaskId};
 
-/// What a runtime provides to one task.
-pub trait Host: Send + Sync + 'static {
+/// One task's services.
+pub struct Host {
+    pub signal: Arc<Signal>,
+    pub clock: Arc<dyn Clock>,
+    pub queues: Arc<dyn Queues>,
+    pub mailboxes: Arc<dyn Mailboxes>,
+    pub timeouts: Arc<dyn Timeouts>,
+    pub errors: Arc<dyn Errors>,
+}
+
+pub trait Clock: Send + Sync {
     fn now(&self) -> Nanos;
-    /// The clock of message timeouts, in units of [`Layout::beat`](super::Layout::beat). It stands
-    /// still while the process is suspended.
-    fn beat(&self) -> u64;
     fn sleep(&self, time: Duration) -> BoxFuture<'static, ()>;
     fn is_simulated(&self) -> bool;
-    fn signal(&self) -> &Arc<Signal>;
+}
 
-    /// Queues a batch. A full queue accepts it too, and interrupts this task.
-    fn send(&self, to: TaskId, batch: Batch);
-    fn capacity(&self, of: TaskId) -> Capacity;
+/// The queues of the tasks that this one sends to.
+pub trait Queues: Send + Sync {
+    /// Queues a batch, even if the queue is full, and returns the queue's state after that.
+    fn send(&self, to: TaskId, batch: Batch) -> QueueState;
+    fn state(&self, of: TaskId) -> QueueState;
     /// Asks to be woken when a full queue has room. Returns `false` if it has room already.
-    fn await_room(&self, of: TaskId) -> bool;
+    fn wake_on_room(&self, of: TaskId) -> bool;
+    /// Blocks until the queue has room, if this task's thread may block.
+    fn wait_for_room(&self, of: TaskId);
     /// Whether the task shares this one's thread.
     fn is_near(&self, task: TaskId) -> bool;
     /// Asks to send `near` some tuples that were dealt to `far`.
     fn divert(&self, far: TaskId, near: TaskId, tuples: usize) -> bool;
+}
 
-    fn post(&self, ledger: usize, mail: AckBatch);
-    /// Takes what has been posted to the ledger of one of this spout's streams.
-    fn collect_mail(&self, stream: usize) -> Vec<AckBatch>;
+#[derive(Clone, Copy, Debug)]
+pub struct QueueState {
+    /// How many more tuples it wants. At zero it is full.
+    pub room: usize,
+    /// How many tuples make it full.
+    pub limit: usize,
+    /// It is so far past full that its senders must not finish their calls first.
+    pub is_flooded: bool,
+    /// The task's time per tuple; zero until that is known.
+    pub cost: Nanos,
+}
+
+/// The ledgers' incoming acks.
+pub trait Mailboxes: Send + Sync {
+    fn post(&self, ledger: usize, acks: AckBatch);
+    fn collect(&self, ledger: usize) -> Vec<AckBatch>;
+}
+
+/// The clock of message timeouts, and what is known of their causes.
+pub trait Timeouts: Send + Sync {
+    /// How many periods of `Layout::timeout_tick` have passed while the process was running.
+    fn ticks(&self) -> u64;
+    /// The current call is long, but not stuck.
+    fn still_working(&self);
     /// For each of this spout's trees, the bolt that is holding it up, where that is known.
     fn holders(&self, roots: &[Root]) -> Vec<Option<Arc<str>>>;
     /// Whether a tuple of one of this spout's trees is waiting for a bolt.
     fn has_queued_tuples(&self) -> bool;
     /// What may have kept this spout's tuples from another worker, within the last timeout.
     fn outage(&self) -> Option<Fault>;
-    /// The current call is long, but not stuck.
-    fn still_working(&self);
+}
 
+pub trait Errors: Send + Sync {
     /// Logs and counts an error that the run survives.
     fn report(&self, method: &'static str, fault: &Fault);
     /// Logs something that is not this task's own error.
     fn warn(&self, message: String);
     /// Ends the run.
     fn abort(&self, method: &'static str, fault: Fault);
-}
-
-/// The state of a task's queue.
-#[derive(Clone, Copy, Debug)]
-pub struct Capacity {
-    pub queued: usize,
-    /// How many tuples make it full.
-    pub window: usize,
-    /// The task's time per tuple; zero until that is known.
-    pub cost: Nanos,
-}
-
-/// The sending side of a spout or bolt task.
-pub trait Sender: Send {
-    /// Sends every tuple and ack that is waiting for its batch to fill.
-    fn send_all(&mut self);
-    /// The next call may be long, so its emits should not wait for it to return.
-    fn hurry(&mut self);
-    /// Whether a full queue stands in its way. If so, the task is woken when that changes.
-    fn is_blocked(&mut self) -> bool;
-}
-
-impl crate::Context {
-    /// Calls user code whose failure ends the run.
-    pub(crate) fn must<R>(
-        &self,
-        method: &'static str,
-        call: impl FnOnce() -> Result<R, Fault>,
-    ) -> Option<R> {
-        catch_panic(call).map_err(|fault| self.host().abort(method, fault)).ok()
-    }
 }

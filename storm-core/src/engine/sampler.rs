@@ -7,9 +7,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::exchange::tuples::Staged;
 use crate::catch_panic;
-use crate::{Field, TaskId};
+use crate::{AnyTuple, Field, TaskId};
 
 const LONGEST_VALUE: usize = 512;
 
@@ -41,17 +40,21 @@ impl Sampler {
     }
 
     #[inline]
-    pub(crate) fn offer(&self, task: TaskId, stream: &str, batch: &dyn Staged) {
+    pub(crate) fn offer<'a>(
+        &self,
+        task: TaskId,
+        stream: &str,
+        tuple: impl Fn() -> &'a dyn AnyTuple,
+    ) {
         if self.wanted.load(Relaxed) > 0 {
-            self.take(task, stream, batch);
+            self.take(task, stream, tuple());
         }
     }
 
     #[cold]
-    fn take(&self, task: TaskId, stream: &str, batch: &dyn Staged) {
-        // Looking must not end a run, whatever the user's `Clone` and `Debug` do.
+    fn take(&self, task: TaskId, stream: &str, tuple: &dyn AnyTuple) {
+        // Looking must not end a run, whatever the user's `Debug` does.
         let fields = catch_panic(|| {
-            let tuple = batch.copy_last();
             let fields = (0..).map_while(|position| tuple.at(position));
             Ok(fields.map(|field| (field.spec().name.to_owned(), show(field))).collect())
         });

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 pub struct Signal {
     ready: AtomicBool,
     interrupted: AtomicBool,
-    roused: AtomicBool,
+    has_user_wake: AtomicBool,
     executor: Mutex<Option<Waker>>,
 }
 
@@ -55,23 +55,19 @@ impl Signal {
     }
 
     /// Whether user code has woken the task since this was last asked.
-    pub fn take_rouse(&self) -> bool {
-        self.roused.swap(false, AcqRel)
-    }
-
-    /// The waker that user code gets.
-    pub(crate) fn rouser(this: &Arc<Self>) -> Waker {
-        this.clone().into()
+    pub fn take_user_wake(&self) -> bool {
+        self.has_user_wake.swap(false, AcqRel)
     }
 }
 
+/// The waker that user code gets.
 impl Wake for Signal {
     fn wake(self: Arc<Self>) {
         self.wake_by_ref();
     }
 
     fn wake_by_ref(self: &Arc<Self>) {
-        self.roused.store(true, Release);
+        self.has_user_wake.store(true, Release);
         self.notify();
     }
 }

@@ -8,9 +8,9 @@ use std::fmt::{Debug, Display};
 
 pub use serde;
 
-pub use crate::engine::task::mode::{Accepts, Built};
-pub use crate::output::TypedOutput;
+pub use crate::builder::built::Built;
 use crate::topology::{BoltNode, Options, SpoutNode};
+pub use crate::{Accepts, TypedOutput};
 use crate::{Bolt, Context, Fault, Field, FieldSpec, Key, Next, Spout, TopologyBuilder, Tuple};
 
 /// `T`, once `Known` is. If `Known` is an associated type of a trait that is not implemented, it
@@ -240,16 +240,7 @@ impl<E> OtherError<E> for Probe<'_, E> {
     where
         E: Loggable,
     {
-        let any: &dyn Any = self.0;
-        if let Some(fault) = any.downcast_ref::<Fault>() {
-            fault.clone()
-        } else if let Some(error) = any.downcast_ref::<Box<dyn Error>>() {
-            Fault::from_chain(&**error)
-        } else if let Some(error) = any.downcast_ref::<Box<dyn Error + Send + Sync>>() {
-            Fault::from_chain(&**error)
-        } else {
-            Fault::new(self.0)
-        }
+        Fault::from_any(self.0)
     }
 }
 

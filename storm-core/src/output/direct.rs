@@ -1,10 +1,10 @@
 use std::any::Any;
 
-use super::{Output, SpoutOut, TypedOutput};
+use super::spout_out::SpoutOut;
+use super::traits::{EmitOrder, Output, TypedOutput};
 use crate::engine::exchange::buffer::AnyBuffer;
-use crate::engine::lineage::span::Roots;
 use crate::engine::lineage::trees::AnyTrees;
-use crate::topology::{Addressed, Stream};
+use crate::topology::Addressed;
 use crate::{Anchors, TaskId, Tuple};
 
 /// A spout's or bolt's stream on which the sender names each tuple's task.
@@ -28,20 +28,13 @@ impl<T: Tuple, Id: Send + 'static> Direct<T, Id> {
 
     /// Emits a tuple that belongs to no tree to `task`.
     pub fn emit_to_unanchored(&mut self, task: TaskId, tuple: T) {
-        if self.0.buffer.is_anchoring() {
-            self.0.buffer.address(task);
-            self.0.buffer.push_alone(tuple, &Roots::None, 0);
-        } else {
-            self.emit_to(task, tuple);
-        }
+        self.0.send_unanchored(tuple, task);
     }
 
     /// Emits a tuple that joins the trees of all the anchors from a bolt to `task`.
     pub fn emit_to_anchored<'a>(&mut self, task: TaskId, anchors: impl Anchors<'a>, tuple: T) {
-        // Collected first, so that a panic in the iterator leaves no address without its tuple.
-        let anchors: Vec<_> = anchors.into_anchors().collect();
-        self.0.buffer.address(task);
-        self.0.buffer.push_anchored(anchors.into_iter(), tuple);
+        let anchors = anchors.into_anchors().map(|anchor| anchor.0);
+        self.0.buffer.push_anchored(tuple, Some(task), anchors);
     }
 }
 
@@ -62,13 +55,13 @@ impl<T: Tuple, Id: Send + 'static> Output for Direct<T, Id> {
         self.0.trees()
     }
 
-    fn relay_from(&mut self, twin: &mut dyn Output) {
+    fn relay_from(&mut self, twin: &mut dyn Output, order: &EmitOrder, stream: usize) {
         let twin: &mut Self = (twin as &mut dyn Any).downcast_mut().expect("twins have one type");
-        self.0.relay_from(&mut twin.0);
+        self.0.relay_from(&mut twin.0, order, stream);
     }
 
-    fn collect(&mut self) {
-        self.0.collect();
+    fn collect(&mut self, emits: usize) {
+        self.0.collect(emits);
     }
 }
 
@@ -76,7 +69,7 @@ impl<T: Tuple, Id: Send + 'static> TypedOutput for Direct<T, Id> {
     type Tuple = T;
     type Addressing = Addressed;
 
-    fn stream(&self, component: usize) -> Stream<T, Addressed> {
-        Stream::new(component, self.0.buffer.index())
+    fn index(&self) -> usize {
+        self.0.buffer.index()
     }
 }

@@ -1,7 +1,6 @@
-use super::{Output, TypedOutput};
+use super::traits::{Output, TypedOutput};
 use crate::engine::exchange::buffer::{AnyBuffer, OutputBuffer};
-use crate::engine::lineage::span::Roots;
-use crate::topology::{Grouped, Stream};
+use crate::topology::Grouped;
 use crate::{Anchors, Tuple};
 
 /// A bolt's stream of `T` tuples.
@@ -12,17 +11,18 @@ impl<T: Tuple> Out<T> {
     /// In `tick`, `flush` and `finish` there is no input, and the tuple is untracked.
     #[inline]
     pub fn emit(&mut self, tuple: T) {
-        self.0.push(tuple);
+        self.0.push(tuple, None, |_, _| {});
     }
 
     /// Emits a tuple that belongs to no tree.
     pub fn emit_unanchored(&mut self, tuple: T) {
-        self.0.push_alone(tuple, &Roots::None, 0);
+        self.0.push_unanchored(tuple, None);
     }
 
     /// Emits a tuple that joins the trees of all the anchors.
+    #[inline]
     pub fn emit_anchored<'a>(&mut self, anchors: impl Anchors<'a>, tuple: T) {
-        self.0.push_anchored(anchors.into_anchors(), tuple);
+        self.0.push_anchored(tuple, None, anchors.into_anchors().map(|anchor| anchor.0));
     }
 }
 
@@ -43,7 +43,7 @@ impl<T: Tuple> TypedOutput for Out<T> {
     type Tuple = T;
     type Addressing = Grouped;
 
-    fn stream(&self, component: usize) -> Stream<T, Grouped> {
-        Stream::new(component, self.0.index())
+    fn index(&self) -> usize {
+        self.0.index()
     }
 }

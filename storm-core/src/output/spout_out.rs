@@ -1,12 +1,13 @@
 use std::any::Any;
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::{Output, TypedOutput};
+use super::traits::{EmitOrder, Output, TypedOutput};
 use crate::engine::exchange::buffer::{AnyBuffer, OutputBuffer};
 use crate::engine::lineage::trees::{AnyTrees, Trees};
-use crate::topology::{Grouped, Stream};
+use crate::topology::Grouped;
 use crate::{TaskId, Tuple};
 
 /// A spout's stream of `T` tuples, tracked by message ids of type `Id`.
@@ -16,10 +17,11 @@ pub struct SpoutOut<T, Id = ()> {
     /// An async call borrows its output while it waits. It is lent a twin that emits to here, so
     /// that what it has emitted can leave meanwhile.
     relay: Option<Relay<T, Id>>,
-    is_twin: bool,
+    /// In a twin: where it notes each emit, and as which stream.
+    order: Option<(EmitOrder, usize)>,
 }
 
-type Relay<T, Id> = Arc<Mutex<Vec<Emit<T, Id>>>>;
+type Relay<T, Id> = Arc<Mutex<VecDeque<Emit<T, Id>>>>;
 
 struct Emit<T, Id> {
     pub tuple: T,
@@ -45,28 +47,41 @@ impl<T: Tuple, Id: Send + 'static> SpoutOut<T, Id> {
             buffer: OutputBuffer::new(direct),
             trees: Trees::default(),
             relay: None,
-            is_twin: false,
+            order: None,
         }
     }
 
     #[inline(always)]
     pub(super) fn send(&mut self, tuple: T, id: Option<Id>, to: Option<TaskId>) {
-        if self.is_twin {
+        if self.order.is_some() {
             return self.relay(Emit { tuple, id, to });
         }
-        if let Some(task) = to {
-            self.buffer.address(task);
-        }
-        self.buffer.push_root(
+        self.buffer.push(
             tuple,
+            to,
             #[inline(always)]
-            |starts_batch| self.trees.open(id?, starts_batch),
+            |meta, count| {
+                if let Some((root, share)) = id.and_then(|id| self.trees.open(id, meta.generation))
+                {
+                    meta.cover_root(count, root, share);
+                }
+            },
         );
+    }
+
+    pub(super) fn send_unanchored(&mut self, tuple: T, to: TaskId) {
+        match self.order {
+            Some(_) => self.relay(Emit { tuple, id: None, to: Some(to) }),
+            None => self.buffer.push_unanchored(tuple, Some(to)),
+        }
     }
 
     #[cold]
     fn relay(&self, emit: Emit<T, Id>) {
-        self.relay.as_ref().expect("a twin has a relay").lock().push(emit);
+        let (relay, (order, stream)) =
+            self.relay.as_ref().zip(self.order.as_ref()).expect("a twin");
+        relay.lock().push_back(emit);
+        order.lock().push(*stream);
     }
 }
 
@@ -87,15 +102,17 @@ impl<T: Tuple, Id: Send + 'static> Output for SpoutOut<T, Id> {
         Some(&mut self.trees)
     }
 
-    fn relay_from(&mut self, twin: &mut dyn Output) {
+    fn relay_from(&mut self, twin: &mut dyn Output, order: &EmitOrder, stream: usize) {
         let twin: &mut Self = (twin as &mut dyn Any).downcast_mut().expect("twins have one type");
         twin.relay = Some(self.relay.insert(Arc::default()).clone());
-        twin.is_twin = true;
+        twin.order = Some((order.clone(), stream));
     }
 
-    fn collect(&mut self) {
-        let emits = self.relay.as_ref().map(|relay| std::mem::take(&mut *relay.lock()));
-        emits.into_iter().flatten().for_each(|Emit { tuple, id, to }| self.send(tuple, id, to));
+    fn collect(&mut self, emits: usize) {
+        let relay = self.relay.clone().expect("it has a twin");
+        for Emit { tuple, id, to } in relay.lock().drain(..emits) {
+            self.send(tuple, id, to);
+        }
     }
 }
 
@@ -103,7 +120,7 @@ impl<T: Tuple, Id: Send + 'static> TypedOutput for SpoutOut<T, Id> {
     type Tuple = T;
     type Addressing = Grouped;
 
-    fn stream(&self, component: usize) -> Stream<T, Grouped> {
-        Stream::new(component, self.buffer.index())
+    fn index(&self) -> usize {
+        self.buffer.index()
     }
 }

@@ -21,7 +21,7 @@ impl InvalidTopology {
         &self.0
     }
 
-    pub(super) fn unless_empty(problems: Vec<Problem>) -> Result<(), Self> {
+    pub(crate) fn unless_empty(problems: Vec<Problem>) -> Result<(), Self> {
         if problems.is_empty() { Ok(()) } else { Err(Self(problems)) }
     }
 }
@@ -68,7 +68,7 @@ pub enum Problem {
     TooLarge { what: &'static str, count: usize, limit: usize },
 }
 
-pub(super) fn setting_problems(settings: &Settings) -> Vec<Problem> {
+pub(crate) fn setting_problems(settings: &Settings) -> Vec<Problem> {
     let zeroes = [
         ("message_timeout", settings.message_timeout.is_zero()),
         ("max_pending", settings.max_pending == Some(0)),
@@ -79,7 +79,7 @@ pub(super) fn setting_problems(settings: &Settings) -> Vec<Problem> {
     zero_problems("the `Config`", zeroes).collect()
 }
 
-pub(super) fn graph_problems(graph: &Graph) -> Vec<Problem> {
+pub(crate) fn graph_problems(graph: &Graph) -> Vec<Problem> {
     let mut problems = size_problems(graph);
     for (position, component) in graph.components.iter().enumerate() {
         if component.name.is_empty() {

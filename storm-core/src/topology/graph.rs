@@ -1,8 +1,8 @@
 use std::sync::Arc;
 
 use super::Options;
+use super::grouping_spec::GroupingSpec;
 use crate::FieldSpec;
-use crate::grouping::GroupingSpec;
 
 /// What a topology declares.
 #[derive(Clone, Debug, Default)]
@@ -38,6 +38,12 @@ impl Graph {
     /// The edges out of the component at this position.
     pub fn outputs(&self, component: usize) -> impl Iterator<Item = &EdgeSpec> {
         self.edges.iter().filter(move |edge| edge.from == component)
+    }
+
+    /// Whether two streams of the component at this position lead to the same queues.
+    pub(crate) fn has_converging_streams(&self, component: usize) -> bool {
+        let queues: Vec<_> = self.outputs(component).map(EdgeSpec::queue).collect();
+        queues.iter().enumerate().any(|(at, queue)| queues[..at].contains(queue))
     }
 
     /// Which components can be reached from the one at this position, over one or more of the edges
@@ -125,3 +131,16 @@ pub struct EdgeSpec {
     /// Whether it closes a cycle.
     pub feedback: bool,
 }
+
+impl EdgeSpec {
+    /// Edges that agree on this lead to the same queues. A bolt has others for feedback.
+    pub(crate) fn queue(&self) -> (usize, bool) {
+        (self.to, self.feedback)
+    }
+}
+
+/// Marks a stream whose tuples are routed by a grouping.
+pub enum Grouped {}
+
+/// Marks a direct stream.
+pub enum Addressed {}

@@ -11,7 +11,6 @@ use super::runnable::Runnable;
 pub trait Platform: Send + Sync {
     fn clock(&self) -> Clock;
     /// How many shared threads there can be.
-    #[allow(dead_code, reason = "no batches are shared by core yet")]
     fn cores(&self) -> usize;
     /// Steps the executor until it has ended.
     fn launch(&self, executor: Box<dyn Runnable>, on_pool: bool) -> io::Result<()>;

@@ -44,7 +44,6 @@ pub enum Step {
     /// It has more to do.
     Again,
     /// It has more to do, but only after the others that are ready on its core have had a turn.
-    #[allow(dead_code, reason = "no executor returns it yet")]
     Yield,
     /// Step again when woken, or after this long.
     Wait(Option<Duration>),

@@ -34,7 +34,7 @@ pub struct Totals {
 impl Totals {
     /// `executing_for` is the age of a call of `execute` that has yet to return.
     pub fn read(record: &TaskRecord, executing_for: Nanos) -> Self {
-        let built_in = record.tally.lock().clone();
+        let built_in = record.counters.lock().clone();
         let meters = record.meters.lock();
         Self {
             busy: built_in.execute_latency.sum() + u128::from(executing_for),

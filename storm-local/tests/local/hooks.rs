@@ -273,3 +273,59 @@ fn errors_are_logged_at_a_limited_rate_and_without_the_tuple() {
     assert_eq!(log.matches("in execute: locked out").count(), 5, "{log}");
     assert!(log.contains(r#"component="refuse""#) && !log.contains("guest"));
 }
+
+#[test]
+fn a_task_hook_that_panics_in_clone_or_drop_ends_the_run_after_every_cleanup() {
+    /// The test's own copy, which the configuration keeps, does neither.
+    struct Fragile {
+        breaks_in: &'static str,
+        is_original: bool,
+    }
+
+    impl TaskHook for Fragile {}
+
+    impl Clone for Fragile {
+        fn clone(&self) -> Self {
+            assert!(self.breaks_in != "clone", "no clones");
+            Self { is_original: false, ..*self }
+        }
+    }
+
+    impl Drop for Fragile {
+        fn drop(&mut self) {
+            assert!(self.is_original, "no drops");
+        }
+    }
+
+    #[derive(Clone)]
+    struct Tidy(Log<&'static str>);
+
+    #[bolt]
+    impl Tidy {
+        fn prepare(&mut self) {
+            self.0.push("prepare");
+        }
+
+        fn execute(&mut self, _input: u64) {}
+
+        fn cleanup(&mut self) {
+            self.0.push("cleanup");
+        }
+    }
+
+    for (breaks_in, cause, tasks_started) in [("drop", "no drops", 2), ("clone", "no clones", 0)] {
+        let log = Log::new();
+        let topology = topology! {
+            spout numbers = Numbers::new(0..4);
+            bolt tidy(executors = 2) = Tidy(log.clone());
+            numbers => tidy by shuffle;
+        };
+        let hook = || Fragile { breaks_in, is_original: true };
+        let error = submit(Config::default().task_hook(hook()).task_hook(hook()), topology).wait();
+        test_support::assert_mentions(error.unwrap_err(), &["a task hook", cause]);
+        assert_eq!(
+            log.sorted(),
+            [["cleanup"].repeat(tasks_started), ["prepare"].repeat(tasks_started)].concat()
+        );
+    }
+}

@@ -103,3 +103,31 @@ fn fast_ticks_neither_starve_the_input_nor_keep_a_finite_run_going() {
     .unwrap();
     assert_eq!(report.metrics["ticker"].total.emitted, report.metrics["sink"].total.executed);
 }
+
+#[test]
+fn ticks_cannot_flood_a_stalled_bolt() {
+    #[derive(Clone)]
+    struct Burst;
+
+    #[bolt]
+    impl Burst {
+        async fn execute(&self, _input: u64) {}
+
+        fn tick(&self, out: &mut Out<u64>) {
+            (0..1_000).for_each(|n| out.emit(n));
+        }
+    }
+
+    let topology = topology! {
+        spout numbers = Numbers::new(0..0).then_sleep();
+        bolt burst(tick = ms(1)) = Burst;
+        bolt stalled = Sink;
+        numbers => burst by shuffle;
+        burst => stalled by shuffle;
+    };
+    let config = Config::default().queue_capacity(100);
+    let sim = Simulator::new(1).delay("stalled", 1.0, secs(20)).start(config, topology).unwrap();
+    sim.advance(secs(3));
+    let queued = sim.metrics()["stalled"].queued;
+    assert!((4_000..6_000).contains(&queued), "{queued}");
+}

@@ -1,70 +1,74 @@
-//! Batches and roots as they travel between processes.
+//! Batches as they travel between processes: a header, then the bytes of each part.
 
 use serde::{Deserialize, Serialize};
 
-use super::tuples::Encoded;
+use super::batch::{Batch, Part, Tuples};
+use super::encode::PIECE_TUPLES;
+use super::labels::Labels;
 use crate::TaskId;
-use crate::engine::lineage::span::{Span, Spans};
-use crate::engine::{Batch, Layout};
-
-/// Far more than any batch holds. It bounds what a message can make its receiver do.
-pub(crate) const MOST_TUPLES: usize = 1 << 20;
+use crate::engine::lineage::span::Lineage;
+use crate::topology::layout::Layout;
 
 #[derive(Serialize, Deserialize)]
-struct Header<R> {
+struct PartHeader {
     edge: usize,
-    from: TaskId,
-    runs: R,
+    count: usize,
+    bytes: usize,
 }
 
 impl Batch {
-    /// Appends a batch that is bound for another worker, and that is as its lane sent it.
+    /// Appends a batch that is bound for another worker, and that is as its channel sent it.
     pub fn write(&self, out: Vec<u8>) -> Vec<u8> {
-        let Encoded { bytes, .. } = self.tuples.downcast_ref().expect("its lane crosses workers");
-        let header = Header { edge: self.edge, from: self.from, runs: self.cursor.runs() };
+        let encoded = || {
+            self.parts.iter().map(|Part { edge, tuples }| match tuples {
+                Tuples::Encoded { count, bytes } => {
+                    (PartHeader { edge: *edge, count: *count, bytes: bytes.len() }, bytes)
+                }
+                Tuples::Typed(_) => unreachable!("its channel crosses workers"),
+            })
+        };
+        let parts: Vec<_> = encoded().map(|(header, _)| header).collect();
+        let header = (parts, &self.labels, &**self.cursor.lineage());
         let mut out = postcard::to_extend(&header, out).expect("numbers can be written");
-        out.extend_from_slice(bytes);
+        encoded().for_each(|(_, bytes)| out.extend_from_slice(bytes));
         out
     }
 
     /// Reads a batch for the task `to`, unless that could not have been sent to it.
     pub fn read(bytes: &[u8], layout: &Layout, to: TaskId) -> Option<Self> {
-        let (Header::<Vec<Span>> { edge, from, runs }, bytes) =
+        let ((headers, labels, lineage), mut bytes): ((Vec<PartHeader>, Labels, Lineage), _) =
             postcard::take_from_bytes(bytes).ok()?;
-        let spec = layout.graph.edges.get(edge)?;
-        let is_sound = |run: &Span| {
-            let is_known =
-                run.roots.as_slice().iter().all(|root| root.ledger() < layout.ledgers.len());
-            is_known && run.is_plausible()
-        };
-        let count = runs.iter().try_fold(0_usize, |count, run| count.checked_add(run.len()))?;
-        let is_valid = layout.tasks(spec.from).contains(&from)
-            && layout.tasks(spec.to).contains(&to)
-            && (1..=MOST_TUPLES).contains(&count)
-            && runs.iter().all(is_sound);
-        let tuples = || Box::new(Encoded { count, bytes: bytes.to_vec() });
-        is_valid.then(|| Self::new(edge, from, tuples(), Spans { list: runs, covered: count }))
+        let is_valid = (1..=PIECE_TUPLES).contains(&lineage.covered)
+            && lineage.is_plausible(layout.ledgers.len())
+            && labels_match(&headers, &labels, lineage.covered, layout, to).is_some();
+        let size = is_valid.then_some(bytes.len())?;
+        let parts = headers.iter().map(|&PartHeader { edge, count, bytes: size }| {
+            let bytes = bytes.split_off(..size)?.to_vec();
+            Some(Part { edge, tuples: Tuples::Encoded { count, bytes } })
+        });
+        let parts = parts.collect::<Option<_>>()?;
+        bytes.is_empty().then(|| Self::new(parts, labels, lineage, size))
     }
 }
 
-/// Writes one ledger's roots as the gaps between them, which mostly take a byte each. A backlog is
-/// reported on every beat, and that must not fill the slow link that caused it.
-pub(crate) mod gaps {
-    use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-    use crate::Root;
-
-    pub fn serialize<S: Serializer>(roots: &[Root], output: S) -> Result<S::Ok, S::Error> {
-        let mut roots = roots.to_vec();
-        roots.sort_unstable();
-        roots.dedup();
-        let gaps: Vec<_> = roots.windows(2).map(|pair| pair[1].since(pair[0])).collect();
-        (roots.first(), gaps).serialize(output)
+/// Checks that the labels count each part's tuples, and name tasks that send to `to` on its edge.
+fn labels_match(
+    parts: &[PartHeader],
+    labels: &Labels,
+    total: usize,
+    layout: &Layout,
+    to: TaskId,
+) -> Option<()> {
+    let is_of = |component, task| layout.tasks(component).binary_search(&task).is_ok();
+    let edges = parts.iter().map(|part| layout.graph.edges.get(part.edge));
+    let edges: Vec<_> = edges.collect::<Option<_>>()?;
+    (labels.fit(total) && edges.iter().all(|edge| is_of(edge.to, to))).then_some(())?;
+    let (mut counts, mut done) = (vec![0; parts.len()], 0);
+    while done < total {
+        let (label, stretch) = labels.stretch(done, total);
+        is_of(edges.get(label.column())?.from, label.sender()).then_some(())?;
+        counts[label.column()] += stretch;
+        done += stretch;
     }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<Root>, D::Error> {
-        let (first, gaps) = <(Option<Root>, Vec<usize>)>::deserialize(input)?;
-        let mut gaps = gaps.into_iter();
-        Ok(std::iter::successors(first, |root| Some(root.plus(gaps.next()?))).collect())
-    }
+    parts.iter().map(|part| part.count).eq(counts).then_some(())
 }

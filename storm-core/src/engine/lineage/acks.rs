@@ -1,63 +1,49 @@
-//! Messages from tasks to the ledgers.
+//! What tasks tell the ledgers.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use storm_acker::Root;
 
+use super::gaps;
 use super::span::Roots;
-use crate::engine::exchange::wire::MOST_TUPLES;
-use crate::engine::{Host, Nanos, Root};
+use crate::time::Nanos;
 use crate::{Failure, Fault};
 
-/// Messages for one ledger. Its notes are applied before its acks.
+/// News of some trees. A ledger applies the updates before the acks.
 #[derive(Default, Serialize, Deserialize)]
 pub struct AckBatch {
     #[serde(skip)]
     pub posted: Nanos,
-    pub(crate) notes: Vec<(Root, TreeUpdate)>,
-    pub(crate) acks: Vec<Ack>,
+    pub(crate) updates: Vec<(Root, TreeUpdate)>,
+    #[serde(with = "gaps")]
+    acked: Vec<Root>,
+    /// What is paid to each of `acked`.
+    payments: Vec<Payment>,
     /// Trees that are only waiting their turn.
-    #[serde(with = "crate::engine::exchange::wire::gaps")]
+    #[serde(with = "gaps")]
     pub(crate) alive: Vec<Root>,
 }
 
-/// Pays one share to each of some trees, as [`trees_from`](super::span::trees_from) takes them.
+/// Pays one share to each of the next few trees.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct Ack {
-    pub first: Root,
-    pub trees: u32,
-    pub picks: u32,
+struct Payment {
     #[serde(with = "postcard::fixint::le")]
-    pub share: u64,
+    share: u64,
+    trees: usize,
 }
 
-impl AckBatch {
-    pub fn watchers(&mut self) -> impl Iterator<Item = (Root, &mut Option<Arc<dyn Watcher>>)> {
-        self.notes.iter_mut().filter_map(|(root, note)| match note {
-            TreeUpdate::Watch(watcher) => Some((*root, watcher)),
-            _ => None,
-        })
-    }
-
-    /// The trees on which a `hold_for` begins (`true`), or may end.
-    pub fn holds(&self) -> impl Iterator<Item = (Root, bool)> {
-        self.notes.iter().filter_map(|(root, note)| match note {
-            TreeUpdate::Hold => Some((*root, true)),
-            TreeUpdate::Release | TreeUpdate::Fail(_) => Some((*root, false)),
-            _ => None,
-        })
-    }
-
-    /// Whether a task could have written it.
-    pub fn is_plausible(&self) -> bool {
-        self.acks.iter().all(|ack| ack.trees as usize <= 16 * MOST_TUPLES)
-    }
-
-    fn is_empty(&self) -> bool {
-        self.notes.is_empty() && self.acks.is_empty() && self.alive.is_empty()
-    }
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) enum TreeUpdate {
+    Fail(Failure),
+    /// Restart the timeout, this long from now.
+    Extend(Duration),
+    Hold,
+    Release,
+    /// Between processes this is empty, and the network stands in for it.
+    Watch(#[serde(skip)] Option<Arc<dyn Watcher>>),
 }
 
 /// Is told when a tree fails.
@@ -71,108 +57,148 @@ impl Watcher for AtomicBool {
     }
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) enum TreeUpdate {
-    Fail(Failure),
-    /// Restart the timeout, this long from now.
-    Extend(Duration),
-    Hold,
-    Release,
-    /// Between processes this is empty, and the link stands in for it.
-    Watch(#[serde(skip)] Option<Arc<dyn Watcher>>),
-}
-
-/// Gathers mail, by ledger.
-#[derive(Default)]
-pub struct Outbox {
-    mail: Vec<AckBatch>,
-    is_used: bool,
-}
-
-impl Outbox {
+impl AckBatch {
     #[inline(always)]
     pub(crate) fn ack(&mut self, roots: &Roots, share: u64) {
         match roots {
             Roots::None => {}
             Roots::One(root) => self.ack_one(*root, share),
-            Roots::Many(roots) => roots.iter().for_each(|&root| self.ack_one(root, share)),
+            Roots::Many(roots) => self.ack_all(roots, share),
         }
     }
 
     #[inline(always)]
     pub(crate) fn ack_one(&mut self, root: Root, share: u64) {
-        let acks = &mut self.mail_for(root).acks;
-        match acks.last_mut() {
-            Some(Ack { first, trees, picks: 0, share: each })
-                if *each == share && first.plus(*trees as usize) == root =>
-            {
-                *trees += 1
-            }
-            Some(last) if last.first == root && last.trees == 1 => last.share ^= share,
-            _ => acks.push(Ack { first: root, trees: 1, picks: 0, share }),
-        }
+        self.acked.push(root);
+        self.pay(share, 1);
+    }
+
+    #[inline]
+    pub(crate) fn ack_all(&mut self, roots: &[Root], share: u64) {
+        self.acked.extend_from_slice(roots);
+        self.pay(share, roots.len());
     }
 
     #[inline(always)]
-    pub(crate) fn ack_series(&mut self, first: Root, share: u64, (trees, picks): (usize, u32)) {
-        let ack = || Ack { first, trees: trees as u32, picks, share };
-        self.mail_for(first).acks.extend(std::iter::once_with(ack));
+    fn pay(&mut self, share: u64, trees: usize) {
+        match self.payments.last_mut() {
+            Some(last) if last.share == share => last.trees += trees,
+            _ => self.payments.push(Payment { share, trees }),
+        }
+    }
+
+    /// Each share, with the trees that it is paid to.
+    #[inline(always)]
+    pub(crate) fn acks(&self) -> impl Iterator<Item = (u64, &[Root])> {
+        let mut acked = &self.acked[..];
+        self.payments.iter().map_while(move |it| Some((it.share, acked.split_off(..it.trees)?)))
     }
 
     pub(crate) fn fail(&mut self, roots: &Roots, failure: &Failure) {
         let shared = roots.as_slice().len() > 1;
-        self.note(roots, &TreeUpdate::Fail(Failure { shared, ..failure.clone() }));
+        self.update(roots, &TreeUpdate::Fail(Failure { shared, ..failure.clone() }));
     }
 
-    pub(crate) fn note(&mut self, roots: &Roots, note: &TreeUpdate) {
-        for &root in roots.as_slice() {
-            self.mail_for(root).notes.push((root, note.clone()));
+    pub(crate) fn update(&mut self, roots: &Roots, update: &TreeUpdate) {
+        self.updates.extend(roots.as_slice().iter().map(|&root| (root, update.clone())));
+    }
+
+    pub fn watchers(&mut self) -> impl Iterator<Item = (Root, &mut Option<Arc<dyn Watcher>>)> {
+        self.updates.iter_mut().filter_map(|(root, update)| match update {
+            TreeUpdate::Watch(watcher) => Some((*root, watcher)),
+            _ => None,
+        })
+    }
+
+    /// The trees on which a `hold_for` begins (`true`), or may end.
+    pub fn holds(&self) -> impl Iterator<Item = (Root, bool)> {
+        self.updates.iter().filter_map(|(root, update)| match update {
+            TreeUpdate::Hold => Some((*root, true)),
+            TreeUpdate::Release | TreeUpdate::Fail(_) => Some((*root, false)),
+            _ => None,
+        })
+    }
+
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.updates.is_empty() && self.acked.is_empty() && self.alive.is_empty()
+    }
+
+    /// Moves it out, and leaves room for as many acks again.
+    fn take(&mut self) -> Self {
+        let acked = Vec::with_capacity(self.acked.len().next_power_of_two());
+        let payments = Vec::with_capacity(self.payments.len().next_power_of_two());
+        std::mem::replace(self, Self { acked, payments, ..Self::default() })
+    }
+}
+
+/// Sorts news of trees into a batch for each ledger.
+#[derive(Default)]
+pub struct Outbox {
+    by_ledger: Vec<AckBatch>,
+    /// The ledgers whose batches are not empty.
+    used: Vec<usize>,
+}
+
+impl Outbox {
+    /// Empties a batch that may be about any ledgers.
+    pub(crate) fn add(&mut self, mixed: &mut AckBatch) {
+        for (root, update) in mixed.updates.drain(..) {
+            self.batch_for(root).updates.push((root, update));
         }
+        for (share, roots) in mixed.acks() {
+            for roots in roots.chunk_by(|a, b| a.ledger() == b.ledger()) {
+                match *roots {
+                    [root] => self.batch_for(root).ack_one(root, share),
+                    _ => self.batch_for(roots[0]).ack_all(roots, share),
+                }
+            }
+        }
+        mixed.acked.clear();
+        mixed.payments.clear();
     }
 
     /// Restarts the timeouts of trees that are only waiting their turn.
     pub fn keep_alive(&mut self, roots: impl Iterator<Item = Root>) {
-        roots.for_each(|root| self.mail_for(root).alive.push(root));
+        roots.for_each(|root| self.batch_for(root).alive.push(root));
     }
 
     /// Fails trees whose tuples are known to be lost, through no fault of theirs.
     pub fn write_off(&mut self, roots: impl Iterator<Item = Root>, outage: &Fault) {
-        let why = Failure::outage(outage.clone());
-        roots
-            .for_each(|root| self.mail_for(root).notes.push((root, TreeUpdate::Fail(why.clone()))));
+        let fail = TreeUpdate::Fail(Failure::outage(outage.clone()));
+        roots.for_each(|root| self.batch_for(root).updates.push((root, fail.clone())));
     }
 
-    /// Hands over the mail, stamped with the time.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.used.is_empty()
+    }
+
+    /// Hands over each ledger's batch, stamped with the time.
     pub fn drain(&mut self, now: Nanos, mut post: impl FnMut(usize, AckBatch)) {
-        self.is_used = false;
-        for (ledger, mail) in self.mail.iter_mut().enumerate() {
-            if !mail.is_empty() {
-                let next = AckBatch {
-                    acks: Vec::with_capacity(mail.acks.len().next_power_of_two()),
-                    ..AckBatch::default()
-                };
-                post(ledger, AckBatch { posted: now, ..std::mem::replace(mail, next) });
-            }
+        for ledger in self.used.drain(..) {
+            let mut batch = self.by_ledger[ledger].take();
+            batch.posted = now;
+            // A backlog is reported on every tick, and must not fill the slow link that caused it.
+            batch.alive.sort_unstable();
+            batch.alive.dedup();
+            post(ledger, batch);
         }
     }
 
-    pub(crate) fn post(&mut self, host: &dyn Host) {
-        if self.is_used {
-            self.drain(host.now(), |ledger, mail| host.post(ledger, mail));
-        }
-    }
-
+    /// The caller must add to it.
     #[inline(always)]
-    fn mail_for(&mut self, root: Root) -> &mut AckBatch {
-        self.is_used = true;
-        if self.mail.len() <= root.ledger() {
-            self.make_room_for(root);
+    fn batch_for(&mut self, root: Root) -> &mut AckBatch {
+        if self.by_ledger.get(root.ledger()).is_none_or(AckBatch::is_empty) {
+            self.begin_batch(root.ledger());
         }
-        &mut self.mail[root.ledger()]
+        &mut self.by_ledger[root.ledger()]
     }
 
     #[cold]
-    fn make_room_for(&mut self, root: Root) {
-        self.mail.resize_with(root.ledger() + 1, AckBatch::default);
+    fn begin_batch(&mut self, ledger: usize) {
+        if self.by_ledger.len() <= ledger {
+            self.by_ledger.resize_with(ledger + 1, AckBatch::default);
+        }
+        self.used.push(ledger);
     }
 }

@@ -1,32 +1,52 @@
 //! The tuples that a bolt task has taken but not settled.
 //!
-//! Each is a [`Claim`] on part of its trees' debt. A claim may be settled on any thread, so verdicts
-//! collect here until the task posts them.
+//! A claim may be settled on any thread, so its verdict waits here until the task collects it. Only
+//! the task adds and removes entries, so a key is its own until then.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use parking_lot::Mutex;
 use slab::Slab;
+use storm_acker::Root;
 
-use super::acks::TreeUpdate;
 use super::span::Roots;
-use crate::engine::{Nanos, Outbox, Root, Shares};
-use crate::hook::BoltInfo;
-use crate::{Anchor, AnyTuple, Context, Failure, Reason, Source};
+use crate::engine::env::TaskEnv;
+use crate::time::Nanos;
+use crate::{AnyTuple, Failure, Reason, Source};
+
+const NO_KEY: usize = usize::MAX;
 
 pub struct Claims {
-    ctx: Context,
-    book: Mutex<Book>,
+    pub(super) env: Arc<TaskEnv>,
+    /// The key of a claim that has no receipt yet, because its call is still running. An ack in
+    /// that time only clears this, and the tuple is then acked like any other.
+    provisional: AtomicUsize,
+    /// Saves the task a lock when nothing has been settled. A wake follows its setting.
+    has_events: AtomicBool,
+    table: Mutex<Table>,
 }
 
-struct Book {
-    /// The trees of the open claims: the user's, then those that are kept alive.
-    open: [Slab<Roots>; 2],
-    events: Vec<Event>,
+#[derive(Default)]
+struct Table {
+    entries: Slab<Entry>,
+    events: Vec<Event<usize>>,
     serials: u64,
-    shares: Shares,
+}
+
+struct Entry {
+    serial: u64,
+    /// `None` while the entry is only reserved.
+    receipt: Option<Receipt>,
+    verdict: Option<Verdict>,
+}
+
+/// Names an entry, even after its key has been reused.
+#[derive(Clone, Copy)]
+pub(crate) struct ClaimId {
+    pub key: usize,
+    serial: u64,
 }
 
 /// What has a claim.
@@ -39,251 +59,200 @@ pub(crate) enum Keeper {
     Call,
 }
 
-pub(crate) enum Event {
-    /// A tuple with this share has joined the tree.
-    Joined(Root, u64),
-    Settled(Settled),
-}
-
-pub(crate) struct Settled {
-    serial: u64,
+/// What the task needs to know when a claim is settled.
+pub(crate) struct Receipt {
     pub roots: Roots,
     pub share: u64,
-    pub verdict: Result<(), Failure>,
-    pub was_held: bool,
-    pub receipt: Receipt,
-    pub latency: Nanos,
-}
-
-/// What metrics and hooks need to know when a claim is settled.
-#[derive(Default)]
-pub(crate) struct Receipt {
+    pub keeper: Keeper,
     pub input: usize,
     /// Whether an ack counts in the metrics. Of two claims on one tuple, only one does.
-    pub counted: bool,
+    pub is_counted: bool,
     /// How many tuples its latency stands for; zero if it is not timed.
     pub weight: u32,
     pub began: Nanos,
-    pub observed: Option<Box<Observed>>,
+    /// A copy of the tuple, if the task has hooks.
+    pub observed: Option<Box<(Box<dyn AnyTuple>, Source)>>,
 }
 
-/// A copy of a tuple, for hooks.
-pub(crate) struct Observed {
-    /// Locked only so that a `Tracked` can be shared though tuples need not be `Sync`.
-    pub tuple: Mutex<Box<dyn AnyTuple>>,
-    pub source: Source,
+pub(crate) struct Verdict {
+    pub result: Result<(), Failure>,
+    /// The XOR of the shares of the tuples that were anchored to it.
+    pub anchored: u64,
+    pub was_held: bool,
+    pub latency: Nanos,
 }
 
-impl Observed {
-    pub fn info(&mut self, ctx: &Context, latency: Nanos) -> BoltInfo<'_> {
-        let (task, latency) = (ctx.task_id(), Duration::from_nanos(latency));
-        BoltInfo { task, source: &self.source, tuple: &**self.tuple.get_mut(), latency }
+pub(crate) enum Event<S> {
+    /// A tuple with this share has joined the tree.
+    Joined(Root, u64),
+    Settled(S),
+}
+
+impl Table {
+    fn insert(&mut self, receipt: Option<Receipt>) -> ClaimId {
+        self.serials += 1;
+        let serial = self.serials;
+        ClaimId { key: self.entries.insert(Entry { serial, receipt, verdict: None }), serial }
+    }
+
+    fn unsettled(&self) -> impl Iterator<Item = &Receipt> {
+        let unsettled = self.entries.iter().filter(|(_, entry)| entry.verdict.is_none());
+        unsettled.filter_map(|(_, entry)| entry.receipt.as_ref())
     }
 }
 
 impl Claims {
-    pub(crate) fn new(ctx: Context, seed: u64) -> Arc<Self> {
-        let shares = Shares::from_seed(seed);
-        let book = Book { open: Default::default(), events: Vec::new(), serials: 0, shares };
-        Arc::new(Self { ctx, book: Mutex::new(book) })
+    pub(crate) fn new(env: Arc<TaskEnv>) -> Arc<Self> {
+        Arc::new(Self {
+            env,
+            provisional: NO_KEY.into(),
+            has_events: false.into(),
+            table: Mutex::default(),
+        })
     }
 
-    /// Opens a claim on a new share, which the caller must XOR out of its own.
-    pub(crate) fn claim(self: &Arc<Self>, roots: Roots, receipt: Receipt, keeper: Keeper) -> Claim {
-        let mut book = self.book.lock();
-        book.serials += 1;
-        let shelf = usize::from(keeper != Keeper::User);
-        Claim {
-            key: (shelf, book.open[shelf].insert(roots.clone())),
-            serial: book.serials,
-            share: book.shares.draw().into(),
-            holdings: self.clone(),
-            roots,
-            receipt,
+    /// Adds an entry, or without a receipt reserves one for a provisional claim.
+    pub(super) fn insert(&self, receipt: Option<Receipt>) -> ClaimId {
+        self.table.lock().insert(receipt)
+    }
+
+    #[inline]
+    pub(super) fn begin_provisional(&self, reserved: ClaimId) {
+        self.provisional.store(reserved.key, Release);
+    }
+
+    /// Acks a claim if it is still provisional.
+    #[inline]
+    pub(super) fn ack_provisional(&self, key: usize) -> bool {
+        self.provisional.load(Relaxed) == key
+            && self.provisional.compare_exchange(key, NO_KEY, AcqRel, Relaxed).is_ok()
+    }
+
+    /// Returns whether the provisional claim was acked. If not, it must be given a receipt.
+    #[inline]
+    pub(super) fn end_provisional(&self) -> bool {
+        self.provisional.load(Acquire) == NO_KEY || self.provisional.swap(NO_KEY, AcqRel) == NO_KEY
+    }
+
+    /// Fills a reserved entry, and reserves another.
+    pub(super) fn confirm(&self, reserved: ClaimId, receipt: Receipt) -> ClaimId {
+        let mut table = self.table.lock();
+        table.entries[reserved.key].receipt = Some(receipt);
+        table.insert(None)
+    }
+
+    /// Splits a claim for the user off that of an async call. It takes `share`, and the metrics.
+    pub(super) fn delegate(&self, call: usize, share: u64) -> ClaimId {
+        let mut table = self.table.lock();
+        let of_call = table.entries[call].receipt.as_mut().expect("calls are not provisional");
+        let receipt = Receipt {
+            roots: of_call.roots.clone(),
+            share,
+            keeper: Keeper::User,
+            observed: of_call.observed.take(),
+            ..*of_call
+        };
+        (of_call.share, of_call.is_counted, of_call.weight) = (of_call.share ^ share, false, 0);
+        table.insert(Some(receipt))
+    }
+
+    /// With no result, the claim was dropped.
+    pub(super) fn settle(
+        &self,
+        key: usize,
+        result: Option<Result<(), Failure>>,
+        anchored: u64,
+        was_held: bool,
+    ) {
+        let mut table = self.table.lock();
+        let Entry { receipt, verdict, .. } = &mut table.entries[key];
+        let result = result.unwrap_or_else(|| match receipt {
             // Only the end of the run drops an async call.
-            verdict: (keeper == Keeper::Call).then(|| Err(Failure::new(Reason::Killed, None))),
-            delegate: None,
-            is_held: false.into(),
-            died: OnceLock::new(),
+            Some(Receipt { keeper: Keeper::Call, .. }) => {
+                Err(Failure::new(Reason::Killed, Some(self.env.spec().name.clone())))
+            }
+            _ => Err(self.dropped()),
+        });
+        let timed = receipt.as_ref().filter(|receipt| receipt.weight > 0);
+        let latency = timed.map_or(0, |timed| self.env.now().saturating_sub(timed.began));
+        *verdict = Some(Verdict { result, anchored, was_held, latency });
+        self.announce(table, Event::Settled(key));
+    }
+
+    pub(super) fn join(&self, root: Root, share: u64) {
+        self.announce(self.table.lock(), Event::Joined(root, share));
+    }
+
+    fn announce(&self, mut table: parking_lot::MutexGuard<'_, Table>, event: Event<usize>) {
+        table.events.push(event);
+        let is_first = table.events.len() == 1;
+        self.has_events.store(true, Release);
+        drop(table);
+        if is_first {
+            self.env.host.signal.notify();
         }
     }
 
-    pub(crate) fn swap_events(&self, empty: &mut Vec<Event>) {
-        std::mem::swap(&mut self.book.lock().events, empty);
+    #[inline]
+    pub(super) fn has_events(&self) -> bool {
+        self.has_events.load(Acquire)
+    }
+
+    /// Moves out what has happened, in order.
+    pub(super) fn collect(&self, collected: &mut Vec<Event<(Receipt, Verdict)>>) {
+        let Table { entries, events, .. } = &mut *self.table.lock();
+        self.has_events.store(false, Relaxed);
+        collected.extend(events.drain(..).map(|event| match event {
+            Event::Joined(root, share) => Event::Joined(root, share),
+            Event::Settled(key) => {
+                let Entry { receipt, verdict, .. } = entries.remove(key);
+                Event::Settled(receipt.zip(verdict).expect("its call has ended"))
+            }
+        }));
     }
 
     /// A failing call has usually dropped its input on the way out. This gives that failure its
     /// real cause, and returns whether there was one.
-    pub(crate) fn blame(&self, serial: u64, cause: &Failure) -> bool {
-        self.book.lock().events.iter_mut().rev().any(|event| match event {
-            Event::Settled(Settled { serial: settled, verdict: Err(failure), .. })
-                if *settled == serial =>
-            {
-                if failure.fault.is_none() {
-                    *failure = cause.clone();
-                }
-                true
-            }
-            _ => false,
-        })
+    pub(crate) fn blame(&self, id: ClaimId, cause: &Failure) -> bool {
+        let mut table = self.table.lock();
+        let entry = table.entries.get_mut(id.key).filter(|entry| entry.serial == id.serial);
+        let Some(Entry { verdict: Some(Verdict { result: Err(failure), .. }), .. }) = entry else {
+            return false;
+        };
+        if failure.fault.is_none() {
+            *failure = cause.clone();
+        }
+        true
     }
 
-    /// The trees of the open claims, or of only those that are to be kept alive.
+    /// The trees of the unsettled claims, or of only those that are to be kept alive.
     pub fn roots(&self, only_kept_alive: bool) -> Vec<Root> {
-        let shelves = &self.book.lock().open[usize::from(only_kept_alive)..];
-        shelves.iter().flatten().flat_map(|(_, roots)| roots.as_slice()).copied().collect()
+        let table = self.table.lock();
+        let wanted = table.unsettled().filter(|it| !only_kept_alive || it.keeper != Keeper::User);
+        wanted.flat_map(|receipt| receipt.roots.as_slice()).copied().collect()
     }
 
     /// How many untracked tuples are unsettled.
     pub fn untracked(&self) -> usize {
-        self.book.lock().open.iter().flatten().filter(|(_, roots)| roots.is_none()).count()
+        self.table.lock().unsettled().filter(|receipt| receipt.roots.is_none()).count()
     }
 
     /// After the task has ended, counts as lost the untracked tuples that were never acked.
     pub fn write_off(&self) {
-        let dropped = Failure::new(Reason::Dropped, Some(self.ctx.spec().name.clone()));
-        let (unsettled, mut events) = (self.untracked(), Vec::new());
-        self.swap_events(&mut events);
-        let mut tally = self.ctx.0.record.tally.lock();
-        for event in events {
-            if let Event::Settled(Settled { roots: Roots::None, verdict: Err(why), .. }) = event {
-                tally.lose(1, &why);
+        let (table, dropped) = (self.table.lock(), self.dropped());
+        let mut counters = self.env.record.counters.lock();
+        for (_, Entry { receipt, verdict, .. }) in &table.entries {
+            if receipt.as_ref().is_some_and(|receipt| receipt.roots.is_none()) {
+                match verdict.as_ref().map(|verdict| &verdict.result) {
+                    Some(Ok(())) => {}
+                    Some(Err(why)) => counters.lose(1, why),
+                    None => counters.lose(1, &dropped),
+                }
             }
         }
-        tally.lose(unsettled as u64, &dropped);
-    }
-}
-
-/// The duty to settle one tuple. Dropping it delivers its verdict.
-pub struct Claim {
-    holdings: Arc<Claims>,
-    key: (usize, usize),
-    pub(crate) serial: u64,
-    pub(crate) roots: Roots,
-    pub(crate) share: AtomicU64,
-    receipt: Receipt,
-    verdict: Option<Result<(), Failure>>,
-    /// The serial of the claim that an async call handed to the user.
-    delegate: Option<u64>,
-    is_held: AtomicBool,
-    died: OnceLock<Arc<AtomicBool>>,
-}
-
-impl Claim {
-    pub(crate) fn component(&self) -> Arc<str> {
-        self.holdings.ctx.spec().name.clone()
     }
 
-    #[inline]
-    pub(crate) fn settle(mut self, verdict: Result<(), Failure>) {
-        self.verdict = Some(verdict);
-    }
-
-    /// Splits off a claim for the user to settle, while this one lasts until the call ends.
-    pub(crate) fn delegate(&mut self) -> Claim {
-        let kept = Receipt { input: self.receipt.input, ..Receipt::default() };
-        let receipt = std::mem::replace(&mut self.receipt, kept);
-        let mut claim = self.holdings.claim(self.roots.clone(), receipt, Keeper::User);
-        *self.share.get_mut() ^= *claim.share.get_mut();
-        self.delegate = Some(claim.serial);
-        claim
-    }
-
-    /// The verdict of a call that failed, given that its delegate may have failed already.
-    pub(crate) fn verdict_after(&self, failure: Failure) -> Result<(), Failure> {
-        let covered = self.delegate.is_some_and(|serial| self.holdings.blame(serial, &failure));
-        if covered { Ok(()) } else { Err(failure) }
-    }
-
-    pub(crate) fn reset_timeout(&self) {
-        self.holdings.ctx.host().still_working();
-        self.post(&[TreeUpdate::Extend(Duration::ZERO)]);
-    }
-
-    pub(crate) fn hold_for(&self, time: Duration) {
-        let mut notes = vec![TreeUpdate::Extend(time)];
-        notes.extend((!self.is_held.swap(true, Relaxed)).then_some(TreeUpdate::Hold));
-        self.died_flag(&mut notes);
-        self.post(&notes);
-    }
-
-    pub(crate) fn is_dead(&self) -> bool {
-        let mut notes = Vec::new();
-        let died = self.died_flag(&mut notes);
-        self.post(&notes);
-        died.load(Relaxed)
-    }
-
-    fn died_flag(&self, notes: &mut Vec<TreeUpdate>) -> &AtomicBool {
-        self.died.get_or_init(|| {
-            let died = Arc::<AtomicBool>::default();
-            notes.push(TreeUpdate::Watch(Some(died.clone())));
-            died
-        })
-    }
-
-    /// Posts at once, because the task may be in the very call that needs more time.
-    fn post(&self, notes: &[TreeUpdate]) {
-        let mut outbox = Outbox::default();
-        notes.iter().for_each(|note| outbox.note(&self.roots, note));
-        outbox.post(self.holdings.ctx.host());
-    }
-}
-
-impl Drop for Claim {
-    fn drop(&mut self) {
-        let host = self.holdings.ctx.host();
-        let dropped = |claim: &Self| Err(Failure::new(Reason::Dropped, Some(claim.component())));
-        let settled = Settled {
-            serial: self.serial,
-            verdict: self.verdict.take().unwrap_or_else(|| dropped(self)),
-            roots: std::mem::take(&mut self.roots),
-            share: *self.share.get_mut(),
-            was_held: *self.is_held.get_mut(),
-            latency: if self.receipt.weight > 0 {
-                host.now().saturating_sub(self.receipt.began)
-            } else {
-                0
-            },
-            receipt: std::mem::take(&mut self.receipt),
-        };
-        let mut book = self.holdings.book.lock();
-        book.open[self.key.0].remove(self.key.1);
-        book.events.push(Event::Settled(settled));
-        let is_first = book.events.len() == 1;
-        drop(book);
-        if is_first {
-            host.signal().notify();
-        }
-    }
-}
-
-/// Adds `share` to the debt of every tree of the anchors, once each, and returns those trees.
-pub(crate) fn join_trees<'a>(mut anchors: impl Iterator<Item = Anchor<'a>>, share: u64) -> Roots {
-    let Some(Anchor(first)) = anchors.next() else { return Roots::None };
-    let Some(Anchor(second)) = anchors.next() else {
-        first.share.fetch_xor(share, Relaxed);
-        return first.roots.clone();
-    };
-    let claims = [first, second].into_iter().chain(anchors.map(|anchor| anchor.0));
-    let mut trees: Vec<(Root, &Claim)> = claims
-        .flat_map(|claim| claim.roots.as_slice().iter().map(move |&root| (root, claim)))
-        .collect();
-    trees.sort_by_key(|&(root, _)| root);
-    trees.dedup_by_key(|&mut (root, _)| root);
-    for &(root, claim) in &trees {
-        if let Roots::One(_) = claim.roots {
-            claim.share.fetch_xor(share, Relaxed);
-        } else {
-            // Its share is owed to all its trees, some of which another anchor may cover. This
-            // event reaches the ledger before the claim's own ack, so the tree cannot end early.
-            claim.holdings.book.lock().events.push(Event::Joined(root, share));
-            claim.holdings.ctx.host().signal().notify();
-        }
-    }
-    match trees[..] {
-        [] => Roots::None,
-        [(root, _)] => Roots::One(root),
-        _ => Roots::Many(Arc::new(trees.iter().map(|&(root, _)| root).collect())),
+    fn dropped(&self) -> Failure {
+        Failure::new(Reason::Dropped, Some(self.env.name()))
     }
 }

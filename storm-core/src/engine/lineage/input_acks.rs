@@ -1,213 +1,273 @@
-//! A bolt task's bookkeeping: everything about acking its inputs that does not depend on types.
+//! Settles a bolt task's inputs: all of that work which does not depend on their types.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use super::acks::TreeUpdate;
-use super::claims::{Claim, Event, Keeper, Observed, Receipt, Settled};
+use storm_acker::Shares;
+
+use super::acks::{AckBatch, TreeUpdate};
+use super::claim::Claim;
+use super::claims::{ClaimId, Claims, Event, Keeper, Receipt, Verdict};
+use super::cursor::Cursor;
 use super::span::Roots;
-use crate::codec;
-use crate::engine::exchange::batch::{Batch, Cursor};
-use crate::engine::exchange::channel::unserialisable;
-use crate::engine::{Claims, Executed, Nanos, Outbox, Shares};
-use crate::{Context, Failure, Fault, Reason};
+use crate::engine::env::TaskEnv;
+use crate::hook::BoltInfo;
+use crate::{AnyTuple, Failure, Fault, Reason, Source};
 
 /// A fast bolt's hand-settled tuples are timed one in this many, as a clock read costs more than
 /// the rest of their bookkeeping.
 const SAMPLING: u32 = 16;
 
 pub struct InputAcks {
-    pub(crate) ctx: Context,
-    pub(crate) holdings: Arc<Claims>,
-    pub(crate) outbox: Outbox,
+    env: Arc<TaskEnv>,
+    pub(crate) claims: Arc<Claims>,
+    /// What the ledgers have yet to be told.
+    pub(crate) batch: AckBatch,
     pub(crate) shares: Shares,
     /// The cursor of the batch that is being executed.
     pub(crate) cursor: Cursor,
-    input: usize,
-    times_every_tuple: bool,
-    /// How many of this turn's tuples are not to be acked automatically.
-    exempt: usize,
-    /// The latest claim's position in its batch, and its serial.
-    last_claim: Option<(usize, u64)>,
-    /// Copies of the current tuple: one for its `bolt_execute`, one for its ack or fail.
-    observed: [Option<Box<Observed>>; 2],
-    began: Nanos,
-    events: Vec<Event>,
+    /// How many of that batch's tuples come after the current one.
+    pub(crate) remaining: usize,
+    /// The position of the current tuple's edge among the bolt's inputs.
+    pub(crate) input: usize,
+    /// The value of `remaining` when that input became the current one.
+    entered_at: usize,
+    /// By input: how many tuples this turn has taken, and how many of those were not acked for it.
+    taken: Vec<usize>,
+    exempt: Vec<usize>,
+    /// Whether calls are slow or hooked, so that each claim is timed.
+    pub(crate) times_claims: bool,
+    /// The entry for the next provisional claim, and who has that claim if it is out.
+    reserved: ClaimId,
+    provisional: Option<Keeper>,
+    /// The latest claim, and the value of `remaining` when it was made.
+    last_claim: Option<(ClaimId, usize)>,
+    events: Vec<Event<(Receipt, Verdict)>>,
 }
 
 impl InputAcks {
-    pub(crate) fn new(ctx: Context) -> Self {
-        let mut shares = Shares::from_seed(ctx.seed());
+    pub(crate) fn new(env: Arc<TaskEnv>, inputs: usize, shares: Shares) -> Self {
+        let claims = Claims::new(env.clone());
         Self {
-            holdings: Claims::new(ctx.clone(), shares.draw()),
-            ctx,
-            outbox: Outbox::default(),
+            env,
+            reserved: claims.insert(None),
+            claims,
+            batch: AckBatch::default(),
             shares,
             cursor: Cursor::default(),
+            remaining: 0,
             input: 0,
-            times_every_tuple: true,
-            exempt: 0,
+            entered_at: 0,
+            taken: vec![0; inputs],
+            exempt: vec![0; inputs],
+            times_claims: true,
+            provisional: None,
             last_claim: None,
-            observed: [None, None],
-            began: 0,
             events: Vec::new(),
         }
     }
 
-    pub(crate) fn begin_turn(&mut self, batch: &mut Batch, input: usize, budget: usize) {
-        std::mem::swap(&mut self.cursor, &mut batch.cursor);
-        (self.input, self.exempt, self.last_claim) = (input, 0, None);
-        self.times_every_tuple = budget == 1;
+    /// Borrows a batch's cursor.
+    pub(crate) fn begin_turn(&mut self, cursor: &mut Cursor, remaining: usize) {
+        std::mem::swap(&mut self.cursor, cursor);
+        (self.remaining, self.entered_at, self.last_claim) = (remaining, remaining, None);
     }
 
-    pub(crate) fn observe(&mut self, copy: impl Fn() -> Observed) {
-        self.observed = [Some(Box::new(copy())), Some(Box::new(copy()))];
-        self.began = self.ctx.host().now();
+    /// The next tuples come from this input.
+    #[inline(always)]
+    pub(crate) fn enter_input(&mut self, input: usize) {
+        self.taken[self.input] += self.entered_at - self.remaining;
+        (self.input, self.entered_at) = (input, self.remaining);
     }
 
-    pub(crate) fn end_turn(&mut self, batch: &mut Batch, remaining: usize) -> Executed {
-        self.ack_runs_before(remaining);
-        std::mem::swap(&mut self.cursor, &mut batch.cursor);
-        let tuples = std::mem::replace(&mut batch.remaining, remaining) - remaining;
-        let acked = tuples - self.exempt;
+    /// Gives the cursor back, and returns how many tuples were acked automatically.
+    pub(crate) fn end_turn(&mut self, cursor: &mut Cursor) -> usize {
+        self.ack_until(self.remaining);
+        self.enter_input(0);
+        std::mem::swap(&mut self.cursor, cursor);
+        let (inputs, mut all_acked) = (&mut self.env.record.counters.lock().inputs, 0);
+        for ((counts, taken), exempt) in
+            inputs.iter_mut().zip(&mut self.taken).zip(&mut self.exempt)
         {
-            let counts = &mut self.ctx.0.record.tally.lock().inputs[self.input];
-            counts.executed += tuples as u64;
+            let acked = *taken - std::mem::take(exempt);
+            counts.executed += std::mem::take(taken) as u64;
             counts.acked += acked as u64;
+            all_acked += acked;
         }
-        if let [Some(mut executed), unsettled] = std::mem::take(&mut self.observed) {
-            let latency = self.ctx.host().now() - self.began;
-            let info = executed.info(&self.ctx, latency);
-            if unsettled.is_some() {
-                self.ctx.call_hooks(&mut |hook| hook.bolt_ack(&info));
+        all_acked
+    }
+
+    /// Shows the hooks the end of a call, after all that the call has settled.
+    #[inline]
+    pub(crate) fn show_call(&mut self, info: &BoltInfo<'_>, is_acked: bool) {
+        self.collect_verdicts();
+        self.env.call_hooks(|hook| {
+            if is_acked {
+                hook.bolt_ack(info);
             }
-            self.collect_verdicts();
-            self.ctx.call_hooks(&mut |hook| hook.bolt_execute(&info));
-        }
-        Executed { tuples, acked }
+            hook.bolt_execute(info);
+        });
     }
 
-    /// Acks the runs that are over when this many tuples remain. A sink leaves this until the end
-    /// of its turn, so that its loop has no branch on the lengths of runs.
-    pub(crate) fn ack_runs_before(&mut self, remaining: usize) {
-        self.cursor.ack_until(remaining, &mut self.outbox);
+    /// Acks the families that are over when this many tuples remain. A sink leaves this until the
+    /// end of its turn, so that its loop has no branch on the lengths of families.
+    #[inline]
+    pub(crate) fn ack_until(&mut self, remaining: usize) {
+        self.cursor.ack_until(remaining, &mut self.batch);
     }
 
-    /// Hands over the duty to settle the tuple that has `behind` others after it.
-    pub(crate) fn claim(&mut self, behind: usize, keeper: Keeper) -> Claim {
-        self.ack_runs_before(behind + 1);
-        let weight = if self.times_every_tuple || keeper == Keeper::Call {
-            1
+    /// Hands over the duty to settle the current tuple.
+    #[inline]
+    pub(crate) fn claim(
+        &mut self,
+        keeper: Keeper,
+        tuple: &impl AnyTuple,
+        source: &Source,
+    ) -> Claim {
+        self.ack_until(self.remaining + 1);
+        let id = if self.times_claims || keeper == Keeper::Call {
+            self.claim_now(keeper, self.env.hooks.any().then(|| (tuple.to_boxed(), source.clone())))
         } else {
-            SAMPLING * u32::from((self.shares.draw() as u32).is_multiple_of(SAMPLING))
+            self.claims.begin_provisional(self.reserved);
+            self.provisional = Some(keeper);
+            self.reserved
         };
-        let began = if weight > 0 { self.ctx.host().now() } else { 0 };
-        let observed = self.observed[1].take();
-        let receipt = Receipt { input: self.input, counted: true, weight, began, observed };
-        let mut claim = self.holdings.claim(self.cursor.roots.clone(), receipt, keeper);
-        self.cursor.share ^= *claim.share.get_mut();
-        self.exempt += 1;
-        self.last_claim = Some((behind, claim.serial));
-        claim
+        Claim::new(&self.claims, id, self.cursor.roots.clone())
     }
 
-    /// Keeps the trees of the tuple that has `behind` others after it from ever completing.
-    pub(crate) fn withhold(&mut self, behind: usize) -> Option<u64> {
-        self.ack_runs_before(behind + 1);
-        self.cursor.share ^= self.shares.draw();
-        let claim = self.last_claim.filter(|&(position, _)| position == behind);
-        self.exempt += usize::from(claim.is_none());
-        claim.map(|(_, serial)| serial)
+    fn claim_now(
+        &mut self,
+        keeper: Keeper,
+        observed: Option<(Box<dyn AnyTuple>, Source)>,
+    ) -> ClaimId {
+        let receipt = Receipt { observed: observed.map(Box::new), ..self.receipt(keeper, 1) };
+        let id = self.claims.insert(Some(receipt));
+        self.last_claim = Some((id, self.remaining));
+        id
     }
 
-    /// Ends the run over a batch that does not decode, and returns that none of it remains.
-    #[cold]
-    pub(crate) fn refuse(&mut self, batch: &Batch, error: &codec::Error) -> usize {
-        self.ctx.host().abort("execute", unserialisable(&self.ctx, batch.edge, error));
-        (0..batch.remaining).rev().for_each(|behind| _ = self.withhold(behind));
-        0
-    }
-
-    /// Loses a tuple without a word, as a simulated fault.
-    pub(crate) fn misplace(&mut self, behind: usize) {
-        self.withhold(behind);
-        self.observed = [None, None];
-        if self.cursor.roots.is_none() {
-            let why =
-                Failure::from_fault(Fault::new("a simulated drop"), self.ctx.spec().name.clone());
-            self.ctx.0.record.tally.lock().lose(1, &why);
-        }
-    }
-
-    #[cold]
-    pub(crate) fn fail(&mut self, behind: usize, fault: Fault) {
-        let failure = Failure::from_fault(fault, self.ctx.spec().name.clone());
-        if !self.withhold(behind).is_some_and(|serial| self.holdings.blame(serial, &failure)) {
-            let receipt = Receipt {
-                input: self.input,
-                observed: self.observed[1].take(),
-                ..Receipt::default()
-            };
-            let latency = self.ctx.host().now() - self.began;
-            self.record_failure(&self.cursor.roots.clone(), &failure, receipt, latency);
-        }
-    }
-
-    fn record_failure(&mut self, roots: &Roots, why: &Failure, receipt: Receipt, latency: Nanos) {
-        self.outbox.fail(roots, why);
-        {
-            let mut tally = self.ctx.0.record.tally.lock();
-            tally.inputs[receipt.input].fail(why.reason);
-            tally.lose(roots.is_none().into(), why);
-        }
-        match &why.fault {
-            Some(fault) => self.ctx.host().report("execute", fault),
-            None if why.reason == Reason::Dropped => {
-                self.ctx.host().report("execute", &Fault::new(why))
+    /// Must follow each call of `execute`, however it ends.
+    #[inline(always)]
+    pub(crate) fn end_call(&mut self) {
+        if let Some(keeper) = self.provisional {
+            self.provisional = None;
+            if !self.claims.end_provisional() {
+                self.confirm_claim(keeper);
             }
+        }
+    }
+
+    fn confirm_claim(&mut self, keeper: Keeper) {
+        let is_sampled = (self.shares.draw() as u32).is_multiple_of(SAMPLING);
+        let receipt = self.receipt(keeper, if is_sampled { SAMPLING } else { 0 });
+        self.last_claim = Some((self.reserved, self.remaining));
+        self.reserved = self.claims.confirm(self.reserved, receipt);
+    }
+
+    /// Splits a share for a claim off that of the current tuple.
+    fn receipt(&mut self, keeper: Keeper, weight: u32) -> Receipt {
+        let (roots, share, input) = (self.cursor.roots.clone(), self.shares.draw(), self.input);
+        self.cursor.share ^= share;
+        self.exempt[input] += 1;
+        let began = if weight > 0 { self.env.now() } else { 0 };
+        Receipt { roots, share, keeper, input, is_counted: true, weight, began, observed: None }
+    }
+
+    /// The claim on the current tuple, if there is one.
+    pub(crate) fn current_claim(&self) -> Option<ClaimId> {
+        self.last_claim.filter(|&(_, made_at)| made_at == self.remaining).map(|(id, _)| id)
+    }
+
+    /// Keeps the trees of the current tuple from ever completing.
+    pub(crate) fn withhold(&mut self) {
+        self.ack_until(self.remaining + 1);
+        self.cursor.share ^= self.shares.draw();
+        self.exempt[self.input] += usize::from(self.current_claim().is_none());
+    }
+
+    /// Loses the current tuple without a word, as a simulated fault.
+    pub(crate) fn misplace(&mut self) {
+        self.withhold();
+        if self.cursor.roots.is_none() {
+            let why = Failure::from_fault(Fault::new("a simulated drop"), self.env.name());
+            self.env.record.counters.lock().lose(1, &why);
+        }
+    }
+
+    /// Fails the current tuple. Hooks are shown `info`, unless a claim has the tuple.
+    #[cold]
+    pub(crate) fn fail(&mut self, fault: Fault, info: Option<&BoltInfo<'_>>) {
+        self.end_call();
+        self.withhold();
+        let (why, claim) = (Failure::from_fault(fault, self.env.name()), self.current_claim());
+        if !claim.is_some_and(|id| self.claims.blame(id, &why)) {
+            let roots = self.cursor.roots.clone();
+            self.record_failure(&roots, self.input, &why, info.filter(|_| claim.is_none()));
+        }
+    }
+
+    fn record_failure(
+        &mut self,
+        roots: &Roots,
+        input: usize,
+        why: &Failure,
+        info: Option<&BoltInfo<'_>>,
+    ) {
+        self.batch.fail(roots, why);
+        {
+            let mut counters = self.env.record.counters.lock();
+            counters.inputs[input].fail(why.reason);
+            counters.lose(roots.is_none().into(), why);
+        }
+        let errors = &self.env.host.errors;
+        match &why.fault {
+            Some(fault) => errors.report("execute", fault),
+            None if why.reason == Reason::Dropped => errors.report("execute", &Fault::new(why)),
             None => {}
         }
-        if let Some(mut observed) = receipt.observed {
-            let info = observed.info(&self.ctx, latency);
-            self.ctx.call_hooks(&mut |hook| hook.bolt_fail(&info, why));
+        if let Some(info) = info {
+            self.env.call_hooks(|hook| hook.bolt_fail(info, why));
         }
     }
 
-    /// Moves the verdicts of claims into the outbox and the metrics.
+    /// Moves the verdicts on claims into the acks and the metrics.
     pub(crate) fn collect_verdicts(&mut self) {
-        let mut events = std::mem::take(&mut self.events);
-        self.holdings.swap_events(&mut events);
-        if events.is_empty() {
-            return self.events = events;
+        if !self.claims.has_events() {
+            return;
         }
-        let mut tally = self.ctx.0.record.tally.lock();
+        let mut events = std::mem::take(&mut self.events);
+        self.claims.collect(&mut events);
+        let mut counters = self.env.record.counters.lock();
         for event in &events {
-            if let Event::Settled(Settled { verdict: Ok(()), receipt, latency, .. }) = event {
-                tally.inputs[receipt.input].acked += u64::from(receipt.counted);
-                tally.ack_latency.record(*latency, receipt.weight.into());
+            if let Event::Settled((receipt, Verdict { result: Ok(()), latency, .. })) = event {
+                counters.inputs[receipt.input].acked += u64::from(receipt.is_counted);
+                counters.ack_latency.record(*latency, receipt.weight.into());
             }
         }
-        drop(tally);
+        drop(counters);
         for event in events.drain(..) {
             match event {
-                Event::Joined(root, share) => self.outbox.ack_one(root, share),
-                Event::Settled(settled) => self.post_verdict(settled),
+                Event::Joined(root, share) => self.batch.ack_one(root, share),
+                Event::Settled((receipt, verdict)) => self.post_verdict(receipt, verdict),
             }
         }
         self.events = events;
     }
 
-    fn post_verdict(&mut self, settled: Settled) {
-        let Settled { roots, share, verdict, was_held, receipt, latency, .. } = settled;
-        if let Err(why) = verdict {
-            return self.record_failure(&roots, &why, receipt, latency);
+    fn post_verdict(&mut self, receipt: Receipt, verdict: Verdict) {
+        let info = receipt.observed.as_deref().map(|(tuple, source)| {
+            let latency = Duration::from_nanos(verdict.latency);
+            BoltInfo { task: self.env.id, source, tuple: &**tuple, latency }
+        });
+        if let Err(why) = &verdict.result {
+            return self.record_failure(&receipt.roots, receipt.input, why, info.as_ref());
         }
-        if was_held {
-            self.outbox.note(&roots, &TreeUpdate::Release);
+        if verdict.was_held {
+            self.batch.update(&receipt.roots, &TreeUpdate::Release);
         }
-        self.outbox.ack(&roots, share);
-        if let Some(mut observed) = receipt.observed {
-            let info = observed.info(&self.ctx, latency);
-            self.ctx.call_hooks(&mut |hook| hook.bolt_ack(&info));
+        self.batch.ack(&receipt.roots, receipt.share ^ verdict.anchored);
+        if let Some(info) = &info {
+            self.env.call_hooks(|hook| hook.bolt_ack(info));
         }
     }
 }

@@ -1,11 +1,12 @@
-//! The trees that tuples belong to, recorded once per run of neighbours.
+//! The trees that some tuples belong to, recorded once per span of neighbours.
 
+use std::iter::once_with;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use storm_acker::{Root, Shares};
 
-use super::sizes::Sizes;
-use crate::engine::{Root, Shares};
+use super::gaps;
 
 /// The trees that a tuple belongs to.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -44,215 +45,196 @@ impl Roots {
         matches!(self, Self::None)
     }
 
+    /// Whether both are the same one tree, or both are none.
     #[inline(always)]
-    fn joins(&self, other: &Self) -> bool {
+    pub fn is_same_tree(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::None, Self::None) => true,
             (Self::One(this), Self::One(other)) => this == other,
             _ => false,
         }
     }
-
-    /// For one root, that of the tree opened `trees` later.
-    #[inline(always)]
-    pub fn skip(&mut self, trees: usize) {
-        if let Self::One(root) = self {
-            *root = root.plus(trees);
-        }
-    }
 }
 
-/// Consecutive tuples of the same trees, which carry one share between them.
-///
-/// In a *series*, each tuple is instead of a tree of its own, counting up from the one root, and
-/// carries the whole share. A spout's batch is one series, and stays so through bolts that emit one
-/// tuple per input.
-///
-/// A *bundle* is a series whose trees have any number of tuples, or none. Only lanes make them.
+/// Neighbouring tuples whose lineage is recorded together.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Span {
-    pub roots: Roots,
+    pub kind: Kind,
     #[serde(with = "postcard::fixint::le")]
     pub share: u64,
-    len: u32,
-    pub is_series: bool,
-    /// Only a bundle has these.
-    pub sizes: Option<Sizes>,
+    pub len: usize,
 }
 
-impl Span {
-    #[inline(always)]
-    pub fn len(&self) -> usize {
-        self.len as usize
-    }
-
-    /// A run for copies of its tuples, which takes a random part of its share.
-    pub fn fork(&mut self, shares: &mut Shares) -> Self {
-        let share = shares.draw();
-        self.share ^= share;
-        Self { share, ..self.clone() }
-    }
-
-    /// Whether a lane could have made it.
-    pub fn is_plausible(&self) -> bool {
-        let is_whole = self.sizes.is_none_or(|sizes| self.is_series && sizes.total() == self.len);
-        self.len > 0 && is_whole && (!self.is_series || matches!(self.roots, Roots::One(_)))
-    }
-
-    /// A plain run for each of a bundle's trees that has tuples.
-    fn unbundle(&self, sizes: Sizes) -> Vec<Self> {
-        let plain = |root: Root| {
-            let len = sizes.of(root.since(self.roots.as_slice()[0])) as u32;
-            Self { roots: Roots::One(root), share: self.share, len, is_series: false, sizes: None }
-        };
-        self.trees().map(plain).collect()
-    }
-
-    /// Splits off its first `len` tuples. It must not be a bundle.
-    pub fn split_front(&mut self, len: usize, shares: &mut Shares) -> Self {
-        let front = if self.is_series { self.clone() } else { self.fork(shares) };
-        self.roots.skip(if self.is_series { len } else { 0 });
-        self.len -= len as u32;
-        Self { len: len as u32, ..front }
-    }
-
-    /// The plain runs that it stands for.
-    #[inline(always)]
-    pub fn for_each_plain(&self, mut visit: impl FnMut(&Roots, u64, usize)) {
-        let (count, len) = if self.is_series { (self.len(), 1) } else { (1, self.len()) };
-        let mut roots = self.roots.clone();
-        for _ in 0..count {
-            visit(&roots, self.share, len);
-            roots.skip(1);
-        }
-    }
-
-    pub fn trees(&self) -> impl Iterator<Item = Root> {
-        let (count, picks) = self.span();
-        self.roots.as_slice().iter().flat_map(move |&root| trees_from(root, count, picks))
-    }
-
-    /// Its trees, as [`trees_from`] takes them.
-    #[inline(always)]
-    pub fn span(&self) -> (usize, u32) {
-        match &self.sizes {
-            None => (if self.is_series { self.len() } else { 1 }, 0),
-            Some(sizes) => (0, sizes.occupied()),
-        }
-    }
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Kind {
+    /// The tuples all belong to these trees, and carry the share between them.
+    Family(Roots),
+    /// Each tuple belongs to a tree of its own, the next of [`Lineage::series`], and carries the
+    /// whole share. A spout's batch is one series, and stays so through any grouping and through
+    /// bolts that emit one tuple per input.
+    Series,
 }
 
-/// From `first` on: `count` consecutive trees, or those that the bits of `picks` stand for.
-#[inline(always)]
-pub fn trees_from(first: Root, count: usize, mut picks: u32) -> impl Iterator<Item = Root> {
-    let mut consecutive = 0..count;
-    std::iter::from_fn(move || {
-        let at = consecutive.next().or_else(|| {
-            let lowest = (picks != 0).then_some(picks.trailing_zeros() as usize)?;
-            picks &= picks - 1;
-            Some(lowest)
-        })?;
-        Some(first.plus(at))
-    })
-}
-
-/// The runs that cover the first `covered` of some tuples.
-#[derive(Default)]
-pub struct Spans {
-    pub list: Vec<Span>,
+/// The spans of a list of tuples, in order.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Lineage {
+    pub spans: Vec<Span>,
+    /// The roots of the tuples in every series.
+    #[serde(with = "gaps")]
+    pub series: Vec<Root>,
+    /// How many tuples the spans cover.
     pub covered: usize,
 }
 
-impl Spans {
-    /// Covers the next `len` tuples, extending the last run if it is of the same tree.
+impl Lineage {
+    /// Covers the next `len` tuples, extending the last span if it is of the same tree.
     #[inline(always)]
     pub fn cover(&mut self, roots: &Roots, share: u64, len: usize) {
         self.covered += len;
-        match self.list.last_mut() {
-            Some(last) if last.roots.joins(roots) && !last.is_series => {
-                last.share ^= share;
-                last.len += len as u32;
+        match self.spans.last_mut() {
+            Some(Span { kind: Kind::Family(last), share: all, len: count })
+                if last.is_same_tree(roots) =>
+            {
+                (*all, *count) = (*all ^ share, *count + len);
             }
-            _ => self.begin_run(roots, share, len, false),
+            // Built in place: a span copied from the stack would be read in other widths than it
+            // was written in, which stalls the processor.
+            _ => self.spans.extend(once_with(|| Span {
+                kind: Kind::Family(roots.clone()),
+                share,
+                len,
+            })),
         }
     }
 
-    /// Covers the next tuple, extending the last run if that makes a series.
+    /// Covers the next tuple, which is alone in its tree.
     #[inline(always)]
     pub fn cover_one(&mut self, root: Root, share: u64) {
-        self.covered += 1;
-        match self.list.last_mut() {
-            Some(Span {
-                roots: Roots::One(first),
-                share: each,
-                len,
-                is_series: true,
-                sizes: None,
-            }) if first.plus(*len as usize) == root && *each == share => {
-                *len += 1;
+        self.series.push(root);
+        self.extend_series(share, 1);
+    }
+
+    /// Covers the next `len` tuples, whose roots have been added to `series`.
+    #[inline(always)]
+    pub fn extend_series(&mut self, share: u64, len: usize) {
+        self.covered += len;
+        match self.spans.last_mut() {
+            Some(Span { kind: Kind::Series, share: each, len: count }) if *each == share => {
+                *count += len;
             }
-            _ => self.begin_run(&Roots::One(root), share, 1, true),
+            _ => self.spans.extend(once_with(|| Span { kind: Kind::Series, share, len })),
         }
     }
 
+    /// Each span with its roots: those of the family, or one for each tuple of the series.
     #[inline(always)]
-    pub fn cover_bundle(&mut self, first: Root, share: u64, sizes: Sizes) {
-        let (len, sizes) = (sizes.total(), Some(sizes));
-        self.covered += len as usize;
-        let run = || Span { roots: Roots::One(first), share, len, is_series: true, sizes };
-        self.list.extend(std::iter::once_with(run));
+    pub fn iter(&self) -> impl Iterator<Item = (&Span, &[Root])> {
+        let mut series = &self.series[..];
+        self.spans.iter().map(move |span| match &span.kind {
+            Kind::Family(roots) => (span, roots.as_slice()),
+            Kind::Series => (span, series.split_off(..span.len).expect("a root per tuple")),
+        })
     }
 
-    #[inline(always)]
-    fn begin_run(&mut self, roots: &Roots, share: u64, len: usize, is_series: bool) {
-        // Built in place: a run copied from the stack would be read in other widths than it was
-        // written in, which stalls the processor.
-        let run = || Span { roots: roots.clone(), share, len: len as u32, is_series, sizes: None };
-        self.list.extend(std::iter::once_with(run));
+    /// The trees of the tuples after the first `skipped`.
+    pub fn roots_after(&self, mut skipped: usize) -> impl Iterator<Item = Root> {
+        self.iter().flat_map(move |(span, roots)| {
+            let done = skipped.min(span.len);
+            skipped -= done;
+            let roots = match span.kind {
+                Kind::Series => &roots[done..],
+                Kind::Family(_) if done == span.len => &[],
+                Kind::Family(_) => roots,
+            };
+            roots.iter().copied()
+        })
+    }
+
+    /// How many of the tuples after the first `skipped` belong to no tree.
+    pub fn untracked_after(&self, mut skipped: usize) -> usize {
+        let untracked = |span: &Span| {
+            let done = skipped.min(span.len);
+            skipped -= done;
+            if span.is_untracked() { span.len - done } else { 0 }
+        };
+        self.spans.iter().map(untracked).sum()
+    }
+
+    /// The lineage for a copy of the tuples, which takes a random part of each share.
+    pub fn fork(&mut self, shares: &mut Shares) -> Self {
+        let mut fork = self.clone();
+        for (ours, theirs) in self.spans.iter_mut().zip(&mut fork.spans) {
+            theirs.share = shares.draw();
+            ours.share ^= theirs.share;
+        }
+        fork
+    }
+
+    /// Moves it out, and leaves room for as much again.
+    pub fn take(&mut self) -> Self {
+        let spans = Vec::with_capacity(self.spans.len().next_power_of_two());
+        let series = Vec::with_capacity(self.series.len() + self.series.len() / 4);
+        std::mem::replace(self, Self { spans, series, covered: 0 })
     }
 
     pub fn clear(&mut self) {
-        self.list.clear();
+        self.spans.clear();
+        self.series.clear();
         self.covered = 0;
     }
 
-    /// The runs for a copy of the tuples.
-    pub fn fork(&mut self, shares: &mut Shares) -> Self {
-        let list = self.list.iter_mut().map(|run| run.fork(shares)).collect();
-        Self { list, covered: self.covered }
+    /// Whether a task of a topology with this many ledgers could have written it.
+    pub fn is_plausible(&self, ledgers: usize) -> bool {
+        let total = |is_counted: fn(&Span) -> bool| {
+            let mut counted = self.spans.iter().filter(|span| is_counted(span));
+            counted.try_fold(0_usize, |total, span| total.checked_add(span.len))
+        };
+        self.spans.iter().all(|span| span.len > 0)
+            && total(|_| true) == Some(self.covered)
+            && total(|span| matches!(span.kind, Kind::Series)) == Some(self.series.len())
+            && self.roots_after(0).all(|root| root.ledger() < ledgers)
+    }
+}
+
+impl Span {
+    pub fn is_untracked(&self) -> bool {
+        matches!(self.kind, Kind::Family(Roots::None))
+    }
+}
+
+/// Cuts a lineage into consecutive parts.
+pub struct Splitter<'a> {
+    spans: &'a mut [Span],
+    series: &'a [Root],
+}
+
+impl<'a> Splitter<'a> {
+    /// It uses the lineage up.
+    pub fn new(lineage: &'a mut Lineage) -> Self {
+        Self { spans: &mut lineage.spans, series: &lineage.series }
     }
 
-    /// Takes the runs of the last `count` tuples. Taking them all copies nothing.
-    pub fn split_off(&mut self, count: usize, shares: &mut Shares) -> Self {
-        if count == self.covered {
-            return std::mem::take(self);
-        }
-        let (mut first, mut covered) = (self.list.len(), 0);
-        while covered < count {
-            first -= 1;
-            covered += self.list[first].len();
-        }
-        if covered > count
-            && let Some(sizes) = self.list[first].sizes
-        {
-            let plain = self.list[first].unbundle(sizes);
-            self.list.splice(first..=first, plain);
-            return self.split_off(count, shares);
-        }
-        let mut list = self.list.split_off(first);
-        if let staying @ 1.. = covered - count {
-            self.list.push(list[0].split_front(staying, shares));
-        }
-        self.covered -= count;
-        Self { list, covered: count }
-    }
-
-    pub fn append(&mut self, mut other: Self) {
-        if self.list.is_empty() {
-            *self = other;
-        } else {
-            self.list.append(&mut other.list);
-            self.covered += other.covered;
+    /// Adds the lineage of the next `count` tuples to `target`.
+    pub fn move_to(&mut self, target: &mut Lineage, mut count: usize, shares: &mut Shares) {
+        while count > 0 {
+            let span = &mut self.spans[0];
+            let len = count.min(span.len);
+            match &span.kind {
+                Kind::Series => {
+                    let roots = self.series.split_off(..len).expect("a root per tuple");
+                    target.series.extend_from_slice(roots);
+                    target.extend_series(span.share, len);
+                }
+                Kind::Family(roots) => {
+                    let share = if len == span.len { span.share } else { shares.draw() };
+                    target.cover(roots, share, len);
+                    span.share ^= share;
+                }
+            }
+            (span.len, count) = (span.len - len, count - len);
+            if span.len == 0 {
+                self.spans.split_off_first_mut();
+            }
         }
     }
 }

@@ -5,12 +5,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use storm_acker::Ledger;
+use storm_acker::{Ledger, Root, Shares};
 
-use super::acks::{Ack, TreeUpdate};
-use crate::engine::{AckBatch, Nanos, Root, Shares, Watcher};
-use crate::hook::SpoutInfo;
-use crate::{Context, Failure, Reason};
+use super::acks::{AckBatch, TreeUpdate, Watcher};
+use crate::engine::env::TaskEnv;
+use crate::hook::{SpoutInfo, TaskHook};
+use crate::time::Nanos;
+use crate::{Failure, Reason};
 
 /// The ids that a spout has yet to be told about.
 pub struct Outcomes<Id> {
@@ -29,48 +30,53 @@ pub enum Trees<Id> {
 }
 
 pub struct Stream {
-    ctx: Context,
+    env: Arc<TaskEnv>,
     index: usize,
 }
 
 pub struct Tracker<Id> {
     stream: Stream,
+    number: usize,
     /// Each tree's id, and when it was emitted.
     ledger: Ledger<(Id, Nanos)>,
-    /// When the current batch was begun.
+    /// The generation of the output buffer at the last emit, and when that was first seen.
+    generation: u64,
     now: Nanos,
     last_expiry: u64,
     watchers: HashMap<Root, Vec<Arc<dyn Watcher>>>,
 }
 
 impl<Id: Send + 'static> Trees<Id> {
-    pub fn new(ctx: &Context, index: usize, seed: u64) -> Self {
-        let (layout, stream) = (&ctx.0.layout, Stream { ctx: ctx.clone(), index });
-        if !ctx.config().settings().acking {
+    pub fn new(env: &Arc<TaskEnv>, index: usize) -> Self {
+        let (layout, stream) = (&env.layout, Stream { env: env.clone(), index });
+        if !layout.config.settings().acking {
             return Self::Instant(stream, Vec::new());
         }
         // The extra quarter covers the time between a tuple's last keep-alive and a call that
         // takes nearly the whole timeout.
-        let timeout = layout.message_timeout(ctx.task_id());
-        let lifetime = layout.beats(timeout.saturating_add(timeout / 4));
-        let number = layout.placement(ctx.task_id()).first_ledger + index;
-        let ledger = Ledger::new(number, lifetime, Shares::from_seed(seed));
+        let timeout = layout.message_timeout(env.id);
+        let lifetime = layout.timeout_ticks(timeout.saturating_add(timeout / 4));
+        let number = layout.placement(env.id).first_ledger + index;
+        // Every ledger opens with the same share, so that the trees of any can form one series.
+        let ledger = Ledger::new(number, lifetime, Shares::from_seed(layout.seed));
         Self::Tracked(Box::new(Tracker {
             stream,
+            number,
             ledger,
+            generation: 0,
             now: 0,
             last_expiry: 0,
             watchers: HashMap::new(),
         }))
     }
 
-    /// Opens a tree for `id`, if this stream tracks any. Clocks are read once per batch.
+    /// Opens a tree for `id`, if this stream tracks any. Clocks are read once per `generation`.
     #[inline(always)]
-    pub fn open(&mut self, id: Id, starts_batch: bool) -> Option<(Root, u64)> {
+    pub fn open(&mut self, id: Id, generation: u64) -> Option<(Root, u64)> {
         match self {
             Self::Tracked(tracker) => {
-                if starts_batch {
-                    tracker.read_clocks();
+                if generation != tracker.generation {
+                    tracker.read_clocks(generation);
                 }
                 return Some(tracker.ledger.open((id, tracker.now)));
             }
@@ -80,7 +86,7 @@ impl<Id: Send + 'static> Trees<Id> {
         None
     }
 
-    /// Applies the mail and expires trees.
+    /// Applies the acks and expires trees.
     pub fn receive(&mut self, outcomes: &mut Outcomes<Id>) {
         match self {
             Self::Tracked(tracker) => tracker.receive(outcomes),
@@ -105,7 +111,7 @@ impl<Id: Send + 'static> Trees<Id> {
 
 impl Stream {
     fn info<'a>(&self, id: &'a dyn Any, latency: Nanos) -> SpoutInfo<'a> {
-        let (task, stream) = (self.ctx.task_id(), self.ctx.spec().streams[self.index].name);
+        let (task, stream) = (self.env.id, self.env.spec().streams[self.index].name);
         SpoutInfo { task, stream, id, latency: Duration::from_nanos(latency) }
     }
 
@@ -113,52 +119,53 @@ impl Stream {
         if ids.is_empty() {
             return;
         }
-        let mut tally = self.ctx.0.record.tally.lock();
-        tally.outputs[self.index].acked += ids.len() as u64;
-        tally.ack_latency.record(latency, ids.len() as u64);
-        drop(tally);
-        if self.ctx.has_hooks() {
-            for id in ids {
-                self.ctx.call_hooks(&mut |hook| hook.spout_ack(&self.info(id, latency)));
-            }
+        let mut counters = self.env.record.counters.lock();
+        counters.outputs[self.index].acked += ids.len() as u64;
+        counters.ack_latency.record(latency, ids.len() as u64);
+        drop(counters);
+        if self.env.hooks.any() {
+            let show = |hook: &mut dyn TaskHook, id| hook.spout_ack(&self.info(id, latency));
+            self.env.call_hooks(|hook| ids.iter().for_each(|id| show(hook, id)));
         }
     }
 }
 
 impl<Id: Send + 'static> Tracker<Id> {
     #[cold]
-    fn read_clocks(&mut self) {
-        self.now = self.stream.ctx.host().now();
-        self.ledger.set_time(self.stream.ctx.host().beat());
+    fn read_clocks(&mut self, generation: u64) {
+        self.generation = generation;
+        self.now = self.stream.env.now();
+        self.ledger.set_time(self.stream.env.host.timeouts.ticks());
     }
 
     fn receive(&mut self, outcomes: &mut Outcomes<Id>) {
-        // Keep-alives are posted before their beat is announced, so the beat is read first.
-        let beat = self.stream.ctx.host().beat();
-        self.ledger.set_time(beat);
-        for AckBatch { posted, notes, acks, alive } in
-            self.stream.ctx.host().collect_mail(self.stream.index)
-        {
-            alive.into_iter().for_each(|root| self.ledger.reset_timeout(root, 0));
-            for (root, note) in notes {
-                self.apply(root, note, outcomes);
+        // Keep-alives are posted before their tick is announced, so the tick is read first.
+        let tick = self.stream.env.host.timeouts.ticks();
+        self.ledger.set_time(tick);
+        for mut batch in self.stream.env.host.mailboxes.collect(self.number) {
+            batch.alive.iter().for_each(|&root| self.ledger.reset_timeout(root, 0));
+            for (root, update) in batch.updates.drain(..) {
+                self.apply(root, update, outcomes);
             }
-            self.apply_acks(&acks, posted, &mut outcomes.acked);
+            self.apply_acks(&batch, &mut outcomes.acked);
         }
-        if std::mem::replace(&mut self.last_expiry, beat) != beat && self.ledger.pending() > 0 {
+        if std::mem::replace(&mut self.last_expiry, tick) != tick && self.ledger.pending() > 0 {
             self.expire(outcomes);
         }
     }
 
-    fn apply_acks(&mut self, acks: &[Ack], posted: Nanos, acked: &mut Vec<Id>) {
+    fn apply_acks(&mut self, batch: &AckBatch, acked: &mut Vec<Id>) {
         let Self { stream, ledger, watchers, .. } = self;
-        let mut done =
-            Completions { stream, watchers, posted, recorded: acked.len(), began: 0, acked };
-        for &Ack { first, trees, picks, share } in acks {
-            if picks != 0 {
-                ledger.ack_picked(first, picks, share, |root, tree| done.add(root, tree));
-            }
-            for root in (0..trees as usize).map(|at| first.plus(at)) {
+        let mut done = Completions {
+            stream,
+            watchers,
+            posted: batch.posted,
+            recorded: acked.len(),
+            began: 0,
+            acked,
+        };
+        for (share, roots) in batch.acks() {
+            for &root in roots {
                 if let Some(tree) = ledger.ack(root, share) {
                     done.add(root, tree);
                 }
@@ -167,8 +174,8 @@ impl<Id: Send + 'static> Tracker<Id> {
         done.record();
     }
 
-    fn apply(&mut self, root: Root, note: TreeUpdate, outcomes: &mut Outcomes<Id>) {
-        match note {
+    fn apply(&mut self, root: Root, update: TreeUpdate, outcomes: &mut Outcomes<Id>) {
+        match update {
             TreeUpdate::Fail(why) => {
                 if let Some(tree) = self.ledger.fail(root) {
                     self.failed(root, tree, why, outcomes);
@@ -176,7 +183,7 @@ impl<Id: Send + 'static> Tracker<Id> {
             }
             TreeUpdate::Extend(Duration::ZERO) => self.ledger.reset_timeout(root, 0),
             TreeUpdate::Extend(time) => {
-                self.ledger.reset_timeout(root, self.stream.ctx.0.layout.beats(time))
+                self.ledger.reset_timeout(root, self.stream.env.layout.timeout_ticks(time))
             }
             TreeUpdate::Hold => self.ledger.hold(root),
             TreeUpdate::Release => self.ledger.release(root),
@@ -193,13 +200,13 @@ impl<Id: Send + 'static> Tracker<Id> {
             return;
         }
         let roots: Vec<_> = expired.iter().map(|&(root, _)| root).collect();
-        let host = self.stream.ctx.host();
-        let (holders, outage) = (host.holders(&roots), host.outage());
+        let host = &self.stream.env.host;
+        let (holders, outage) = (host.timeouts.holders(&roots), host.timeouts.outage());
         let why = |holder: Option<Arc<str>>| match (holder, &outage) {
             (None, Some(outage)) => Failure::outage(outage.clone()),
             (holder, _) => Failure::new(Reason::Timeout, holder),
         };
-        host.warn(format!("{} of its tuples {}", roots.len(), why(holders[0].clone())));
+        host.errors.warn(format!("{} of its tuples {}", roots.len(), why(holders[0].clone())));
         for ((root, tree), holder) in expired.into_iter().zip(holders) {
             self.failed(root, tree, why(holder), outcomes);
         }
@@ -212,18 +219,18 @@ impl<Id: Send + 'static> Tracker<Id> {
         why: Failure,
         outcomes: &mut Outcomes<Id>,
     ) {
-        let Stream { ctx, index } = &self.stream;
+        let Stream { env, index } = &self.stream;
         self.watchers.remove(&root).into_iter().flatten().for_each(|watcher| watcher.died());
-        ctx.0.record.tally.lock().outputs[*index].fail(why.reason);
-        if ctx.has_hooks() {
-            let info = self.stream.info(&id, ctx.host().now() - began);
-            ctx.call_hooks(&mut |hook| hook.spout_fail(&info, &why));
+        env.record.counters.lock().outputs[*index].fail(why.reason);
+        if env.hooks.any() {
+            let info = self.stream.info(&id, env.now() - began);
+            env.call_hooks(|hook| hook.spout_fail(&info, &why));
         }
         outcomes.failed.push((id, why));
     }
 }
 
-/// The trees that one mail completes. Those of one batch share a latency, and are recorded together.
+/// The trees that one batch of acks completes. Those of one batch share a latency, and are recorded together.
 struct Completions<'a, Id> {
     stream: &'a Stream,
     watchers: &'a mut HashMap<Root, Vec<Arc<dyn Watcher>>>,

@@ -10,13 +10,14 @@ use futures_util::future::{BoxFuture, Either, select};
 use futures_util::stream::{FuturesOrdered, FuturesUnordered};
 use futures_util::{FutureExt, StreamExt};
 
-use crate::catch_panic;
-use crate::engine::lineage::claims::{Claim, Keeper};
-use crate::engine::{Calls, Nanos, Signal};
-use crate::output::zip;
+use super::interface::Calls;
+use super::outlet::Outlet;
+use crate::engine::lineage::claim::{CallClaim, Claim};
+use crate::engine::lineage::claims::Keeper;
+use crate::time::Nanos;
 use crate::{
-    AsyncInput, Blocking, Bolt, Context, End, Execute, ExecuteAsync, Failure, Fault, Input,
-    Outputs, Reason, Source, Tuple,
+    AsyncInput, Blocking, Bolt, Context, End, Execute, ExecuteAsync, Failure, Fault, Input, Reason,
+    Source, Tuple, catch_panic,
 };
 
 pub struct Concurrent<B: Bolt> {
@@ -24,13 +25,14 @@ pub struct Concurrent<B: Bolt> {
     calls: InFlight<Ended<B::Outputs>>,
     limit: usize,
     timeout: Duration,
+    is_merged: bool,
     /// A tick that needs `&mut` is waiting for the calls to end.
     tick_is_due: bool,
 }
 
 struct Ended<O> {
     claim: Claim,
-    emits: O,
+    emits: Outlet<O>,
     verdict: Result<(), Failure>,
     took: Nanos,
 }
@@ -42,7 +44,7 @@ enum InFlight<T> {
 
 impl<T> InFlight<T> {
     fn new(ctx: &Context) -> Self {
-        match ctx.spec().options.ordered {
+        match ctx.0.spec().options.ordered {
             Some(false) => Self::Unordered(FuturesUnordered::new()),
             _ => Self::Ordered(FuturesOrdered::new()),
         }
@@ -72,37 +74,39 @@ impl<T> InFlight<T> {
 
 impl<B: Bolt + Sync> Concurrent<B> {
     pub fn new(bolt: B, ctx: &Context) -> Self {
-        let options = &ctx.spec().options;
+        let options = &ctx.0.spec().options;
         Self {
             bolt: Arc::new(bolt),
             calls: InFlight::new(ctx),
             limit: options.concurrency.unwrap_or(1),
             timeout: options.timeout.unwrap_or(ctx.config().settings().message_timeout),
+            is_merged: ctx.graph().has_converging_streams(ctx.0.component),
             tick_is_due: false,
         }
     }
 
-    pub fn drive(&mut self, outputs: &mut B::Outputs, ctx: &Context, cancel: bool) -> Calls {
+    pub fn drive(&mut self, outlet: &mut Outlet<B::Outputs>, ctx: &Context, cancel: bool) -> Calls {
         if cancel {
             (self.calls, self.tick_is_due) = (InFlight::new(ctx), false);
         }
-        let waker = Signal::rouser(ctx.host().signal());
+        let waker = ctx.waker();
         let (mut ended, mut took) = (0, 0);
         while let Poll::Ready(Some(mut call)) =
             self.calls.poll_next(&mut task::Context::from_waker(&waker))
         {
-            zip(outputs, &mut call.emits, |output, twin| {
-                *call.claim.share.get_mut() ^= twin.buffer().seal();
-                output.buffer().absorb(twin.buffer());
-            });
+            *call.claim.anchored.get_mut() ^= call.emits.seal();
+            outlet.absorb(&mut call.emits);
             call.claim.settle(call.verdict);
             (ended, took) = (ended + 1, took + call.took);
         }
         let in_flight = self.calls.len();
         let has_ticked = in_flight == 0 && std::mem::take(&mut self.tick_is_due);
-        if has_ticked && let Err(fault) = catch_panic(|| self.alone().tick(outputs, ctx)) {
-            ctx.host().report("tick", &fault);
+        if has_ticked
+            && let Err(fault) = catch_panic(|| self.alone().tick(&mut outlet.outputs, ctx))
+        {
+            ctx.0.host.errors.report("tick", &fault);
         }
+        outlet.seal();
         let room = if self.tick_is_due { 0 } else { self.limit - in_flight };
         Calls { room, in_flight, ended, took, has_ticked }
     }
@@ -152,22 +156,20 @@ impl<B: ExecuteAsync<T>, T: Tuple> Execute<T> for Concurrent<B> {
         source: &Source,
         ctx: &Context,
     ) -> Result<(), Fault> {
-        let Input { tuple, behind, acks } = input;
-        let (mut claim, mut emits) = (acks.claim(behind, Keeper::Call), B::Outputs::default());
-        emits.each(|twin| {
-            twin.buffer().meta().seed(acks.shares.draw());
-            twin.buffer().anchor_to(&claim.roots);
-        });
+        let Input { tuple, acks, .. } = input;
+        let claim = acks.claim(Keeper::Call, &tuple, source);
+        let mut emits = Outlet::<B::Outputs>::twin(self.is_merged, &claim.roots, &mut acks.shares);
+        let mut claim = CallClaim::new(claim, acks.shares.draw());
         let (bolt, source, ctx, timeout) =
             (self.bolt.clone(), source.clone(), ctx.clone(), self.timeout);
         self.calls.push(Box::pin(async move {
-            let (began, name) = (ctx.host().now(), ctx.spec().name.clone());
+            let (began, name) = (ctx.0.now(), ctx.0.name());
             let result = {
                 let input = AsyncInput { tuple, call: &mut claim };
-                let call = async { bolt.execute(input, &mut emits, &source, &ctx).await };
+                let call = async { bolt.execute(input, &mut emits.outputs, &source, &ctx).await };
                 let call = pin!(AssertUnwindSafe(call).catch_unwind());
                 // The timer is made only if the call has to wait.
-                let timer = pin!(async { ctx.host().sleep(timeout).await });
+                let timer = pin!(async { ctx.0.host.clock.sleep(timeout).await });
                 match select(call, timer).await {
                     Either::Left((result, _)) => result
                         .unwrap_or_else(|panic| Err(Fault::from_panic(panic)))
@@ -175,8 +177,8 @@ impl<B: ExecuteAsync<T>, T: Tuple> Execute<T> for Concurrent<B> {
                     Either::Right(_) => Err(timed_out(timeout, name)),
                 }
             };
-            let verdict = result.or_else(|failure| claim.verdict_after(failure));
-            Ended { claim, emits, verdict, took: ctx.host().now() - began }
+            let verdict = result.or_else(|failure| claim.result_after(failure));
+            Ended { claim: claim.claim, emits, verdict, took: ctx.0.now() - began }
         }));
         Ok(())
     }

@@ -10,9 +10,9 @@ use std::task::{self, Poll, Waker};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
+use super::interface::Asked;
 use super::spout::{Asker, Limits};
-use crate::engine::{Asked, Signal};
-use crate::output::zip;
+use crate::output::traits::{EmitOrder, nth};
 use crate::{Context, Fault, Next, NextTupleAsync, Outputs};
 
 type Answer = Result<Next, Fault>;
@@ -24,45 +24,56 @@ pub struct Lender<S, O> {
     twins: Option<Box<O>>,
     call: Option<Call<S, O>>,
     recalled: Arc<AtomicBool>,
+    order: EmitOrder,
 }
 
 impl<S, O> Default for Lender<S, O> {
     fn default() -> Self {
-        Self { twins: None, call: None, recalled: Arc::default() }
+        Self { twins: None, call: None, recalled: Arc::default(), order: Arc::default() }
     }
 }
 
 impl<S, O: Outputs> Lender<S, O> {
     fn poll(
         &mut self,
-        seat: &mut Option<Box<S>>,
+        slot: &mut Option<Box<S>>,
         outputs: &mut O,
         waker: &Waker,
     ) -> Option<Answer> {
         let polled = self.call.as_mut()?.poll_unpin(&mut task::Context::from_waker(waker));
-        outputs.each(|output| output.collect());
+        let mut order = self.order.lock();
+        for emits in order.chunk_by(PartialEq::eq) {
+            nth(outputs, emits[0], |output| output.collect(emits.len()));
+        }
+        order.clear();
+        drop(order);
         let Poll::Ready((spout, twins, answer)) = polled else { return None };
-        (*seat, self.twins, self.call) = (Some(spout), Some(twins), None);
+        (*slot, self.twins, self.call) = (Some(spout), Some(twins), None);
         Some(answer)
     }
 }
 
 impl<S: NextTupleAsync<Id>, Id: Send + 'static> Asker<S, Id, S::Outputs> for Lender<S, S::Outputs> {
     fn start(&mut self, outputs: &mut S::Outputs) {
-        zip(outputs, self.twins.insert(Box::default()), |output, twin| output.relay_from(twin));
+        let twins = self.twins.insert(Box::default());
+        for stream in 0..S::Outputs::NAMES.len() {
+            nth(outputs, stream, |output| {
+                nth(&mut **twins, stream, |twin| output.relay_from(twin, &self.order, stream));
+            });
+        }
     }
 
     fn ask(
         &mut self,
-        seat: &mut Option<Box<S>>,
+        slot: &mut Option<Box<S>>,
         outputs: &mut S::Outputs,
         ctx: &Context,
         limits: Limits,
     ) -> Asked {
-        let (signal, mut calls) = (ctx.host().signal(), 0);
-        let waker = Signal::rouser(signal);
+        let (signal, mut calls) = (&ctx.0.host.signal, 0);
+        let waker = ctx.waker();
         loop {
-            if let Some((mut spout, mut twins)) = seat.take().zip(self.twins.take()) {
+            if let Some((mut spout, mut twins)) = slot.take().zip(self.twins.take()) {
                 let (ctx, recalled) = (ctx.clone(), self.recalled.clone());
                 self.call = Some(Box::pin(async move {
                     let call = async { spout.next_tuple(&mut twins, &ctx).await };
@@ -70,7 +81,7 @@ impl<S: NextTupleAsync<Id>, Id: Send + 'static> Asker<S, Id, S::Outputs> for Len
                     (spout, twins, answer)
                 }));
             }
-            let answer = self.poll(seat, outputs, &waker);
+            let answer = self.poll(slot, outputs, &waker);
             calls += usize::from(answer.is_some());
             let wants_more = matches!(answer, Some(Ok(Next::Ready))) && !signal.is_interrupted();
             if !(wants_more && limits.allow_more(calls, outputs)) {
@@ -79,9 +90,9 @@ impl<S: NextTupleAsync<Id>, Id: Send + 'static> Asker<S, Id, S::Outputs> for Len
         }
     }
 
-    fn recall(&mut self, seat: &mut Option<Box<S>>, outputs: &mut S::Outputs) {
+    fn recall(&mut self, slot: &mut Option<Box<S>>, outputs: &mut S::Outputs) {
         self.recalled.store(true, Relaxed);
-        self.poll(seat, outputs, Waker::noop());
+        self.poll(slot, outputs, Waker::noop());
         self.recalled.store(false, Relaxed);
     }
 }

@@ -1,26 +1,21 @@
 //! Chooses, at compile time, between the blocking and the async way of driving a component.
 
 use std::any::Any;
-use std::fmt::Display;
 
 use super::async_bolt::Concurrent;
 use super::async_spout::Lender;
-use super::bolt::{BoltDriver, Handler, run_batch};
+use super::bolt::BoltDriver;
+use super::input_loop::InputLoop;
+use super::interface::{BoltTask, SpoutTask};
+use super::parts::{Instance, TaskParts};
 use super::spout::{Caller, SpoutDriver};
-use crate::engine::layout::TaskParts;
-use crate::engine::{BoltTask, SpoutTask};
-use crate::macro_support::{OtherError, Probe};
-use crate::topology::{BoltNode, SpoutNode};
-use crate::{Bolt, Context, Execute, ExecuteAsync, Fault, NextTuple, NextTupleAsync, Spout, Tuple};
+use crate::{Bolt, Context, Execute, ExecuteAsync, NextTuple, NextTupleAsync, Tuple};
 
 /// The mode of a component whose `next_tuple` or `execute` is a plain function.
 pub enum Blocking {}
 
 /// The mode of a component whose `next_tuple` or `execute` is async.
 pub enum Async {}
-
-/// Makes one task's instance, on that task's thread.
-pub type Instance<C> = Box<dyn FnOnce(&Context) -> Result<C, Fault> + Send>;
 
 pub trait BoltMode<B> {
     const IS_ASYNC: bool;
@@ -74,49 +69,19 @@ impl<S: NextTupleAsync<Id>, Id: Send + 'static> SpoutMode<S, Id> for Async {
 )]
 pub trait Accepts<T, Mode> {
     #[doc(hidden)]
-    fn handler() -> Box<dyn Any + Send>;
+    fn input_loop() -> Box<dyn Any + Send>;
 }
 
 #[diagnostic::do_not_recommend]
 impl<B: Execute<T>, T: Tuple> Accepts<T, Blocking> for B {
-    fn handler() -> Box<dyn Any + Send> {
-        Box::new(run_batch::<B, T> as Handler<B>)
+    fn input_loop() -> Box<dyn Any + Send> {
+        InputLoop::<B>::erased::<T>()
     }
 }
 
 #[diagnostic::do_not_recommend]
 impl<B: ExecuteAsync<T>, T: Tuple> Accepts<T, Async> for B {
-    fn handler() -> Box<dyn Any + Send> {
-        Box::new(run_batch::<Concurrent<B>, T> as Handler<Concurrent<B>>)
-    }
-}
-
-#[diagnostic::on_unimplemented(
-    message = "this closure returns `{Self}`, which is not the kind of component declared",
-    label = "builds the wrong type",
-    note = "return a `#[spout]` or `#[bolt]` type to match the declaration, or a `Result` of one"
-)]
-pub trait Built<C, Role> {
-    fn built(self) -> Result<C, Fault>;
-}
-
-#[diagnostic::do_not_recommend]
-impl<B: Bolt> Built<B, BoltNode<()>> for B {
-    fn built(self) -> Result<B, Fault> {
-        Ok(self)
-    }
-}
-
-#[diagnostic::do_not_recommend]
-impl<S: Spout<Id>, Id: Send + 'static> Built<S, SpoutNode<Id>> for S {
-    fn built(self) -> Result<S, Fault> {
-        Ok(self)
-    }
-}
-
-#[diagnostic::do_not_recommend]
-impl<C, Role, E: Display + 'static> Built<C, Role> for Result<C, E> {
-    fn built(self) -> Result<C, Fault> {
-        self.map_err(|error| Probe(&error).fault())
+    fn input_loop() -> Box<dyn Any + Send> {
+        InputLoop::<Concurrent<B>>::erased::<T>()
     }
 }

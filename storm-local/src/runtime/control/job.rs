@@ -49,7 +49,7 @@ impl Job {
     pub fn new(launch: Launch<'_>) -> Result<(Self, EventReceiver), InvalidTopology> {
         let Launch { name, config, topology, platform, seed, active, membership } = launch;
         let clock = platform.clock();
-        let (layout, factory) = Layout::new(name, config, topology, clock.start(), seed)?;
+        let (layout, factory) = topology.lay_out(name, config, clock.start(), seed)?;
         let processes = Arc::new(Processes::new(layout.clone(), membership));
         let (events, receiver) = Events::new(processes.has_peers());
         let (orders, events) = (Arc::new(Orders::new(&layout, active)), Arc::new(events));

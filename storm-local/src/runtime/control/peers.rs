@@ -22,7 +22,7 @@ pub fn apply(job: &Job, peer: PeerId, effect: Effect) {
     let (tasks, link) = (&attempt.tasks, attempt.network.link(peer.worker));
     match effect {
         Effect::QueueBatch { to, batch, is_late } => {
-            let is_feedback = job.layout.graph.edges[batch.edge].feedback;
+            let is_feedback = job.layout.graph.edges[batch.edge()].feedback;
             let envelope = Envelope { batch, is_feedback, is_late, origin: Some(peer) };
             tasks.local(to).push(Item::Envelope(envelope));
         }
@@ -109,8 +109,8 @@ fn write_off(attempt: &Attempt, worker: usize, loss: Loss) {
     for task in remote.filter(|task| attempt.processes.of_task(task.id) == worker) {
         task.carry_over_stats();
     }
-    for (task, tuples) in loss.uncredited {
-        attempt.tasks.remote(task).occupancy.remove(tuples);
+    for (task, volume) in loss.uncredited {
+        attempt.tasks.remote(task).occupancy.remove(volume);
     }
     let mut outbox = Outbox::default();
     let outage = Fault::transient(format_args!("worker {worker} was restarted"));

@@ -42,7 +42,7 @@ enum Activity {
 
 impl TimeoutTicker {
     pub fn new(attempt: &Attempt) -> Self {
-        let period = nanos(attempt.layout.beat);
+        let period = nanos(attempt.layout.timeout_tick);
         let watches = vec![StallWatch::default(); attempt.tasks.all_local().count()];
         Self { period, due: period, watches }
     }

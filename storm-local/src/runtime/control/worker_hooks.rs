@@ -22,7 +22,9 @@ impl WorkerHooks {
         let last = layout.all_tasks().map(|task| layout.placement(task).worker).max().unwrap_or(0);
         let membership = attempt.processes.membership();
         for worker in membership.map_or(0..=last, |me| me.worker..=me.worker) {
-            let hooks = call(attempt, worker, "clone", |_| Ok(layout.worker_hooks()))?;
+            let hooks = call(attempt, worker, "clone", |_| {
+                Ok(layout.config.worker_hooks().collect::<Vec<_>>())
+            })?;
             self.hooks.extend(hooks.into_iter().map(|hook| (worker, hook)));
             for (_, hook) in &mut self.hooks[self.started..] {
                 call(attempt, worker, "start", |info| hook.start(info))?;
@@ -58,7 +60,8 @@ fn call<R>(
     let layout = &attempt.layout;
     let tasks: Vec<_> =
         layout.all_tasks().filter(|&task| layout.placement(task).worker == worker).collect();
-    catch_panic(|| call(&layout.worker_info(worker, &tasks))).map_err(|cause| RunError::Worker {
+    let info = WorkerInfo::new(&layout.name, worker, &tasks, &layout.config);
+    catch_panic(|| call(&info)).map_err(|cause| RunError::Worker {
         what: format!("a hook of worker {worker} failed in {method}"),
         cause,
     })

@@ -8,6 +8,7 @@ use storm_core::engine::{AckBatch, Batch, Root, SampledTuple, Watcher};
 use super::message::Credit;
 use super::status::WorkerStatus;
 use crate::runtime::marker::{Marker, MarkerSender};
+use crate::runtime::queue::volume::Volume;
 use crate::runtime::stats::TaskStats;
 
 pub enum Effect {
@@ -42,7 +43,7 @@ pub enum Effect {
 /// What went with a peer's former incarnation.
 pub struct Loss {
     /// For each of its tasks, the tuples for which no credit will come.
-    pub uncredited: Vec<(TaskId, usize)>,
+    pub uncredited: Vec<(TaskId, Volume)>,
     /// The trees that are known to have lost a tuple.
     pub trees: Vec<Root>,
     /// Those that were watching its spouts' trees.

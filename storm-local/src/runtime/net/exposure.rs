@@ -11,6 +11,7 @@ use storm_core::engine::{AckBatch, Root};
 use super::message::Credit;
 use super::send_queue::SentBatch;
 use crate::runtime::peer::LinkError;
+use crate::runtime::queue::volume::Volume;
 
 #[derive(Default)]
 pub struct Exposure {
@@ -22,7 +23,7 @@ pub struct Exposure {
 /// What is on its way to one task, or in its queue.
 #[derive(Default)]
 struct Uncredited {
-    tuples: usize,
+    volume: Volume,
     /// Oldest first.
     batches: VecDeque<SentBatch>,
 }
@@ -30,18 +31,18 @@ struct Uncredited {
 impl Exposure {
     pub fn add(&mut self, batch: SentBatch) {
         let task = self.uncredited.entry(batch.to).or_default();
-        task.tuples += batch.tuples;
+        task.volume += batch.volume;
         task.batches.push_back(batch);
     }
 
     /// Fails, changing nothing, if any credit is for more than was sent.
     pub fn credit(&mut self, credits: &[(TaskId, Credit)]) -> Result<(), LinkError> {
-        let owed = |task| self.uncredited.get(task).map_or(0, |it| it.tuples);
-        if credits.iter().any(|(task, credit)| credit.tuples > owed(task)) {
+        let owed = |task| self.uncredited.get(task).map_or_else(Volume::default, |it| it.volume);
+        if credits.iter().any(|(task, credit)| owed(task).without(credit.volume).is_none()) {
             return Err(LinkError::Malformed);
         }
         for &(task, credit) in credits {
-            self.uncredited.entry(task).or_default().remove(credit.tuples);
+            self.uncredited.entry(task).or_default().remove(credit.volume);
         }
         Ok(())
     }
@@ -57,8 +58,8 @@ impl Exposure {
         }
     }
 
-    pub fn uncredited_tuples(&self) -> Vec<(TaskId, usize)> {
-        self.uncredited.iter().map(|(&task, it)| (task, it.tuples)).collect()
+    pub fn uncredited(&self) -> Vec<(TaskId, Volume)> {
+        self.uncredited.iter().map(|(&task, it)| (task, it.volume)).collect()
     }
 
     pub fn trees(&self) -> Vec<Root> {
@@ -68,14 +69,15 @@ impl Exposure {
 }
 
 impl Uncredited {
-    fn remove(&mut self, mut tuples: usize) {
-        self.tuples -= tuples;
+    fn remove(&mut self, credit: Volume) {
+        self.volume = self.volume.without(credit).expect("it is no more than was sent");
+        let mut tuples = credit.tuples;
         while let Some(oldest) = self.batches.front_mut() {
-            if oldest.tuples > tuples {
-                oldest.tuples -= tuples;
+            if oldest.volume.tuples > tuples {
+                oldest.volume.tuples -= tuples;
                 return;
             }
-            tuples -= oldest.tuples;
+            tuples -= oldest.volume.tuples;
             self.batches.pop_front();
         }
     }

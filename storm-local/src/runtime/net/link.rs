@@ -14,6 +14,7 @@ use super::session::{Reports, Session};
 use crate::runtime::clock::Clock;
 use crate::runtime::peer::{Incarnation, LinkError, PeerId};
 use crate::runtime::queue::inbox::Envelope;
+use crate::runtime::queue::volume::Volume;
 
 /// A worker says something on every timeout tick. This many make half a message timeout, so a peer
 /// that stops is known to be silent before the trees that it has can expire.
@@ -36,7 +37,7 @@ pub struct Link {
 /// For the tasks.
 impl Link {
     pub fn new(layout: Arc<Layout>, clock: Clock, own_worker: usize, peer_worker: usize) -> Self {
-        let session = Mutex::new(Session::new(nanos(layout.beat) * SILENT_TICKS));
+        let session = Mutex::new(Session::new(nanos(layout.timeout_tick) * SILENT_TICKS));
         let (applying, transport) = Default::default();
         Self { layout, clock, own_worker, peer_worker, applying, session, transport }
     }
@@ -57,7 +58,7 @@ impl Link {
     pub fn send_batch(&self, to: TaskId, envelope: Envelope) {
         let Envelope { batch, is_feedback, is_late, .. } = envelope;
         let sent =
-            SentBatch { to, tuples: batch.remaining(), backlog: batch.backlog(), is_feedback };
+            SentBatch { to, volume: Volume::of(&batch), backlog: batch.backlog(), is_feedback };
         let mut packet = Packet::new(&Message::Batch { to, is_late, batch: Some(batch) });
         packet.batch = Some(sent);
         self.update(|session| session.send(packet));

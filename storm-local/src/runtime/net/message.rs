@@ -7,6 +7,7 @@ use storm_core::topology::ComponentKind;
 
 use super::status::WorkerStatus;
 use crate::runtime::marker::{Marker, MarkerSender};
+use crate::runtime::queue::volume::Volume;
 use crate::runtime::stats::TaskStats;
 
 #[derive(Serialize, Deserialize)]
@@ -46,8 +47,8 @@ pub enum Message {
 /// A task has dealt with tuples from the receiver, which may send more.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Credit {
-    pub tuples: usize,
-    /// How many the receiver may have on their way to the task, or in its queue.
+    pub volume: Volume,
+    /// How many tuples the receiver may have on their way to the task, or in its queue.
     pub limit: usize,
     /// The task's time per tuple.
     pub cost: Nanos,
@@ -90,9 +91,8 @@ impl Message {
                     && from.worker == sender
                     && is_input(layout.placement(*to).component)
             }
-            Self::Acks { ledger, acks } => {
-                let spout = layout.ledgers.get(*ledger);
-                acks.is_plausible() && spout.is_some_and(|&(task, _)| is_in(receiver, task))
+            Self::Acks { ledger, .. } => {
+                layout.ledgers.get(*ledger).is_some_and(|&(task, _)| is_in(receiver, task))
             }
             Self::TreeFailed(_) | Self::Heartbeat => true,
             Self::Credits(credits) => {

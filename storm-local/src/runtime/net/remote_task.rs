@@ -9,13 +9,13 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use storm_core::TaskId;
-use storm_core::engine::{Layout, Nanos, SampledTuple};
+use storm_core::engine::{Layout, Nanos, SampledTuple, TaskRecord};
 
 use super::link::Link;
 use super::message::Credit;
-use crate::runtime::queue::cost::first_limit;
 use crate::runtime::queue::inbox::Envelope;
 use crate::runtime::queue::occupancy::Occupancy;
+use crate::runtime::queue::volume::Volume;
 use crate::runtime::stats::{TaskStats, Totals};
 
 pub struct RemoteTask {
@@ -39,11 +39,14 @@ struct Reported {
 
 impl RemoteTask {
     pub fn new(layout: &Layout, id: TaskId, link: Arc<Link>) -> Self {
-        let stats = TaskStats { totals: Totals::read(&layout.record(id), 0), ..Default::default() };
+        let stats = TaskStats {
+            totals: Totals::read(&TaskRecord::new(layout, id), 0),
+            ..Default::default()
+        };
         Self {
             id,
             link,
-            occupancy: Occupancy::new(first_limit(layout, id)),
+            occupancy: Occupancy::new(layout, id),
             sample: Mutex::default(),
             last_moved: 0.into(),
             reported: Mutex::new(Reported { stats, ..Reported::default() }),
@@ -52,7 +55,7 @@ impl RemoteTask {
 
     pub fn send(&self, envelope: Envelope, now: Nanos) {
         // Counted first, since the credit may come back at any moment after the send.
-        if self.occupancy.add(envelope.batch.remaining()) == 0 {
+        if self.occupancy.add(Volume::of(&envelope.batch)) == 0 {
             self.last_moved.store(now, Relaxed);
         }
         self.link.send_batch(self.id, envelope);
@@ -61,7 +64,7 @@ impl RemoteTask {
     pub fn grant(&self, credit: Credit, now: Nanos) {
         self.last_moved.store(now, Relaxed);
         self.occupancy.set_limit(credit.limit, credit.cost);
-        self.occupancy.remove(credit.tuples);
+        self.occupancy.remove(credit.volume);
     }
 
     /// Since when its queue has waited for credit.

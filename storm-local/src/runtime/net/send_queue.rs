@@ -7,6 +7,7 @@ use storm_core::TaskId;
 use storm_core::engine::Backlog;
 
 use super::message::Message;
+use crate::runtime::queue::volume::Volume;
 
 /// An encoded message.
 pub struct Packet {
@@ -19,7 +20,7 @@ pub struct Packet {
 #[derive(Clone)]
 pub struct SentBatch {
     pub to: TaskId,
-    pub tuples: usize,
+    pub volume: Volume,
     pub backlog: Backlog,
     pub is_feedback: bool,
 }

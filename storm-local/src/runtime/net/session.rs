@@ -125,9 +125,10 @@ impl Session {
     }
 
     /// Adds to the credit that the peer has yet to be sent for one of this worker's tasks.
-    pub fn credit(&mut self, task: TaskId, credit: Credit) {
+    pub fn credit(&mut self, task: TaskId, mut credit: Credit) {
         let due = self.state.credits_due.entry(task).or_default();
-        *due = Credit { tuples: due.tuples + credit.tuples, ..credit };
+        credit.volume += due.volume;
+        *due = credit;
     }
 
     /// Notes who is to be told if one of the peer's trees fails.
@@ -275,7 +276,7 @@ impl PeerState {
 
     fn into_loss(self) -> Loss {
         Loss {
-            uncredited: self.exposure.uncredited_tuples(),
+            uncredited: self.exposure.uncredited(),
             trees: self.exposure.trees(),
             watchers: self.watchers.into_values().flatten().collect(),
         }

@@ -15,6 +15,7 @@ use super::session::{Reports, Session};
 use crate::Reliable;
 use crate::runtime::marker::{Marker, MarkerSender};
 use crate::runtime::peer::{Incarnation, LinkError};
+use crate::runtime::queue::volume::Volume;
 
 #[derive(Clone)]
 struct Sink;
@@ -32,7 +33,7 @@ fn layout() -> Arc<Layout> {
         numbers => sink by shuffle;
     };
     let config = storm_core::Config::default().workers(2);
-    Layout::new("test", config, topology, std::time::Instant::now(), 0).unwrap().0
+    topology.lay_out("test", config, std::time::Instant::now(), 0).unwrap().0
 }
 
 fn life(number: u64) -> Incarnation {
@@ -180,7 +181,8 @@ fn what_the_peer_cannot_have_said_is_refused_and_changes_nothing() {
     let mut pair = Pair::new();
     let (bolt, [sender, receiver]) = (pair.bolt(), &mut pair.sessions);
     assert_eq!(sender.confirm(1), Err(LinkError::Malformed));
-    let unowed = Message::Credits(vec![(bolt, Credit { tuples: 1, limit: 1, cost: 0 })]);
+    let volume = Volume { tuples: 1, bytes: 0 };
+    let unowed = Message::Credits(vec![(bolt, Credit { volume, limit: 1, cost: 0 })]);
     assert_eq!(sender.handle(0, unowed, 0).err(), Some(LinkError::Malformed));
     assert_eq!(receiver.handle(1, data(bolt, 0), 0).err(), Some(LinkError::Malformed));
     assert_eq!((sender.received(), receiver.received()), (0, 0));

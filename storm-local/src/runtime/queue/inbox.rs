@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use storm_core::engine::{Backlog, Batch};
 
 use super::occupancy::Occupancy;
+use super::volume::Volume;
 use crate::runtime::marker::{Marker, MarkerSender};
 use crate::runtime::peer::PeerId;
 
@@ -55,9 +56,9 @@ impl Queues {
 }
 
 impl Inbox {
-    pub fn new(limit: usize) -> Self {
+    pub fn new(occupancy: Occupancy) -> Self {
         let (from_peers, received, queues) = Default::default();
-        Self { occupancy: Occupancy::new(limit), from_peers, received, queues }
+        Self { occupancy, from_peers, received, queues }
     }
 
     /// From every sender.
@@ -73,12 +74,12 @@ impl Inbox {
     pub fn push(&self, item: Item) {
         let mut is_feedback = false;
         if let Item::Envelope(envelope) = &item {
-            let tuples = envelope.batch.remaining();
+            let volume = Volume::of(&envelope.batch);
             match envelope.origin {
-                Some(_) => self.from_peers.fetch_add(tuples, Relaxed),
-                None => self.occupancy.add(tuples),
+                Some(_) => self.from_peers.fetch_add(volume.tuples, Relaxed),
+                None => self.occupancy.add(volume),
             };
-            self.received.fetch_add(tuples as u64, Relaxed);
+            self.received.fetch_add(volume.tuples as u64, Relaxed);
             is_feedback = envelope.is_feedback;
         }
         self.queues.lock().queue(is_feedback).push_back(item);
@@ -100,7 +101,7 @@ impl Inbox {
     }
 
     /// Accounts for tuples that are dealt with, and puts back the rest of their envelope.
-    pub fn done(&self, origin: Option<PeerId>, tuples: usize, rest: Option<Envelope>) {
+    pub fn done(&self, origin: Option<PeerId>, volume: Volume, rest: Option<Envelope>) {
         let mut queues = self.queues.lock();
         let executed = queues.executing.take();
         if let Some(rest) = rest {
@@ -108,10 +109,10 @@ impl Inbox {
         }
         drop((queues, executed));
         if origin.is_some() {
-            self.from_peers.fetch_sub(tuples, Relaxed);
+            self.from_peers.fetch_sub(volume.tuples, Relaxed);
         }
         // Even with none to remove, the limit may have risen.
-        self.occupancy.remove(if origin.is_some() { 0 } else { tuples });
+        self.occupancy.remove(if origin.is_some() { Volume::default() } else { volume });
     }
 
     /// The trees of all the tuples that are waiting here.

@@ -5,3 +5,4 @@ pub mod cost;
 pub mod inbox;
 pub mod mailboxes;
 pub mod occupancy;
+pub mod volume;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
-use storm_core::engine::{AckBatch, Batch, Layout, Nanos};
+use storm_core::engine::{AckBatch, Batch, ChannelGroups, Layout, Nanos};
 use storm_core::{Fault, TaskId};
 
 use super::marker_relay::MarkerRelay;
@@ -34,6 +34,7 @@ pub struct Attempt {
 
     pub lifecycle: Lifecycle,
     pub tasks: Tasks,
+    pub channel_groups: ChannelGroups,
     pub mailboxes: Mailboxes,
     pub markers: MarkerRelay,
     pub network: Network,
@@ -58,6 +59,7 @@ impl Attempt {
         let spouts = tasks.spouts().map(|spout| (spout.id, spout.signal.clone()));
         Self {
             lifecycle: Lifecycle::default(),
+            channel_groups: ChannelGroups::default(),
             mailboxes: Mailboxes::new(&layout, spouts),
             markers: MarkerRelay::new(&layout, &processes),
             statuses: Statuses::new(&processes),
@@ -105,11 +107,11 @@ impl Attempt {
         // What `finish` emits comes too late to be lost with a worker that has been replaced.
         let is_ending = || self.lifecycle.is_settled() || self.phase() > Phase::Running;
         if self.processes.has_peers()
-            && !self.untracked_edges.contains(batch.edge)
-            && batch.untracked_remaining() > 0
+            && !self.untracked_edges.contains(batch.edge())
+            && batch.backlog().untracked() > 0
             && !is_ending()
         {
-            self.untracked_edges.insert(batch.edge);
+            self.untracked_edges.insert(batch.edge());
             self.network.share_status();
         }
     }

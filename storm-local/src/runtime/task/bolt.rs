@@ -1,6 +1,6 @@
 //! The turns of a bolt task.
 
-use storm_core::engine::{BoltTask, Calls, Nanos, nanos};
+use storm_core::engine::{BoltTask, Calls, Nanos, Sender, nanos};
 use storm_core::{Fault, TaskId};
 
 use super::attempt::Attempt;
@@ -11,6 +11,7 @@ use crate::runtime::marker::{Alignment, Marker, MarkerSender};
 use crate::runtime::phase::Phase;
 use crate::runtime::platform::Injection;
 use crate::runtime::queue::inbox::{Envelope, Item, Taken};
+use crate::runtime::queue::volume::Volume;
 
 pub struct BoltRunner {
     bolt: Box<dyn BoltTask>,
@@ -59,7 +60,7 @@ impl BoltRunner {
             );
             task.shared()
                 .record
-                .tally
+                .counters
                 .lock()
                 .execute_latency
                 .record_total(calls.took.into(), calls.ended as u64);
@@ -75,14 +76,17 @@ impl BoltRunner {
         };
         let due = due.get_or_insert(now.saturating_add(*period));
         if *now >= *due {
-            task.shared().within("tick", || self.bolt.tick());
+            // Backpressure does not hold up a tick, but ticks may not fill a queue without end.
+            if !self.bolt.has_flooded() {
+                task.shared().within("tick", || self.bolt.tick());
+            }
             *now = task.attempt.now();
             // Ticks that were missed are skipped, and the next is at least half a period away.
             *due = due.saturating_add(*period);
             if *due < now.saturating_add(*period / 2) {
                 *due = now.saturating_add(*period);
             }
-            task.send(&mut *self.bolt, *now);
+            self.bolt.flush();
         }
         *due
     }
@@ -94,13 +98,13 @@ impl BoltRunner {
         room: usize,
         now: &mut Nanos,
     ) -> NextTurn {
-        let before = envelope.batch.remaining();
+        let before = Volume::of(&envelope.batch);
         task.estimator.record_wait(self.behind_since.take().map_or(0, |since| *now - since));
         let injector = task.injector.as_mut().filter(|_| self.delay.is_none());
         match injector.and_then(|injector| injector.injection()) {
             Some(Injection::Delay(time)) => {
                 self.delay = Some(time);
-                task.done(None, 0, Some(envelope));
+                task.done(None, Volume::default(), Some(envelope));
                 return NextTurn::AfterStall(time);
             }
             Some(Injection::Fail(fault)) => self.bolt.sabotage(&mut envelope.batch, Some(fault)),
@@ -112,12 +116,13 @@ impl BoltRunner {
         }
         let limit = task.estimator.queue_limit().max(self.concurrency.unwrap_or(0));
         let limit = limit.min(task.attempt.layout.queue_capacity(task.id));
-        let remaining = envelope.batch.remaining();
+        let remaining = Volume::of(&envelope.batch);
+        let done = before.without(remaining).expect("a batch only shrinks");
         task.shared().inbox.occupancy.set_limit(limit, task.estimator.cost());
         task.shared().affinity.set_heavy_traffic(task.estimator.has_heavy_traffic());
-        task.done(envelope.origin, before - remaining, (remaining > 0).then_some(envelope));
+        task.done(envelope.origin, done, (remaining.tuples > 0).then_some(envelope));
         self.behind_since = (task.shared().inbox.queued() > 0).then_some(*now);
-        task.send_if_due(&mut *self.bolt, *now);
+        task.flush_if_due(&mut *self.bolt, *now);
         NextTurn::Now
     }
 
@@ -135,17 +140,17 @@ impl BoltRunner {
         let took = task.lap(now) + self.delay.take().unwrap_or(0);
         if self.concurrency.is_none() {
             task.estimator.record(executed.tuples, took, *now);
-            let mut counters = task.shared().record.tally.lock();
+            let mut counters = task.shared().record.counters.lock();
             counters.execute_latency.record_total(took.into(), executed.tuples as u64);
             let (acked, took) = (executed.acked as u128, u128::from(took));
             counters.ack_latency.record_total(took * acked / executed.tuples as u128, acked as u64);
         }
     }
 
-    fn act_on(&mut self, task: &mut RunnerState, marker: Marker, now: Nanos) {
+    fn act_on(&mut self, task: &mut RunnerState, marker: Marker) {
         let was_dirty = std::mem::take(&mut self.is_dirty);
         if was_dirty {
-            self.flush_fault = task.shared().within("flush", || self.bolt.flush()).err();
+            self.flush_fault = task.shared().within("flush", || self.bolt.flush_held()).err();
             self.flush_fault.iter().for_each(|fault| task.shared().report("flush", fault));
         }
         if let Marker::Finish(end) = marker {
@@ -155,16 +160,20 @@ impl BoltRunner {
             }
             task.shared().within("finish", || self.bolt.finish(end));
         }
-        task.pass_on(&mut *self.bolt, marker, !was_dirty, now);
+        task.pass_on(&mut *self.bolt, marker, !was_dirty);
     }
 
     fn discard(&mut self, task: &RunnerState, envelope: Envelope) {
-        task.done(envelope.origin, envelope.batch.remaining(), None);
+        task.done(envelope.origin, Volume::of(&envelope.batch), None);
         self.bolt.discard(envelope.batch);
     }
 }
 
 impl Role for BoltRunner {
+    fn sender(&mut self) -> &mut dyn Sender {
+        &mut *self.bolt
+    }
+
     fn start(&mut self, task: &mut RunnerState) -> bool {
         let is_started = task.shared().within("prepare", || self.bolt.start());
         self.ticks = self.bolt.tick_period().map(|period| (nanos(period), None));
@@ -174,13 +183,15 @@ impl Role for BoltRunner {
     fn turn(&mut self, task: &mut RunnerState, phase: Phase, now: &mut Nanos) -> NextTurn {
         if phase == Phase::Cut && !task.shared().has_reached(Milestone::Cut) {
             self.bolt.cancel_calls();
-            task.send(&mut *self.bolt, *now);
+            // What it emits from now on is late, and so may not share a batch with what is not.
+            self.bolt.flush();
+            self.bolt.join(None);
             task.shared().reach(Milestone::Cut);
         }
         let next_tick = self.tick(task, phase, now);
         let calls = self.poll_calls(task);
         if let Some(marker) = self.aligned.take_if(|_| calls.in_flight == 0) {
-            self.act_on(task, marker, *now);
+            self.act_on(task, marker);
             return NextTurn::Now;
         }
 
@@ -204,8 +215,7 @@ impl Role for BoltRunner {
                 return self.execute(task, envelope, calls.room, now);
             }
             Taken::Withheld | Taken::Nothing => {
-                task.send(&mut *self.bolt, *now);
-                return NextTurn::At(next_tick.min(recheck));
+                return task.rest(&mut *self.bolt, next_tick.min(recheck), *now);
             }
         }
         NextTurn::Now

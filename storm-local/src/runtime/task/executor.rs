@@ -74,7 +74,8 @@ impl Executor {
         self.is_retired = news.is_retired;
         let present = std::mem::take(&mut self.tasks).into_iter().map(|slot| slot.runner);
         for runner in present.chain(news.arrivals) {
-            if let Some(runner) = self.assignments.pass_on(runner, &self.handoff) {
+            if let Some(mut runner) = self.assignments.pass_on(runner, &self.handoff) {
+                runner.settle_on(self.home_core(self.attempt.platform.cores()));
                 runner.shared().arrive_at(&self.handle, &news.waker);
                 self.tasks.push(Slot { runner, due: 0 });
             }
@@ -138,7 +139,7 @@ impl Runnable for Executor {
             return Step::Ended;
         }
         set_inside_run(true);
-        let (mut now, mut stall) = (self.attempt.now(), None);
+        let (mut now, mut stall, mut is_busy) = (self.attempt.now(), None, false);
         self.tasks.retain_mut(|Slot { runner, due }| {
             if stall.is_some() || !(runner.shared().signal.take_wake() || *due <= now) {
                 return true;
@@ -146,6 +147,7 @@ impl Runnable for Executor {
             self.handle.begin_turn(runner.id(), now);
             let next = runner.turn(&mut now, core);
             *due = if let NextTurn::At(time) = next { time } else { 0 };
+            is_busy |= matches!(next, NextTurn::Now);
             if let NextTurn::AfterStall(time) = next {
                 stall = Some(time);
             }
@@ -159,7 +161,8 @@ impl Runnable for Executor {
         }
         self.handle.end_turn();
         match self.tasks.iter().map(|slot| slot.due).min() {
-            Some(0) => Step::Again,
+            Some(0) if is_busy => Step::Again,
+            Some(0) => Step::Yield,
             None if self.is_retired => Step::Again,
             None | Some(Nanos::MAX) => Step::Wait(None),
             Some(due) => Step::Wait(Some(

@@ -13,6 +13,7 @@ pub mod handoff;
 mod host;
 mod marker_relay;
 pub mod preempt;
+mod replay_pacer;
 mod role;
 pub mod runner;
 pub mod shared;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use storm_core::TaskId;
-use storm_core::engine::{Nanos, Sender};
+use storm_core::engine::{Nanos, Sender, Unsent};
 
 use super::attempt::Attempt;
 use super::shared::{Milestone, TaskShared};
@@ -15,6 +15,7 @@ use crate::runtime::phase::Phase;
 use crate::runtime::platform::FaultInjector;
 use crate::runtime::queue::cost::CostEstimator;
 use crate::runtime::queue::inbox::Envelope;
+use crate::runtime::queue::volume::Volume;
 
 /// The longest that a tuple or ack waits for its batch to fill, while its task is busy.
 const LINGER: Nanos = 1_000_000;
@@ -25,6 +26,8 @@ const BLOCKED_RECHECK: Nanos = 50_000_000;
 #[derive(Clone, Copy)]
 pub enum NextTurn {
     Now,
+    /// Once the others that are ready on its core have had one.
+    Yield,
     /// At this time, or when woken. `Nanos::MAX` waits for a wake.
     At(Nanos),
     /// A simulated call blocks its executor for this long first.
@@ -34,6 +37,7 @@ pub enum NextTurn {
 
 /// How a kind of task takes its turns.
 pub trait Role: Send {
+    fn sender(&mut self) -> &mut dyn Sender;
     fn start(&mut self, task: &mut RunnerState) -> bool;
     /// Makes a bounded number of calls. `now` is moved on if they were timed.
     fn turn(&mut self, task: &mut RunnerState, phase: Phase, now: &mut Nanos) -> NextTurn;
@@ -46,7 +50,8 @@ pub struct RunnerState {
     pub id: TaskId,
     pub estimator: CostEstimator,
     pub injector: Option<Box<dyn FaultInjector>>,
-    last_sent: Nanos,
+    /// Its group's count of flushes when it last left the flush to the others.
+    yielded_at: Option<u64>,
     blocked_since: Option<Nanos>,
 }
 
@@ -54,7 +59,7 @@ impl RunnerState {
     pub fn new(attempt: Arc<Attempt>, id: TaskId) -> Self {
         let injector = attempt.platform.fault_injector(&attempt.layout, id);
         let estimator = CostEstimator::new(attempt.tasks.local(id).remote_senders > 0);
-        Self { attempt, id, estimator, injector, last_sent: 0, blocked_since: None }
+        Self { attempt, id, estimator, injector, yielded_at: None, blocked_since: None }
     }
 
     pub fn shared(&self) -> &TaskShared {
@@ -62,15 +67,14 @@ impl RunnerState {
     }
 
     /// Accounts for tuples that are dealt with, and puts back the rest of their envelope.
-    pub fn done(&self, origin: Option<PeerId>, tuples: usize, rest: Option<Envelope>) {
+    pub fn done(&self, origin: Option<PeerId>, volume: Volume, rest: Option<Envelope>) {
         let shared = self.shared();
-        shared.inbox.done(origin, tuples, rest);
+        shared.inbox.done(origin, volume, rest);
         if let Some(peer) = origin {
             // The other processes divide one limit among them.
-            let capacity = shared.inbox.occupancy.capacity();
-            let limit =
-                (capacity.window / shared.remote_senders.max(1)).max(capacity.window.min(2));
-            let credit = Credit { tuples, limit, cost: capacity.cost };
+            let queue = shared.inbox.occupancy.state();
+            let limit = (queue.limit / shared.remote_senders.max(1)).max(queue.limit.min(2));
+            let credit = Credit { volume, limit, cost: queue.cost };
             self.attempt.network.link(peer.worker).send_credit(peer.incarnation, self.id, credit);
         }
     }
@@ -95,29 +99,41 @@ impl RunnerState {
     }
 
     /// Sends what is waiting, unless the next call is likely to come and go before it is overdue.
-    pub fn send_if_due(&mut self, sender: &mut dyn Sender, now: Nanos) {
-        if now - self.last_sent >= LINGER || self.estimator.is_slow_or_unknown() {
-            self.send(sender, now);
+    pub fn flush_if_due(&self, sender: &mut dyn Sender, now: Nanos) {
+        if sender.route().is_some_and(|unsent| self.is_due(unsent, now)) {
+            sender.flush();
         }
     }
 
-    pub fn send(&mut self, sender: &mut dyn Sender, now: Nanos) {
-        sender.send_all();
-        self.last_sent = now;
+    /// Ends the turn of a task that has nothing to do before `until`. The tasks that share its
+    /// channels get one chance to add to them, and then it sends what is there.
+    pub fn rest(&mut self, sender: &mut dyn Sender, until: Nanos, now: Nanos) -> NextTurn {
+        if let Some(unsent) = sender.route() {
+            let may_wait = unsent.is_shared && !self.is_due(unsent, now);
+            if may_wait && self.yielded_at.replace(unsent.flushes) != Some(unsent.flushes) {
+                return NextTurn::Yield;
+            }
+            sender.flush();
+        }
+        NextTurn::At(until)
+    }
+
+    fn is_due(&self, unsent: Unsent, now: Nanos) -> bool {
+        now >= unsent.flushed_at + LINGER || self.estimator.is_slow_or_unknown()
     }
 
     /// Accounts for time spent backpressured, and says when to look again.
     pub fn set_blocked(&mut self, is_blocked: bool, now: Nanos) -> Nanos {
         if let Some(since) = std::mem::replace(&mut self.blocked_since, is_blocked.then_some(now)) {
-            self.shared().record.tally.lock().backpressured += now - since;
+            self.shared().record.counters.lock().backpressured += now - since;
         }
         if is_blocked { now + BLOCKED_RECHECK } else { Nanos::MAX }
     }
 
     /// Lets a marker go on, behind all that the task has emitted. `is_quiet` tells the supervisor
     /// that the task has nothing more to do.
-    pub fn pass_on(&mut self, sender: &mut dyn Sender, marker: Marker, is_quiet: bool, now: Nanos) {
-        self.send(sender, now);
+    pub fn pass_on(&mut self, sender: &mut dyn Sender, marker: Marker, is_quiet: bool) {
+        sender.flush();
         self.attempt.markers.pass(self.id, marker, &self.attempt.tasks);
         if let Marker::Finish(_) = marker {
             self.shared().reach(Milestone::Finished);

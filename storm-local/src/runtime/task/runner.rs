@@ -7,7 +7,7 @@ use storm_core::{TaskId, catch_panic};
 
 use super::attempt::Attempt;
 use super::bolt::BoltRunner;
-use super::host::TaskHost;
+use super::host::host_of;
 use super::role::{NextTurn, Role, RunnerState};
 use super::shared::{Milestone, TaskShared};
 use super::spout::SpoutRunner;
@@ -30,16 +30,21 @@ impl Runner {
         id: TaskId,
     ) -> (Self, Option<Arc<Claims>>) {
         let shared = attempt.tasks.local(id);
-        let host = Arc::new(TaskHost { attempt: attempt.clone(), id });
+        let host = host_of(attempt, id);
         let mut claims = None;
-        let role: Box<dyn Role> =
-            match factory.task(&attempt.layout, id, host, shared.record.clone()) {
-                Task::Spout(spout) => Box::new(SpoutRunner::new(spout, attempt)),
-                Task::Bolt(bolt) => {
-                    shared.set_claims(claims.insert(bolt.holdings().clone()));
-                    Box::new(BoltRunner::new(bolt, attempt, id))
-                }
-            };
+        let role: Box<dyn Role> = match factory.task(
+            &attempt.layout,
+            id,
+            host,
+            shared.record.clone(),
+            &attempt.channel_groups,
+        ) {
+            Task::Spout(spout) => Box::new(SpoutRunner::new(spout, attempt)),
+            Task::Bolt(bolt) => {
+                shared.set_claims(claims.insert(bolt.claims().clone()));
+                Box::new(BoltRunner::new(bolt, attempt, id))
+            }
+        };
         let state = Box::new(RunnerState::new(attempt.clone(), id));
         (Self { state, role, is_started: None }, claims)
     }
@@ -50,6 +55,13 @@ impl Runner {
 
     pub fn shared(&self) -> &TaskShared {
         self.state.shared()
+    }
+
+    /// Has it share channels with the tasks of its component that belong on this core.
+    pub fn settle_on(&mut self, home_core: usize) {
+        if !self.shared().has_reached(Milestone::Cut) {
+            self.role.sender().join(Some(home_core));
+        }
     }
 
     pub fn is_proven_quick(&self) -> bool {

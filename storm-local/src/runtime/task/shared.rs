@@ -19,8 +19,8 @@ use crate::runtime::marker::{Marker, MarkerSender};
 use crate::runtime::orders::Orders;
 use crate::runtime::peer::Processes;
 use crate::runtime::queue::affinity::Affinity;
-use crate::runtime::queue::cost::first_limit;
 use crate::runtime::queue::inbox::{Inbox, Item};
+use crate::runtime::queue::occupancy::Occupancy;
 use crate::runtime::stats::{TaskStats, Totals};
 
 pub struct TaskShared {
@@ -94,9 +94,9 @@ impl TaskShared {
         Self {
             id,
             signal: Arc::default(),
-            inbox: Inbox::new(first_limit(layout, id)),
+            inbox: Inbox::new(Occupancy::new(layout, id)),
             affinity: Affinity::default(),
-            record: Arc::new(layout.record(id)),
+            record: Arc::new(TaskRecord::new(layout, id)),
             errors: ErrorLog::new(layout.clone(), id, clock),
             remote_senders: senders.len(),
             spout: is_spout.then(SpoutStatus::default),
@@ -177,7 +177,7 @@ impl TaskShared {
     /// Accounts for a wait inside `emit`.
     pub fn add_time_held_up(&self, time: Nanos) {
         self.time_held_up.fetch_add(time, Relaxed);
-        self.record.tally.lock().backpressured += time;
+        self.record.counters.lock().backpressured += time;
     }
 
     pub fn take_time_held_up(&self) -> Nanos {
@@ -196,7 +196,7 @@ impl TaskShared {
 
     /// Counts and logs an error that the run survives.
     pub fn report(&self, method: &str, fault: &Fault) {
-        let mut counters = self.record.tally.lock();
+        let mut counters = self.record.counters.lock();
         counters.panics += u64::from(fault.is_panic());
         counters.errors += u64::from(!fault.is_panic());
         drop(counters);

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use storm_core::engine::{Nanos, SpoutTask, nanos};
+use storm_core::engine::{Nanos, Sender, SpoutTask, nanos};
 use storm_core::{Fault, Next};
 
 use super::attempt::Attempt;
+use super::replay_pacer::{MOST_UNTOLD, ReplayPacer};
 use super::role::{NextTurn, Role, RunnerState};
 use super::shared::{Milestone, SpoutStatus};
 use super::stalls::is_stalled_below;
@@ -41,6 +42,7 @@ pub struct SpoutRunner {
     /// When the async call in flight will be dropped, since something is waiting for the spout.
     recall_at: Option<Nanos>,
     give_up_after: Nanos,
+    pacer: ReplayPacer,
     failed_trees: Streak,
     failed_calls: Streak,
     /// Whether the spout was last told `activate`.
@@ -58,6 +60,7 @@ impl SpoutRunner {
             emitted_at_last_idle: 0,
             recall_at: None,
             give_up_after: nanos(attempt.layout.config.settings().give_up_after),
+            pacer: ReplayPacer::default(),
             failed_trees: Streak::default(),
             failed_calls: Streak::default(),
             is_active: false,
@@ -68,11 +71,15 @@ impl SpoutRunner {
 
     /// Returns how many acks it delivered.
     fn notify(&mut self, task: &RunnerState, now: Nanos) -> usize {
-        let notified = task.shared().within("ack or fail", || self.spout.notify());
-        let is_roused = task.shared().signal.take_rouse();
+        let tells_failures = now >= self.pacer.resumes_at();
+        let notified = task.shared().within("ack or fail", || self.spout.notify(tells_failures));
+        if !self.spout.limits_retries() {
+            self.pacer.record(notified.acked, notified.failed, now);
+        }
+        let is_woken = task.shared().signal.take_user_wake();
         match self.state {
             State::Done if notified.failed > 0 => self.state = State::Ready,
-            State::Resting(_) if is_roused || notified.acked + notified.failed > 0 => {
+            State::Resting(_) if is_woken || notified.acked + notified.failed > 0 => {
                 self.state = State::Ready
             }
             State::Resting(until) | State::BackingOff(until) if now >= until => {
@@ -91,6 +98,15 @@ impl SpoutRunner {
             }
         }
         notified.acked
+    }
+
+    /// When the spout can be told of an outcome that is waiting for it.
+    fn next_outcome_at(&mut self) -> Nanos {
+        match self.spout.untold_failures() {
+            _ if self.spout.has_untold_acks() => 0,
+            0 => Nanos::MAX,
+            _ => self.pacer.resumes_at(),
+        }
     }
 
     /// A stuck bolt blocks the replays too, so no further failure would come to end the streak.
@@ -115,7 +131,7 @@ impl SpoutRunner {
         let version = task.attempt.orders.spout_version();
         let should_be_active = task.attempt.orders.spouts_should_be_active();
         let is_stale = self.is_active != should_be_active;
-        if self.spout.is_lent() && (is_stale || self.spout.has_outcomes()) {
+        if self.spout.is_lent() && (is_stale || self.next_outcome_at() <= now) {
             let recall_at = *self.recall_at.get_or_insert(now + RECALL_AFTER);
             if now < recall_at && !task.attempt.orders.is_killed() {
                 return;
@@ -154,15 +170,22 @@ impl SpoutRunner {
             }
             Err(fault) => self.state_after_error(task, fault, *now),
         };
-        task.send_if_due(&mut *self.spout, *now);
+        task.flush_if_due(&mut *self.spout, *now);
         true
     }
 
     fn state_after(&mut self, task: &mut RunnerState, next: Next, now: Nanos) -> State {
         if next == Next::Idle {
-            task.send(&mut *self.spout, now);
-            let emitted =
-                task.shared().record.tally.lock().outputs.iter().map(|stream| stream.emitted).sum();
+            self.spout.flush();
+            let emitted = task
+                .shared()
+                .record
+                .counters
+                .lock()
+                .outputs
+                .iter()
+                .map(|stream| stream.emitted)
+                .sum();
             if std::mem::replace(&mut self.emitted_at_last_idle, emitted) != emitted {
                 self.pause = 0;
             }
@@ -201,13 +224,7 @@ impl SpoutRunner {
     }
 
     /// Tells the supervisor when the spout's input ends, and when its last tree settles.
-    fn report_progress(
-        &mut self,
-        task: &mut RunnerState,
-        is_stopped: bool,
-        is_retrying: bool,
-        now: Nanos,
-    ) {
+    fn report_progress(&mut self, task: &mut RunnerState, is_stopped: bool, is_retrying: bool) {
         let pending = self.spout.pending();
         status(task).set_pending(pending);
         let has_ended = is_stopped || self.state == State::Done;
@@ -220,7 +237,7 @@ impl SpoutRunner {
         }
         if self.has_reported_end {
             while let Taken::Item(Item::Marker(marker, _)) = task.shared().inbox.take(false) {
-                task.pass_on(&mut *self.spout, marker, is_quiet, now);
+                task.pass_on(&mut *self.spout, marker, is_quiet);
             }
         }
     }
@@ -228,6 +245,7 @@ impl SpoutRunner {
     fn abandon(&mut self, task: &RunnerState) {
         if !task.shared().has_reached(Milestone::Cut) {
             task.shared().within("ack or fail", || self.spout.abandon());
+            self.spout.join(None);
             task.shared().reach(Milestone::Cut);
             status(task).set_pending(0);
         }
@@ -250,6 +268,10 @@ fn give_up(task: &RunnerState, streak: &mut Streak) {
 }
 
 impl Role for SpoutRunner {
+    fn sender(&mut self) -> &mut dyn Sender {
+        &mut *self.spout
+    }
+
     fn start(&mut self, task: &mut RunnerState) -> bool {
         task.shared().within("open", || self.spout.start())
     }
@@ -265,8 +287,10 @@ impl Role for SpoutRunner {
         let is_stopped = !is_active && task.attempt.orders.is_killed();
         let is_retrying = is_stopped && phase == Phase::Running && self.spout.is_retrying();
 
-        let is_willing =
-            self.state == State::Ready && (is_active || is_retrying) && self.spout.has_room();
+        let is_willing = self.state == State::Ready
+            && (is_active || is_retrying)
+            && self.spout.has_room()
+            && self.spout.untold_failures() < MOST_UNTOLD;
         let is_blocked = is_willing && self.spout.is_blocked();
         let mut recheck = task.set_blocked(is_blocked, *now);
         // A blocked spout has no use for its acks yet, and a wake for each batch of them is costly.
@@ -281,19 +305,18 @@ impl Role for SpoutRunner {
             if is_willing && !is_blocked { task.allow(&mut *self.spout, wanted) } else { 0 };
         let has_answered = (budget > 0 || self.spout.is_lent()) && self.ask(task, budget, now);
 
-        self.report_progress(task, is_stopped, is_retrying, *now);
+        self.report_progress(task, is_stopped, is_retrying);
         // With acking off, an emit in `ack` or before an await has an outcome that no ack announces.
-        let is_owed_a_turn = self.recall_at.is_none() && self.spout.has_outcomes();
-        if has_answered || is_owed_a_turn {
+        let wake_at = self.recall_at.unwrap_or_else(|| self.next_outcome_at());
+        if has_answered || wake_at <= *now {
             return NextTurn::Now;
         }
-        task.send(&mut *self.spout, *now);
         let rest = match self.state {
             State::Resting(until) | State::BackingOff(until) => until,
             State::Ready | State::Done => Nanos::MAX,
         };
-        let recall = self.recall_at.unwrap_or(Nanos::MAX);
-        NextTurn::At(rest.min(recheck).min(recall).min(self.watch_for_stall(task, *now)))
+        let until = rest.min(recheck).min(wake_at).min(self.watch_for_stall(task, *now));
+        task.rest(&mut *self.spout, until, *now)
     }
 
     fn end(&mut self, task: &mut RunnerState, was_started: bool) {

@@ -1,11 +1,13 @@
 //! Metrics of your own. Get them from a [`Context`](crate::Context), and keep them in the task.
 
+pub(crate) mod distribution;
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
-use crate::engine::Distribution;
+use distribution::Distribution;
 
 /// A count that only rises.
 #[derive(Clone, Debug, Default)]
@@ -43,11 +45,16 @@ impl Gauge {
 
 /// The spread of some values. The mean is exact, and percentiles are within 1%.
 #[derive(Clone, Debug, Default)]
-pub struct Histogram(pub(crate) Arc<Mutex<Distribution>>);
+pub struct Histogram(Arc<Mutex<Distribution>>);
 
 impl Histogram {
     /// Adds one value.
     pub fn record(&self, value: u64) {
         self.0.lock().record(value, 1);
+    }
+
+    #[doc(hidden)]
+    pub fn distribution(&self) -> Distribution {
+        self.0.lock().clone()
     }
 }

@@ -1,17 +1,24 @@
+//! Turns typed components and edges into a graph, and the factory of its tasks.
+
+pub mod built;
+pub mod handles;
+pub mod topology;
+
 use std::any::type_name;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
+use built::Built;
+use handles::{BoltNode, IsDirect, Link, SpoutNode, Stream, TakesGrouping};
 use parking_lot::Mutex;
+use topology::Topology;
 
-use super::handles::{IsDirect, TakesGrouping};
-use super::{
-    BoltNode, ComponentKind, ComponentSpec, EdgeSpec, Link, Options, SpoutNode, Stream, Topology,
-};
-use crate::engine::exchange::edge::{Router, Typed};
-use crate::engine::task::mode::{BoltMode, Built, Instance, SpoutMode};
-use crate::engine::{EdgeParts, Task, TaskFactory};
+use crate::engine::exchange::router::{self, Router};
+use crate::engine::task::factory::{EdgeFactory, Instance};
+use crate::engine::task::mode::{BoltMode, SpoutMode};
+use crate::engine::{Task, TaskFactory};
 use crate::grouping::{Grouping, GroupingSpec};
+use crate::topology::{ComponentKind, ComponentSpec, EdgeSpec, Graph, Options};
 use crate::{Bolt, Context, Outputs, Spout, Tuple};
 
 /// Builds a topology whose shape is decided at run time. Edges are type-checked as in `topology!`.
@@ -19,7 +26,7 @@ use crate::{Bolt, Context, Outputs, Spout, Tuple};
 /// Nodes, streams and links belong to the builder that made them.
 #[derive(Default)]
 pub struct TopologyBuilder {
-    graph: super::Graph,
+    graph: Graph,
     factory: TaskFactory,
 }
 
@@ -74,8 +81,7 @@ impl TopologyBuilder {
         grouping: impl Grouping<T>,
     ) {
         let spec = grouping.describe();
-        let router =
-            move || -> Box<dyn Router> { Box::new(Typed(grouping.clone(), PhantomData::<T>)) };
+        let router = move || router::erase(grouping.clone());
         self.add_edge(link, spec, Some(Box::new(router)));
     }
 
@@ -134,10 +140,10 @@ impl TopologyBuilder {
         grouping: GroupingSpec,
         router: Option<Box<dyn Fn() -> Box<dyn Router> + Send>>,
     ) {
-        let Link { stream, to, feedback, handler } = link;
+        let Link { stream, to, feedback, input_loop } = link;
         let (from, stream) = (stream.component, stream.index);
         self.graph.edges.push(EdgeSpec { from, stream, to, grouping, feedback });
-        self.factory.edges.push(EdgeParts { router, handler });
+        self.factory.edges.push(EdgeFactory { router, input_loop });
     }
 }
 

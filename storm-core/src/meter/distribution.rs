@@ -31,6 +31,7 @@ impl Distribution {
         self.sum += total;
     }
 
+    /// Adds all that `other` holds.
     pub fn add(&mut self, other: &Self) {
         for (&value, count) in &other.buckets {
             *self.buckets.entry(value).or_default() += count;
@@ -49,14 +50,17 @@ impl Distribution {
         self.sum -= earlier.sum;
     }
 
+    /// How many values it holds.
     pub fn count(&self) -> u64 {
         self.count
     }
 
+    /// Their exact total.
     pub fn sum(&self) -> u128 {
         self.sum
     }
 
+    /// Their exact mean; zero if there are none.
     pub fn mean(&self) -> f64 {
         self.sum as f64 / self.count.max(1) as f64
     }

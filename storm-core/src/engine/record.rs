@@ -3,16 +3,32 @@ use std::collections::BTreeMap;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::{Distribution, Nanos, Sampler};
+use super::sampler::Sampler;
+use crate::meter::distribution::Distribution;
 use crate::meter::{Counter, Gauge, Histogram};
-use crate::{Failure, Reason};
+use crate::time::Nanos;
+use crate::topology::layout::Layout;
+use crate::{Failure, Reason, TaskId};
 
 /// Everything that is measured about one task. The task updates it once per batch.
 #[derive(Debug, Default)]
 pub struct TaskRecord {
-    pub tally: Mutex<Counters>,
+    pub counters: Mutex<Counters>,
     pub meters: Mutex<Meters>,
     pub sampler: Sampler,
+}
+
+impl TaskRecord {
+    /// An empty record with room for the task's streams and inputs.
+    pub fn new(layout: &Layout, task: TaskId) -> Self {
+        let inputs = layout.graph.inputs(layout.placement(task).component).count();
+        let counters = Counters {
+            inputs: vec![Counts::default(); inputs],
+            outputs: vec![Counts::default(); layout.spec(task).streams.len()],
+            ..Counters::default()
+        };
+        Self { counters: Mutex::new(counters), ..Self::default() }
+    }
 }
 
 /// Totals since the task began.
@@ -64,11 +80,4 @@ pub struct Meters {
     pub counters: BTreeMap<String, Counter>,
     pub gauges: BTreeMap<String, Gauge>,
     pub histograms: BTreeMap<String, Histogram>,
-}
-
-impl Histogram {
-    #[doc(hidden)]
-    pub fn distribution(&self) -> Distribution {
-        self.0.lock().clone()
-    }
 }

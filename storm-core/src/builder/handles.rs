@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 
 use crate::engine::task::mode::Accepts;
 use crate::output::TypedOutput;
+use crate::topology::{Addressed, Grouped};
 use crate::{Bolt, DefaultStream, Outputs, Tuple};
 
 /// A spout that has been added to a builder, whose streams are `O`.
@@ -20,19 +21,13 @@ pub struct Stream<T, A> {
     types: PhantomData<fn() -> (T, A)>,
 }
 
-/// Marks a stream whose tuples are routed by a grouping.
-pub enum Grouped {}
-
-/// Marks a direct stream.
-pub enum Addressed {}
-
 /// A stream and a bolt that takes its tuples, yet to be connected by a grouping.
 #[must_use = "pass this to `TopologyBuilder::connect`"]
 pub struct Link<T, A> {
     pub(super) stream: Stream<T, A>,
     pub(super) to: usize,
     pub(super) feedback: bool,
-    pub(super) handler: fn() -> Box<dyn Any + Send>,
+    pub(super) input_loop: fn() -> Box<dyn Any + Send>,
 }
 
 fn pick<O: Outputs, S: TypedOutput>(
@@ -40,9 +35,8 @@ fn pick<O: Outputs, S: TypedOutput>(
     select: impl FnOnce(&O) -> &S,
 ) -> Stream<S::Tuple, S::Addressing> {
     let (mut outputs, mut indexes) = (O::default(), 0..);
-    outputs
-        .each(|output| output.buffer().meta().set_index(indexes.next().expect("an endless range")));
-    select(&outputs).stream(component)
+    outputs.each(|output| output.buffer().set_index(indexes.next().expect("an endless range")));
+    Stream { component, index: select(&outputs).index(), types: PhantomData }
 }
 
 impl<O: Outputs> SpoutNode<O> {
@@ -85,16 +79,12 @@ impl<B> BoltNode<B> {
 }
 
 impl<T: Tuple, A> Stream<T, A> {
-    pub(crate) fn new(component: usize, index: usize) -> Self {
-        Self { component, index, types: PhantomData }
-    }
-
     /// Pairs the stream with a bolt that takes its tuples.
     pub fn to<B>(self, bolt: &BoltNode<B>) -> Link<T, A>
     where
         B: Bolt + Accepts<T, <B as Bolt>::Mode>,
     {
-        Link { stream: self, to: bolt.0, feedback: false, handler: B::handler }
+        Link { stream: self, to: bolt.0, feedback: false, input_loop: B::input_loop }
     }
 }
 

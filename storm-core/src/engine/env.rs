@@ -1,0 +1,79 @@
+//! What every part of one task's engine needs. A `Context` is the user's view of it.
+
+use std::sync::Arc;
+
+use super::hooks::Hooks;
+use super::host::Host;
+use super::record::TaskRecord;
+use crate::hook::TaskHook;
+use crate::time::Nanos;
+use crate::topology::ComponentSpec;
+use crate::topology::layout::Layout;
+use crate::{Fault, KeyHasher, TaskId, catch_panic};
+
+pub struct TaskEnv {
+    pub(crate) id: TaskId,
+    /// Its component's position in the graph.
+    pub(crate) component: usize,
+    pub(crate) layout: Arc<Layout>,
+    pub(crate) host: Host,
+    pub(crate) record: Arc<TaskRecord>,
+    pub(crate) hooks: Hooks,
+}
+
+impl TaskEnv {
+    pub(crate) fn spec(&self) -> &ComponentSpec {
+        &self.layout.graph.components[self.component]
+    }
+
+    /// Its component's name.
+    pub(crate) fn name(&self) -> Arc<str> {
+        self.spec().name.clone()
+    }
+
+    #[inline]
+    pub(crate) fn now(&self) -> Nanos {
+        self.host.clock.now()
+    }
+
+    pub(crate) fn seed(&self) -> u64 {
+        let mut hasher = KeyHasher::default();
+        hasher.write_number(self.layout.seed);
+        hasher.write_number(self.id.number().into());
+        hasher.finish()
+    }
+
+    /// Calls user code whose failure ends the run.
+    #[inline]
+    pub(crate) fn must<R>(
+        &self,
+        method: &'static str,
+        call: impl FnOnce() -> Result<R, Fault>,
+    ) -> Option<R> {
+        catch_panic(call).map_err(|fault| self.host.errors.abort(method, fault)).ok()
+    }
+
+    #[inline]
+    pub(crate) fn call_hooks(&self, mut call: impl FnMut(&mut dyn TaskHook)) {
+        self.must("a task hook", || {
+            self.hooks.lock().iter_mut().for_each(|hook| call(&mut **hook));
+            Ok(())
+        });
+    }
+
+    /// Drops the hooks too, since they may hold the context that holds them. A panic in one does
+    /// not keep the others, or the component, from cleaning up.
+    pub(crate) fn clean_up_hooks(&self) {
+        let hooks = std::mem::take(&mut *self.hooks.lock());
+        for mut hook in hooks {
+            self.must("a task hook", || {
+                hook.cleanup();
+                Ok(())
+            });
+            self.must("a task hook", || {
+                drop(hook);
+                Ok(())
+            });
+        }
+    }
+}

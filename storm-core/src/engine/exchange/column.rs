@@ -1,0 +1,201 @@
+//! The few operations on tuples that must be compiled for their type.
+//!
+//! Routing calls these once per batch. So all the rest is compiled once, however many tuple types a
+//! program has.
+
+use std::any::Any;
+use std::ops::Range;
+use std::vec::IntoIter;
+
+use super::choices::{Choices, NOWHERE};
+use super::pool;
+use crate::{AnyTuple, Tuple, codec};
+
+/// One stream's emits, before they are routed. This is a `Vec<T>`.
+pub trait Column: Any + Send {
+    fn count(&self) -> usize;
+    fn at(&self, index: usize) -> &dyn AnyTuple;
+    fn copy(&self) -> Box<dyn Column>;
+    fn discard(&mut self);
+    /// Moves in the tuples of a column of the same type.
+    fn absorb(&mut self, other: &mut dyn Column);
+    fn buckets(&self, channels: usize) -> Box<dyn Buckets>;
+}
+
+/// One stream's tuples that are gathering in each channel to a bolt. This is a `Vec<Vec<T>>`.
+pub trait Buckets: Send {
+    fn tuple_size(&self) -> usize;
+    fn count(&self, channel: usize) -> usize;
+    /// The memory that a channel's tuples take, less the first `skipped`.
+    fn bytes_after(&self, channel: usize, skipped: usize) -> usize;
+    /// Gives each channel its count of neighbouring tuples. An empty one gets room for `batch`.
+    fn deal(&mut self, column: &mut dyn Column, counts: &[usize], batch: usize);
+    /// Sends each tuple to the channels chosen for it. An empty one gets room for `batch`.
+    fn scatter(&mut self, column: &mut dyn Column, choices: &Choices, batch: usize);
+    fn take(&mut self, channel: usize) -> Box<dyn Received>;
+}
+
+/// One stream's tuples in a batch. This is a `vec::IntoIter<T>`.
+pub trait Received: Any + Send {
+    /// Takes the next tuple without executing it.
+    fn skip_one(&mut self) -> Box<dyn AnyTuple>;
+    /// Gives its buffer to the pool, once it is empty.
+    fn recycle(&mut self);
+    /// Appends tuples until one brings `out` to `enough` bytes, and returns how many.
+    fn encode(
+        &self,
+        tuples: Range<usize>,
+        out: &mut Vec<u8>,
+        enough: usize,
+    ) -> Result<usize, codec::Error>;
+}
+
+#[inline]
+pub fn typed<T: Tuple>(column: &mut dyn Column) -> &mut Vec<T> {
+    (column as &mut dyn Any).downcast_mut().expect("edges are typed")
+}
+
+impl<T: Tuple> Column for Vec<T> {
+    fn count(&self) -> usize {
+        self.len()
+    }
+
+    fn at(&self, index: usize) -> &dyn AnyTuple {
+        &self[index]
+    }
+
+    fn copy(&self) -> Box<dyn Column> {
+        Box::new(self.clone())
+    }
+
+    fn discard(&mut self) {
+        self.clear();
+    }
+
+    fn absorb(&mut self, other: &mut dyn Column) {
+        self.append(typed(other));
+    }
+
+    fn buckets(&self, channels: usize) -> Box<dyn Buckets> {
+        Box::new(vec![Self::new(); channels])
+    }
+}
+
+impl<T: Tuple> Buckets for Vec<Vec<T>> {
+    fn tuple_size(&self) -> usize {
+        size_of::<T>()
+    }
+
+    fn count(&self, channel: usize) -> usize {
+        self[channel].len()
+    }
+
+    fn bytes_after(&self, channel: usize, skipped: usize) -> usize {
+        self[channel][skipped..].iter().map(|tuple| size_of::<T>() + tuple.heap_bytes()).sum()
+    }
+
+    fn deal(&mut self, column: &mut dyn Column, counts: &[usize], batch: usize) {
+        let tuples = typed::<T>(column);
+        let total = tuples.len();
+        // From the back, so that the first channel can have the buffer itself.
+        for (bucket, &count) in self.iter_mut().zip(counts).rev().filter(|&(_, &count)| count > 0) {
+            let kept = tuples.len() - count;
+            if kept == 0 && bucket.is_empty() && count * 4 >= total {
+                *bucket = std::mem::replace(tuples, pool::take(total));
+                continue;
+            }
+            if bucket.capacity() == 0 {
+                *bucket = pool::take(count.max(batch));
+            }
+            bucket.extend(tuples.drain(kept..));
+        }
+    }
+
+    fn scatter(&mut self, column: &mut dyn Column, choices: &Choices, batch: usize) {
+        let (column, buckets) = (typed::<T>(column), &mut self[..]);
+        if !choices.extras.is_empty() {
+            return scatter_copies(column, choices, buckets, batch);
+        }
+        let mut tuples = std::mem::take(column).into_iter();
+        let mut firsts = choices.firsts[..tuples.len()].iter();
+        // `try_for_each` moves each tuple whole, where `next` would take it apart.
+        tuples.try_for_each(|tuple| firsts.next().map(|&at| put(buckets, at, tuple, batch)));
+        *column = pool::reclaim(tuples);
+    }
+
+    fn take(&mut self, channel: usize) -> Box<dyn Received> {
+        Box::new(std::mem::take(&mut self[channel]).into_iter())
+    }
+}
+
+impl<T: Tuple> Received for IntoIter<T> {
+    fn skip_one(&mut self) -> Box<dyn AnyTuple> {
+        Box::new(self.next().expect("the labels count it"))
+    }
+
+    fn recycle(&mut self) {
+        pool::give(pool::reclaim(std::mem::take(self)));
+    }
+
+    fn encode(
+        &self,
+        tuples: Range<usize>,
+        out: &mut Vec<u8>,
+        enough: usize,
+    ) -> Result<usize, codec::Error> {
+        let (tuples, mut count) = (&self.as_slice()[tuples], 0);
+        while count < tuples.len() && out.len() < enough {
+            codec::encode(&tuples[count], out)?;
+            count += 1;
+        }
+        Ok(count)
+    }
+}
+
+#[inline(never)]
+fn scatter_copies<T: Clone + 'static>(
+    column: &mut Vec<T>,
+    choices: &Choices,
+    buckets: &mut [Vec<T>],
+    batch: usize,
+) {
+    let mut extras = &choices.extras[..];
+    for (at, tuple) in column.drain(..).enumerate() {
+        while let [(of, position), rest @ ..] = extras
+            && *of == at
+        {
+            put(buckets, *position, tuple.clone(), batch);
+            extras = rest;
+        }
+        put(buckets, choices.firsts[at], tuple, batch);
+    }
+}
+
+#[inline(always)]
+fn put<T: 'static>(buckets: &mut [Vec<T>], position: usize, tuple: T, batch: usize) {
+    match buckets.get_mut(position) {
+        // With nothing here that could unwind, the tuple need not pass through the stack.
+        Some(bucket) if bucket.len() < bucket.capacity() => bucket.push(tuple),
+        None if position == NOWHERE => {}
+        _ => put_slowly(buckets, position, tuple, batch),
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn put_slowly<T: 'static>(buckets: &mut [Vec<T>], position: usize, tuple: T, batch: usize) {
+    let targets = buckets.len();
+    let bucket = buckets.get_mut(position).unwrap_or_else(|| no_such_target(position, targets));
+    if bucket.is_empty() {
+        *bucket = pool::take(batch);
+    }
+    bucket.push(tuple);
+}
+
+#[cold]
+fn no_such_target(position: usize, targets: usize) -> ! {
+    panic!(
+        "the grouping chose position {position} of {targets} targets; `Chosen::add` takes a \
+         position in `Subscription::targets`, not a task id"
+    )
+}

@@ -1,0 +1,211 @@
+//! The part of an output buffer that does not depend on the tuple type.
+
+use storm_acker::{Root, Shares};
+
+use super::channel::BATCH_BYTES;
+use super::emits::{Columns, Emits};
+use super::fanout::Fanout;
+use crate::engine::lineage::span::{Roots, Splitter};
+use crate::{Fault, TaskId, catch_panic};
+
+/// In its methods, `count` is the number of tuples in the buffer.
+pub struct BufferMeta {
+    pub(super) emits: Emits,
+    /// The count at which [`on_limit`](Self::on_limit) must be called.
+    pub(super) limit: usize,
+    /// The trees that a plain emit joins.
+    current: Roots,
+    /// The XOR of the shares issued for `current`.
+    issued: u64,
+    shares: Shares,
+    /// Counts the times that the buffer has been emptied.
+    pub(crate) generation: u64,
+    /// `None` for an async call's twin, and once the buffer is closed.
+    fanout: Option<Box<Fanout>>,
+}
+
+impl Default for BufferMeta {
+    fn default() -> Self {
+        Self {
+            emits: Emits::default(),
+            limit: usize::MAX,
+            current: Roots::None,
+            issued: 0,
+            shares: Shares::from_seed(0),
+            generation: 1,
+            fanout: None,
+        }
+    }
+}
+
+impl BufferMeta {
+    pub fn seed(&mut self, seed: u64) {
+        self.shares = Shares::from_seed(seed);
+    }
+
+    pub fn connect(&mut self, fanout: Fanout) {
+        (self.fanout, self.limit) = (Some(Box::new(fanout)), 1);
+    }
+
+    /// Discards all further emits.
+    pub fn close(&mut self) {
+        self.fanout = None;
+    }
+
+    /// Makes plain emits join these trees.
+    #[inline(always)]
+    pub fn anchor_to(&mut self, roots: &Roots) {
+        (self.current, self.issued) = (roots.clone(), 0);
+    }
+
+    /// Whether a plain emit would join just this tree, or like it none.
+    #[inline(always)]
+    pub fn is_anchored_to(&self, roots: &Roots) -> bool {
+        self.current.is_same_tree(roots)
+    }
+
+    /// Gives a share to the plain emits that have none. Returns the XOR of all that they have taken.
+    #[inline(always)]
+    pub fn seal(&mut self, count: usize) -> u64 {
+        if self.has_plain_emits(count) {
+            self.issue_share(count);
+        }
+        self.issued
+    }
+
+    /// Whether it has emits that are yet to be given a share.
+    #[inline(always)]
+    pub fn has_plain_emits(&self, count: usize) -> bool {
+        count > self.emits.lineage.covered
+    }
+
+    fn issue_share(&mut self, count: usize) {
+        let (share, lineage) = (self.shares.draw(), &mut self.emits.lineage);
+        self.issued ^= share;
+        lineage.cover(&self.current, share, count - lineage.covered);
+    }
+
+    /// Gives the last plain emits the rest of their input's share, so that only the leaves of a
+    /// tree write to its ledger. If there are none, returns the share to ack.
+    #[inline(always)]
+    pub fn inherit(&mut self, count: usize, roots: &Roots, share: u64) -> Option<u64> {
+        let lineage = &mut self.emits.lineage;
+        let share = share ^ self.issued;
+        match (count - lineage.covered, roots) {
+            (0, _) => return Some(share),
+            (1, &Roots::One(root)) => lineage.cover_one(root, share),
+            (len, _) => lineage.cover(roots, share, len),
+        }
+        None
+    }
+
+    /// Covers the last tuple with trees of its own. `join` is given its share, and finds those.
+    pub fn cover_alone(&mut self, count: usize, join: impl FnOnce(u64) -> Roots) {
+        self.seal(count - 1);
+        let share = self.shares.draw();
+        self.emits.lineage.cover(&join(share), share, 1);
+    }
+
+    /// Covers the last tuple, which begins a tree.
+    #[inline(always)]
+    pub fn cover_root(&mut self, count: usize, root: Root, share: u64) {
+        self.seal(count - 1);
+        self.emits.lineage.cover_one(root, share);
+    }
+
+    /// Names the task of a column's last tuple.
+    #[inline]
+    pub fn address(&mut self, column: usize, task: TaskId) {
+        self.emits.addresses_of(column).push(task);
+    }
+
+    /// Counts the memory that a tuple owns, so that large ones do not gather.
+    #[inline(always)]
+    pub(super) fn weigh(&mut self, heap_bytes: usize) {
+        if heap_bytes > 0 {
+            self.emits.heap_bytes += heap_bytes;
+            if self.emits.heap_bytes >= BATCH_BYTES && self.fanout.is_some() {
+                self.limit = 0;
+            }
+        }
+    }
+
+    /// Routes the tuples if there are enough. With hooks, this follows every emit.
+    #[inline(never)]
+    pub(super) fn on_limit(&mut self, columns: Columns<'_, '_>, count: usize) {
+        if let Some(fanout) = self.fanout.as_mut().filter(|fanout| fanout.has_hooks()) {
+            let is_full = count >= fanout.pile() || self.emits.heap_bytes >= BATCH_BYTES;
+            self.limit = count + 1;
+            self.or_break_down(|meta, fanout| {
+                fanout.observe(columns, &meta.emits, count);
+                Ok(())
+            });
+            if !is_full {
+                return;
+            }
+        }
+        self.empty(columns, true);
+    }
+
+    /// Moves the tuples into the channels, between calls.
+    pub fn route(&mut self, columns: Columns<'_, '_>) {
+        self.empty(columns, false);
+    }
+
+    fn empty(&mut self, columns: Columns<'_, '_>, may_wait: bool) {
+        let count = columns.iter().map(|column| column.count()).sum();
+        if count == 0 {
+            return;
+        }
+        self.seal(count);
+        self.or_break_down(|meta, fanout| {
+            fanout.route(columns, &mut meta.emits, &mut meta.shares, may_wait)?;
+            meta.limit = if fanout.has_hooks() { 1 } else { fanout.pile() };
+            Ok(())
+        });
+        columns.iter_mut().for_each(|column| column.discard());
+        self.emits.clear();
+        self.generation += 1;
+    }
+
+    /// Takes over the sealed emits of an async call's twin.
+    pub fn absorb(&mut self, columns: Columns<'_, '_>, twin: &mut Self, theirs: Columns<'_, '_>) {
+        let (count, added) =
+            (columns.iter().map(|it| it.count()).sum(), twin.emits.lineage.covered);
+        self.seal(count);
+        columns.iter_mut().zip(theirs).for_each(|(ours, theirs)| ours.absorb(*theirs));
+        let (ours, theirs) = (&mut self.emits, &mut twin.emits);
+        Splitter::new(&mut theirs.lineage).move_to(&mut ours.lineage, added, &mut self.shares);
+        ours.order.append(&mut theirs.order);
+        for (column, addresses) in theirs.addresses.iter_mut().enumerate() {
+            ours.addresses_of(column).append(addresses);
+        }
+        self.weigh(twin.emits.heap_bytes);
+        if count + added >= self.limit {
+            self.on_limit(columns, count + added);
+        }
+    }
+
+    pub fn hurry(&mut self) {
+        if let Some(fanout) = &mut self.fanout {
+            fanout.hurry();
+            self.limit = 1;
+        }
+    }
+
+    pub fn is_blocked(&mut self) -> bool {
+        self.or_break_down(|_, fanout| Ok(fanout.is_blocked())).unwrap_or(false)
+    }
+
+    /// A failure in the fanout ends the run, and closes the buffer.
+    fn or_break_down<R>(
+        &mut self,
+        call: impl FnOnce(&mut Self, &mut Fanout) -> Result<R, Fault>,
+    ) -> Option<R> {
+        let mut fanout = self.fanout.take()?;
+        let result = catch_panic(|| call(self, &mut fanout));
+        let result = result.inspect_err(|fault| fanout.abort(fault)).ok()?;
+        self.fanout = Some(fanout);
+        Some(result)
+    }
+}

@@ -1,0 +1,63 @@
+//! Makes the tasks of a topology, with their types erased.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use super::interface::Task;
+pub use super::parts::{Instance, TaskParts};
+use crate::engine::env::TaskEnv;
+use crate::engine::exchange::group::{ChannelGroups, Outbound};
+use crate::engine::exchange::router::{Router, Subscriber};
+use crate::engine::hooks::Hooks;
+use crate::engine::host::Host;
+use crate::engine::record::TaskRecord;
+use crate::topology::layout::Layout;
+use crate::{Context, TaskId};
+
+#[derive(Default)]
+pub struct TaskFactory {
+    pub(crate) components: Vec<Box<dyn Fn(TaskParts) -> Task + Send>>,
+    pub(crate) edges: Vec<EdgeFactory>,
+}
+
+pub(crate) struct EdgeFactory {
+    /// A direct edge has none.
+    pub router: Option<Box<dyn Fn() -> Box<dyn Router> + Send>>,
+    pub input_loop: fn() -> Box<dyn Any + Send>,
+}
+
+impl TaskFactory {
+    /// What it holds for each component, then for each edge, so that they can be dropped one by one.
+    pub fn into_parts(self) -> impl Iterator<Item = Box<dyn Send>> {
+        let components = self.components.into_iter().map(|it| Box::new(it) as Box<dyn Send>);
+        components.chain(self.edges.into_iter().map(|it| Box::new(it) as Box<dyn Send>))
+    }
+
+    /// The tasks of one attempt must all be given the same `groups`.
+    pub fn task(
+        &self,
+        layout: &Arc<Layout>,
+        id: TaskId,
+        host: Host,
+        record: Arc<TaskRecord>,
+        groups: &ChannelGroups,
+    ) -> Task {
+        let component = layout.placement(id).component;
+        let mut subscribers: Vec<_> = layout.spec(id).streams.iter().map(|_| Vec::new()).collect();
+        let mut input_loops = Vec::new();
+        for (edge, (spec, factory)) in layout.graph.edges.iter().zip(&self.edges).enumerate() {
+            if spec.from == component {
+                let router = factory.router.as_ref().map(|make| make());
+                subscribers[spec.stream].push(Subscriber { edge, router });
+            }
+            if spec.to == component {
+                input_loops.push((factory.input_loop)());
+            }
+        }
+        let (layout, hooks) = (layout.clone(), Hooks::default());
+        let env = Arc::new(TaskEnv { id, component, layout, host, record, hooks });
+        let outbound = Outbound::new(env.clone(), groups.clone());
+        let parts = TaskParts { ctx: Context(env), outbound, subscribers, input_loops };
+        self.components[component](parts)
+    }
+}

@@ -1,0 +1,111 @@
+//! The loop over a batch's tuples, compiled for one bolt and one tuple type.
+
+use std::any::Any;
+use std::ops::ControlFlow;
+use std::time::Duration;
+use std::vec::IntoIter;
+
+use super::outlet::Outlet;
+use crate::engine::exchange::column::Received;
+use crate::engine::exchange::encode::{Decoder, decode};
+use crate::engine::lineage::input_acks::InputAcks;
+use crate::hook::BoltInfo;
+use crate::{Bolt, Context, Execute, Fault, Input, Outputs, Source, Tuple, catch_panic};
+
+/// Executes tuples until so many of their batch remain, or the task is interrupted.
+///
+/// The arguments are separate, so that the compiler knows that they do not overlap.
+pub type Run<B> = fn(
+    &mut B,
+    &mut Outlet<<B as Bolt>::Outputs>,
+    &mut InputAcks,
+    &mut dyn Received,
+    (&Source, &Context),
+    usize,
+) -> Result<(), Fault>;
+
+/// What a bolt task does with the tuples of one edge.
+pub struct InputLoop<B: Bolt> {
+    pub decode: Decoder,
+    pub run: Run<B>,
+    /// The same for a task with hooks. It deals with failures itself.
+    pub run_observed: Run<B>,
+}
+
+impl<B: Bolt> InputLoop<B> {
+    pub fn erased<T: Tuple>() -> Box<dyn Any + Send>
+    where
+        B: Execute<T>,
+    {
+        Box::new(Self { decode: decode::<T>, run: run::<B, T>, run_observed: run_observed::<B, T> })
+    }
+}
+
+#[inline(always)]
+fn typed<T: Tuple>(tuples: &mut dyn Received) -> &mut IntoIter<T> {
+    (tuples as &mut dyn Any).downcast_mut().expect("edges are typed")
+}
+
+/// This is the only caller of `execute`, which is then inlined however large it is.
+#[inline(never)]
+fn run<B: Execute<T>, T: Tuple>(
+    bolt: &mut B,
+    outlet: &mut Outlet<B::Outputs>,
+    acks: &mut InputAcks,
+    tuples: &mut dyn Received,
+    (source, ctx): (&Source, &Context),
+    stop_at: usize,
+) -> Result<(), Fault> {
+    let (tuples, signal) = (typed::<T>(tuples), &*ctx.0.host.signal);
+    let (is_sink, mut remaining) = (B::Outputs::NAMES.is_empty(), acks.remaining);
+    loop {
+        let until = if is_sink { stop_at } else { stop_at.max(acks.cursor.ends_at) };
+        // `try_for_each` moves each tuple whole, where `next` would take it apart.
+        let stopped = tuples.try_for_each(|tuple| {
+            remaining -= 1;
+            acks.remaining = remaining;
+            let input = Input { tuple, source, acks };
+            let result = bolt.execute(input, &mut outlet.outputs, source, ctx);
+            acks.end_call();
+            let carries_on = result.is_ok() && remaining > until && !signal.is_interrupted();
+            if carries_on { ControlFlow::Continue(()) } else { ControlFlow::Break(result) }
+        });
+        stopped.break_value().expect("the labels count the tuples")?;
+        outlet.pass_on_share(acks);
+        if remaining == stop_at || signal.is_interrupted() {
+            return Ok(());
+        }
+    }
+}
+
+fn run_observed<B: Execute<T>, T: Tuple>(
+    bolt: &mut B,
+    outlet: &mut Outlet<B::Outputs>,
+    acks: &mut InputAcks,
+    tuples: &mut dyn Received,
+    (source, ctx): (&Source, &Context),
+    stop_at: usize,
+) -> Result<(), Fault> {
+    let env = &*ctx.0;
+    loop {
+        let Some(tuple) = &env.must("a task hook", || Ok(typed::<T>(tuples).as_slice()[0].clone()))
+        else {
+            tuples.skip_one();
+            acks.remaining -= 1;
+            return Err(Fault::new("the tuple could not be copied for a hook"));
+        };
+        let (began, next) = (env.now(), acks.remaining - 1);
+        let result = catch_panic(|| run::<B, T>(bolt, outlet, acks, tuples, (source, ctx), next));
+        let latency = Duration::from_nanos(env.now() - began);
+        let info = &BoltInfo { task: env.id, source, tuple, latency };
+        let is_acked = result.is_ok() && acks.current_claim().is_none();
+        if let Err(fault) = result {
+            acks.fail(fault, Some(info));
+            outlet.pass_on_share(acks);
+        }
+        acks.show_call(info, is_acked);
+        if acks.remaining == stop_at || env.host.signal.is_interrupted() {
+            return Ok(());
+        }
+    }
+}

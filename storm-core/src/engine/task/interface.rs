@@ -1,0 +1,126 @@
+//! How a runtime drives a task of any type. Errors go to the task's host, unless they are returned.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::engine::exchange::batch::Batch;
+use crate::engine::exchange::group::Unsent;
+use crate::engine::lineage::claims::Claims;
+use crate::time::Nanos;
+use crate::{End, Failure, Fault, Next};
+
+/// A task that has yet to be started.
+pub enum Task {
+    Spout(Box<dyn SpoutTask>),
+    Bolt(Box<dyn BoltTask>),
+}
+
+/// The sending side of a spout or bolt task.
+pub trait Sender: Send {
+    /// Shares channels with the tasks of its component that join this group, or with none.
+    fn join(&mut self, group: Option<usize>);
+    /// Moves its emits and acks into its channels, and says whether any of them wait there.
+    fn route(&mut self) -> Option<Unsent>;
+    /// Sends every tuple and ack that is waiting for its batch to fill.
+    fn flush(&mut self);
+    /// The next call may be long, so its emits should not wait for it to return.
+    fn hurry(&mut self);
+    /// Whether a full queue stands in its way. If so, the task is woken when that changes.
+    fn is_blocked(&mut self) -> bool;
+}
+
+/// Nothing but `join`, `claims` and `cleanup` may be called unless `start` has succeeded.
+pub trait BoltTask: Sender {
+    fn claims(&self) -> &Arc<Claims>;
+    /// Builds and prepares the instance, and returns whether that worked.
+    fn start(&mut self) -> bool;
+    fn tick_period(&self) -> Option<Duration>;
+    /// Executes up to `budget` of the batch's tuples, and at least one.
+    fn execute(&mut self, batch: &mut Batch, budget: usize) -> Executed;
+    /// Fails the batch's next tuple without executing it or, given no fault, loses it.
+    fn sabotage(&mut self, batch: &mut Batch, fault: Option<Fault>);
+    /// Drops the rest of a batch because the run is ending.
+    fn discard(&mut self, batch: Batch);
+    /// Advances the async calls, and collects the verdicts on hand-settled tuples.
+    fn poll(&mut self) -> Calls;
+    /// Whether a queue that it sends to is so far past full that even its ticks must wait.
+    fn has_flooded(&self) -> bool;
+    fn cancel_calls(&mut self);
+    fn tick(&mut self);
+    /// Calls the bolt's `flush`. It needs no async call to be in flight, as does `finish`.
+    fn flush_held(&mut self) -> Result<(), Fault>;
+    fn finish(&mut self, end: End);
+    /// Cleans up and drops the instance.
+    fn cleanup(&mut self);
+}
+
+/// What one turn of `execute` did.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Executed {
+    pub tuples: usize,
+    /// How many of them were acked automatically.
+    pub acked: usize,
+}
+
+/// The state of a bolt's async calls.
+#[derive(Clone, Copy, Debug)]
+pub struct Calls {
+    /// How many more may start.
+    pub room: usize,
+    pub in_flight: usize,
+    /// How many have just ended, and the time that they took in all.
+    pub ended: usize,
+    pub took: Nanos,
+    /// Whether a tick that had waited for them has just run.
+    pub has_ticked: bool,
+}
+
+impl Calls {
+    pub const NONE: Self =
+        Self { room: usize::MAX, in_flight: 0, ended: 0, took: 0, has_ticked: false };
+}
+
+/// Nothing but `join` and `close` may be called unless `start` has succeeded. While an async call
+/// has the spout, `set_active` must wait, and `notify` can tell it nothing.
+pub trait SpoutTask: Sender {
+    /// Builds and opens the instance, and returns whether that worked.
+    fn start(&mut self) -> bool;
+    fn limits_retries(&self) -> bool;
+    fn is_retrying(&self) -> bool;
+    fn set_active(&mut self, active: bool);
+    /// Makes up to `budget` calls of `next_tuple`, besides advancing an async one.
+    fn ask(&mut self, budget: usize) -> Asked;
+    /// Whether an async call has the spout.
+    fn is_lent(&self) -> bool;
+    /// Drops the async call, if there is one.
+    fn recall(&mut self);
+    /// Applies the acks, expires trees, and calls `ack`. It calls `fail` too, if told to.
+    fn notify(&mut self, tells_failures: bool) -> Notified;
+    /// Whether it has acks that the spout has yet to be told, and that nothing will announce.
+    fn has_untold_acks(&mut self) -> bool;
+    fn untold_failures(&self) -> usize;
+    /// How many ids the spout has yet to get back.
+    fn pending(&mut self) -> usize;
+    /// Whether it is below `max_pending`.
+    fn has_room(&mut self) -> bool;
+    /// Fails every pending tree, and discards all further emits.
+    fn abandon(&mut self);
+    /// Closes and drops the instance.
+    fn close(&mut self);
+}
+
+/// What one turn of `next_tuple` did.
+pub struct Asked {
+    pub calls: usize,
+    /// The last call's answer, or `None` if an async call is waiting.
+    pub answer: Option<Result<Next, Fault>>,
+}
+
+/// What a spout has just been told.
+#[derive(Default)]
+pub struct Notified {
+    pub acked: usize,
+    pub failed: usize,
+    /// How many failures were not transient, and the last of them.
+    pub lasting: Option<(usize, Failure)>,
+}

@@ -1,0 +1,19 @@
+use std::any::Any;
+use std::sync::Arc;
+
+use crate::engine::exchange::group::Outbound;
+use crate::engine::exchange::router::Subscriber;
+use crate::{Context, Fault};
+
+/// Makes one task's instance, on that task's thread.
+pub type Instance<C> = Box<dyn FnOnce(&Context) -> Result<C, Fault> + Send>;
+
+/// What a task is made from, besides its instance.
+pub struct TaskParts {
+    pub(super) ctx: Context,
+    pub(super) outbound: Arc<Outbound>,
+    /// By stream.
+    pub(super) subscribers: Vec<Vec<Subscriber>>,
+    /// By input: the bolt's `InputLoop` for that edge's tuples.
+    pub(super) input_loops: Vec<Box<dyn Any + Send>>,
+}

@@ -10,7 +10,8 @@ use serde::Deserialize;
 use serde_json::json;
 use storm_local::{ControlError, Running};
 
-use super::{Answer, ApiError, InPath, Named};
+use super::error::ApiError;
+use super::request::{Answer, InPath, Named};
 
 const EXAMPLE: &str = r#"{"rebalanceOptions":{"executors":{"count":4}}}"#;
 

@@ -7,7 +7,8 @@ use storm_core::topology::{ComponentKind, StreamSpec};
 use storm_local::metrics::{ComponentMetrics, Metrics, Stats, StreamStats, TaskMetrics};
 
 use super::figures::{join, occasion, uptime, work};
-use super::{Answer, InPath, InQuery, Named, Span, topology};
+use super::request::{Answer, InPath, InQuery, Named, Span};
+use super::topology;
 use crate::windows::Window;
 use crate::words::per_second;
 

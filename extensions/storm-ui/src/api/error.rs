@@ -6,7 +6,7 @@ use serde_json::json;
 use storm_local::ControlError;
 use tokio::task::JoinError;
 
-use super::LARGEST_BODY;
+pub const LARGEST_BODY: usize = 64 * 1024;
 
 /// A refusal, which is sent in Storm's form.
 pub struct ApiError {

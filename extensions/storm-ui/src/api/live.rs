@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use storm_local::metrics::SampledTuple;
 
 use super::component::Component;
-use super::{Answer, InPath, InQuery, Named};
+use super::request::{Answer, InPath, InQuery, Named};
 
 const SAMPLE_TUPLES: usize = 10;
 const SAMPLE_WAIT: Duration = Duration::from_secs(2);

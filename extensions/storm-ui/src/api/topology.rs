@@ -9,8 +9,9 @@ use storm_core::Settings;
 use storm_core::topology::ComponentKind;
 use storm_local::metrics::{ComponentMetrics, Metrics, Stats, Status};
 
+use super::edges;
 use super::figures::{decimal, join, occasion, skew, uptime, work};
-use super::{Answer, InQuery, Named, Span, edges};
+use super::request::{Answer, InQuery, Named, Span};
 use crate::topologies::Watchlist;
 use crate::watched::Watched;
 use crate::windows::Window;

@@ -1,0 +1,58 @@
+//! The layers of this workspace. `docs/architecture.md` says what each is for.
+
+use std::path::Path;
+
+use layer_check::{Rules, breaches};
+
+const CORE: Rules = Rules {
+    folder: "storm-core",
+    largest_cycle: 12,
+    layers: &[
+        &["codec", "config", "end", "fault", "key", "meter", "source", "task_id", "time", "tuple"],
+        &["topology"],
+        // What users implement and call.
+        &["bolt", "chosen", "context", "grouping", "hook", "output", "spout", "tracked"],
+        &["engine"],
+        &["engine/lineage"],
+        &["engine/exchange"],
+        &["engine/task"],
+        &["builder", "macro_support", "lib"],
+    ],
+    exceptions: &[
+        // A configuration carries its hooks.
+        ("config", "hook"),
+        // A host queues batches and acks.
+        ("engine/host", "engine/exchange/batch"),
+        ("engine/host", "engine/lineage/acks"),
+        // These hold the engine's handles.
+        ("bolt", "engine"),
+        ("context", "engine"),
+        ("output", "engine"),
+        ("spout", "engine"),
+        ("tracked", "engine"),
+    ],
+};
+
+const LOCAL: Rules = Rules {
+    folder: "storm-local",
+    layers: &[
+        &["connector"],
+        &["error", "metrics", "report"],
+        &["runtime"],
+        &["runtime/queue"],
+        &["runtime/net"],
+        &["runtime/task"],
+        &["runtime/scheduler", "runtime/threads"],
+        &["runtime/control"],
+        &["cluster", "running"],
+        &["testkit", "worker", "lib"],
+    ],
+    ..Rules::DEFAULT
+};
+
+#[test]
+fn imports_run_one_way_and_extensions_use_only_public_items() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
+    let breaches = breaches(root, &[CORE, LOCAL]);
+    assert!(breaches.is_empty(), "the rules are in {}:\n{}", file!(), breaches.join("\n"));
+}

@@ -110,7 +110,10 @@ pub async fn part_from_peers(monitor: &mut Monitor) {
         }
         monitor.within(GRACE / 8, is_over).await;
     }
-    monitor.within(5 * GRACE, |_| statuses.has_left() || network.is_end_delivered()).await;
+    // A peer that never hears of this end must report an error, so a short partition is sat out.
+    let is_hurried = monitor.error.is_some() || attempt.orders.is_killed();
+    let patience = if is_hurried { 5 * GRACE } else { message_timeout(monitor).max(5 * GRACE) };
+    monitor.within(patience, |_| statuses.has_left() || network.is_end_delivered()).await;
     monitor.catch_up();
 }
 

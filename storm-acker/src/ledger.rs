@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
-use std::num::NonZero;
 
+use crate::tree::Tree;
 use crate::{Root, Shares};
 
 const FIRST_RING: usize = 16;
@@ -14,11 +14,14 @@ const FIRST_RING: usize = 16;
 /// that have arrived, and only then call [`expire`](Self::expire).
 #[derive(Debug)]
 pub struct Ledger<P> {
-    /// Trees mostly end in the order that they began, so they are written and read in sequence.
+    /// The latest trees. They mostly end in the order that they began, and so are read in sequence.
     ring: Vec<Option<Tree<P>>>,
     /// The trees that were still open when the ring came round to them.
     lingering: BTreeMap<Root, Tree<P>>,
     next: Root,
+    /// Where the current lap of the ring began, and the most trees that were open in it.
+    lap_began: Root,
+    lap_peak: usize,
     /// What every tree owes at first. It has only to be unrelated to the shares split from it.
     opening_share: u64,
     lifetime: u64,
@@ -29,18 +32,6 @@ pub struct Ledger<P> {
     pending: usize,
     held: usize,
 }
-
-#[derive(Debug)]
-struct Tree<P> {
-    root: Root,
-    owed: u64,
-    deadline: u64,
-    /// One more than its holds. The spare value lets an `Option` of a tree be no larger.
-    holds: NonZero<u32>,
-    payload: P,
-}
-
-const UNHELD: NonZero<u32> = NonZero::<u32>::MIN;
 
 impl<P> Ledger<P> {
     /// Makes ledger `number`, whose trees expire after `lifetime` ticks with no sign of life.
@@ -54,6 +45,8 @@ impl<P> Ledger<P> {
             ring: empty_ring(FIRST_RING),
             lingering: BTreeMap::new(),
             next: first,
+            lap_began: first,
+            lap_peak: 0,
             opening_share: shares.draw(),
             lifetime,
             horizon: lifetime,
@@ -70,7 +63,7 @@ impl<P> Ledger<P> {
         if self.slot(root).is_some() {
             self.vacate(root);
         }
-        *self.slot(root) = Some(Tree { root, owed, deadline, holds: UNHELD, payload });
+        *self.slot(root) = Some(Tree::new(owed, deadline, payload));
         (self.next, self.pending) = (root.plus(1), self.pending + 1);
         (root, owed)
     }
@@ -84,8 +77,16 @@ impl<P> Ledger<P> {
             return self.close(root);
         }
         tree.owed ^= shares;
-        tree.deadline = tree.deadline.max(horizon);
+        tree.postpone(horizon);
         None
+    }
+
+    /// Brings these trees into the processor's cache, many at a time, ahead of their acks. With dozens
+    /// of ledgers on a core, that adds a fifth or more to the rate.
+    #[inline]
+    pub fn prefetch(&self, roots: &[Root]) {
+        let owed = |root: &Root| self.ring[root.slot(self.ring.len())].as_ref().map(|it| it.owed);
+        std::hint::black_box(roots.iter().map(owed).fold(0, |all, it| all ^ it.unwrap_or(0)));
     }
 
     /// Ends the tree at once, and returns its payload if it was open.
@@ -97,7 +98,7 @@ impl<P> Ledger<P> {
     pub fn reset_timeout(&mut self, root: Root, extra: u64) {
         let deadline = self.horizon.saturating_add(extra);
         if let Some(tree) = self.tree(root) {
-            tree.deadline = tree.deadline.max(deadline);
+            tree.postpone(deadline);
         }
     }
 
@@ -105,8 +106,8 @@ impl<P> Ledger<P> {
     /// [`release`](Self::release).
     pub fn hold(&mut self, root: Root) {
         if let Some(tree) = self.tree(root) {
-            let is_first = tree.holds == UNHELD;
-            tree.holds = tree.holds.saturating_add(1);
+            let is_first = tree.holds() == 0;
+            tree.set(tree.deadline(), tree.holds() + 1);
             self.held += usize::from(is_first);
         }
     }
@@ -115,19 +116,17 @@ impl<P> Ledger<P> {
     pub fn release(&mut self, root: Root) {
         let horizon = self.horizon;
         if let Some(tree) = self.tree(root)
-            && let Some(holds) = NonZero::new(tree.holds.get() - 1)
+            && let Some(holds) = tree.holds().checked_sub(1)
         {
-            tree.holds = holds;
-            if holds == UNHELD {
-                tree.deadline = horizon;
-                self.held -= 1;
-            }
+            tree.set(if holds == 0 { horizon } else { tree.deadline() }, holds);
+            self.held -= usize::from(holds == 0);
         }
     }
 
     /// Sets the current tick. It must not go back.
     pub fn set_time(&mut self, now: u64) {
         self.horizon = now.saturating_add(self.lifetime);
+        self.shrink_after_lap();
     }
 
     /// Ends every tree whose time is up. This may visit every tree, so call it once per tick.
@@ -157,6 +156,18 @@ impl<P> Ledger<P> {
         self.held
     }
 
+    /// Whether the ring has a place for it.
+    #[inline(always)]
+    fn is_recent(&self, root: Root) -> bool {
+        root.is_within(self.ring.len(), self.next)
+    }
+
+    /// The roots that the ring has places for, oldest first.
+    fn recent(&self) -> impl Iterator<Item = Root> + use<P> {
+        let oldest = self.next.plus(self.ring.len().wrapping_neg());
+        (0..self.ring.len()).map(move |later| oldest.plus(later))
+    }
+
     #[inline(always)]
     fn slot(&mut self, root: Root) -> &mut Option<Tree<P>> {
         let slot = root.slot(self.ring.len());
@@ -165,23 +176,23 @@ impl<P> Ledger<P> {
 
     #[inline(always)]
     fn tree(&mut self, root: Root) -> Option<&mut Tree<P>> {
-        let slot = root.slot(self.ring.len());
+        let (slot, is_recent) = (root.slot(self.ring.len()), self.is_recent(root));
         match &mut self.ring[slot] {
-            Some(tree) if tree.root == root => Some(tree),
+            Some(tree) if is_recent => Some(tree),
             _ => out_of_line(|| self.lingering.get_mut(&root)),
         }
     }
 
     #[inline(always)]
     fn close(&mut self, root: Root) -> Option<P> {
-        let (holds, payload) = match self.slot(root).take_if(|tree| tree.root == root) {
-            Some(tree) => (tree.holds, tree.payload),
-            None => {
-                out_of_line(|| self.lingering.remove(&root).map(|tree| (tree.holds, tree.payload)))?
-            }
+        let is_recent = self.is_recent(root);
+        let parts = |tree: Tree<P>| (tree.holds(), tree.payload);
+        let (holds, payload) = match self.slot(root).take_if(|_| is_recent) {
+            Some(tree) => parts(tree),
+            None => out_of_line(|| self.lingering.remove(&root).map(parts))?,
         };
         self.pending -= 1;
-        if holds != UNHELD {
+        if holds > 0 {
             self.held -= 1;
         }
         Some(payload)
@@ -193,11 +204,13 @@ impl<P> Ledger<P> {
         }
         // Any deadline that is set from now on is at least the horizon.
         let (mut due, mut earliest) = (Vec::new(), self.horizon);
-        for tree in self.ring.iter().flatten().chain(self.lingering.values()) {
-            if tree.deadline <= tick {
-                due.push(tree.root);
+        let in_ring = |root: Root| Some((root, self.ring[root.slot(self.ring.len())].as_ref()?));
+        let lingering = self.lingering.iter().map(|(&root, tree)| (root, tree));
+        for (root, tree) in self.recent().filter_map(in_ring).chain(lingering) {
+            if tree.deadline() <= tick {
+                due.push(root);
             } else {
-                earliest = earliest.min(tree.deadline);
+                earliest = earliest.min(tree.deadline());
             }
         }
         self.earliest = earliest;
@@ -210,14 +223,39 @@ impl<P> Ledger<P> {
     fn vacate(&mut self, root: Root) {
         let length = self.ring.len();
         if self.pending - self.lingering.len() >= length / 2 {
-            let ring = std::mem::replace(&mut self.ring, empty_ring(length * 2));
-            for tree in ring.into_iter().flatten() {
-                let root = tree.root;
-                *self.slot(root) = Some(tree);
-            }
+            self.resize(length * 2);
         }
         if let Some(tree) = self.slot(root).take() {
-            self.lingering.insert(tree.root, tree);
+            self.lingering.insert(root.plus(self.ring.len().wrapping_neg()), tree);
+        }
+    }
+
+    /// Once in each lap of the ring, halves it if it has been mostly empty. A ring that a burst has
+    /// left too large would keep every later tree out of the processor's cache.
+    fn shrink_after_lap(&mut self) {
+        let length = self.ring.len();
+        self.lap_peak = self.lap_peak.max(self.pending);
+        if self.next.since(self.lap_began) >= length {
+            if self.lap_peak < length / 4 && length > FIRST_RING {
+                self.resize(length / 2);
+            }
+            (self.lap_began, self.lap_peak) = (self.next, 0);
+        }
+    }
+
+    #[cold]
+    fn resize(&mut self, length: usize) {
+        let (roots, mut old) =
+            (self.recent(), std::mem::replace(&mut self.ring, empty_ring(length)));
+        let old_length = old.len();
+        for (root, tree) in
+            roots.filter_map(|root| Some((root, old[root.slot(old_length)].take()?)))
+        {
+            if self.is_recent(root) {
+                *self.slot(root) = Some(tree);
+            } else {
+                self.lingering.insert(root, tree);
+            }
         }
     }
 }

@@ -24,6 +24,7 @@
 mod ledger;
 mod root;
 mod shares;
+mod tree;
 
 pub use ledger::Ledger;
 pub use root::Root;

@@ -39,6 +39,13 @@ impl Root {
         (self.0.wrapping_sub(earlier.0) >> LEDGER_BITS) as usize
     }
 
+    /// Whether it is one of the last `trees` that a ledger opened before `next`.
+    #[inline]
+    pub(crate) fn is_within(self, trees: usize, next: Self) -> bool {
+        // Another ledger's root leaves low bits, which the rotation makes the highest.
+        next.0.wrapping_sub(self.0).rotate_right(LEDGER_BITS).wrapping_sub(1) < trees as u64
+    }
+
     /// Its place in a ring whose length is a power of two.
     #[inline]
     pub(crate) fn slot(self, ring: usize) -> usize {

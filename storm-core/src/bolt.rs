@@ -111,7 +111,7 @@ impl<T: Tuple> Input<'_, T> {
     }
 
     /// Takes the tuple, to be settled by hand.
-    #[inline]
+    #[inline(always)]
     pub fn track(self) -> Tracked<T> {
         let claim = self.acks.claim(Keeper::User, &self.tuple, self.source);
         Tracked { tuple: self.tuple, claim }

@@ -122,8 +122,8 @@ impl Config {
     }
 
     /// The most tuples that may wait for one task before its senders pause (131,072). Few tasks
-    /// come near it: a slow one accepts 100 ms of work, and a fast one 1,024 tuples or 5 to 25 ms of its
-    /// traffic.
+    /// come near it: a slow one accepts 100 ms of work, and a fast one 1,024 tuples or 1 to 25 ms of its
+    /// traffic. Large tuples fill a queue sooner, at 16 MB or less.
     pub fn queue_capacity(mut self, tuples: usize) -> Self {
         self.settings.queue_capacity = tuples;
         self

@@ -2,8 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use parking_lot::{Mutex, MutexGuard};
-
+use super::lock::{Guard, Lock};
 use crate::hook::TaskHook;
 
 type List = Vec<Box<dyn TaskHook>>;
@@ -11,9 +10,9 @@ type List = Vec<Box<dyn TaskHook>>;
 #[derive(Default)]
 pub(crate) struct Hooks {
     any: AtomicBool,
-    list: Mutex<List>,
+    list: Lock<List>,
     /// Kept apart until the list is next locked, because a hook may add another.
-    added: Mutex<List>,
+    added: Lock<List>,
     has_added: AtomicBool,
 }
 
@@ -31,7 +30,7 @@ impl Hooks {
     }
 
     #[inline]
-    pub fn lock(&self) -> MutexGuard<'_, List> {
+    pub fn lock(&self) -> Guard<'_, List> {
         let mut list = self.list.lock();
         if self.has_added.load(Relaxed) {
             let mut added = self.added.lock();

@@ -1,6 +1,4 @@
 mod containers;
-#[cfg(all(target_arch = "x86_64", target_pointer_width = "64", not(miri)))]
-mod inline;
 #[cfg(feature = "serde_json")]
 mod json;
 mod known;
@@ -132,11 +130,6 @@ impl KeyHasher {
             1..=16 => head_and_tail(bytes),
             _ => return self.write_number(hash_long(bytes)),
         };
-        self.write_short(head, tail, length);
-    }
-
-    #[inline(always)]
-    fn write_short(&mut self, head: u64, tail: u64, length: usize) {
         self.0 = mix(self.0 ^ head, PI[2] ^ tail) ^ length as u64;
     }
 
@@ -169,11 +162,5 @@ keys!(u128, i128 => Self, |number, hasher| {
     hasher.write_number(*number as u64);
     hasher.write_number((*number >> 64) as u64);
 });
-keys!(str, String => String, |text, hasher| hasher.write_bytes(text.as_bytes()));
-keys!(CompactString => String, |text, hasher| cfg_select! {
-    all(target_arch = "x86_64", target_pointer_width = "64", not(miri)) => {
-        inline::write_compact(text, hasher)
-    }
-    _ => hasher.write_bytes(text.as_bytes()),
-});
+keys!(str, String, CompactString => String, |text, hasher| hasher.write_bytes(text.as_bytes()));
 keys!(crate::TaskId => Self, |task, hasher| hasher.write_number(task.number().into()));

@@ -31,9 +31,6 @@ pub trait Runnable: Send {
     /// It has joined the shared threads with this home, or has gone back to its own.
     fn set_shared(&mut self, home_core: Option<usize>);
 
-    /// Whether its tuples are chosen by their fields, which suggests that it has much state.
-    fn is_keyed(&self) -> bool;
-
     /// Whether it emits nothing.
     fn is_sink(&self) -> bool;
 }
@@ -59,6 +56,4 @@ pub struct CoreInfo {
     pub number: usize,
     /// How long an executor may keep the thread.
     pub time_slice: Duration,
-    /// How long the core takes to give each of its members a time slice.
-    pub pass: Duration,
 }

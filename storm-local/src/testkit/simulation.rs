@@ -58,8 +58,8 @@ impl Simulator {
         self.inject(bolt, chance, Harm::Delay(time))
     }
 
-    /// Records every emit, ack and fail for [`Simulation::trace`]. As with any hook, tuples are
-    /// then handled one at a time, so the run differs from the untraced one.
+    /// Records every emit, ack and fail for [`Simulation::trace`]. As with any hook, the run
+    /// may differ from the untraced one.
     pub fn traced(self) -> Self {
         Self { is_traced: true, ..self }
     }

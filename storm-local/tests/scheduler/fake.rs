@@ -46,7 +46,6 @@ impl Inbox {
 pub struct Spec {
     pub inbox: Arc<Inbox>,
     pub home: usize,
-    pub is_keyed: bool,
     /// Whether it sometimes says that it may not share a thread.
     pub is_fickle: bool,
 }
@@ -136,10 +135,6 @@ impl<F: FnMut(Option<CoreInfo>) -> Step + Send> Runnable for Fake<F> {
 
     fn set_shared(&mut self, home_core: Option<usize>) {
         self.is_shared = home_core.is_some();
-    }
-
-    fn is_keyed(&self) -> bool {
-        self.spec.is_keyed
     }
 
     fn is_sink(&self) -> bool {

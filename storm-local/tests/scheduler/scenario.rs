@@ -15,7 +15,7 @@ pub fn let_others_run(times: usize) {
 }
 
 pub fn any_spec() -> Spec {
-    Spec { home: below(2), is_keyed: one_in(3), is_fickle: one_in(3), ..Spec::default() }
+    Spec { home: below(2), is_fickle: one_in(3), ..Spec::default() }
 }
 
 /// Steps that call `answer` once for each message, and end after `count` of them.

@@ -66,11 +66,6 @@ impl Batch {
         Backlog::new(&self.cursor, self.remaining)
     }
 
-    /// Gives its buffers to the pool, once they are empty.
-    pub(crate) fn recycle(&mut self) {
-        self.parts.iter_mut().for_each(|part| part.typed().recycle());
-    }
-
     /// The label of the next tuple, and how many in a row have it, when so many remain before and
     /// at least so many after.
     #[inline(always)]

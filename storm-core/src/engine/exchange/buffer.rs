@@ -6,21 +6,20 @@
 use std::any::type_name;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-
 use super::column::{Column, typed};
 use super::emits::Columns;
 use super::meta::BufferMeta;
 use crate::engine::lineage::claim::{Claim, join_trees};
 use crate::engine::lineage::span::Roots;
+use crate::engine::lock::Lock;
 use crate::topology::StreamSpec;
 use crate::{TaskId, Tuple};
 
 pub struct OutputBuffer<T> {
     tuples: Vec<T>,
     meta: BufferMeta,
-    /// If this is set, emits go there, and the two fields above are unused.
-    merged: Option<Arc<Mutex<MergedBuffer>>>,
+    /// If this is set, emits go there, and `tuples` never has room.
+    merged: Option<Arc<Lock<MergedBuffer>>>,
     /// The stream's position among its component's.
     index: usize,
     is_direct: bool,
@@ -73,16 +72,16 @@ impl<T: Tuple> OutputBuffer<T> {
         to: Option<TaskId>,
         cover: impl FnOnce(&mut BufferMeta, usize),
     ) {
-        if self.merged.is_some() {
-            return self.push_merged(tuple, to, cover);
-        }
-        self.meta.weigh(tuple.heap_bytes());
+        let heap_bytes = tuple.heap_bytes();
         // With nothing here that could unwind, the tuple need not pass through the stack.
         if self.tuples.len() < self.tuples.capacity() {
             self.tuples.push(tuple);
+        } else if self.merged.is_some() {
+            return self.push_merged(tuple, to, cover);
         } else {
             self.grow_and_push(tuple);
         }
+        self.meta.weigh(heap_bytes);
         if let Some(task) = to {
             self.meta.address(0, task);
         }
@@ -105,7 +104,7 @@ impl<T: Tuple> OutputBuffer<T> {
         self.meta.on_limit(&mut [&mut self.tuples], count);
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn push_merged(
         &self,
         tuple: T,
@@ -137,7 +136,7 @@ impl<T: Tuple> OutputBuffer<T> {
     }
 
     /// Adds a tuple that joins the trees of all the anchors.
-    #[inline]
+    #[inline(always)]
     pub fn push_anchored<'a>(
         &mut self,
         tuple: T,
@@ -147,12 +146,19 @@ impl<T: Tuple> OutputBuffer<T> {
         // Collected first, so that a panic in the iterator leaves no tuple without its lineage.
         let first = anchors.next();
         let others: Vec<_> = anchors.collect();
-        self.push(tuple, to, |meta, count| {
-            // Most are anchored to the call's own input, as a plain emit is.
-            if !(others.is_empty() && first.is_some_and(|it| meta.is_anchored_to(&it.roots))) {
-                meta.cover_alone(count, |share| join_trees(first.into_iter().chain(others), share));
-            }
-        });
+        self.push(
+            tuple,
+            to,
+            #[inline(always)]
+            |meta, count| {
+                // Most are anchored to the call's own input, as a plain emit is.
+                if !(others.is_empty() && first.is_some_and(|it| meta.is_anchored_to(&it.roots))) {
+                    meta.cover_alone(count, |share| {
+                        join_trees(first.into_iter().chain(others), share)
+                    });
+                }
+            },
+        );
     }
 }
 
@@ -163,7 +169,7 @@ pub trait AnyBuffer {
     /// Its own tuples, and how many there are.
     fn parts(&mut self) -> (&mut BufferMeta, &mut dyn Column, usize);
     /// Makes its emits go to the next column of a merged buffer.
-    fn merge_into(&mut self, merged: &Arc<Mutex<MergedBuffer>>);
+    fn merge_into(&mut self, merged: &Arc<Lock<MergedBuffer>>);
 }
 
 impl<T: Tuple> AnyBuffer for OutputBuffer<T> {
@@ -182,7 +188,7 @@ impl<T: Tuple> AnyBuffer for OutputBuffer<T> {
         (&mut self.meta, &mut self.tuples, count)
     }
 
-    fn merge_into(&mut self, merged: &Arc<Mutex<MergedBuffer>>) {
+    fn merge_into(&mut self, merged: &Arc<Lock<MergedBuffer>>) {
         let columns = &mut merged.lock().columns;
         (self.index, self.merged) = (columns.len(), Some(merged.clone()));
         columns.push(Box::new(Vec::<T>::new()));

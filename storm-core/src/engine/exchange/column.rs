@@ -8,7 +8,6 @@ use std::ops::Range;
 use std::vec::IntoIter;
 
 use super::choices::{Choices, NOWHERE};
-use super::pool;
 use crate::{AnyTuple, Tuple, codec};
 
 /// One stream's emits, before they are routed. This is a `Vec<T>`.
@@ -39,8 +38,6 @@ pub trait Buckets: Send {
 pub trait Received: Any + Send {
     /// Takes the next tuple without executing it.
     fn skip_one(&mut self) -> Box<dyn AnyTuple>;
-    /// Gives its buffer to the pool, once it is empty.
-    fn recycle(&mut self);
     /// Appends tuples until one brings `out` to `enough` bytes, and returns how many.
     fn encode(
         &self,
@@ -101,11 +98,11 @@ impl<T: Tuple> Buckets for Vec<Vec<T>> {
         for (bucket, &count) in self.iter_mut().zip(counts).rev().filter(|&(_, &count)| count > 0) {
             let kept = tuples.len() - count;
             if kept == 0 && bucket.is_empty() && count * 4 >= total {
-                *bucket = std::mem::replace(tuples, pool::take(total));
+                *bucket = std::mem::replace(tuples, with_room(total));
                 continue;
             }
             if bucket.capacity() == 0 {
-                *bucket = pool::take(count.max(batch));
+                *bucket = with_room(count.max(batch));
             }
             bucket.extend(tuples.drain(kept..));
         }
@@ -120,7 +117,7 @@ impl<T: Tuple> Buckets for Vec<Vec<T>> {
         let mut firsts = choices.firsts[..tuples.len()].iter();
         // `try_for_each` moves each tuple whole, where `next` would take it apart.
         tuples.try_for_each(|tuple| firsts.next().map(|&at| put(buckets, at, tuple, batch)));
-        *column = pool::reclaim(tuples);
+        *column = reclaim(tuples);
     }
 
     fn take(&mut self, channel: usize) -> Box<dyn Received> {
@@ -131,10 +128,6 @@ impl<T: Tuple> Buckets for Vec<Vec<T>> {
 impl<T: Tuple> Received for IntoIter<T> {
     fn skip_one(&mut self) -> Box<dyn AnyTuple> {
         Box::new(self.next().expect("the labels count it"))
-    }
-
-    fn recycle(&mut self) {
-        pool::give(pool::reclaim(std::mem::take(self)));
     }
 
     fn encode(
@@ -152,8 +145,20 @@ impl<T: Tuple> Received for IntoIter<T> {
     }
 }
 
+/// Buffers of few distinct sizes are quicker to allocate.
+fn with_room<T>(tuples: usize) -> Vec<T> {
+    Vec::with_capacity(tuples.next_power_of_two())
+}
+
+/// The buffer of an iterator that has ended.
+fn reclaim<T>(emptied: IntoIter<T>) -> Vec<T> {
+    // Through an adapter, `collect` reuses the allocation however little is left in it.
+    #[expect(clippy::map_identity)]
+    emptied.map(std::convert::identity).collect()
+}
+
 #[inline(never)]
-fn scatter_copies<T: Clone + 'static>(
+fn scatter_copies<T: Clone>(
     column: &mut Vec<T>,
     choices: &Choices,
     buckets: &mut [Vec<T>],
@@ -172,7 +177,7 @@ fn scatter_copies<T: Clone + 'static>(
 }
 
 #[inline(always)]
-fn put<T: 'static>(buckets: &mut [Vec<T>], position: usize, tuple: T, batch: usize) {
+fn put<T>(buckets: &mut [Vec<T>], position: usize, tuple: T, batch: usize) {
     match buckets.get_mut(position) {
         // With nothing here that could unwind, the tuple need not pass through the stack.
         Some(bucket) if bucket.len() < bucket.capacity() => bucket.push(tuple),
@@ -183,11 +188,11 @@ fn put<T: 'static>(buckets: &mut [Vec<T>], position: usize, tuple: T, batch: usi
 
 #[cold]
 #[inline(never)]
-fn put_slowly<T: 'static>(buckets: &mut [Vec<T>], position: usize, tuple: T, batch: usize) {
+fn put_slowly<T>(buckets: &mut [Vec<T>], position: usize, tuple: T, batch: usize) {
     let targets = buckets.len();
     let bucket = buckets.get_mut(position).unwrap_or_else(|| no_such_target(position, targets));
     if bucket.is_empty() {
-        *bucket = pool::take(batch);
+        *bucket = with_room(batch);
     }
     bucket.push(tuple);
 }

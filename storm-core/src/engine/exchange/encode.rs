@@ -5,7 +5,6 @@ use storm_acker::Shares;
 use super::batch::{Batch, Part, Tuples};
 use super::column::Received;
 use super::labels::Labels;
-use super::pool;
 use crate::engine::lineage::span::{Lineage, Splitter};
 use crate::topology::Graph;
 use crate::{Fault, Tuple, codec};
@@ -70,7 +69,7 @@ pub fn into_pieces(
 pub type Decoder = fn(usize, &[u8]) -> Result<Box<dyn Received>, codec::Error>;
 
 pub fn decode<T: Tuple>(count: usize, mut bytes: &[u8]) -> Result<Box<dyn Received>, codec::Error> {
-    let mut tuples = pool::take::<T>(count);
+    let mut tuples = Vec::<T>::with_capacity(count);
     for _ in 0..count {
         tuples.push(codec::decode(&mut bytes)?);
     }

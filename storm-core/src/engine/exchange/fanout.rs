@@ -84,9 +84,9 @@ impl Fanout {
         self.outbound.look(any).unwrap_or(false)
     }
 
-    /// Sends the next emits as they come, until they turn out to come quickly.
-    pub fn hurry(&mut self) {
-        self.ramp = Some((1, None));
+    /// While it hurries, it sends emits as they come, until they turn out to come quickly.
+    pub fn set_hurry(&mut self, hurries: bool) {
+        self.ramp = hurries.then_some((1, None));
     }
 
     #[inline]

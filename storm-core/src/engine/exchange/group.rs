@@ -14,8 +14,7 @@ use crate::engine::lineage::acks::{AckBatch, Outbox};
 use crate::time::Nanos;
 use crate::{Fault, TaskId, catch_panic};
 
-/// Poisoned by a panic in a grouping or a tuple's `Clone`, which ends the run.
-type Shared = std::sync::Mutex<ChannelGroup>;
+type Shared = Mutex<ChannelGroup>;
 
 #[derive(Default)]
 pub struct ChannelGroup {
@@ -24,9 +23,20 @@ pub struct ChannelGroup {
     pub outbox: Outbox,
     flushes: u64,
     flushed_at: Nanos,
+    /// By a panic in a grouping or a tuple's `Clone`, which ends the run.
+    is_poisoned: bool,
 }
 
 impl ChannelGroup {
+    fn unless_poisoned<R>(&mut self, call: impl FnOnce(&mut Self) -> R) -> Option<R> {
+        if std::mem::replace(&mut self.is_poisoned, true) {
+            return None;
+        }
+        let result = call(self);
+        self.is_poisoned = false;
+        Some(result)
+    }
+
     pub fn post_acks(&mut self, env: &TaskEnv, now: Nanos) {
         self.outbox.drain(now, |ledger, acks| env.host.mailboxes.post(ledger, acks));
     }
@@ -58,9 +68,8 @@ impl ChannelGroups {
 /// Tuples or acks that a task has left in its group.
 #[derive(Clone, Copy)]
 pub struct Unsent {
-    /// When the group last sent all that it had, and how often it has.
+    /// When the group last sent all that it had.
     pub flushed_at: Nanos,
-    pub flushes: u64,
     /// Whether other tasks may soon add to it.
     pub is_shared: bool,
 }
@@ -94,15 +103,15 @@ impl Outbound {
 
     /// Looks at the group. After a panic in it there is none.
     pub fn look<R>(&self, look: impl FnOnce(&mut ChannelGroup) -> R) -> Option<R> {
-        Some(look(&mut *self.membership.lock().group.lock().ok()?))
+        self.membership.lock().group.lock().unless_poisoned(look)
     }
 
     /// Adds to the group. After a panic in it there is none.
     pub fn add<R>(&self, add: impl FnOnce(&mut ChannelGroup) -> R) -> Option<R> {
         let Membership { group, added_at } = &mut *self.membership.lock();
-        let group = &mut *group.lock().ok()?;
+        let group = &mut *group.lock();
         *added_at = Some(group.flushes);
-        Some(add(group))
+        group.unless_poisoned(add)
     }
 
     pub fn add_acks(&self, acks: &mut AckBatch) {
@@ -114,10 +123,10 @@ impl Outbound {
     pub fn unsent(&self) -> Option<Unsent> {
         let Membership { group, added_at } = &mut *self.membership.lock();
         let (flushes, is_shared) = ((*added_at)?, Arc::strong_count(group) > 1);
-        let group = group.lock().ok()?;
+        let group = group.lock();
         let is_empty = group.outbox.is_empty() && group.channels.values().all(Channels::is_empty);
-        added_at.take_if(|_| is_empty || group.flushes != flushes);
-        added_at.map(|_| Unsent { flushed_at: group.flushed_at, flushes, is_shared })
+        added_at.take_if(|_| is_empty || group.is_poisoned || group.flushes != flushes);
+        added_at.map(|_| Unsent { flushed_at: group.flushed_at, is_shared })
     }
 
     pub fn has_flooded(&self) -> bool {

@@ -4,29 +4,25 @@ use serde::{Deserialize, Serialize};
 
 use crate::TaskId;
 
+/// A sender and a column, in sixteen bits each. A topology has too few tasks to overflow them.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-#[repr(align(4))]
-pub struct Label {
-    /// A topology has too few tasks for this to overflow.
-    sender: u16,
-    column: u16,
-}
+pub struct Label(u32);
 
 impl Label {
     #[inline]
     pub fn new(sender: TaskId, column: usize) -> Self {
-        Self { sender: sender.number() as u16, column: column as u16 }
+        Self(sender.number() << 16 | column as u32)
     }
 
     #[inline]
     pub fn sender(self) -> TaskId {
-        TaskId::new(self.sender.into())
+        TaskId::new(self.0 >> 16)
     }
 
     /// Which of the batch's columns has the tuple.
     #[inline]
     pub fn column(self) -> usize {
-        self.column.into()
+        (self.0 as u16).into()
     }
 }
 
@@ -60,9 +56,7 @@ impl Labels {
     #[inline(always)]
     pub fn stretch(&self, from: usize, to: usize) -> (Label, usize) {
         match self.each.get(from..to) {
-            Some([first, rest @ ..]) => {
-                (*first, 1 + rest.iter().take_while(|&label| label == first).count())
-            }
+            Some([first, rest @ ..]) => (*first, 1 + count_leading(rest, *first)),
             _ => (self.all, to - from),
         }
     }
@@ -81,4 +75,17 @@ impl Labels {
     pub fn fit(&self, tuples: usize) -> bool {
         self.each.is_empty() || self.each.len() == tuples
     }
+}
+
+/// Compares several at a time, since where a short stretch ends cannot be predicted.
+#[inline(always)]
+fn count_leading(labels: &[Label], like: Label) -> usize {
+    let (windows, rest) = labels.as_chunks::<8>();
+    for (at, window) in windows.iter().enumerate() {
+        let unlike = window.iter().rev().fold(0_u8, |bits, &it| bits << 1 | u8::from(it != like));
+        if unlike != 0 {
+            return at * window.len() + unlike.trailing_zeros() as usize;
+        }
+    }
+    labels.len() - rest.len() + rest.iter().take_while(|&&it| it == like).count()
 }

@@ -147,8 +147,9 @@ impl BufferMeta {
         self.empty(columns, true);
     }
 
-    /// Moves the tuples into the channels, between calls.
+    /// Moves the tuples into the channels, between turns.
     pub fn route(&mut self, columns: Columns<'_, '_>) {
+        self.fanout.iter_mut().for_each(|fanout| fanout.set_hurry(false));
         self.empty(columns, false);
     }
 
@@ -188,7 +189,7 @@ impl BufferMeta {
 
     pub fn hurry(&mut self) {
         if let Some(fanout) = &mut self.fanout {
-            fanout.hurry();
+            fanout.set_hurry(true);
             self.limit = 1;
         }
     }

@@ -21,7 +21,6 @@ pub mod fanout;
 pub mod group;
 mod labels;
 pub mod meta;
-pub mod pool;
 mod route;
 pub mod router;
 mod wire;

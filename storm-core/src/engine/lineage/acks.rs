@@ -12,6 +12,9 @@ use super::span::Roots;
 use crate::time::Nanos;
 use crate::{Failure, Fault};
 
+/// Stretches of acks for one ledger that are shorter than this are quicker to take singly.
+const SHORTEST_COPIED: usize = 8;
+
 /// News of some trees. A ledger applies the updates before the acks.
 #[derive(Default, Serialize, Deserialize)]
 pub struct AckBatch {
@@ -87,6 +90,11 @@ impl AckBatch {
         }
     }
 
+    #[inline]
+    pub(crate) fn acked(&self) -> &[Root] {
+        &self.acked
+    }
+
     /// Each share, with the trees that it is paid to.
     #[inline(always)]
     pub(crate) fn acks(&self) -> impl Iterator<Item = (u64, &[Root])> {
@@ -146,16 +154,36 @@ impl Outbox {
         for (root, update) in mixed.updates.drain(..) {
             self.batch_for(root).updates.push((root, update));
         }
-        for (share, roots) in mixed.acks() {
-            for roots in roots.chunk_by(|a, b| a.ledger() == b.ledger()) {
-                match *roots {
-                    [root] => self.batch_for(root).ack_one(root, share),
-                    _ => self.batch_for(roots[0]).ack_all(roots, share),
-                }
+        let changes = mixed.acked.windows(2).filter(|it| it[0].ledger() != it[1].ledger()).count();
+        if changes * SHORTEST_COPIED > mixed.acked.len() {
+            for (share, roots) in mixed.acks() {
+                roots.iter().for_each(|&root| self.batch_for(root).ack_one(root, share));
             }
+        } else {
+            self.copy_stretches(mixed);
         }
         mixed.acked.clear();
         mixed.payments.clear();
+    }
+
+    /// Takes the acks for one ledger at a time.
+    fn copy_stretches(&mut self, mixed: &mut AckBatch) {
+        let mut payments = &mut mixed.payments[..];
+        for roots in mixed.acked.chunk_by(|a, b| a.ledger() == b.ledger()) {
+            let (batch, mut unpaid, mut whole) = (self.batch_for(roots[0]), roots.len(), 0);
+            batch.acked.extend_from_slice(roots);
+            while payments[whole].trees < unpaid {
+                (unpaid, whole) = (unpaid - payments[whole].trees, whole + 1);
+            }
+            if whole > 0 {
+                batch.payments.extend_from_slice(&payments[..whole]);
+            }
+            // The last payment may go on into the next ledger's trees.
+            batch.pay(payments[whole].share, unpaid);
+            payments[whole].trees -= unpaid;
+            let spent = whole + usize::from(payments[whole].trees == 0);
+            payments = &mut payments[spent..];
+        }
     }
 
     /// Restarts the timeouts of trees that are only waiting their turn.

@@ -8,48 +8,53 @@ use storm_acker::Root;
 
 use super::acks::{AckBatch, TreeUpdate};
 use super::claims::{ClaimId, Claims};
+use super::provisional;
 use super::span::Roots;
 use crate::Failure;
 
 /// A part of its trees' debt. Dropping it unsettled fails them.
 pub struct Claim {
-    claims: Arc<Claims>,
+    /// `None` once it is settled.
+    claims: Option<Arc<Claims>>,
     key: usize,
     pub(crate) roots: Roots,
     /// The XOR of the shares of the tuples that have been anchored to it.
     pub(crate) anchored: AtomicU64,
-    is_settled: bool,
     is_held: AtomicBool,
     died: OnceLock<Arc<AtomicBool>>,
 }
 
 impl Claim {
-    #[inline]
-    pub(super) fn new(claims: &Arc<Claims>, id: ClaimId, roots: Roots) -> Self {
+    #[inline(always)]
+    pub(super) fn new(claims: Arc<Claims>, id: ClaimId, roots: Roots) -> Self {
         Self {
-            claims: claims.clone(),
+            claims: Some(claims),
             key: id.key,
             roots,
             anchored: 0.into(),
-            is_settled: false,
             is_held: false.into(),
             died: OnceLock::new(),
         }
     }
 
-    pub(crate) fn component(&self) -> Arc<str> {
-        self.claims.env.name()
+    fn claims(&self) -> &Arc<Claims> {
+        self.claims.as_ref().expect("settling uses it up")
     }
 
-    #[inline]
+    pub(crate) fn component(&self) -> Arc<str> {
+        self.claims().env.name()
+    }
+
+    #[inline(always)]
     pub(crate) fn ack(mut self) {
         // A claim on several trees may have announced a join, which its ack must not overtake.
         let is_plain = *self.anchored.get_mut() == 0
             && !*self.is_held.get_mut()
             && !matches!(self.roots, Roots::Many(_));
-        if is_plain && self.claims.ack_provisional(self.key) {
-            self.is_settled = true;
-        } else {
+        if is_plain {
+            self.claims = self.claims.take().and_then(|claims| provisional::ack(claims, self.key));
+        }
+        if self.claims.is_some() {
             self.deliver(Some(Ok(())));
         }
     }
@@ -59,12 +64,12 @@ impl Claim {
     }
 
     fn deliver(&mut self, result: Option<Result<(), Failure>>) {
-        self.is_settled = true;
-        self.claims.settle(self.key, result, *self.anchored.get_mut(), *self.is_held.get_mut());
+        let claims = self.claims.take().expect("it is settled once");
+        claims.settle(self.key, result, *self.anchored.get_mut(), *self.is_held.get_mut());
     }
 
     pub(crate) fn reset_timeout(&self) {
-        self.claims.env.host.timeouts.still_working();
+        self.claims().env.host.timeouts.still_working();
         self.post(&TreeUpdate::Extend(Duration::ZERO));
     }
 
@@ -93,15 +98,15 @@ impl Claim {
         for &root in self.roots.as_slice() {
             let mut batch = AckBatch::default();
             batch.update(&Roots::One(root), update);
-            self.claims.env.host.mailboxes.post(root.ledger(), batch);
+            self.claims().env.host.mailboxes.post(root.ledger(), batch);
         }
     }
 }
 
 impl Drop for Claim {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
-        if !self.is_settled {
+        if self.claims.is_some() {
             self.deliver(None);
         }
     }
@@ -122,14 +127,14 @@ impl CallClaim {
 
     /// Splits off a claim for the user to settle.
     pub(crate) fn delegate(&mut self) -> Claim {
-        let Claim { claims, key, roots, .. } = &self.claim;
+        let (claims, Claim { key, roots, .. }) = (self.claim.claims(), &self.claim);
         let id = *self.delegate.insert(claims.delegate(*key, self.delegate_share));
-        Claim::new(claims, id, roots.clone())
+        Claim::new(claims.clone(), id, roots.clone())
     }
 
     /// The result of a call that failed, given that its delegate may have failed already.
     pub(crate) fn result_after(&self, failure: Failure) -> Result<(), Failure> {
-        let is_covered = self.delegate.is_some_and(|id| self.claim.claims.blame(id, &failure));
+        let is_covered = self.delegate.is_some_and(|id| self.claim.claims().blame(id, &failure));
         if is_covered { Ok(()) } else { Err(failure) }
     }
 }
@@ -153,7 +158,7 @@ pub(crate) fn join_trees<'a>(mut anchors: impl Iterator<Item = &'a Claim>, share
         } else {
             // Its share is owed to all its trees, some of which another anchor may cover. This
             // event reaches the ledger before the claim's own ack, so the tree cannot end early.
-            claim.claims.join(root, share);
+            claim.claims().join(root, share);
         }
     }
     match trees[..] {

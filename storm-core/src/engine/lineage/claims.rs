@@ -4,8 +4,8 @@
 //! the task adds and removes entries, so a key is its own until then.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use parking_lot::Mutex;
 use slab::Slab;
@@ -16,13 +16,8 @@ use crate::engine::env::TaskEnv;
 use crate::time::Nanos;
 use crate::{AnyTuple, Failure, Reason, Source};
 
-const NO_KEY: usize = usize::MAX;
-
 pub struct Claims {
     pub(super) env: Arc<TaskEnv>,
-    /// The key of a claim that has no receipt yet, because its call is still running. An ack in
-    /// that time only clears this, and the tuple is then acked like any other.
-    provisional: AtomicUsize,
     /// Saves the task a lock when nothing has been settled. A wake follows its setting.
     has_events: AtomicBool,
     table: Mutex<Table>,
@@ -103,35 +98,12 @@ impl Table {
 
 impl Claims {
     pub(crate) fn new(env: Arc<TaskEnv>) -> Arc<Self> {
-        Arc::new(Self {
-            env,
-            provisional: NO_KEY.into(),
-            has_events: false.into(),
-            table: Mutex::default(),
-        })
+        Arc::new(Self { env, has_events: false.into(), table: Mutex::default() })
     }
 
     /// Adds an entry, or without a receipt reserves one for a provisional claim.
     pub(super) fn insert(&self, receipt: Option<Receipt>) -> ClaimId {
         self.table.lock().insert(receipt)
-    }
-
-    #[inline]
-    pub(super) fn begin_provisional(&self, reserved: ClaimId) {
-        self.provisional.store(reserved.key, Release);
-    }
-
-    /// Acks a claim if it is still provisional.
-    #[inline]
-    pub(super) fn ack_provisional(&self, key: usize) -> bool {
-        self.provisional.load(Relaxed) == key
-            && self.provisional.compare_exchange(key, NO_KEY, AcqRel, Relaxed).is_ok()
-    }
-
-    /// Returns whether the provisional claim was acked. If not, it must be given a receipt.
-    #[inline]
-    pub(super) fn end_provisional(&self) -> bool {
-        self.provisional.load(Acquire) == NO_KEY || self.provisional.swap(NO_KEY, AcqRel) == NO_KEY
     }
 
     /// Fills a reserved entry, and reserves another.

@@ -60,7 +60,7 @@ impl Cursor {
     }
 
     /// Acks the families that are over when this many tuples remain.
-    #[inline]
+    #[inline(always)]
     pub fn ack_until(&mut self, remaining: usize, acks: &mut AckBatch) {
         while self.ends_at >= remaining && self.next_span <= self.lineage().spans.len() {
             acks.ack(&self.roots, self.share);

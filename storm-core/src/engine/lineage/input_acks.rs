@@ -9,6 +9,7 @@ use super::acks::{AckBatch, TreeUpdate};
 use super::claim::Claim;
 use super::claims::{ClaimId, Claims, Event, Keeper, Receipt, Verdict};
 use super::cursor::Cursor;
+use super::provisional;
 use super::span::Roots;
 use crate::engine::env::TaskEnv;
 use crate::hook::BoltInfo;
@@ -40,6 +41,7 @@ pub struct InputAcks {
     /// The entry for the next provisional claim, and who has that claim if it is out.
     reserved: ClaimId,
     provisional: Option<Keeper>,
+    spare_handle: Option<Arc<Claims>>,
     /// The latest claim, and the value of `remaining` when it was made.
     last_claim: Option<(ClaimId, usize)>,
     events: Vec<Event<(Receipt, Verdict)>>,
@@ -62,6 +64,7 @@ impl InputAcks {
             exempt: vec![0; inputs],
             times_claims: true,
             provisional: None,
+            spare_handle: None,
             last_claim: None,
             events: Vec::new(),
         }
@@ -111,30 +114,34 @@ impl InputAcks {
 
     /// Acks the families that are over when this many tuples remain. A sink leaves this until the
     /// end of its turn, so that its loop has no branch on the lengths of families.
-    #[inline]
+    #[inline(never)]
     pub(crate) fn ack_until(&mut self, remaining: usize) {
         self.cursor.ack_until(remaining, &mut self.batch);
     }
 
     /// Hands over the duty to settle the current tuple.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn claim(
         &mut self,
         keeper: Keeper,
         tuple: &impl AnyTuple,
         source: &Source,
     ) -> Claim {
-        self.ack_until(self.remaining + 1);
+        if self.cursor.ends_at > self.remaining {
+            self.cursor.ack_until(self.remaining + 1, &mut self.batch);
+        }
         let id = if self.times_claims || keeper == Keeper::Call {
             self.claim_now(keeper, self.env.hooks.any().then(|| (tuple.to_boxed(), source.clone())))
         } else {
-            self.claims.begin_provisional(self.reserved);
+            provisional::begin(&self.claims, self.reserved.key);
             self.provisional = Some(keeper);
             self.reserved
         };
-        Claim::new(&self.claims, id, self.cursor.roots.clone())
+        let claims = self.spare_handle.take().unwrap_or_else(|| self.claims.clone());
+        Claim::new(claims, id, self.cursor.roots.clone())
     }
 
+    #[inline(never)]
     fn claim_now(
         &mut self,
         keeper: Keeper,
@@ -146,12 +153,19 @@ impl InputAcks {
         id
     }
 
+    /// Changes nothing, but lets the compiler drop `end_call` for a bolt that makes no claims.
+    #[inline(always)]
+    pub(crate) fn begin_call(&mut self) {
+        self.provisional = None;
+    }
+
     /// Must follow each call of `execute`, however it ends.
     #[inline(always)]
     pub(crate) fn end_call(&mut self) {
         if let Some(keeper) = self.provisional {
             self.provisional = None;
-            if !self.claims.end_provisional() {
+            self.spare_handle = provisional::end(&self.claims);
+            if self.spare_handle.is_none() {
                 self.confirm_claim(keeper);
             }
         }

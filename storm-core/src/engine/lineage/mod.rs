@@ -13,5 +13,6 @@ pub mod claims;
 pub mod cursor;
 mod gaps;
 pub mod input_acks;
+mod provisional;
 pub mod span;
 pub mod trees;

@@ -9,9 +9,12 @@ use storm_acker::{Ledger, Root, Shares};
 
 use super::acks::{AckBatch, TreeUpdate, Watcher};
 use crate::engine::env::TaskEnv;
-use crate::hook::{SpoutInfo, TaskHook};
+use crate::hook::SpoutInfo;
 use crate::time::Nanos;
 use crate::{Failure, Reason};
+
+/// Of many trees that complete together, about this many stand for all in the latency metric.
+const SAMPLES: usize = 4;
 
 /// The ids that a spout has yet to be told about.
 pub struct Outcomes<Id> {
@@ -43,6 +46,8 @@ pub struct Tracker<Id> {
     generation: u64,
     now: Nanos,
     last_expiry: u64,
+    /// Room for those of the trees that one batch of acks completes.
+    latencies: Vec<Nanos>,
     watchers: HashMap<Root, Vec<Arc<dyn Watcher>>>,
 }
 
@@ -66,6 +71,7 @@ impl<Id: Send + 'static> Trees<Id> {
             generation: 0,
             now: 0,
             last_expiry: 0,
+            latencies: Vec::new(),
             watchers: HashMap::new(),
         }))
     }
@@ -91,7 +97,7 @@ impl<Id: Send + 'static> Trees<Id> {
         match self {
             Self::Tracked(tracker) => tracker.receive(outcomes),
             Self::Instant(stream, ids) if !ids.is_empty() => {
-                stream.acked(ids, 0);
+                stream.acked(ids, |_| 0);
                 outcomes.acked.append(ids);
             }
             _ => {}
@@ -115,17 +121,22 @@ impl Stream {
         SpoutInfo { task, stream, id, latency: Duration::from_nanos(latency) }
     }
 
-    fn acked<Id: Any>(&self, ids: &[Id], latency: Nanos) {
+    /// `latency` is given a position in `ids`.
+    fn acked<Id: Any>(&self, ids: &[Id], latency: impl Fn(usize) -> Nanos) {
         if ids.is_empty() {
             return;
         }
         let mut counters = self.env.record.counters.lock();
         counters.outputs[self.index].acked += ids.len() as u64;
-        counters.ack_latency.record(latency, ids.len() as u64);
+        let stride = (ids.len() / SAMPLES).max(1);
+        for first in (0..ids.len()).step_by(stride) {
+            let trees = stride.min(ids.len() - first);
+            counters.ack_latency.record(latency(first + trees / 2), trees as u64);
+        }
         drop(counters);
         if self.env.hooks.any() {
-            let show = |hook: &mut dyn TaskHook, id| hook.spout_ack(&self.info(id, latency));
-            self.env.call_hooks(|hook| ids.iter().for_each(|id| show(hook, id)));
+            let infos = ids.iter().enumerate().map(|(at, id)| self.info(id, latency(at)));
+            self.env.call_hooks(|hook| infos.clone().for_each(|info| hook.spout_ack(&info)));
         }
     }
 }
@@ -155,23 +166,22 @@ impl<Id: Send + 'static> Tracker<Id> {
     }
 
     fn apply_acks(&mut self, batch: &AckBatch, acked: &mut Vec<Id>) {
-        let Self { stream, ledger, watchers, .. } = self;
-        let mut done = Completions {
-            stream,
-            watchers,
-            posted: batch.posted,
-            recorded: acked.len(),
-            began: 0,
-            acked,
-        };
+        let Self { stream, ledger, watchers, latencies, .. } = self;
+        let before = acked.len();
+        ledger.prefetch(batch.acked());
         for (share, roots) in batch.acks() {
             for &root in roots {
-                if let Some(tree) = ledger.ack(root, share) {
-                    done.add(root, tree);
+                if let Some((id, began)) = ledger.ack(root, share) {
+                    acked.push(id);
+                    latencies.push(batch.posted.saturating_sub(began));
+                    if !watchers.is_empty() {
+                        watchers.remove(&root);
+                    }
                 }
             }
         }
-        done.record();
+        stream.acked(&acked[before..], |at| latencies[at]);
+        latencies.clear();
     }
 
     fn apply(&mut self, root: Root, update: TreeUpdate, outcomes: &mut Outcomes<Id>) {
@@ -227,37 +237,6 @@ impl<Id: Send + 'static> Tracker<Id> {
             env.call_hooks(|hook| hook.spout_fail(&info, &why));
         }
         outcomes.failed.push((id, why));
-    }
-}
-
-/// The trees that one batch of acks completes. Those of one batch share a latency, and are recorded together.
-struct Completions<'a, Id> {
-    stream: &'a Stream,
-    watchers: &'a mut HashMap<Root, Vec<Arc<dyn Watcher>>>,
-    posted: Nanos,
-    acked: &'a mut Vec<Id>,
-    /// How many of `acked` are recorded, and when the batch of the rest was begun.
-    recorded: usize,
-    began: Nanos,
-}
-
-impl<Id: Any> Completions<'_, Id> {
-    #[inline(always)]
-    fn add(&mut self, root: Root, (id, began): (Id, Nanos)) {
-        if began != self.began {
-            self.record();
-            self.began = began;
-        }
-        self.acked.push(id);
-        if !self.watchers.is_empty() {
-            self.watchers.remove(&root);
-        }
-    }
-
-    #[inline(always)]
-    fn record(&mut self) {
-        self.stream.acked(&self.acked[self.recorded..], self.posted.saturating_sub(self.began));
-        self.recorded = self.acked.len();
     }
 }
 

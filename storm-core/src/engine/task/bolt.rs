@@ -80,9 +80,6 @@ impl<B: Bolt> BoltDriver<B> {
         self.outlet.anchor_to(&Roots::None);
         let before = std::mem::replace(&mut batch.remaining, self.acks.remaining);
         let acked = self.acks.end_turn(&mut batch.cursor);
-        if batch.remaining == 0 {
-            batch.recycle();
-        }
         Executed { tuples: before - batch.remaining, acked }
     }
 

@@ -64,6 +64,7 @@ fn run<B: Execute<T>, T: Tuple>(
         let stopped = tuples.try_for_each(|tuple| {
             remaining -= 1;
             acks.remaining = remaining;
+            acks.begin_call();
             let input = Input { tuple, source, acks };
             let result = bolt.execute(input, &mut outlet.outputs, source, ctx);
             acks.end_call();

@@ -23,7 +23,7 @@ pub trait Sender: Send {
     fn route(&mut self) -> Option<Unsent>;
     /// Sends every tuple and ack that is waiting for its batch to fill.
     fn flush(&mut self);
-    /// The next call may be long, so its emits should not wait for it to return.
+    /// The calls of this turn may be long, so its emits should not wait for it to return.
     fn hurry(&mut self);
     /// Whether a full queue stands in its way. If so, the task is woken when that changes.
     fn is_blocked(&mut self) -> bool;

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use storm_acker::Shares;
 
 use super::debug_log::DebugLog;
@@ -14,12 +13,13 @@ use crate::engine::exchange::meta::BufferMeta;
 use crate::engine::exchange::router::Subscriber;
 use crate::engine::lineage::input_acks::InputAcks;
 use crate::engine::lineage::span::Roots;
+use crate::engine::lock::Lock;
 use crate::grouping::Subscription;
 use crate::{Context, Fault, Outputs, catch_panic};
 
 pub struct Outlet<O> {
     pub outputs: O,
-    merged: Option<Arc<Mutex<MergedBuffer>>>,
+    merged: Option<Arc<Lock<MergedBuffer>>>,
 }
 
 impl<O: Outputs> Outlet<O> {

@@ -43,6 +43,8 @@ pub struct Progress {
     pub has_finished: bool,
     /// Its tasks have cleaned up.
     pub has_ended: bool,
+    /// It no longer waits to hear that the others have ended.
+    pub has_parted: bool,
     /// A kill's deadline passed first.
     pub was_cut: bool,
     /// The version of the orders that its tasks have carried out.

@@ -21,11 +21,13 @@ const PROOF: u64 = 1_024;
 const BACKLOG: Nanos = 100_000_000;
 /// A faster task gets no more than this, unless its traffic calls for it. That keeps queues of large
 /// tuples small, and in the processor's cache.
-const AMPLE_LIMIT: usize = 1_024;
+/// A bolt with many tasks gets up to the larger, since each of its batches costs more cache misses.
+const AMPLE_LIMIT: (usize, usize) = (1_024, 4_096);
+const AMPLE_PER_TASK: usize = 32;
 /// A queue that holds this much of its traffic lets its two ends run for long stretches.
 const BURST: Nanos = 12_000_000;
-/// Executors that take turns on one thread need only one pass over them all, or this if it is longer.
-const LEAST_BURST: Nanos = 1_000_000;
+/// Executors that take turns on one thread need less.
+const SHARED_BURST: Nanos = 1_000_000;
 /// Over a link it must also cover the round trip of the credit.
 const REMOTE_BURST: Nanos = 25_000_000;
 /// Traffic is counted over several bursts, since threads take turns on the processor.
@@ -39,6 +41,9 @@ const SMALLEST_LIMIT: u64 = 2;
 /// Per executor. Small, so that little is committed to a task that turns out to be slow.
 const FIRST_LIMIT: usize = 32;
 
+/// A turn this many times slower than the mean was probably preempted, unless the next is too.
+const OUTLIER: Nanos = 8;
+
 /// Means forget what lies further back than this.
 const MEMORY_TIME: f64 = 200e6;
 /// The mean time in a call also forgets by count, so that one preemption is soon outweighed.
@@ -47,6 +52,7 @@ const MEMORY_TUPLES: f64 = 512.0;
 #[derive(Default)]
 pub struct CostEstimator {
     has_remote_senders: bool,
+    ample_limit: usize,
     /// The shared thread that the task is on, if any.
     core: Option<CoreInfo>,
     /// Time in calls.
@@ -56,6 +62,7 @@ pub struct CostEstimator {
     /// Such waiting since the last turn.
     waited: Nanos,
     seen: u64,
+    had_outlier: bool,
     traffic: Traffic,
     /// The time per tuple in each of the last few turns.
     samples: [Nanos; 4],
@@ -114,8 +121,10 @@ pub fn first_limit(layout: &Layout, task: TaskId) -> usize {
 }
 
 impl CostEstimator {
-    pub fn new(has_remote_senders: bool) -> Self {
-        Self { has_remote_senders, ..Self::default() }
+    pub fn new(layout: &Layout, task: TaskId, has_remote_senders: bool) -> Self {
+        let wanted = AMPLE_PER_TASK * layout.spec(task).options.task_count();
+        let ample_limit = wanted.clamp(AMPLE_LIMIT.0, AMPLE_LIMIT.1);
+        Self { has_remote_senders, ample_limit, ..Self::default() }
     }
 
     pub fn set_core(&mut self, core: Option<CoreInfo>) {
@@ -126,13 +135,19 @@ impl CostEstimator {
         if tuples == 0 {
             return;
         }
-        self.working.add(tuples, took, MEMORY_TUPLES);
+        let plausible = self.working.get().saturating_mul(OUTLIER * tuples as Nanos);
+        let is_outlier = self.seen >= PROBATION && took > plausible;
+        let is_first = !std::mem::replace(&mut self.had_outlier, is_outlier);
+        self.working.add(
+            tuples,
+            if is_outlier && is_first { plausible } else { took },
+            MEMORY_TUPLES,
+        );
         let (waited, few_queues) =
             (std::mem::take(&mut self.waited), 4.0 * self.queue_limit() as f64);
         self.passing.add(tuples, took + waited, few_queues);
         self.seen += tuples as u64;
-        let local_burst =
-            self.core.map_or(BURST, |core| nanos(core.pass).clamp(LEAST_BURST, BURST));
+        let local_burst = if self.core.is_some() { SHARED_BURST } else { BURST };
         let burst = if self.has_remote_senders { REMOTE_BURST } else { local_burst };
         self.traffic.add(tuples, now, burst);
         self.samples.rotate_right(1);
@@ -171,7 +186,7 @@ impl CostEstimator {
         let passing = self.passing.get();
         let least = (SMALL_LIMIT * self.working.get() / passing).clamp(SMALLEST_LIMIT, SMALL_LIMIT);
         let backlog = ((BACKLOG / passing).max(least) as usize).min(earned);
-        backlog.min(AMPLE_LIMIT.max(self.traffic.burst()))
+        backlog.min(self.ample_limit.max(self.traffic.burst()))
     }
 
     pub fn has_heavy_traffic(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 use storm_core::TaskId;
@@ -14,7 +14,6 @@ pub struct Mailboxes(Vec<Option<Mailbox>>);
 pub struct Mailbox {
     by_stream: Vec<Mutex<Vec<AckBatch>>>,
     spout: Arc<Signal>,
-    is_polled: AtomicBool,
     is_closed: AtomicBool,
 }
 
@@ -23,9 +22,8 @@ impl Mailboxes {
         let mut mailboxes: Vec<_> = layout.all_tasks().map(|_| None).collect();
         for (task, spout) in spouts {
             let by_stream = layout.spec(task).streams.iter().map(|_| Mutex::default()).collect();
-            let (is_polled, is_closed) = Default::default();
             mailboxes[Layout::index(task)] =
-                Some(Mailbox { by_stream, spout, is_polled, is_closed });
+                Some(Mailbox { by_stream, spout, is_closed: false.into() });
         }
         Self(mailboxes)
     }
@@ -41,18 +39,11 @@ impl Mailbox {
             return;
         }
         self.by_stream[stream].lock().push(acks);
-        if !self.is_polled.load(SeqCst) {
-            self.spout.notify();
-        }
+        self.spout.notify();
     }
 
     pub fn take(&self, stream: usize) -> Vec<AckBatch> {
         std::mem::take(&mut self.by_stream[stream].lock())
-    }
-
-    /// While the spout is sure to look soon anyway, an ack need not wake it.
-    pub fn set_polled(&self, is_polled: bool) {
-        self.is_polled.store(is_polled, SeqCst);
     }
 
     /// The spout has ended, so further acks are dropped.

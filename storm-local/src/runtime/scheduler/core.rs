@@ -1,12 +1,12 @@
 //! The side of a shared thread that other threads reach: its run queue, its timers and its state.
 
+use std::collections::VecDeque;
+use std::mem;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
-use std::{iter, mem};
 
-use super::member::{Member, MemberHandle, Membership};
+use super::member::{Member, MemberHandle};
 use super::parker::Parker;
-use super::run_queue::RunQueue;
 use super::timers::{Timer, Timers};
 use crate::runtime::sync::atomic::Ordering::{Relaxed, SeqCst};
 use crate::runtime::sync::atomic::{AtomicBool, AtomicU64};
@@ -19,7 +19,6 @@ pub struct Core {
     /// Set by its thread, before the first step.
     pub probe: OnceLock<ThreadProbe>,
     waiting: Mutex<Waiting>,
-    membership: Membership,
     /// Whether it has been busy for so long that other cores should help.
     is_loaded: AtomicBool,
     is_shut_down: AtomicBool,
@@ -29,7 +28,7 @@ pub struct Core {
 /// The members that depend on this core to go on.
 #[derive(Default)]
 struct Waiting {
-    run_queue: RunQueue,
+    run_queue: VecDeque<Box<Member>>,
     timers: Timers,
     /// A step has not returned, so nothing may be left to wait here.
     is_stuck: bool,
@@ -50,15 +49,6 @@ impl Core {
         Self { number, ..Self::default() }
     }
 
-    pub fn membership(&self) -> Membership {
-        self.membership.clone()
-    }
-
-    /// How many members have their home here.
-    pub fn members(&self) -> usize {
-        Arc::strong_count(&self.membership) - 1
-    }
-
     pub fn is_loaded(&self) -> bool {
         self.is_loaded.load(Relaxed)
     }
@@ -74,17 +64,13 @@ impl Core {
             drop(waiting);
             return member.send_back();
         }
-        waiting.run_queue.push(member);
+        waiting.run_queue.push_back(member);
         drop(waiting);
         self.parker.unpark();
     }
 
     pub fn pop(&self) -> Option<Box<Member>> {
-        self.waiting.lock().run_queue.pop()
-    }
-
-    pub fn steal(&self) -> Option<Box<Member>> {
-        self.waiting.lock().run_queue.steal()
+        self.waiting.lock().run_queue.pop_front()
     }
 
     pub fn has_ready_members(&self) -> bool {
@@ -134,11 +120,11 @@ impl Core {
         if self.progress() != stuck_at {
             return;
         }
-        let Waiting { mut run_queue, timers, .. } =
+        let Waiting { run_queue, timers, .. } =
             mem::replace(&mut *waiting, Waiting { is_stuck: true, ..Waiting::default() });
         drop(waiting);
         let parked = timers.into_all().filter_map(Timer::fire);
-        iter::from_fn(|| run_queue.pop()).chain(parked).for_each(Member::send_back);
+        run_queue.into_iter().chain(parked).for_each(Member::send_back);
     }
 
     pub fn is_shut_down(&self) -> bool {

@@ -16,22 +16,13 @@ pub struct Member {
     pub handle: Arc<MemberHandle>,
     /// The core that has its state in cache.
     pub home: usize,
-    pub is_keyed: bool,
     pub is_sink: bool,
     pub detector: BlockingDetector,
     /// How long its last time slice took, which is the best guess at its next.
     pub last_slice: Duration,
-    /// Set while it is away from its own thread.
-    sharing: Option<Sharing>,
+    /// The way back, while it is away from its own thread.
+    own_thread: Option<mpsc::Sender<Box<Member>>>,
 }
-
-struct Sharing {
-    own_thread: mpsc::Sender<Box<Member>>,
-    _membership: Membership,
-}
-
-/// A core counts its members by the clones of this that they hold.
-pub type Membership = Arc<()>;
 
 /// The side of a member that wakers and timers reach.
 pub struct MemberHandle {
@@ -62,11 +53,10 @@ impl Member {
         Box::new(Self {
             handle: Arc::new(handle),
             home,
-            is_keyed: runnable.is_keyed(),
             is_sink: runnable.is_sink(),
             detector: BlockingDetector::default(),
             last_slice: Duration::ZERO,
-            sharing: None,
+            own_thread: None,
             runnable,
         })
     }
@@ -111,16 +101,16 @@ impl Member {
     }
 
     /// Readies it to leave its own thread, which will wait at the other end of the channel.
-    pub fn join(&mut self, membership: Membership, own_thread: mpsc::Sender<Box<Self>>) {
+    pub fn join(&mut self, own_thread: mpsc::Sender<Box<Self>>) {
         self.set_queued();
         self.runnable.set_shared(Some(self.home));
-        self.sharing = Some(Sharing { own_thread, _membership: membership });
+        self.own_thread = Some(own_thread);
     }
 
     /// Returns it to its own thread.
     pub fn send_back(mut self: Box<Self>) {
         self.runnable.set_shared(None);
-        let Sharing { own_thread, .. } = self.sharing.take().expect("set when it joined");
+        let own_thread = self.own_thread.take().expect("set when it joined");
         own_thread.send(self).expect("its thread waits for it");
     }
 }

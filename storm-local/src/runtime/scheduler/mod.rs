@@ -29,7 +29,6 @@ mod member;
 mod own_thread;
 mod parker;
 mod placement;
-mod run_queue;
 mod shared_thread;
 mod timers;
 mod watchdog;
@@ -90,7 +89,7 @@ impl Scheduler {
                 continue;
             }
             let (own_thread, returns) = mpsc::channel();
-            proven.join(self.cores[home].membership(), own_thread);
+            proven.join(own_thread);
             self.cores[home].push(proven);
             // If it ends on a shared thread, the sender is dropped with it.
             let Ok(returned) = returns.recv() else { return };

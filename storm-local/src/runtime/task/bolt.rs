@@ -99,11 +99,12 @@ impl BoltRunner {
         now: &mut Nanos,
     ) -> NextTurn {
         let before = Volume::of(&envelope.batch);
-        task.estimator.record_wait(self.behind_since.take().map_or(0, |since| *now - since));
+        task.estimator
+            .record_wait(self.behind_since.take().map_or(0, |since| now.saturating_sub(since)));
         let injector = task.injector.as_mut().filter(|_| self.delay.is_none());
         match injector.and_then(|injector| injector.injection()) {
             Some(Injection::Delay(time)) => {
-                self.delay = Some(time);
+                (self.delay, self.behind_since) = (Some(time), Some(*now + time));
                 task.done(None, Volume::default(), Some(envelope));
                 return NextTurn::AfterStall(time);
             }

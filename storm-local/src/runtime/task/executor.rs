@@ -19,6 +19,14 @@ use crate::runtime::runnable::{CoreInfo, Runnable, Step};
 /// A longer wait is taken in parts, so that deadlines cannot overflow.
 const LONGEST_WAIT: Duration = Duration::from_secs(3_600);
 
+/// More executors than this share channels even on their own threads, so that memory stays linear.
+const OWN_GROUPS: usize = 32;
+
+/// Of several tasks, each may empty its queue within these bounds. With one batch in each pass, small
+/// batches would make a task look slow, which would make its batches smaller still.
+const TURNS_IN_A_ROW: usize = 32;
+const TIME_IN_A_ROW: Nanos = 100_000;
+
 pub struct Executor {
     attempt: Arc<Attempt>,
     assignments: Arc<Assignments>,
@@ -26,6 +34,8 @@ pub struct Executor {
     handle: Arc<ExecutorHandle>,
     handoff: Arc<Handoff>,
     tasks: Vec<Slot>,
+    /// The channel group that its tasks have yet to join.
+    next_group: Option<usize>,
     is_retired: bool,
     may_ever_share: bool,
 }
@@ -44,12 +54,10 @@ impl Executor {
         component: usize,
         handle: ExecutorHandle,
     ) -> Self {
-        // Whoever divides tasks among executors, by declaring spare ones or by a rebalance, is asking
-        // for that many threads.
+        // Whoever rebalances is asking for that many threads.
         let options = &attempt.layout.graph.components[component].options;
         let may_ever_share = options.shared_pool.is_none()
             && !attempt.layout.config.settings().own_threads
-            && options.task_count() == options.executor_count()
             && handle.generation == 1;
         Self {
             attempt,
@@ -58,6 +66,7 @@ impl Executor {
             handle: Arc::new(handle),
             handoff: Arc::default(),
             tasks: Vec::new(),
+            next_group: None,
             is_retired: false,
             may_ever_share,
         }
@@ -65,6 +74,11 @@ impl Executor {
 
     pub fn handoff(&self) -> Arc<Handoff> {
         self.handoff.clone()
+    }
+
+    /// Tasks fill their batches together if they run on one thread, so that its lock is not contended.
+    fn channel_group(&self, home_core: Option<usize>) -> usize {
+        home_core.map_or(self.handle.number % OWN_GROUPS, |core| OWN_GROUPS + core)
     }
 
     /// Takes in and passes on tasks. Returns whether the executor has ended.
@@ -75,7 +89,7 @@ impl Executor {
         let present = std::mem::take(&mut self.tasks).into_iter().map(|slot| slot.runner);
         for runner in present.chain(news.arrivals) {
             if let Some(mut runner) = self.assignments.pass_on(runner, &self.handoff) {
-                runner.settle_on(self.home_core(self.attempt.platform.cores()));
+                runner.join(self.channel_group(None));
                 runner.shared().arrive_at(&self.handle, &news.waker);
                 self.tasks.push(Slot { runner, due: 0 });
             }
@@ -106,6 +120,8 @@ impl Runnable for Executor {
 
     fn set_shared(&mut self, home_core: Option<usize>) {
         self.tasks.iter().for_each(|slot| slot.runner.shared().affinity.set_home_core(home_core));
+        // Joining may wait for a lock, and the caller may be the watchdog.
+        self.next_group = Some(self.channel_group(home_core));
     }
 
     fn is_woken(&self) -> bool {
@@ -118,34 +134,35 @@ impl Runnable for Executor {
         self.may_ever_share
             && !self.is_retired
             && self.attempt.phase() == Phase::Running
-            && self.tasks.first().is_some_and(is_quick)
-    }
-
-    fn is_keyed(&self) -> bool {
-        self.attempt
-            .layout
-            .graph
-            .inputs(self.component)
-            .any(|edge| !edge.grouping.fields.is_empty())
+            && !self.tasks.is_empty()
+            && self.tasks.iter().all(is_quick)
     }
 
     fn is_sink(&self) -> bool {
         self.attempt.layout.graph.outputs(self.component).next().is_none()
     }
 
-    /// Gives one turn to each task that wants one.
+    /// Gives turns to each task that wants them.
     fn step(&mut self, core: Option<CoreInfo>) -> Step {
         if (self.is_retired || self.handoff.has_news()) && self.exchange_tasks() {
             return Step::Ended;
         }
         set_inside_run(true);
+        if let Some(group) = self.next_group.take() {
+            self.tasks.iter_mut().for_each(|slot| slot.runner.join(group));
+        }
+        let is_alone = self.tasks.len() == 1;
+        let most_turns = if is_alone { 1 } else { TURNS_IN_A_ROW };
         let (mut now, mut stall, mut is_busy) = (self.attempt.now(), None, false);
         self.tasks.retain_mut(|Slot { runner, due }| {
             if stall.is_some() || !(runner.shared().signal.take_wake() || *due <= now) {
                 return true;
             }
-            self.handle.begin_turn(runner.id(), now);
-            let next = runner.turn(&mut now, core);
+            let (mut next, mut turns, until) = (NextTurn::Now, 0, now + TIME_IN_A_ROW);
+            while matches!(next, NextTurn::Now) && turns < most_turns && now < until {
+                self.handle.begin_turn(runner.id(), now);
+                (next, turns) = (runner.turn(&mut now, core, is_alone), turns + 1);
+            }
             *due = if let NextTurn::At(time) = next { time } else { 0 };
             is_busy |= matches!(next, NextTurn::Now);
             if let NextTurn::AfterStall(time) = next {

@@ -1,9 +1,10 @@
 //! What the turns of spout and bolt tasks have in common.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use storm_core::TaskId;
-use storm_core::engine::{Nanos, Sender, Unsent};
+use storm_core::engine::{Layout, Nanos, Sender, Unsent};
 
 use super::attempt::Attempt;
 use super::shared::{Milestone, TaskShared};
@@ -17,10 +18,17 @@ use crate::runtime::queue::cost::CostEstimator;
 use crate::runtime::queue::inbox::Envelope;
 use crate::runtime::queue::volume::Volume;
 
-/// The longest that a tuple or ack waits for its batch to fill, while its task is busy.
-const LINGER: Nanos = 1_000_000;
+/// The longest that a tuple or ack waits for its batch to fill, while its thread is busy.
+/// It is longer where many tasks divide the traffic.
+const LINGER: (Nanos, Nanos) = (1_000_000, 8_000_000);
+const LINGER_PER_TARGET: Nanos = 125_000;
 /// How often a blocked task looks again, since a shuffle may by then avoid a stalled target.
 const BLOCKED_RECHECK: Nanos = 50_000_000;
+
+thread_local! {
+    /// How many turns on this thread have made calls.
+    static BUSY_TURNS: Cell<u64> = const { Cell::new(0) };
+}
 
 /// When a task wants its next turn.
 #[derive(Clone, Copy)]
@@ -50,16 +58,33 @@ pub struct RunnerState {
     pub id: TaskId,
     pub estimator: CostEstimator,
     pub injector: Option<Box<dyn FaultInjector>>,
-    /// Its group's count of flushes when it last left the flush to the others.
-    yielded_at: Option<u64>,
+    /// Whether it has its executor to itself. If not, its next turn may follow another's long call.
+    pub is_alone: bool,
+    linger: Nanos,
+    /// When a busy task next empties its output buffers.
+    routes_at: Nanos,
+    /// The count of busy turns when it last yielded.
+    yielded_at: u64,
     blocked_since: Option<Nanos>,
 }
 
 impl RunnerState {
     pub fn new(attempt: Arc<Attempt>, id: TaskId) -> Self {
         let injector = attempt.platform.fault_injector(&attempt.layout, id);
-        let estimator = CostEstimator::new(attempt.tasks.local(id).remote_senders > 0);
-        Self { attempt, id, estimator, injector, yielded_at: None, blocked_since: None }
+        let estimator =
+            CostEstimator::new(&attempt.layout, id, attempt.tasks.local(id).remote_senders > 0);
+        let linger = linger(&attempt.layout, id);
+        Self {
+            attempt,
+            id,
+            estimator,
+            injector,
+            linger,
+            is_alone: true,
+            routes_at: 0,
+            yielded_at: 0,
+            blocked_since: None,
+        }
     }
 
     pub fn shared(&self) -> &TaskShared {
@@ -98,28 +123,38 @@ impl RunnerState {
         (now - std::mem::replace(began, now)).saturating_sub(held_up)
     }
 
-    /// Sends what is waiting, unless the next call is likely to come and go before it is overdue.
-    pub fn flush_if_due(&self, sender: &mut dyn Sender, now: Nanos) {
-        if sender.route().is_some_and(|unsent| self.is_due(unsent, now)) {
-            sender.flush();
+    /// Follows some calls. It sends what is waiting, unless the next calls are likely to come and go
+    /// before that is overdue.
+    pub fn flush_if_due(&mut self, sender: &mut dyn Sender, now: Nanos) {
+        BUSY_TURNS.set(BUSY_TURNS.get() + 1);
+        // Routing sooner would cut the output buffer short, and cost its tuples another copy.
+        if self.is_alone && now < self.routes_at && !self.estimator.is_slow_or_unknown() {
+            return;
+        }
+        self.routes_at = now + self.linger;
+        match sender.route().map(|unsent| self.due(unsent)) {
+            Some(due) if now < due => self.routes_at = due,
+            Some(_) => sender.flush(),
+            None => {}
         }
     }
 
-    /// Ends the turn of a task that has nothing to do before `until`. The tasks that share its
-    /// channels get one chance to add to them, and then it sends what is there.
+    /// Ends the turn of a task that has nothing to do before `until`, and sends what it has left.
+    ///
+    /// Channels that it shares are left to fill until they are due, unless the thread goes idle.
     pub fn rest(&mut self, sender: &mut dyn Sender, until: Nanos, now: Nanos) -> NextTurn {
-        if let Some(unsent) = sender.route() {
-            let may_wait = unsent.is_shared && !self.is_due(unsent, now);
-            if may_wait && self.yielded_at.replace(unsent.flushes) != Some(unsent.flushes) {
-                return NextTurn::Yield;
-            }
-            sender.flush();
+        let Some(unsent) = sender.route() else { return NextTurn::At(until) };
+        let has_thread_worked = self.yielded_at != BUSY_TURNS.get();
+        if unsent.is_shared && has_thread_worked && now < self.due(unsent) {
+            self.yielded_at = BUSY_TURNS.get();
+            return NextTurn::Yield;
         }
+        sender.flush();
         NextTurn::At(until)
     }
 
-    fn is_due(&self, unsent: Unsent, now: Nanos) -> bool {
-        now >= unsent.flushed_at + LINGER || self.estimator.is_slow_or_unknown()
+    fn due(&self, unsent: Unsent) -> Nanos {
+        if self.estimator.is_slow_or_unknown() { 0 } else { unsent.flushed_at + self.linger }
     }
 
     /// Accounts for time spent backpressured, and says when to look again.
@@ -140,4 +175,12 @@ impl RunnerState {
         }
         self.attempt.events.send(Event::Passed { marker, is_quiet });
     }
+}
+
+fn linger(layout: &Layout, task: TaskId) -> Nanos {
+    let edges = layout.graph.outputs(layout.placement(task).component);
+    // A sink's only targets are the ledgers.
+    let targets =
+        edges.map(|edge| layout.tasks(edge.to).len()).max().unwrap_or(layout.ledgers.len());
+    (targets as Nanos * LINGER_PER_TARGET).clamp(LINGER.0, LINGER.1)
 }

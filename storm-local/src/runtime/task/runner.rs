@@ -39,7 +39,7 @@ impl Runner {
             shared.record.clone(),
             &attempt.channel_groups,
         ) {
-            Task::Spout(spout) => Box::new(SpoutRunner::new(spout, attempt)),
+            Task::Spout(spout) => Box::new(SpoutRunner::new(spout, attempt, id)),
             Task::Bolt(bolt) => {
                 shared.set_claims(claims.insert(bolt.claims().clone()));
                 Box::new(BoltRunner::new(bolt, attempt, id))
@@ -57,10 +57,10 @@ impl Runner {
         self.state.shared()
     }
 
-    /// Has it share channels with the tasks of its component that belong on this core.
-    pub fn settle_on(&mut self, home_core: usize) {
+    /// Has it share channels with the tasks of its component that join this group.
+    pub fn join(&mut self, group: usize) {
         if !self.shared().has_reached(Milestone::Cut) {
-            self.role.sender().join(Some(home_core));
+            self.role.sender().join(Some(group));
         }
     }
 
@@ -68,7 +68,8 @@ impl Runner {
         self.state.estimator.is_proven_quick()
     }
 
-    pub fn turn(&mut self, now: &mut Nanos, core: Option<CoreInfo>) -> NextTurn {
+    pub fn turn(&mut self, now: &mut Nanos, core: Option<CoreInfo>, is_alone: bool) -> NextTurn {
+        self.state.is_alone = is_alone;
         self.state.estimator.set_core(core);
         self.shared().affinity.set_current_core(core.map(|core| core.number));
         self.shared().signal.clear_interrupt();

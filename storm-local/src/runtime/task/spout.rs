@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use storm_core::engine::{Nanos, Sender, SpoutTask, nanos};
-use storm_core::{Fault, Next};
+use storm_core::{Fault, Next, TaskId};
 
 use super::attempt::Attempt;
 use super::replay_pacer::{MOST_UNTOLD, ReplayPacer};
@@ -19,7 +19,8 @@ use crate::runtime::queue::inbox::{Item, Taken};
 /// An idle spout's pause doubles between these. The upper leaves a margin below the promised 50 ms.
 const IDLE_PAUSE: (Nanos, Nanos) = (300_000, 40_000_000);
 const ERROR_PAUSE: (Nanos, Nanos) = (1_000_000, 1_000_000_000);
-const ACK_POLL: Nanos = 5_000_000;
+/// Enough to make the overhead of a turn small.
+const FEWEST_CALLS: usize = 1_024;
 /// How long `ack`, `fail` and `deactivate` wait for an async `next_tuple` before it is dropped.
 const RECALL_AFTER: Nanos = 500_000_000;
 
@@ -42,6 +43,8 @@ pub struct SpoutRunner {
     /// When the async call in flight will be dropped, since something is waiting for the spout.
     recall_at: Option<Nanos>,
     give_up_after: Nanos,
+    /// How many tasks of the spout take turns on one core.
+    siblings: usize,
     pacer: ReplayPacer,
     failed_trees: Streak,
     failed_calls: Streak,
@@ -52,7 +55,9 @@ pub struct SpoutRunner {
 }
 
 impl SpoutRunner {
-    pub fn new(spout: Box<dyn SpoutTask>, attempt: &Attempt) -> Self {
+    pub fn new(spout: Box<dyn SpoutTask>, attempt: &Attempt, id: TaskId) -> Self {
+        let options = &attempt.layout.spec(id).options;
+        let cores = attempt.processes.count() * attempt.platform.cores();
         Self {
             spout,
             state: State::Ready,
@@ -60,6 +65,7 @@ impl SpoutRunner {
             emitted_at_last_idle: 0,
             recall_at: None,
             give_up_after: nanos(attempt.layout.config.settings().give_up_after),
+            siblings: options.task_count().div_ceil(options.executor_count().min(cores)),
             pacer: ReplayPacer::default(),
             failed_trees: Streak::default(),
             failed_calls: Streak::default(),
@@ -69,8 +75,7 @@ impl SpoutRunner {
         }
     }
 
-    /// Returns how many acks it delivered.
-    fn notify(&mut self, task: &RunnerState, now: Nanos) -> usize {
+    fn notify(&mut self, task: &RunnerState, now: Nanos) {
         let tells_failures = now >= self.pacer.resumes_at();
         let notified = task.shared().within("ack or fail", || self.spout.notify(tells_failures));
         if !self.spout.limits_retries() {
@@ -97,7 +102,6 @@ impl SpoutRunner {
                 give_up(task, &mut self.failed_trees);
             }
         }
-        notified.acked
     }
 
     /// When the spout can be told of an outcome that is waiting for it.
@@ -156,6 +160,13 @@ impl SpoutRunner {
         self.is_active = active;
     }
 
+    /// Its part of a turn. If each task in turn filled the queues, each ledger would grow to
+    /// hold all that is in flight.
+    fn fair_budget(&self, task: &RunnerState) -> usize {
+        let whole = task.estimator.budget();
+        (whole / self.siblings).max(whole.min(FEWEST_CALLS))
+    }
+
     /// Returns whether the spout answered.
     fn ask(&mut self, task: &mut RunnerState, budget: usize, now: &mut Nanos) -> bool {
         *now = task.attempt.now();
@@ -189,11 +200,7 @@ impl SpoutRunner {
             if std::mem::replace(&mut self.emitted_at_last_idle, emitted) != emitted {
                 self.pause = 0;
             }
-            // Long pauses end on a grid, so that one wake serves all of an executor's tasks.
-            let pause = self.lengthen_pause(IDLE_PAUSE);
-            return State::Resting(
-                now + pause - if pause == IDLE_PAUSE.1 { now % pause } else { 0 },
-            );
+            return State::Resting(now + self.lengthen_pause(IDLE_PAUSE));
         }
         self.pause = 0;
         match next {
@@ -280,8 +287,7 @@ impl Role for SpoutRunner {
         if phase == Phase::Cut {
             self.abandon(task);
         }
-        task.attempt.mailboxes.of(task.id).set_polled(false);
-        let acked = self.notify(task, *now);
+        self.notify(task, *now);
         self.obey(task, *now);
         let is_active = self.is_active;
         let is_stopped = !is_active && task.attempt.orders.is_killed();
@@ -292,15 +298,10 @@ impl Role for SpoutRunner {
             && self.spout.has_room()
             && self.spout.untold_failures() < MOST_UNTOLD;
         let is_blocked = is_willing && self.spout.is_blocked();
-        let mut recheck = task.set_blocked(is_blocked, *now);
-        // A blocked spout has no use for its acks yet, and a wake for each batch of them is costly.
-        if is_blocked && acked > 1 {
-            task.attempt.mailboxes.of(task.id).set_polled(true);
-            recheck = *now + ACK_POLL;
-        }
+        let recheck = task.set_blocked(is_blocked, *now);
         // One call tells whether a resting spout has anything, without starting the preempt timer.
         let wanted =
-            if self.pause > 0 || self.recall_at.is_some() { 1 } else { task.estimator.budget() };
+            if self.pause > 0 || self.recall_at.is_some() { 1 } else { self.fair_budget(task) };
         let budget =
             if is_willing && !is_blocked { task.allow(&mut *self.spout, wanted) } else { 0 };
         let has_answered = (budget > 0 || self.spout.is_lent()) && self.ask(task, budget, now);
@@ -309,7 +310,7 @@ impl Role for SpoutRunner {
         // With acking off, an emit in `ack` or before an await has an outcome that no ack announces.
         let wake_at = self.recall_at.unwrap_or_else(|| self.next_outcome_at());
         if has_answered || wake_at <= *now {
-            return NextTurn::Now;
+            return if self.siblings > 1 { NextTurn::Yield } else { NextTurn::Now };
         }
         let rest = match self.state {
             State::Resting(until) | State::BackingOff(until) => until,

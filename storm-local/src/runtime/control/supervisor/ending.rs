@@ -110,10 +110,13 @@ pub async fn part_from_peers(monitor: &mut Monitor) {
         }
         monitor.within(GRACE / 8, is_over).await;
     }
-    // A peer that never hears of this end must report an error, so a short partition is sat out.
-    let is_hurried = monitor.error.is_some() || attempt.orders.is_killed();
-    let patience = if is_hurried { 5 * GRACE } else { message_timeout(monitor).max(5 * GRACE) };
-    monitor.within(patience, |_| statuses.has_left() || network.is_end_delivered()).await;
+    monitor.progress.has_parted = true;
+    // A peer that never hears of this end must report an error, so a short outage is sat out.
+    if monitor.error.is_none() && monitor.all(|worker| worker.has_ended) {
+        let patience = message_timeout(monitor).min(monitor.deadline.saturating_sub(attempt.now()));
+        monitor.within(patience, |it| statuses.has_left() || it.all(|it| it.has_parted)).await;
+    }
+    monitor.within(5 * GRACE, |_| statuses.has_left() || network.is_end_delivered()).await;
     monitor.catch_up();
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use storm_core::engine::{Claims, Nanos, Task, TaskFactory};
-use storm_core::{TaskId, catch_panic};
+use storm_core::{Fault, TaskId, catch_panic};
 
 use super::attempt::Attempt;
 use super::bolt::BoltRunner;
@@ -60,7 +60,11 @@ impl Runner {
     /// Has it share channels with the tasks of its component that join this group.
     pub fn join(&mut self, group: usize) {
         if !self.shared().has_reached(Milestone::Cut) {
-            self.role.sender().join(Some(group));
+            let joined = catch_panic(|| {
+                self.role.sender().join(Some(group));
+                Ok(())
+            });
+            joined.unwrap_or_else(|fault| self.abort(fault));
         }
     }
 
@@ -76,7 +80,7 @@ impl Runner {
         let phase = self.state.attempt.phase();
         // Each call of the user's is guarded. This catches the rest, such as a tuple's `Drop`.
         let next = catch_panic(|| Ok(self.act(phase, now))).unwrap_or_else(|fault| {
-            self.state.attempt.abort(self.id(), "the handling of its tuples", fault);
+            self.abort(fault);
             if phase == Phase::Exiting { NextTurn::Never } else { NextTurn::At(Nanos::MAX) }
         });
         if let NextTurn::Never = next {
@@ -84,6 +88,10 @@ impl Runner {
             self.state.attempt.events.send(Event::Changed);
         }
         next
+    }
+
+    fn abort(&self, fault: Fault) {
+        self.state.attempt.abort(self.id(), "the handling of its tuples", fault);
     }
 
     fn act(&mut self, phase: Phase, now: &mut Nanos) -> NextTurn {

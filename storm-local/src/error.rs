@@ -146,8 +146,8 @@ pub enum RunError {
 fn describe_loss(tuples: u64, component: &str, cause: &Failure) -> String {
     if cause.component() != Some(component) {
         return format!(
-            "failed tuples were lost ({tuples} in all), one because spout `{component}` has no \
-             `fail` to replay it: {cause}. Give the spout a `fail`, or build it with `Reliable`"
+            "tuples were lost ({tuples} in all). Spout `{component}` has no `fail` to replay one \
+             that failed: {cause}. Give the spout a `fail`, or build it with `Reliable`"
         );
     }
     format!(

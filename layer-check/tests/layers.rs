@@ -9,6 +9,7 @@ const CORE: Rules = Rules {
     largest_cycle: 12,
     layers: &[
         &["codec", "config", "end", "fault", "key", "meter", "source", "task_id", "time", "tuple"],
+        &["json", "redact", "walk"],
         &["topology"],
         // What users implement and call.
         &["bolt", "chosen", "context", "grouping", "hook", "output", "spout", "tracked"],

@@ -18,11 +18,15 @@ pub mod engine;
 mod fault;
 pub mod grouping;
 pub mod hook;
+#[cfg(feature = "serde_json")]
+pub mod json;
 mod key;
 #[doc(hidden)]
 pub mod macro_support;
 pub mod meter;
 mod output;
+#[cfg(feature = "serde_json")]
+mod redact;
 mod source;
 mod spout;
 mod task_id;
@@ -30,6 +34,8 @@ mod time;
 pub mod topology;
 mod tracked;
 mod tuple;
+#[cfg(feature = "serde_json")]
+mod walk;
 
 pub use bolt::{AsyncInput, Bolt, Execute, ExecuteAsync, Input};
 pub use compact_str::CompactString;
@@ -40,6 +46,8 @@ pub use engine::task::mode::{Accepts, Async, Blocking};
 pub use fault::{Failure, Fault, Reason, catch_panic};
 pub use key::{Key, KeyHasher};
 pub use output::{DefaultStream, Direct, Out, Output, Outputs, SpoutOut, TypedOutput};
+#[cfg(feature = "serde_json")]
+pub use redact::Secrets;
 pub use source::Source;
 pub use spout::{Next, NextTuple, NextTupleAsync, Spout};
 pub use storm_acker::Root;

@@ -7,7 +7,9 @@ mod config;
 mod declarations;
 mod everyday_keys;
 mod faults;
+mod json;
 mod keys;
+mod secrets;
 
 use proptest::test_runner::{Config, RngSeed};
 

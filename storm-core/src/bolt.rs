@@ -54,6 +54,18 @@ pub trait Bolt: Send + Sized + 'static {
         Ok(())
     }
 
+    /// For a blocking bolt whose work goes on between its calls: advances that work, and says how
+    /// much there is. It runs between batches of input, and after a wake of [`Context::waker`].
+    ///
+    /// `must_end` is true when a kill's deadline passes, and before `cleanup`. The bolt then has
+    /// under a second to become idle.
+    ///
+    /// # Errors
+    /// Any error ends the run.
+    fn poll(&mut self, must_end: bool, ctx: &Context) -> Result<Load, Fault> {
+        Ok(Load::Idle)
+    }
+
     /// Asks the bolt to settle what it holds, because the input has ended. It runs again if more
     /// tuples arrive, as replays do.
     fn flush(&mut self, out: &mut Self::Outputs, ctx: &Context) -> Result<(), Fault> {
@@ -70,6 +82,17 @@ pub trait Bolt: Send + Sized + 'static {
     fn cleanup(&mut self, ctx: &Context) -> Result<(), Fault> {
         Ok(())
     }
+}
+
+/// How much work a bolt has under way between its calls. See [`Bolt::poll`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Load {
+    /// None.
+    Idle,
+    /// Some, which `flush` and `finish` wait for.
+    Busy,
+    /// So much that input waits too. It stays in the task's queue, where it does not time out.
+    Full,
 }
 
 /// A bolt that takes tuples of type `T`.

@@ -37,7 +37,7 @@ mod tuple;
 #[cfg(feature = "serde_json")]
 mod walk;
 
-pub use bolt::{AsyncInput, Bolt, Execute, ExecuteAsync, Input};
+pub use bolt::{AsyncInput, Bolt, Execute, ExecuteAsync, Input, Load};
 pub use compact_str::CompactString;
 pub use config::{BadSetting, Config, Settings};
 pub use context::Context;

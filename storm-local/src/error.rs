@@ -8,7 +8,7 @@ use storm_core::{Failure, Fault, TaskId};
 /// The alias keeps serde from borrowing it.
 type Method = &'static str;
 
-const METHODS: [Method; 18] = [
+const METHODS: [Method; 19] = [
     "clone",
     "drop",
     "open",
@@ -23,6 +23,7 @@ const METHODS: [Method; 18] = [
     "emit",
     "tick",
     "woken",
+    "the background",
     "flush",
     "finish",
     "cleanup",

@@ -20,6 +20,7 @@ pub use cluster::LocalCluster;
 pub use connector::batched::Batched;
 pub use connector::reliable::{Channel, Reliable, SourceItem};
 pub use connector::retries::{DeadLetter, Retries, RetryPolicy, RetryStreams, Ticket, Turn};
+pub use connector::sink::{Batch, Sink, WriteError, Writer};
 pub use error::{ControlError, RunError, StuckTask, SubmitError};
 pub use report::Report;
 pub use running::Running;

@@ -3,3 +3,4 @@
 pub mod batched;
 pub mod reliable;
 pub mod retries;
+pub mod sink;

@@ -24,6 +24,7 @@ mod reliable_memory;
 mod replays;
 mod retries;
 mod sharing;
+mod sink;
 mod splitting;
 mod steering;
 mod structure;

@@ -16,7 +16,7 @@ use crate::engine::lineage::claims::Claims;
 use crate::engine::lineage::input_acks::InputAcks;
 use crate::engine::lineage::span::Roots;
 use crate::hook::BoltInfo;
-use crate::{Bolt, Context, End, Failure, Fault, Reason, Source, catch_panic};
+use crate::{Bolt, Context, End, Failure, Fault, Load, Reason, Source, catch_panic};
 
 /// Polls an async bolt's calls or, given `true`, cancels them.
 pub type Drive<B> = fn(&mut B, &mut Outlet<<B as Bolt>::Outputs>, &Context, bool) -> Calls;
@@ -124,8 +124,14 @@ impl<B: Bolt> BoltDriver<B> {
     fn drive(&mut self, cancel: bool) -> Calls {
         let driven = self.drive.zip(self.bolt.as_mut());
         let calls = driven.map(|(drive, bolt)| drive(bolt, &mut self.outlet, &self.ctx, cancel));
+        let (ctx, bolt) = (&self.ctx, self.bolt.as_mut());
+        let load = bolt.and_then(|bolt| ctx.0.must("the background", || bolt.poll(cancel, ctx)));
         self.acks.collect_verdicts();
-        calls.unwrap_or(Calls::NONE)
+        calls.unwrap_or(match load {
+            None | Some(Load::Idle) => Calls::NONE,
+            Some(Load::Busy) => Calls { in_flight: 1, ..Calls::NONE },
+            Some(Load::Full) => Calls { in_flight: 1, room: 0, ..Calls::NONE },
+        })
     }
 }
 

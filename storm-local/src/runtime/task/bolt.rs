@@ -155,6 +155,11 @@ impl BoltRunner {
             self.flush_fault.iter().for_each(|fault| task.shared().report("flush", fault));
         }
         if let Marker::Finish(end) = marker {
+            // What `flush` began must end first.
+            if was_dirty && self.bolt.poll().in_flight > 0 {
+                self.aligned = Some(marker);
+                return;
+            }
             // With no replay to come, a failed flush can no longer be made good.
             if let Some(fault) = self.flush_fault.take() {
                 return task.attempt.abort(task.id, "flush", fault);

@@ -1,0 +1,76 @@
+//! Whatever the destination does, each tuple is written once and in order, or is one dead letter.
+
+use fastrand::Rng;
+use storm_local::{DeadLetter, Reliable, Sink, WriteError};
+
+use super::store::{Store, down, refused};
+use crate::support::*;
+
+const ROWS: u64 = 400;
+
+/// Has outages that outlast the message timeout, and every other kind of failure by chance.
+fn unreliable_store(mut dice: Rng, bad: Vec<u64>) -> Store {
+    let mut down_until = Duration::ZERO;
+    Store::new(ms(dice.u64(0..3) * dice.u64(0..100)), move |rows, time| {
+        if time >= down_until && dice.u8(0..60) == 0 {
+            down_until = time + secs(dice.u64(0..100));
+        }
+        down(time < down_until)?;
+        match dice.u8(0..8) {
+            0 => Err(WriteError::TooSlow(Fault::new("no answer"))),
+            // The connection breaks part of the way through a pipeline.
+            1 | 2 => {
+                let breaks_at = dice.usize(0..=rows.len());
+                let fault = |at| match at < breaks_at {
+                    true => bad.contains(&rows[at]).then(|| (at, Fault::permanent("a bad row"))),
+                    false => Some((at, Fault::transient("a broken pipe"))),
+                };
+                Err(WriteError::Partial((0..rows.len()).filter_map(fault).collect()))
+            }
+            _ => refused(rows.iter().any(|row| bad.contains(row))),
+        }
+    })
+}
+
+#[test]
+fn each_tuple_is_written_once_in_order_or_is_one_dead_letter() {
+    let mut cut_runs = 0;
+    for seed in 0..150 {
+        let mut dice = Rng::with_seed(seed);
+        let (bad, good): (Vec<_>, Vec<_>) = (0..ROWS).partition(|_| dice.u8(0..100) == 0);
+        let store = unreliable_store(dice.fork(), bad.clone());
+        let sink = Sink::new(store.clone())
+            .batch(1 << dice.u8(0..9), ms(dice.u64(0..300)))
+            .max_bytes(dice.usize(1..2_000));
+        let (other_branch, letters) = (Log::<u64>::new(), Log::<DeadLetter<u64>>::new());
+        let topology = topology! {
+            spout rows = Reliable::iter(0..ROWS);
+            bolt store = sink;
+            bolt other = other_branch.clone();
+            bolt letters = letters.clone();
+            rows => store by shuffle;
+            rows => other by shuffle;
+            rows.dead_letters => letters by shuffle;
+        };
+        let sim = Simulator::new(seed).start(Config::default(), topology).unwrap();
+        sim.advance(ms(dice.u64(0..2_000)));
+        _ = sim.rebalance("store", 1);
+        let outcome = if seed % 5 == 0 { sim.kill(ms(dice.u64(0..100))) } else { sim.wait() };
+
+        let written = store.rows();
+        assert!(!matches!(outcome, Err(RunError::Stuck(_))), "seed {seed}: {outcome:?}");
+        if seed % 5 == 0 {
+            cut_runs += usize::from(written != good);
+            assert!(good.starts_with(&written), "seed {seed}");
+            let acked = sim.metrics()["store"].total.acked;
+            assert_eq!(acked, written.len() as u64, "seed {seed}");
+            continue;
+        }
+        assert_eq!(outcome.unwrap().failed, bad.len() as u64, "seed {seed}");
+        assert_eq!(written, good, "seed {seed}");
+        assert_eq!(other_branch.all(), Vec::from_iter(0..ROWS), "seed {seed}");
+        let dead = letters.all().into_iter().map(|letter| letter.tuple);
+        assert_eq!(sorted(dead.collect()), bad, "seed {seed}");
+    }
+    assert!(cut_runs > 0, "the seeds exercised too little");
+}

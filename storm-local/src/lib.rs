@@ -17,7 +17,9 @@ pub mod testkit;
 pub mod worker;
 
 pub use cluster::LocalCluster;
+pub use connector::back_off::BackOff;
 pub use connector::batched::Batched;
+pub use connector::reader;
 pub use connector::reliable::{Channel, Reliable, SourceItem};
 pub use connector::retries::{DeadLetter, Retries, RetryPolicy, RetryStreams, Ticket, Turn};
 pub use connector::sink::{Batch, Sink, WriteError, Writer};

@@ -1,6 +1,8 @@
 //! Ready-made spouts and sinks, and the parts that connectors share.
 
+pub mod back_off;
 pub mod batched;
+pub mod reader;
 pub mod reliable;
 pub mod retries;
 pub mod sink;

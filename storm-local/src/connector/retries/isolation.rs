@@ -11,11 +11,11 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use storm_core::{Context, Failure, KeyHasher};
+use storm_core::{Context, Failure};
 
-use super::policy::LONGEST_PAUSE;
 use super::route::{self, Route};
 use super::ticket::{Probe, ProbeKind, Ticket};
+use crate::connector::back_off::{LONGEST_PAUSE, random_share};
 
 /// The least time that a probe has to settle before the other suspects follow it.
 const LEAST_PATIENCE: Duration = Duration::from_secs(1);
@@ -251,7 +251,7 @@ impl Search {
     /// Tasks that probed in step would fail each other's probes for ever.
     fn random_pause(&self, probe: u64, took: Duration, ctx: &Context) -> Duration {
         let most = (ROUND_TRIPS_PER_TASK * self.route.other_tasks).min(MOST_ROUND_TRIPS);
-        let share = KeyHasher::hash(&vec![ctx.seed(), probe]) as f64 / u64::MAX as f64;
+        let share = random_share(ctx.seed(), probe);
         // In a join, a probe's time includes the other side's pause, so it is capped.
         took.clamp(self.round_trip(), self.patience(ctx)).mul_f64(most as f64 * share)
     }

@@ -62,7 +62,7 @@ impl Memory {
     }
 
     #[inline]
-    fn has_room(&self) -> bool {
+    pub fn has_room(&self) -> bool {
         self.sent.wrapping_sub(self.landed) < self.bound
     }
 

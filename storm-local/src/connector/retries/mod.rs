@@ -110,12 +110,43 @@ impl<K> Retries<K> {
     /// # Errors
     /// A permanent one that quotes `cause`, if `dead_letters` is not wired.
     pub fn reject(&mut self, kept: K, cause: impl Display, ctx: &Context) -> Result<(), Fault> {
+        self.reject_ticket(self.ticket(kept), cause, ctx)
+    }
+
+    pub(crate) fn reject_ticket(
+        &mut self,
+        mut ticket: Ticket<K>,
+        cause: impl Display,
+        ctx: &Context,
+    ) -> Result<(), Fault> {
         require_dead_letters(&cause, ctx)?;
-        let (mut ticket, cause) = (self.ticket(kept), cause.to_string());
+        let cause = cause.to_string();
         ticket.become_letter(DeadLetter { tuple: (), tries: 0, component: None, cause });
         self.begin_waiting(&ticket);
         self.pause(ticket, ctx.now());
         Ok(())
+    }
+
+    /// A first try takes so much memory. It gets a ticket only if it fails.
+    #[inline]
+    pub(crate) fn first_try_sent(&mut self, bytes: usize) {
+        self.memory.send(bytes);
+    }
+
+    #[inline]
+    pub(crate) fn first_try_landed(&mut self, bytes: usize) {
+        self.memory.land(bytes);
+    }
+
+    /// Whether memory allows another first try. If not, [`next`](Self::next) says what to do.
+    #[inline]
+    pub(crate) fn has_room(&self) -> bool {
+        self.memory.has_room()
+    }
+
+    /// Whether there will be no replay before the next failure.
+    pub(crate) fn is_calm(&self) -> bool {
+        self.is_calm
     }
 
     /// Call this first in each `next_tuple`.
@@ -159,7 +190,7 @@ impl<K> Retries<K> {
 
         if was_starved || why.is_transient() || why.reason() == Reason::Killed {
             history.excused = history.excused.saturating_add(1);
-            let pause = self.policy.pause_after(history.excused);
+            let pause = self.policy.in_outage(ctx).pause_after(history.excused);
             self.pause(ticket, ctx.now() + pause);
             return Ok(());
         }

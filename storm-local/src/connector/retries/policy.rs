@@ -1,7 +1,8 @@
 use std::time::Duration;
 
-/// Keeps a due time within what `Instant` can hold.
-pub const LONGEST_PAUSE: Duration = Duration::from_secs(365 * 24 * 3_600);
+use storm_core::Context;
+
+use crate::connector::back_off::{BackOff, doubled};
 
 /// How often a failed tuple is tried, and how soon.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,7 +34,12 @@ impl RetryPolicy {
 
     /// The pause after so many failures in a row. It suits attempts to reconnect too.
     pub fn pause_after(&self, failures: u32) -> Duration {
-        let factor = 2_u32.saturating_pow(failures.saturating_sub(1));
-        self.first_pause.saturating_mul(factor).min(self.longest_pause).min(LONGEST_PAUSE)
+        doubled(self.first_pause, self.longest_pause, failures)
+    }
+
+    /// The pauses after failures that were no tuple's fault. Their jitter differs between tasks,
+    /// and not between one task's tuples, which so keep their order.
+    pub(super) fn in_outage(&self, ctx: &Context) -> BackOff {
+        BackOff::new(self.first_pause, self.longest_pause, ctx)
     }
 }

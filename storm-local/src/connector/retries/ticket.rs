@@ -49,6 +49,10 @@ pub enum ProbeKind {
 }
 
 impl<K> Ticket<K> {
+    pub(crate) fn new(kept: K, bytes: usize) -> Self {
+        Self { kept, bytes, history: None }
+    }
+
     /// What the spout gave to [`first_try`](crate::Retries::first_try) or
     /// [`reject`](crate::Retries::reject).
     #[inline]

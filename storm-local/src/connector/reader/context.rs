@@ -1,0 +1,45 @@
+use std::fmt::Display;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use storm_core::{Context, Fault};
+
+/// A reader's [`Context`], which can also report lost data. It is cheap to clone and keep.
+#[derive(Clone, Debug)]
+pub struct ReaderContext {
+    ctx: Context,
+    /// The first loss, and how many there have been.
+    losses: Arc<Mutex<Option<(String, u64)>>>,
+}
+
+impl ReaderContext {
+    pub(super) fn new(ctx: &Context) -> Self {
+        Self { ctx: ctx.clone(), losses: Arc::default() }
+    }
+
+    /// Says that data was gone before it could be read, as when a log was trimmed. `what` names
+    /// the data, the cause and the remedy.
+    ///
+    /// It is reported as an error at once, and counted in `losses`. The run reads on, and ends with
+    /// an error that quotes it.
+    pub fn report_loss(&self, what: impl Display) {
+        self.ctx.report_error(&what);
+        self.ctx.counter("losses").add(1);
+        self.losses.lock().get_or_insert_with(|| (what.to_string(), 0)).1 += 1;
+    }
+
+    pub(super) fn check_losses(&self) -> Result<(), Fault> {
+        let Some((first, count)) = &*self.losses.lock() else { return Ok(()) };
+        let times = if *count > 1 { format!(", {count} times. The first") } else { String::new() };
+        Err(Fault::new(format_args!("data was lost before it could be read{times}: {first}")))
+    }
+}
+
+impl Deref for ReaderContext {
+    type Target = Context;
+
+    fn deref(&self) -> &Context {
+        &self.ctx
+    }
+}

@@ -1,0 +1,175 @@
+//! Makes the calls to a reader: reads through outages, and commits on time. It works the same on a
+//! thread and on the task.
+
+use std::time::{Duration, Instant};
+
+use storm_core::{Fault, catch_panic};
+
+use super::context::ReaderContext;
+use super::options::Options;
+use super::partition::Partition;
+use super::traits::{Polled, PositionOf, Reader, Restart};
+use crate::connector::back_off::BackOff;
+
+/// A source that is away is tried again after pauses between these.
+const OUTAGE_PAUSES: (Duration, Duration) = (Duration::from_millis(10), Duration::from_secs(1));
+/// What a failed last commit means for the user.
+pub const REPEATS: &str =
+    "nothing is lost, but the next run repeats what came after the last commit";
+
+pub struct Driver<R: Reader> {
+    reader: R,
+    pub restart: Restart,
+    pub ctx: ReaderContext,
+    /// The partitions whose positions may yet move, and what was last committed for each.
+    partitions: Vec<(Partition<PositionOf<R>>, Option<PositionOf<R>>)>,
+    commit_period: Duration,
+    commit_at: Instant,
+    back_off: BackOff,
+    /// In an outage, when to try again.
+    retry_at: Option<Instant>,
+    /// The error that ends the run. Nothing more is read after it.
+    fault: Option<Fault>,
+}
+
+impl<R: Reader> Driver<R> {
+    pub fn open(
+        settings: &R::Settings,
+        options: &Options,
+        ctx: ReaderContext,
+    ) -> Result<Self, Fault> {
+        let mut reader = R::open(settings, &ctx)?;
+        for (partition, position) in reader.committed()? {
+            reader.seek(&partition, position)?;
+        }
+        Ok(Self {
+            restart: reader.restart(),
+            reader,
+            partitions: Vec::new(),
+            commit_period: options.commit_period,
+            commit_at: ctx.now() + options.commit_period,
+            back_off: BackOff::new(OUTAGE_PAUSES.0, OUTAGE_PAUSES.1, &ctx),
+            retry_at: None,
+            fault: None,
+            ctx,
+        })
+    }
+
+    /// An error is permanent.
+    pub fn read(&mut self) -> Result<Polled<R::Records>, Fault> {
+        let polled = self.call(R::read).unwrap_or_else(Polled::Wait);
+        if let Polled::Records(partition, _) = &polled
+            && self.restart == Restart::FromCommit
+            && partition.start_tracking()
+        {
+            self.partitions.push((partition.clone(), None));
+        }
+        self.check().map(|()| polled)
+    }
+
+    pub fn drain(&mut self) -> Result<Polled<R::Records>, Fault> {
+        catch_panic(|| self.reader.drain(&self.ctx)).map_err(Fault::permanent)
+    }
+
+    pub fn idle(&mut self) {
+        _ = self.call(R::idle);
+    }
+
+    /// Commits and measures lag if it is time to, and returns how long it is until the next time.
+    pub fn tend(&mut self) -> Duration {
+        let now = self.ctx.now();
+        if now >= self.commit_at && self.fault.is_none() {
+            self.commit_at = now + self.commit_period;
+            for outcome in [self.commit(), self.measure_lag()] {
+                outcome.unwrap_or_else(|fault| self.note(fault));
+            }
+        }
+        if self.fault.is_some() { Duration::MAX } else { self.commit_at - now }
+    }
+
+    pub fn check(&self) -> Result<(), Fault> {
+        self.fault.as_ref().map_or(Ok(()), |fault| Err(Fault::permanent(fault)))
+    }
+
+    /// Makes the last commit, trying for so long through an outage, and closes the reader.
+    pub fn close(mut self, patience: Duration) -> Result<(), Fault> {
+        let deadline = self.ctx.now() + patience;
+        let committed = loop {
+            let pause = self.back_off.next_pause();
+            match self.commit() {
+                Err(fault) if fault.is_transient() && self.ctx.now() + pause < deadline => {
+                    std::thread::sleep(pause);
+                    self.idle();
+                }
+                outcome => break outcome,
+            }
+        };
+        let checked = self.check();
+        let closed = catch_panic(|| self.reader.close(&self.ctx));
+        let committed = committed.map_err(|fault| {
+            Fault::new(format_args!("its last commit failed: {fault}; {REPEATS}"))
+        });
+        checked.and(committed).and(closed)
+    }
+
+    /// Makes a call unless the source is away. If that gives nothing, returns how long to wait.
+    fn call<T>(
+        &mut self,
+        method: impl FnOnce(&mut R, &ReaderContext) -> Result<T, Fault>,
+    ) -> Result<T, Duration> {
+        let rest = self.retry_at.map_or(Duration::ZERO, |time| time - self.ctx.now());
+        if !rest.is_zero() || self.fault.is_some() {
+            return Err(rest);
+        }
+        match catch_panic(|| method(&mut self.reader, &self.ctx)) {
+            Ok(value) => {
+                self.back_off.reset();
+                self.retry_at = None;
+                Ok(value)
+            }
+            Err(fault) => {
+                self.note(fault);
+                let pause = self.back_off.next_pause();
+                self.retry_at = Some(self.ctx.now() + pause);
+                Err(pause)
+            }
+        }
+    }
+
+    fn note(&mut self, fault: Fault) {
+        if fault.is_transient() {
+            self.ctx.report_error(fault);
+        } else {
+            self.fault.get_or_insert(fault);
+        }
+    }
+
+    fn commit(&mut self) -> Result<(), Fault> {
+        self.partitions.retain(|(partition, committed)| {
+            let is_finished = partition.is_last_handle() && partition.position() == *committed;
+            !is_finished && !partition.is_revoked()
+        });
+        let (places, moved): (Vec<_>, Vec<_>) = (self.partitions.iter().enumerate())
+            .filter_map(|(place, (partition, committed))| {
+                let position = partition.position().filter(|it| Some(it) != committed.as_ref())?;
+                Some((place, (partition.clone(), position)))
+            })
+            .unzip();
+        if moved.is_empty() {
+            return Ok(());
+        }
+        catch_panic(|| self.reader.commit(&moved, &self.ctx))?;
+        for (place, (_, position)) in places.into_iter().zip(moved) {
+            self.partitions[place].1 = Some(position);
+        }
+        self.ctx.counter("commits").add(1);
+        Ok(())
+    }
+
+    fn measure_lag(&mut self) -> Result<(), Fault> {
+        if let Some(lag) = catch_panic(|| Ok(self.reader.lag(&self.ctx)))? {
+            self.ctx.gauge("lag").set(lag as f64);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,133 @@
+//! The commit rule: a partition's position is that of its first record that is not settled.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+
+use parking_lot::Mutex;
+
+/// A part of a source whose records are in order, such as a file or a Kafka partition, for as long
+/// as this task reads it. Its positions are of type `P`.
+///
+/// A reader makes one when it begins such a part, and gives a clone with each read. When it has read
+/// the part to its end it drops its own, and the rest is still settled and committed. Clones are
+/// equal, and may be used on any thread.
+pub struct Partition<P>(Arc<Shared<P>>);
+
+struct Shared<P> {
+    name: String,
+    is_revoked: AtomicBool,
+    is_tracked: AtomicBool,
+    /// How many of its batches have records in flight.
+    busy_batches: AtomicUsize,
+    progress: Mutex<Progress<P>>,
+}
+
+struct Progress<P> {
+    /// The position of the first unsettled record of each batch that has one, by batch number.
+    unsettled: BTreeMap<u64, P>,
+    /// The end of the latest batch.
+    end: Option<P>,
+}
+
+impl<P> Partition<P> {
+    /// Its `name` must be the same in every run, and is what positions are stored under. Before
+    /// making another of the same name, [revoke](Self::revoke) this one.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self(Arc::new(Shared {
+            name: name.into(),
+            is_revoked: AtomicBool::new(false),
+            is_tracked: AtomicBool::new(false),
+            busy_batches: AtomicUsize::new(0),
+            progress: Mutex::new(Progress { unsettled: BTreeMap::new(), end: None }),
+        }))
+    }
+
+    /// The name that it was made with.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// The position of its first record that is not settled, once the spout has begun on it.
+    pub fn position(&self) -> Option<P>
+    where
+        P: Clone,
+    {
+        let progress = self.0.progress.lock();
+        progress.unsettled.values().next().or(progress.end.as_ref()).cloned()
+    }
+
+    /// Gives it up to another reader. No more of its records are emitted or replayed, and it is no
+    /// longer passed to `commit`.
+    ///
+    /// Tuples in flight still move its position. To spare the next owner repeating them, wait a
+    /// while for [`is_quiet`](Self::is_quiet), and then store [`position`](Self::position).
+    pub fn revoke(&self) {
+        self.0.is_revoked.store(true, SeqCst);
+    }
+
+    /// Whether it has been [revoked](Self::revoke).
+    #[inline]
+    pub fn is_revoked(&self) -> bool {
+        self.0.is_revoked.load(Relaxed)
+    }
+
+    /// Whether none of its records is in flight, or waiting for a replay.
+    pub fn is_quiet(&self) -> bool {
+        self.0.busy_batches.load(SeqCst) == 0
+    }
+
+    /// Notes a batch that spans these positions. An empty one has no `first`.
+    pub(super) fn begin(&self, batch: u64, first: Option<P>, end: P) {
+        let mut progress = self.0.progress.lock();
+        progress.unsettled.extend(first.map(|first| (batch, first)));
+        progress.end = Some(end);
+    }
+
+    /// Notes the first unsettled record of a batch, or that it has none.
+    pub(super) fn advance(&self, batch: u64, first: Option<P>) {
+        let unsettled = &mut self.0.progress.lock().unsettled;
+        match first {
+            Some(first) => unsettled.insert(batch, first),
+            None => unsettled.remove(&batch),
+        };
+    }
+
+    pub(super) fn add_busy_batch(&self) {
+        self.0.busy_batches.fetch_add(1, SeqCst);
+    }
+
+    pub(super) fn remove_busy_batch(&self) {
+        self.0.busy_batches.fetch_sub(1, SeqCst);
+    }
+
+    /// Returns true the first time.
+    pub(super) fn start_tracking(&self) -> bool {
+        !self.0.is_tracked.swap(true, Relaxed)
+    }
+
+    /// Whether the reader and every batch have let it go, so that its position is final.
+    pub(super) fn is_last_handle(&self) -> bool {
+        Arc::strong_count(&self.0) == 1
+    }
+}
+
+impl<P> Clone for Partition<P> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<P> PartialEq for Partition<P> {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl<P> fmt::Debug for Partition<P> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Partition").field(&self.name()).finish()
+    }
+}

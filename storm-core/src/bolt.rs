@@ -32,6 +32,12 @@ pub trait Bolt: Send + Sized + 'static {
         Ok(())
     }
 
+    /// What a task calls to prepare the bolt. An async bolt overrides it, in place of
+    /// [`prepare`](Self::prepare), to await something. It is dropped if the run ends first.
+    fn prepare_async(&mut self, ctx: &Context) -> impl Future<Output = Result<(), Fault>> + Send {
+        std::future::ready(self.prepare(ctx))
+    }
+
     /// The tick period to use when the topology gives none. It is read after `prepare`.
     fn tick_period(&self) -> Option<Duration> {
         None

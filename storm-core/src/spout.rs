@@ -44,6 +44,12 @@ pub trait Spout<Id: Send + 'static = ()>: Send + Sized + 'static {
         Ok(())
     }
 
+    /// What a task calls to open the spout. An async spout overrides it, in place of
+    /// [`open`](Self::open), to await something. It is dropped if the run ends first.
+    fn open_async(&mut self, ctx: &Context) -> impl Future<Output = Result<(), Fault>> + Send {
+        std::future::ready(self.open(ctx))
+    }
+
     /// Runs before the first `next_tuple`, and when the topology is activated again.
     fn activate(&mut self, ctx: &Context) -> Result<(), Fault> {
         Ok(())

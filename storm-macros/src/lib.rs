@@ -69,7 +69,8 @@ pub fn tuple(args: TokenStream, item: TokenStream) -> TokenStream {
 /// | `next_tuple` (required, may be `async`) | outputs | `Next` |
 /// | `ack` | the id, and any outputs | |
 /// | `fail` | the id, an optional `Failure`, and any outputs | |
-/// | `open`, `activate`, `deactivate`, `close` | | |
+/// | `open` (may be `async` if `next_tuple` is) | | |
+/// | `activate`, `deactivate`, `close` | | |
 ///
 /// Each may also take a `&Context`, and wrap what it returns in a `Result`. An output is a
 /// `&mut SpoutOut<T, Id>` or a `&mut Direct<T, Id>`, and its stream is named after the parameter.
@@ -89,7 +90,7 @@ pub fn spout(args: TokenStream, item: TokenStream) -> TokenStream {
 ///
 /// Each may also take a `&Context`, and return a `Result`. An output is a `&mut Out<T>` or a
 /// `&mut Direct<T>`, and its stream is named after the parameter. Input methods may be `async`, and
-/// then take `&self`.
+/// then take `&self`. If they are, `prepare` may be `async` too.
 #[proc_macro_attribute]
 pub fn bolt(args: TokenStream, item: TokenStream) -> TokenStream {
     component::expand(support::Kind::Bolt, args.into(), item.into()).into()

@@ -20,7 +20,7 @@ mod net;
 mod orders;
 mod panics;
 mod peer;
-mod phase;
+pub mod phase;
 mod platform;
 mod queue;
 mod runnable;

@@ -174,7 +174,7 @@ impl<B: Bolt> BoltSetup<B> {
         let config = self.config.give_up_after(Duration::MAX);
         let simulation =
             simulator.start(config, self.builder.build()).unwrap_or_else(|error| panic!("{error}"));
-        simulation.settle(Duration::ZERO);
+        simulation.await_start();
         BoltHarness { simulation, sources: self.sources, log: self.log, fed: 0 }
     }
 }

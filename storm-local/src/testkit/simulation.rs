@@ -12,8 +12,11 @@ use super::platform::{FaultRule, Harm, Virtual};
 use super::trace::Tracer;
 use crate::metrics::Metrics;
 use crate::runtime::control::{snapshot, steering};
+use crate::runtime::phase::Phase;
 use crate::runtime::{Job, Launch, Supervisor};
 use crate::{ControlError, Report, RunError, SubmitError};
+
+const LONGEST_START: Duration = Duration::from_secs(3_600);
 
 /// Sets up a [`Simulation`]. One seed always gives one run.
 ///
@@ -189,6 +192,18 @@ impl Simulation {
         self.advance(time.max(Duration::from_millis(1)));
         if let Some(Err(error)) = self.job.outcome() {
             panic!("{error}");
+        }
+    }
+
+    /// Runs until every `open` and `prepare` has returned. Panics if one fails, or never returns.
+    #[track_caller]
+    pub(super) fn await_start(&self) {
+        self.settle(Duration::ZERO);
+        let attempt = &self.job.attempt;
+        while attempt.phase() == Phase::Starting {
+            let waited = Duration::from_nanos(attempt.now());
+            assert!(waited < LONGEST_START, "`open` or `prepare` has waited for a virtual hour");
+            self.settle(waited / 100);
         }
     }
 

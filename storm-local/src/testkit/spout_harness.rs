@@ -45,7 +45,7 @@ impl<T: Tuple> SpoutHarness<T> {
         (simulator.is_jittery, simulator.allowance) = (false, Some(allowance.clone()));
         let simulation =
             simulator.start(config, builder.build()).unwrap_or_else(|error| panic!("{error}"));
-        simulation.settle(Duration::ZERO);
+        simulation.await_start();
         Self { simulation, allowance, emitted }
     }
 

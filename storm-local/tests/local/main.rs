@@ -2,6 +2,7 @@
 //! on real threads wait for conditions, never for time.
 
 mod acking;
+mod async_start;
 mod asynchronous;
 mod backpressure;
 mod batched;

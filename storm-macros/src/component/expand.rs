@@ -184,6 +184,22 @@ impl Generator<'_> {
             };
         }
         let name = format_ident!("{}", role.name);
+        if method.sig.asyncness.is_some() {
+            // A future that is not `Send` is reported here.
+            let place = generated(method.sig.ident.span());
+            let twin = format_ident!("{name}_async", span = place);
+            // A component that wraps this one may call the plain method, which must not pass for done.
+            let refusal = format!("its `{name}` is async; call `{twin}` in its place");
+            let receiver = quote!(&mut self);
+            let result = quote_spanned!(place=> ::core::result::Result<(), #core::Fault>);
+            return quote_spanned! {place=>
+                #cfgs async fn #twin(#receiver, #params) -> #result { #body }
+
+                #cfgs fn #name(#receiver, #params) -> #result {
+                    ::core::result::Result::Err(#core::Fault::permanent(#refusal))
+                }
+            };
+        }
         quote!(#cfgs #[inline] fn #name(&mut self, #params) -> #result { #body })
     }
 

@@ -20,6 +20,13 @@ pub struct Role {
     pub usage: &'static str,
 }
 
+impl Role {
+    /// Whether it is the one method, besides the main one, that may be async.
+    pub fn starts(&self) -> bool {
+        matches!(self.name, "open" | "prepare")
+    }
+}
+
 const fn quiet(name: &'static str, usage: &'static str) -> Role {
     Role { name, value: None, emits: false, extra: None, usage }
 }
@@ -136,7 +143,7 @@ impl Method {
             Some(receiver) => return wrong(receiver, "must borrow `self`"),
             None => return wrong(name, "must take `&mut self`"),
         }
-        if let Some(asyncness) = self.sig.asyncness.filter(|_| !is_main) {
+        if let Some(asyncness) = self.sig.asyncness.filter(|_| !is_main && !self.role.starts()) {
             return wrong(&asyncness, "cannot be async");
         }
         if !self.sig.generics.params.is_empty() && (kind, is_main) != (Kind::Bolt, true) {

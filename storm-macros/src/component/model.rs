@@ -51,6 +51,7 @@ impl Component {
         }
         let mut component = Self { kind, mains, others, streams: Vec::new(), id: parse_quote!(()) };
         component.check_inputs(errors);
+        component.check_start(errors);
         component.gather_streams();
         component.check_outputs(errors);
         component.find_id(errors);
@@ -81,6 +82,20 @@ impl Component {
             if !seen.insert(written(tuple)) {
                 let remedy = "use one, and tell the senders apart with `source: &Source`";
                 errors.at(tuple, format!("another method takes this type; {remedy}"));
+            }
+        }
+    }
+
+    fn check_start(&self, errors: &mut Errors) {
+        let Some(main) = self.mains.first().filter(|_| !self.is_async()) else { return };
+        for method in self.others.iter().filter(|method| method.role.starts()) {
+            if let Some(asyncness) = method.sig.asyncness {
+                let (name, main) = (&method.sig.ident, &main.sig.ident);
+                let remedy = format!("make `{main}` async too, or `{name}` a plain function");
+                errors.at(
+                    asyncness,
+                    format!("`{name}` can be async only in an async {}; {remedy}", self.kind),
+                );
             }
         }
     }

@@ -1,4 +1,4 @@
-//! Spans an async bolt as a blocking one that takes a claim on each input and settles it later.
+//! Runs an async bolt as a blocking one that takes a claim on each input and settles it later.
 
 use std::panic::AssertUnwindSafe;
 use std::pin::pin;
@@ -120,8 +120,8 @@ impl<B: Bolt + Sync> Bolt for Concurrent<B> {
     type Outputs = B::Outputs;
     type Mode = Blocking;
 
-    fn prepare(&mut self, ctx: &Context) -> Result<(), Fault> {
-        self.alone().prepare(ctx)
+    async fn prepare_async(&mut self, ctx: &Context) -> Result<(), Fault> {
+        self.alone().prepare_async(ctx).await
     }
 
     fn tick_period(&self) -> Option<Duration> {

@@ -1,6 +1,7 @@
 //! Drives one bolt instance.
 
 use std::sync::Arc;
+use std::task::{Poll, ready};
 use std::time::Duration;
 
 use storm_acker::Shares;
@@ -9,9 +10,9 @@ use super::input_loop::InputLoop;
 use super::interface::{BoltTask, Calls, Executed, Sender};
 use super::outlet::Outlet;
 use super::parts::{Instance, TaskParts};
+use super::start::Start;
 use crate::engine::exchange::batch::Batch;
 use crate::engine::exchange::group::{Outbound, Unsent};
-use crate::engine::exchange::router::Subscriber;
 use crate::engine::lineage::claims::Claims;
 use crate::engine::lineage::input_acks::InputAcks;
 use crate::engine::lineage::span::Roots;
@@ -22,7 +23,7 @@ use crate::{Bolt, Context, End, Failure, Fault, Load, Reason, Source, catch_pani
 pub type Drive<B> = fn(&mut B, &mut Outlet<<B as Bolt>::Outputs>, &Context, bool) -> Calls;
 
 pub struct BoltDriver<B: Bolt> {
-    unstarted: Option<(Instance<B>, Vec<Vec<Subscriber>>)>,
+    start: Start<B>,
     bolt: Option<B>,
     ctx: Context,
     inputs: Vec<(InputLoop<B>, Source)>,
@@ -46,7 +47,7 @@ impl<B: Bolt> BoltDriver<B> {
         });
         let inputs: Vec<_> = inputs.collect();
         Self {
-            unstarted: Some((instance, subscribers)),
+            start: Start::new(instance, subscribers),
             bolt: None,
             acks: InputAcks::new(ctx.0.clone(), inputs.len(), shares),
             inputs,
@@ -167,15 +168,17 @@ impl<B: Bolt> BoltTask for BoltDriver<B> {
         &self.acks.claims
     }
 
-    fn start(&mut self) -> bool {
-        let ((instance, subscribers), ctx) = (self.unstarted.take().expect("once"), &self.ctx);
-        self.bolt = ctx.0.must("prepare", || {
-            self.outlet.connect(ctx, &self.outbound, subscribers, &mut self.acks.shares)?;
-            let mut bolt = instance(ctx)?;
-            bolt.prepare(ctx)?;
-            Ok(bolt)
-        });
-        self.bolt.is_some()
+    fn start(&mut self) -> Poll<bool> {
+        let ctx = &self.ctx;
+        if let Some((instance, subscribers)) = self.start.unstarted.take() {
+            self.start.call = ctx.0.must("prepare", || {
+                self.outlet.connect(ctx, &self.outbound, subscribers, &mut self.acks.shares)?;
+                let (mut bolt, ctx) = (instance(ctx)?, ctx.clone());
+                Ok(Box::pin(async move { bolt.prepare_async(&ctx).await.map(|()| bolt) }) as _)
+            });
+        }
+        self.bolt = ready!(self.start.poll("prepare", ctx));
+        Poll::Ready(self.bolt.is_some())
     }
 
     fn tick_period(&self) -> Option<Duration> {
@@ -257,6 +260,7 @@ impl<B: Bolt> BoltTask for BoltDriver<B> {
     fn cleanup(&mut self) {
         self.cancel_calls();
         let ctx = &self.ctx;
+        self.start.cancel("prepare", ctx);
         ctx.0.clean_up_hooks();
         if let Some(mut bolt) = self.bolt.take() {
             ctx.0.must("cleanup", move || bolt.cleanup(ctx));

@@ -1,6 +1,7 @@
 //! How a runtime drives a task of any type. Errors go to the task's host, unless they are returned.
 
 use std::sync::Arc;
+use std::task::Poll;
 use std::time::Duration;
 
 use crate::engine::exchange::batch::Batch;
@@ -32,8 +33,9 @@ pub trait Sender: Send {
 /// Nothing but `join`, `claims` and `cleanup` may be called unless `start` has succeeded.
 pub trait BoltTask: Sender {
     fn claims(&self) -> &Arc<Claims>;
-    /// Builds and prepares the instance, and returns whether that worked.
-    fn start(&mut self) -> bool;
+    /// Builds and prepares the instance, and ends with whether that worked. While it is pending, it
+    /// is called again on each wake.
+    fn start(&mut self) -> Poll<bool>;
     fn tick_period(&self) -> Option<Duration>;
     /// Executes up to `budget` of the batch's tuples, and at least one.
     fn execute(&mut self, batch: &mut Batch, budget: usize) -> Executed;
@@ -83,8 +85,9 @@ impl Calls {
 /// Nothing but `join` and `close` may be called unless `start` has succeeded. While an async call
 /// has the spout, `set_active` must wait, and `notify` can tell it nothing.
 pub trait SpoutTask: Sender {
-    /// Builds and opens the instance, and returns whether that worked.
-    fn start(&mut self) -> bool;
+    /// Builds and opens the instance, and ends with whether that worked. While it is pending, it is
+    /// called again on each wake.
+    fn start(&mut self) -> Poll<bool>;
     fn limits_retries(&self) -> bool;
     fn is_retrying(&self) -> bool;
     fn set_active(&mut self, active: bool);

@@ -18,3 +18,4 @@ pub mod mode;
 mod outlet;
 mod parts;
 mod spout;
+mod start;

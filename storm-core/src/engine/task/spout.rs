@@ -2,14 +2,15 @@
 
 use std::any::Any;
 use std::sync::Arc;
+use std::task::{Poll, ready};
 
 use storm_acker::Shares;
 
 use super::interface::{Asked, Notified, Sender, SpoutTask};
 use super::outlet::Outlet;
 use super::parts::{Instance, TaskParts};
+use super::start::Start;
 use crate::engine::exchange::group::{Outbound, Unsent};
-use crate::engine::exchange::router::Subscriber;
 use crate::engine::lineage::trees::{Outcomes, Trees};
 use crate::{Context, Next, NextTuple, Outputs, Spout, catch_panic};
 
@@ -84,7 +85,7 @@ impl<S: NextTuple<Id>, Id: Send + 'static> Asker<S, Id, S::Outputs> for Caller {
 }
 
 pub struct SpoutDriver<S: Spout<Id>, Id: Send + 'static, A> {
-    unstarted: Option<(Instance<S>, Vec<Vec<Subscriber>>)>,
+    start: Start<S>,
     /// Empty before `start`, and while an async call has the spout.
     slot: Option<Box<S>>,
     outlet: Outlet<S::Outputs>,
@@ -99,7 +100,7 @@ impl<S: Spout<Id>, Id: Send + 'static, A: Asker<S, Id, S::Outputs>> SpoutDriver<
     pub fn new(instance: Instance<S>, parts: TaskParts) -> Self {
         let TaskParts { ctx, outbound, subscribers, .. } = parts;
         Self {
-            unstarted: Some((instance, subscribers)),
+            start: Start::new(instance, subscribers),
             slot: None,
             outlet: Outlet::for_task(&ctx),
             outbound,
@@ -177,19 +178,20 @@ impl<S: Spout<Id>, Id: Send + 'static, A: Send> Sender for SpoutDriver<S, Id, A>
 impl<S: Spout<Id>, Id: Send + 'static, A: Asker<S, Id, S::Outputs>> SpoutTask
     for SpoutDriver<S, Id, A>
 {
-    fn start(&mut self) -> bool {
-        let ((instance, subscribers), ctx) =
-            (self.unstarted.take().expect("once"), self.ctx.clone());
-        let mut seeds = Shares::from_seed(ctx.seed());
-        self.each_tracked(|index, trees, _| *trees = Trees::new(&ctx.0, index));
-        self.asker.start(&mut self.outlet.outputs);
-        self.slot = ctx.0.must("open", || {
-            self.outlet.connect(&ctx, &self.outbound, subscribers, &mut seeds)?;
-            let mut spout = Box::new(instance(&ctx)?);
-            spout.open(&ctx)?;
-            Ok(spout)
-        });
-        self.slot.is_some()
+    fn start(&mut self) -> Poll<bool> {
+        let ctx = self.ctx.clone();
+        if let Some((instance, subscribers)) = self.start.unstarted.take() {
+            let mut seeds = Shares::from_seed(ctx.seed());
+            self.each_tracked(|index, trees, _| *trees = Trees::new(&ctx.0, index));
+            self.asker.start(&mut self.outlet.outputs);
+            self.start.call = ctx.0.must("open", || {
+                self.outlet.connect(&ctx, &self.outbound, subscribers, &mut seeds)?;
+                let (mut spout, ctx) = (instance(&ctx)?, ctx.clone());
+                Ok(Box::pin(async move { spout.open_async(&ctx).await.map(|()| spout) }) as _)
+            });
+        }
+        self.slot = ready!(self.start.poll("open", &ctx)).map(Box::new);
+        Poll::Ready(self.slot.is_some())
     }
 
     fn limits_retries(&self) -> bool {
@@ -255,6 +257,7 @@ impl<S: Spout<Id>, Id: Send + 'static, A: Asker<S, Id, S::Outputs>> SpoutTask
     fn close(&mut self) {
         self.recall();
         let ctx = &self.ctx;
+        self.start.cancel("open", ctx);
         ctx.0.clean_up_hooks();
         if let Some(mut spout) = self.slot.take() {
             ctx.0.must("close", move || spout.close(ctx));

@@ -1,5 +1,7 @@
 //! The turns of a bolt task.
 
+use std::task::Poll;
+
 use storm_core::engine::{BoltTask, Calls, Nanos, Sender, nanos};
 use storm_core::{Fault, TaskId};
 
@@ -180,7 +182,7 @@ impl Role for BoltRunner {
         &mut *self.bolt
     }
 
-    fn start(&mut self, task: &mut RunnerState) -> bool {
+    fn start(&mut self, task: &mut RunnerState) -> Poll<bool> {
         let is_started = task.shared().within("prepare", || self.bolt.start());
         self.ticks = self.bolt.tick_period().map(|period| (nanos(period), None));
         is_started

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::sync::Arc;
+use std::task::Poll;
 
 use storm_core::TaskId;
 use storm_core::engine::{Layout, Nanos, Sender, Unsent};
@@ -46,7 +47,7 @@ pub enum NextTurn {
 /// How a kind of task takes its turns.
 pub trait Role: Send {
     fn sender(&mut self) -> &mut dyn Sender;
-    fn start(&mut self, task: &mut RunnerState) -> bool;
+    fn start(&mut self, task: &mut RunnerState) -> Poll<bool>;
     /// Makes a bounded number of calls. `now` is moved on if they were timed.
     fn turn(&mut self, task: &mut RunnerState, phase: Phase, now: &mut Nanos) -> NextTurn;
     fn end(&mut self, task: &mut RunnerState, was_started: bool);

@@ -1,6 +1,7 @@
 //! A task with all its state. Moving it to another executor is all that a rebalance does.
 
 use std::sync::Arc;
+use std::task::Poll;
 
 use storm_core::engine::{Claims, Nanos, Task, TaskFactory};
 use storm_core::{Fault, TaskId, catch_panic};
@@ -18,7 +19,7 @@ use crate::runtime::runnable::CoreInfo;
 pub struct Runner {
     state: Box<RunnerState>,
     role: Box<dyn Role>,
-    /// `None` until its first turn, then whether `open` or `prepare` succeeded.
+    /// `None` until `open` or `prepare` has returned, then whether it succeeded.
     is_started: Option<bool>,
 }
 
@@ -96,10 +97,24 @@ impl Runner {
 
     fn act(&mut self, phase: Phase, now: &mut Nanos) -> NextTurn {
         match (self.is_started, phase) {
+            (None, Phase::Exiting) if self.shared().is_starting() => {
+                self.role.end(&mut self.state, false);
+                NextTurn::Never
+            }
             (None, _) => {
                 // Set first, so that a start which panics is not tried again.
                 self.is_started = Some(false);
-                self.is_started = Some(self.role.start(&mut self.state));
+                let started = self.role.start(&mut self.state);
+                self.shared().set_starting(started.is_pending());
+                let Poll::Ready(is_started) = started else {
+                    self.is_started = None;
+                    return if phase == Phase::Exiting {
+                        NextTurn::Now
+                    } else {
+                        NextTurn::At(Nanos::MAX)
+                    };
+                };
+                self.is_started = Some(is_started);
                 self.state.attempt.events.send(Event::Started);
                 NextTurn::Now
             }

@@ -38,6 +38,8 @@ pub struct TaskShared {
     claims: OnceLock<Weak<Claims>>,
     /// The user's method that a turn is spent in.
     method: Mutex<&'static str>,
+    /// Whether an async `open` or `prepare` is waiting.
+    is_starting: AtomicBool,
     /// Until it first runs, this is a placeholder of generation zero.
     executor: Mutex<Arc<ExecutorHandle>>,
     /// The generation of the executor that it belongs to.
@@ -102,6 +104,7 @@ impl TaskShared {
             spout: is_spout.then(SpoutStatus::default),
             claims: OnceLock::new(),
             method: Mutex::new(if is_spout { "next_tuple" } else { "execute" }),
+            is_starting: false.into(),
             executor: Mutex::default(),
             assigned_generation: 0.into(),
             time_held_up: 0.into(),
@@ -153,7 +156,19 @@ impl TaskShared {
     }
 
     pub fn method(&self) -> &'static str {
-        *self.method.lock()
+        match self.spout {
+            _ if !self.is_starting() => *self.method.lock(),
+            Some(_) => "open",
+            None => "prepare",
+        }
+    }
+
+    pub fn is_starting(&self) -> bool {
+        self.is_starting.load(SeqCst)
+    }
+
+    pub fn set_starting(&self, is_starting: bool) {
+        self.is_starting.store(is_starting, SeqCst);
     }
 
     /// Names a lifecycle method, in case the task gets stuck in it.

@@ -1,5 +1,6 @@
 //! The turns of a spout task.
 
+use std::task::Poll;
 use std::time::Duration;
 
 use storm_core::engine::{Nanos, Sender, SpoutTask, nanos};
@@ -279,7 +280,7 @@ impl Role for SpoutRunner {
         &mut *self.spout
     }
 
-    fn start(&mut self, task: &mut RunnerState) -> bool {
+    fn start(&mut self, task: &mut RunnerState) -> Poll<bool> {
         task.shared().within("open", || self.spout.start())
     }
 

@@ -27,7 +27,8 @@ impl LateTasks {
     fn find(attempt: &Attempt, is_late: impl Fn(&TaskShared) -> bool) -> Self {
         let mut late = Self::default();
         for task in attempt.tasks.all_local().filter(|task| is_late(task)) {
-            let list = if task.busy_since().is_some() { &mut late.busy } else { &mut late.waiting };
+            let is_busy = task.busy_since().is_some() || task.is_starting();
+            let list = if is_busy { &mut late.busy } else { &mut late.waiting };
             list.push(task.as_stuck(&attempt.layout));
         }
         late

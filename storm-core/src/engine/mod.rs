@@ -25,6 +25,7 @@ pub use host::{Clock, Errors, Host, Mailboxes, QueueState, Queues, Timeouts};
 pub use lineage::acks::{AckBatch, Outbox, Watcher};
 pub use lineage::claims::Claims;
 pub use lineage::cursor::Backlog;
+pub use lineage::receipts::Receipts;
 pub use record::{Counters, Counts, Meters, TaskRecord};
 pub use sampler::{SampledTuple, Sampler};
 pub use signal::Signal;

@@ -3,6 +3,7 @@
 //! A claim may be settled on any thread, so its verdict waits here until the task collects it. Only
 //! the task adds and removes entries, so a key is its own until then.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -11,6 +12,7 @@ use parking_lot::Mutex;
 use slab::Slab;
 use storm_acker::Root;
 
+use super::held::HeldRange;
 use super::span::Roots;
 use crate::engine::env::TaskEnv;
 use crate::time::Nanos;
@@ -21,6 +23,8 @@ pub struct Claims {
     /// Saves the task a lock when nothing has been settled. A wake follows its setting.
     has_events: AtomicBool,
     table: Mutex<Table>,
+    /// What a sink holds in bulk, oldest first.
+    pub(super) ranges: Mutex<VecDeque<HeldRange>>,
 }
 
 #[derive(Default)]
@@ -81,6 +85,8 @@ pub(crate) enum Event<S> {
     /// A tuple with this share has joined the tree.
     Joined(Root, u64),
     Settled(S),
+    /// So many of the oldest tuples in the ranges are settled.
+    Released(usize, Result<(), Failure>),
 }
 
 impl Table {
@@ -98,7 +104,8 @@ impl Table {
 
 impl Claims {
     pub(crate) fn new(env: Arc<TaskEnv>) -> Arc<Self> {
-        Arc::new(Self { env, has_events: false.into(), table: Mutex::default() })
+        let (has_events, table, ranges) = Default::default();
+        Arc::new(Self { env, has_events, table, ranges })
     }
 
     /// Adds an entry, or without a receipt reserves one for a provisional claim.
@@ -155,6 +162,10 @@ impl Claims {
         self.announce(self.table.lock(), Event::Joined(root, share));
     }
 
+    pub(super) fn release(&self, count: usize, result: Result<(), Failure>) {
+        self.announce(self.table.lock(), Event::Released(count, result));
+    }
+
     fn announce(&self, mut table: parking_lot::MutexGuard<'_, Table>, event: Event<usize>) {
         table.events.push(event);
         let is_first = table.events.len() == 1;
@@ -176,6 +187,7 @@ impl Claims {
         self.has_events.store(false, Relaxed);
         collected.extend(events.drain(..).map(|event| match event {
             Event::Joined(root, share) => Event::Joined(root, share),
+            Event::Released(count, result) => Event::Released(count, result),
             Event::Settled(key) => {
                 let Entry { receipt, verdict, .. } = entries.remove(key);
                 Event::Settled(receipt.zip(verdict).expect("its call has ended"))
@@ -199,9 +211,11 @@ impl Claims {
 
     /// The trees of the unsettled claims, or of only those that are to be kept alive.
     pub fn roots(&self, only_kept_alive: bool) -> Vec<Root> {
+        let mut roots = Vec::from_iter(self.ranges.lock().iter().flat_map(HeldRange::roots));
         let table = self.table.lock();
         let wanted = table.unsettled().filter(|it| !only_kept_alive || it.keeper != Keeper::User);
-        wanted.flat_map(|receipt| receipt.roots.as_slice()).copied().collect()
+        roots.extend(wanted.flat_map(|receipt| receipt.roots.as_slice()));
+        roots
     }
 
     /// How many untracked tuples are unsettled.
@@ -211,8 +225,10 @@ impl Claims {
 
     /// After the task has ended, counts as lost the untracked tuples that were never acked.
     pub fn write_off(&self) {
+        let in_ranges: usize = self.ranges.lock().iter().map(HeldRange::untracked).sum();
         let (table, dropped) = (self.table.lock(), self.dropped());
         let mut counters = self.env.record.counters.lock();
+        counters.lose(in_ranges as u64, &dropped);
         for (_, Entry { receipt, verdict, .. }) in &table.entries {
             if receipt.as_ref().is_some_and(|receipt| receipt.roots.is_none()) {
                 match verdict.as_ref().map(|verdict| &verdict.result) {

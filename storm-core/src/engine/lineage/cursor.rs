@@ -10,7 +10,7 @@ use super::span::{Kind, Lineage, Roots};
 /// The family that is being executed. A series is taken as a family for each of its tuples.
 ///
 /// Places are counted from the end of the batch, as the number of tuples that remain.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Cursor {
     pub roots: Roots,
     /// The part of the family's share that has not been passed on.

@@ -9,6 +9,7 @@ use super::acks::{AckBatch, TreeUpdate};
 use super::claim::Claim;
 use super::claims::{ClaimId, Claims, Event, Keeper, Receipt, Verdict};
 use super::cursor::Cursor;
+use super::held::HeldRange;
 use super::provisional;
 use super::span::Roots;
 use crate::engine::env::TaskEnv;
@@ -45,6 +46,8 @@ pub struct InputAcks {
     /// The latest claim, and the value of `remaining` when it was made.
     last_claim: Option<(ClaimId, usize)>,
     events: Vec<Event<(Receipt, Verdict)>>,
+    /// While a sink holds each tuple in turn: their range, which has yet to be given its end.
+    holding: Option<HeldRange>,
 }
 
 impl InputAcks {
@@ -67,6 +70,7 @@ impl InputAcks {
             spare_handle: None,
             last_claim: None,
             events: Vec::new(),
+            holding: None,
         }
     }
 
@@ -79,6 +83,9 @@ impl InputAcks {
     /// The next tuples come from this input.
     #[inline(always)]
     pub(crate) fn enter_input(&mut self, input: usize) {
+        if self.is_holding() && (input != self.input || self.env.hooks.any()) {
+            self.ack_until(self.remaining);
+        }
         self.taken[self.input] += self.entered_at - self.remaining;
         (self.input, self.entered_at) = (input, self.remaining);
     }
@@ -116,7 +123,53 @@ impl InputAcks {
     /// end of its turn, so that its loop has no branch on the lengths of families.
     #[inline(never)]
     pub(crate) fn ack_until(&mut self, remaining: usize) {
-        self.cursor.ack_until(remaining, &mut self.batch);
+        let Some(mut range) = self.holding.take() else {
+            return self.cursor.ack_until(remaining, &mut self.batch);
+        };
+        if range.end(&mut self.cursor, remaining, &mut self.shares) {
+            self.exempt[self.input] += range.len();
+            let mut ranges = self.claims.ranges.lock();
+            if !ranges.back_mut().is_some_and(|last| last.join(&range)) {
+                ranges.push_back(range);
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn is_holding(&self) -> bool {
+        self.holding.is_some()
+    }
+
+    /// Holds the current tuple and those after it, until one fails or the turn or input ends.
+    pub(super) fn begin_holding(&mut self) {
+        let remaining = self.remaining + 1;
+        self.ack_until(remaining);
+        self.holding = Some(HeldRange::begin(&self.cursor, remaining, self.input, self.env.now()));
+    }
+
+    /// Settles so many of the oldest held tuples.
+    fn release(&mut self, mut count: usize, result: &Result<(), Failure>) {
+        while count > 0 {
+            let mut ranges = self.claims.ranges.lock();
+            let range = ranges.front_mut().expect("their turn has ended");
+            let (input, began, settled) = (range.input, range.began, count.min(range.len()));
+            let failed: Vec<_> = if result.is_ok() {
+                range.ack(settled, &mut self.batch);
+                Vec::new()
+            } else {
+                (0..settled).map(|_| range.withhold(&mut self.batch, &mut self.shares)).collect()
+            };
+            ranges.pop_front_if(|range| range.len() == 0);
+            drop(ranges);
+            if let Err(why) = result {
+                failed.iter().for_each(|roots| self.record_failure(roots, input, why, None));
+            } else {
+                let mut counters = self.env.record.counters.lock();
+                counters.inputs[input].acked += settled as u64;
+                counters.ack_latency.record(self.env.now() - began, settled as u64);
+            }
+            count -= settled;
+        }
     }
 
     /// Hands over the duty to settle the current tuple.
@@ -262,6 +315,7 @@ impl InputAcks {
         for event in events.drain(..) {
             match event {
                 Event::Joined(root, share) => self.batch.ack_one(root, share),
+                Event::Released(count, result) => self.release(count, &result),
                 Event::Settled((receipt, verdict)) => self.post_verdict(receipt, verdict),
             }
         }

@@ -5,6 +5,7 @@
 //!
 //! - [`span`] records the trees and shares of a batch, and [`cursor`] reads them back.
 //! - [`input_acks`] settles a bolt's inputs, and [`claims`] those that it settles by hand.
+//! - [`receipts`] lets a sink settle its inputs later, in bulk.
 //! - [`acks`] carries the result to a spout's [`trees`].
 
 pub mod acks;
@@ -12,7 +13,9 @@ pub mod claim;
 pub mod claims;
 pub mod cursor;
 mod gaps;
+mod held;
 pub mod input_acks;
 mod provisional;
+pub mod receipts;
 pub mod span;
 pub mod trees;

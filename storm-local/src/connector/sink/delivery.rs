@@ -1,6 +1,5 @@
 //! Writes one batch after another, and settles their tuples.
 
-use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::task::{self, Poll};
 use std::time::Instant;
@@ -8,17 +7,18 @@ use std::time::Instant;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use storm_core::meter::Counter;
-use storm_core::{Context, Fault, Tracked, catch_panic};
+use storm_core::{Context, Fault, catch_panic};
 
 use super::batch::OwnedBatch;
 use super::outage::Outage;
 use super::parts::Parts;
+use super::verdicts::Verdicts;
 use super::writer::{WriteError, Writer};
 
 pub struct Delivery<W: Writer> {
     state: State<W>,
     /// For the records that it has yet to settle, and then for those of later batches.
-    pub receipts: VecDeque<Tracked<()>>,
+    pub verdicts: Verdicts,
     parts: Parts,
     outage: Outage,
     writes: Counter,
@@ -48,7 +48,7 @@ impl<W: Writer> Delivery<W> {
     pub fn new(writer: W, ctx: &Context) -> Self {
         Self {
             state: State::Ready(Box::new(Loaded { writer, records: OwnedBatch::default() })),
-            receipts: VecDeque::new(),
+            verdicts: Verdicts::default(),
             parts: Parts::new(),
             outage: Outage::new(ctx),
             writes: ctx.counter("writes"),
@@ -99,13 +99,13 @@ impl<W: Writer> Delivery<W> {
             Some(cause) => cause.to_string(),
             None => "no write had confirmed them".to_owned(),
         };
-        let count = self.receipts.len();
+        let count = self.verdicts.awaited();
         let words =
             format!("the run ended with {count} of this task's tuples not written: {cause}");
         // The outage's own reports may have used up the task's share of the log.
         let (topology, component) = (ctx.topology_name(), ctx.component());
         tracing::error!(topology, component, task = ctx.task_id().number(), "{words}");
-        self.fail(count, &Fault::transient(words));
+        self.verdicts.give(count, &Err(Fault::transient(words)));
         self.parts.clear();
         self.state = State::Gone;
     }
@@ -134,13 +134,13 @@ impl<W: Writer> Delivery<W> {
         self.writes.add(1);
         let outage = match outcome {
             Ok(()) => {
-                self.receipts.drain(..count).for_each(Tracked::ack);
+                self.verdicts.give(count, &Ok(()));
                 self.parts.was_written(count, took);
                 self.parts.advance(count);
                 None
             }
             Err(WriteError::Refused(fault)) if count == 1 => {
-                self.fail(1, &fault);
+                self.verdicts.give(1, &Err(fault));
                 self.parts.advance(1);
                 None
             }
@@ -176,28 +176,18 @@ impl<W: Writer> Delivery<W> {
         range: Range<usize>,
         records: &mut OwnedBatch<W::Record>,
     ) -> Option<Fault> {
-        let (faults, count) = (BTreeMap::from_iter(faults), range.len());
-        assert!(faults.range(count..).next().is_none(), "`Partial` names a record past its batch");
-        let mut held = Vec::new();
-        for (at, receipt) in self.receipts.drain(..count).enumerate() {
-            match faults.get(&at) {
-                None => receipt.ack(),
-                Some(fault) if fault.is_transient() => held.push(receipt),
-                Some(fault) => receipt.fail_with(fault.clone()),
-            }
-        }
-        if held.is_empty() {
-            self.parts.advance(count);
+        let mut results = vec![Ok(()); range.len()];
+        faults.into_iter().for_each(|(at, fault)| results[at] = Err(fault));
+        let is_held = |result: &Result<(), Fault>| result.as_ref().is_err_and(Fault::is_transient);
+        self.verdicts.give_each(results.iter().map(|it| (!is_held(it)).then(|| it.clone())));
+        let held = results.iter().filter(|result| is_held(result)).count();
+        if held == 0 {
+            self.parts.advance(range.len());
             return None;
         }
-        let is_held = |at| faults.get(&(at - range.start)).is_some_and(Fault::is_transient);
-        records.retain(|at| at >= range.end || (at >= range.start && is_held(at)));
-        self.parts.close_up(count - held.len());
-        held.into_iter().rev().for_each(|receipt| self.receipts.push_front(receipt));
-        faults.into_values().find(Fault::is_transient)
-    }
-
-    fn fail(&mut self, count: usize, fault: &Fault) {
-        self.receipts.drain(..count).for_each(|receipt| receipt.fail_with(fault.clone()));
+        let Range { start, end } = range;
+        records.retain(|at| at >= end || (at >= start && is_held(&results[at - start])));
+        self.parts.close_up(range.len() - held);
+        results.into_iter().find(is_held)?.err()
     }
 }

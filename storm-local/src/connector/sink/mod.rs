@@ -15,6 +15,7 @@ mod outage;
 mod parts;
 mod runtime;
 mod task;
+mod verdicts;
 mod writer;
 
 use std::time::Duration;
@@ -134,7 +135,6 @@ impl<W: Writer> Execute<W::Input> for Sink<W> {
         _: &Source,
         ctx: &Context,
     ) -> Result<(), Fault> {
-        self.task().take(input, ctx);
-        Ok(())
+        self.task().take(input, ctx)
     }
 }

@@ -5,13 +5,13 @@ use std::time::{Duration, Instant};
 use storm_core::meter::Gauge;
 use storm_core::{Context, Fault};
 
-use crate::connector::retries::RetryPolicy;
+use crate::connector::back_off::BackOff;
 
 /// One try a second is no load on a server, and its return is noticed soon.
 const PAUSES: (Duration, Duration) = (Duration::from_millis(10), Duration::from_secs(1));
 
 pub struct Outage {
-    failures: u32,
+    back_off: BackOff,
     /// When it began, and its latest cause.
     current: Option<(Instant, Fault)>,
     seconds: Gauge,
@@ -19,7 +19,8 @@ pub struct Outage {
 
 impl Outage {
     pub fn new(ctx: &Context) -> Self {
-        Self { failures: 0, current: None, seconds: ctx.gauge("outage_seconds") }
+        let back_off = BackOff::new(PAUSES.0, PAUSES.1, ctx);
+        Self { back_off, current: None, seconds: ctx.gauge("outage_seconds") }
     }
 
     pub fn cause(&self) -> Option<&Fault> {
@@ -28,17 +29,14 @@ impl Outage {
 
     /// How long to wait before the next write.
     pub fn pause(&mut self) -> Duration {
-        match self.failures {
-            0 => Duration::ZERO,
-            failures => RetryPolicy::default().back_off(PAUSES.0, PAUSES.1).pause_after(failures),
-        }
+        if self.current.is_some() { self.back_off.next_pause() } else { Duration::ZERO }
     }
 
     pub fn go_on(&mut self, cause: Fault, ctx: &Context) {
         ctx.report_error(format_args!("{cause}; the sink holds its tuples, and keeps trying"));
         let began = self.current.as_ref().map_or_else(|| ctx.now(), |&(began, _)| began);
         self.seconds.set((ctx.now() - began).as_secs_f64());
-        (self.failures, self.current) = (self.failures.saturating_add(1), Some((began, cause)));
+        self.current = Some((began, cause));
     }
 
     pub fn end(&mut self, ctx: &Context) {
@@ -46,7 +44,7 @@ impl Outage {
         let (topology, component) = (ctx.topology_name(), ctx.component());
         let (task, lasted) = (ctx.task_id().number(), ctx.now() - began);
         tracing::info!(topology, component, task, "writing again, after {lasted:.1?}");
-        self.failures = 0;
+        self.back_off.reset();
         self.seconds.set(0.0);
     }
 }

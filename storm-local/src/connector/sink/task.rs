@@ -73,18 +73,16 @@ impl<W: Writer> SinkTask<W> {
     }
 
     #[inline]
-    pub fn take(&mut self, input: Input<'_, W::Input>, ctx: &Context) {
-        let (tuple, receipt) = input.track_as_queued().into_parts();
-        if let Err(fault) = self.filling.push(|bytes| (self.encode)(tuple, bytes)) {
-            return receipt.fail_with(fault);
-        }
-        self.delivery.receipts.push_back(receipt);
+    pub fn take(&mut self, input: Input<'_, W::Input>, ctx: &Context) -> Result<(), Fault> {
+        let encode = |tuple| self.filling.push(|bytes| (self.encode)(tuple, bytes));
+        self.delivery.verdicts.receipts.hold(input, encode)?;
         let Limits { size, bytes, age } = self.limits;
         if self.filling.len() >= size || self.filling.size_in_bytes() >= bytes {
             self.flush(ctx);
         } else if self.filling.len() == 1 {
             self.due = ctx.now().checked_add(age.saturating_sub(TIMER_STEP));
         }
+        Ok(())
     }
 
     /// Completes the batch that is filling. Its write begins here if it can, so that the time of
@@ -113,7 +111,7 @@ impl<W: Writer> SinkTask<W> {
         if self.is_busy() && self.gives_up_at.is_some_and(|time| ctx.now() >= time) {
             self.give_up(ctx);
         }
-        self.held.set(self.delivery.receipts.len() as f64);
+        self.held.set(self.delivery.verdicts.awaited() as f64);
         if let Some(time) = if self.is_busy() { self.gives_up_at } else { self.due } {
             self.wake_at(time, ctx);
         }
@@ -127,7 +125,7 @@ impl<W: Writer> SinkTask<W> {
     }
 
     pub fn close(mut self, ctx: &Context) {
-        if !self.delivery.receipts.is_empty() {
+        if self.delivery.verdicts.awaited() > 0 {
             self.give_up(ctx);
         }
         let _entered = self.runtime.enter();

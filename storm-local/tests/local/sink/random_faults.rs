@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use storm_local::{DeadLetter, Reliable, Sink, WriteError};
 
-use super::store::{Store, down, refused};
+use super::store::{Store, UNENCODABLE, down, refused};
 use crate::support::*;
 
 const ROWS: u64 = 400;
@@ -73,4 +73,49 @@ fn each_tuple_is_written_once_in_order_or_is_one_dead_letter() {
         assert_eq!(sorted(dead.collect()), bad, "seed {seed}");
     }
     assert!(cut_runs > 0, "the seeds exercised too little");
+}
+
+/// Tuples that share a tree, or have several, are cut into batches anywhere.
+#[test]
+fn a_tree_is_acked_only_when_all_of_its_tuples_are_written() {
+    const PER_TREE: u64 = 8;
+    for seed in 0..100 {
+        let mut dice = Rng::with_seed(seed);
+        let copies = Vec::from_iter((0..60).map(|_| dice.u64(1..=PER_TREE)));
+        let rows_of = move |tree: u64| (0..copies[tree as usize]).map(move |n| tree * PER_TREE + n);
+        let bad = Vec::from_iter((0..60).flat_map(&rows_of).filter(|_| dice.u8(0..50) == 0));
+        let (store, trees) = (unreliable_store(dice.fork(), bad.clone()), Numbers::new(0..60));
+        let (rows, spoilt) = (rows_of.clone(), dice.u64(0..60));
+        let even = auto(move |tree, out| rows(tree).step_by(2).for_each(|row| out.emit(row)));
+        let rows = rows_of.clone();
+        let odd = auto(move |tree, out| {
+            rows(tree).skip(1).step_by(2).for_each(|row| out.emit(row));
+            (tree == spoilt).then(|| out.emit(UNENCODABLE));
+        });
+        let sink = Sink::new(store.clone()).batch(dice.usize(1..40), ms(dice.u64(0..300)));
+        let topology = topology! {
+            spout trees = trees.clone();
+            bolt even(tasks = 2) = even;
+            bolt odd = odd;
+            bolt store(executors = 2) = sink;
+            trees => even by shuffle;
+            trees => odd by shuffle;
+            even => store by shuffle;
+            odd => store by fields(self);
+        };
+        let config = Config::default().give_up_after(Duration::MAX);
+        let sim = Simulator::new(seed).start(config, topology).unwrap();
+        while trees.acked.len() + trees.failed.len() < 60 {
+            sim.advance(ms(20) + sim.metrics().uptime / 8);
+            let written = store.rows();
+            let mut owed = trees.acked.all().into_iter().flat_map(&rows_of);
+            assert!(owed.all(|row| written.contains(&row)), "seed {seed}");
+        }
+        let is_bad = |&tree: &u64| tree == spoilt || rows_of(tree).any(|row| bad.contains(&row));
+        let expected = (0..60).filter(is_bad).map(|tree| (tree, Reason::Error, at("store")));
+        assert_eq!(trees.failures(), Vec::from_iter(expected), "seed {seed}");
+        let stats = sim.kill(FOREVER * 100).unwrap().metrics["store"].total.clone();
+        let counts = (store.rows().len() as u64, bad.len() as u64 + 1);
+        assert_eq!((stats.acked, stats.failed), counts, "seed {seed}");
+    }
 }

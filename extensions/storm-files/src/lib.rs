@@ -10,7 +10,7 @@ mod sink;
 mod spout;
 
 pub use input::Input;
-pub use sink::JsonLinesSink;
+pub use sink::{CsvSink, JsonLinesSink, Rolling};
 pub use spout::{FileSpout, FileSpoutOnce, Line};
 
 /// Compiles and runs the code in the manual.

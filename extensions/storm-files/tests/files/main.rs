@@ -4,4 +4,6 @@ mod following;
 mod reading;
 mod resuming;
 mod sink;
+mod sink_csv;
+mod sink_rolling;
 mod support;

@@ -110,6 +110,13 @@ impl<W: Writer> Delivery<W> {
         self.state = State::Gone;
     }
 
+    pub fn close(self) -> Result<(), Fault> {
+        match self.state {
+            State::Ready(mut loaded) => loaded.writer.close(),
+            State::Writing(_) | State::Gone => Ok(()),
+        }
+    }
+
     fn begin_write(
         &mut self,
         mut loaded: Box<Loaded<W>>,

@@ -121,8 +121,7 @@ impl<W: Writer> Bolt for Sink<W> {
     }
 
     fn cleanup(&mut self, ctx: &Context) -> Result<(), Fault> {
-        self.task.take().into_iter().for_each(|task| task.close(ctx));
-        Ok(())
+        self.task.take().map_or(Ok(()), |task| task.close(ctx))
     }
 }
 

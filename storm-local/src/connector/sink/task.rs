@@ -124,12 +124,12 @@ impl<W: Writer> SinkTask<W> {
         })
     }
 
-    pub fn close(mut self, ctx: &Context) {
+    pub fn close(mut self, ctx: &Context) -> Result<(), Fault> {
         if self.delivery.verdicts.awaited() > 0 {
             self.give_up(ctx);
         }
         let _entered = self.runtime.enter();
-        drop(self.delivery);
+        self.delivery.close()
     }
 
     fn is_busy(&self) -> bool {

@@ -42,6 +42,14 @@ pub trait Writer: Send + 'static {
         &mut self,
         batch: Batch<'_, Self::Record>,
     ) -> impl Future<Output = Result<(), WriteError>> + Send;
+
+    /// Runs last, unless the run ends with tuples unwritten. Then the writer is only dropped.
+    ///
+    /// # Errors
+    /// Any error makes the run fail.
+    fn close(&mut self) -> Result<(), Fault> {
+        Ok(())
+    }
 }
 
 /// Why a batch was not written. Each [`Fault`] should name the destination and the cause.

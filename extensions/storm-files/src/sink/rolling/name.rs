@@ -1,0 +1,53 @@
+//! Makes a safe path of a tuple's text. Different texts give different paths.
+
+use std::fmt::{Display, Write};
+
+use compact_str::{CompactString, ToCompactString};
+use storm_core::Fault;
+
+/// File systems allow 255 bytes, and a file's name gets a time, a number and an extension.
+const LONGEST_PART: usize = 190;
+const LONGEST_PATH: usize = 1_000;
+
+/// Joins the parts with `/`. Each stays one part, and is never hidden, `.` or `..`.
+pub fn join(parts: impl IntoIterator<Item = impl Display>) -> Result<CompactString, Fault> {
+    let mut path = CompactString::default();
+    for part in parts {
+        if !path.is_empty() {
+            path.push('/');
+        }
+        let start = path.len();
+        escape(&part.to_compact_string(), &mut path);
+        if path.len() - start > LONGEST_PART || path.len() > LONGEST_PATH {
+            return Err(Fault::permanent(format_args!(
+                "a tuple's file name is too long; `named` must give parts of at most \
+                 {LONGEST_PART} bytes, and {LONGEST_PATH} in all"
+            )));
+        }
+    }
+    if path.is_empty() {
+        return Err(Fault::permanent(
+            "a tuple has no file name; `named` must give at least one part",
+        ));
+    }
+    Ok(path)
+}
+
+/// As in a URL, which is also how Hive and Spark read a partition's name.
+fn escape(part: &str, path: &mut CompactString) {
+    if part.is_empty() {
+        path.push('%');
+    }
+    for (at, letter) in part.char_indices() {
+        let is_special = match letter {
+            '.' | ' ' => at == 0 || at + 1 == part.len(),
+            '/' | '\\' | '%' | ':' | '*' | '?' | '"' | '<' | '>' | '|' => true,
+            _ => letter.is_ascii_control(),
+        };
+        if is_special {
+            _ = write!(path, "%{:02X}", u32::from(letter));
+        } else {
+            path.push(letter);
+        }
+    }
+}

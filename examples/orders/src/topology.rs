@@ -40,9 +40,9 @@ struct Row {
     version: (i64, i64),
 }
 
-fn decode(record: &Record) -> Result<Option<Event>, serde_json::Error> {
-    let order = serde_json::from_slice(record.value.as_deref().unwrap_or_default())?;
-    Ok(Some(Event { order, version: (record.timestamp.unwrap_or(0), record.offset) }))
+fn decode(record: &Record) -> Result<Option<Event>, Fault> {
+    let version = (record.timestamp.unwrap_or(0), record.offset);
+    Ok(record.json()?.map(|order| Event { order, version }))
 }
 
 #[derive(Clone)]

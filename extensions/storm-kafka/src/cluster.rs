@@ -10,7 +10,6 @@ use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 use storm_core::Fault;
 
 const TOPIC_RECHECK: Duration = Duration::from_millis(200);
-const LONGEST_TOPIC: usize = 249;
 /// librdkafka takes milliseconds in 32 bits.
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(24 * 3_600);
 
@@ -53,6 +52,10 @@ impl Kafka {
         self.settings.get(name).map(String::as_str)
     }
 
+    pub(crate) fn number(&self, name: &str) -> Option<usize> {
+        self.setting(name)?.trim().parse().ok()
+    }
+
     /// Refuses the settings in `reserved`, each with its remedy.
     pub(crate) fn refuse(&self, reserved: &[(&str, &str)]) -> Result<(), Fault> {
         match reserved.iter().find(|(name, _)| self.setting(name).is_some()) {
@@ -79,6 +82,10 @@ impl Kafka {
         config.set("bootstrap.servers", &self.brokers);
         // With every broker down, librdkafka bootstraps again at twice this rate, and never slows.
         config.set("reconnect.backoff.ms", "500");
+        // A producer would otherwise create a misspelt topic, and write where nobody reads.
+        config.set("allow.auto.create.topics", "false");
+        // Only what the setting `debug` asks for is logged at this level.
+        config.set_log_level(RDKafkaLogLevel::Debug);
         config.extend(defaults.iter().map(|&(name, value)| (name.into(), value.into())));
         config.extend(self.settings.clone());
         config.create_with_context(context).map_err(|error| match error {
@@ -98,18 +105,11 @@ impl Kafka {
         topic: &str,
         last_error: impl FnOnce() -> Option<String>,
     ) -> Result<i32, Fault> {
-        check_name(topic)?;
         let (brokers, deadline) = (&self.brokers, Instant::now() + self.timeout);
         loop {
             let metadata = match client.fetch_metadata(Some(topic), self.timeout) {
                 Ok(metadata) => metadata,
-                Err(error) => {
-                    return Err(Fault::new(format_args!(
-                        "cannot reach Kafka at {brokers}: {}; check the address, that the brokers \
-                         are up, and the TLS and SASL settings",
-                        last_error().unwrap_or_else(|| error.to_string())
-                    )));
-                }
+                Err(error) => return Err(self.unreachable(&error, last_error())),
             };
             let code = match metadata.topics().first().map(|found| (found.error(), found)) {
                 Some((None, found)) => return Ok(found.partitions().len() as i32),
@@ -119,12 +119,21 @@ impl Kafka {
             // News of a new topic takes a moment to reach every broker.
             if code == Code::TopicAuthorizationFailed || Instant::now() >= deadline {
                 return Err(Fault::new(format_args!(
-                    "cannot use the topic `{topic}` at {brokers}: {code}; create it, or give this \
-                     user access to it"
+                    "cannot use the topic `{topic}` at {brokers}: {code}; check its name, and \
+                     create it or give this user access to it"
                 )));
             }
             std::thread::sleep(TOPIC_RECHECK);
         }
+    }
+
+    pub(crate) fn unreachable(&self, error: &KafkaError, last_error: Option<String>) -> Fault {
+        Fault::new(format_args!(
+            "cannot reach Kafka at {}: {}; check the address, that the brokers are up, and the TLS \
+             and SASL settings",
+            self.brokers,
+            last_error.unwrap_or_else(|| error.to_string())
+        ))
     }
 }
 
@@ -132,16 +141,6 @@ impl Kafka {
 pub fn log(level: RDKafkaLogLevel, facility: &str, message: &str) {
     let level = if facility == "FAIL" { RDKafkaLogLevel::Debug } else { level };
     DefaultClientContext.log(level, facility, message);
-}
-
-fn check_name(topic: &str) -> Result<(), Fault> {
-    let is_legal = |letter: char| letter.is_ascii_alphanumeric() || "._-".contains(letter);
-    if (1..=LONGEST_TOPIC).contains(&topic.len()) && topic.chars().all(is_legal) {
-        return Ok(());
-    }
-    Err(Fault::new(format_args!(
-        "{topic:?} is not a topic's name; use 1 to {LONGEST_TOPIC} letters, digits, `.`, `_` or `-`"
-    )))
 }
 
 impl fmt::Debug for Kafka {

@@ -1,7 +1,6 @@
 //! Writes sample orders, and shows the dead letters.
 
 use std::ops::Range;
-use std::time::SystemTime;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
@@ -70,15 +69,14 @@ impl Print {
     }
 }
 
-fn dead(kafka: &Kafka) -> Result<Topology> {
-    // A new group starts at the first letter.
-    let group = format!("orders-data-{}", SystemTime::UNIX_EPOCH.elapsed()?.as_nanos());
+fn dead(kafka: &Kafka) -> Topology {
     let whole = |record: &Record| Ok::<_, Fault>(Some(record.clone()));
-    Ok(topology! {
-        spout letters = KafkaSpout::new(kafka, "orders.dead", &group, whole).with_headers().bounded();
+    let letters = KafkaSpout::new(kafka, "orders.dead", "orders-data", whole).with_headers();
+    topology! {
+        spout letters = letters.without_commits().bounded();
         bolt print = Print;
         letters => print by global;
-    })
+    }
 }
 
 fn main() -> Result<()> {
@@ -88,7 +86,7 @@ fn main() -> Result<()> {
         Action::Write { count, from } => {
             write(&kafka, from.into()..u64::from(from) + u64::from(count))
         }
-        Action::Dead => dead(&kafka)?,
+        Action::Dead => dead(&kafka),
     };
     LocalCluster::new().submit("orders-data", Config::default(), topology)?.wait()?;
     Ok(())

@@ -1,44 +1,55 @@
+//! The sink: its options here, and a [`KafkaWriter`] under the shared sink loop.
+
+mod encoded;
 mod letter;
 mod producer;
+mod topic_rules;
+mod writer;
 
 use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
-use producer::Producer;
-use storm_core::catch_panic;
-use storm_core::{Blocking, Bolt, Context, End, Execute, Fault, Input, Source, Tuple};
-use storm_local::DeadLetter;
+use encoded::Encoded;
+use rdkafka::util::current_time_millis;
+use storm_core::{Fault, Tuple, json};
+use storm_local::{DeadLetter, Sink};
+use writer::{Encode, KafkaWriter};
 
 use crate::{Kafka, NewRecord, Record};
 
-/// After a kill's deadline, `finish` gets a second.
-const LAST_FLUSH_IF_KILLED: Duration = Duration::from_millis(700);
+/// A task waits for one batch before it sends the next, so they must be large to fill the time.
+const BATCH_SIZE: usize = 50_000;
+const BATCH_BYTES: usize = 16 << 20;
+const BATCH_AGE: Duration = Duration::from_millis(1);
 
 /// Writes each tuple to a topic, and acks it when the broker has confirmed the record.
 ///
-/// While the brokers are away, tuples wait without timing out. Once librdkafka's queue is full, or
-/// its `message.timeout.ms` has passed, they fail as [transient](Fault::transient).
+/// While the brokers are away it holds its tuples, in order, and they do not time out.
 ///
 /// ```
 /// # use storm_kafka::{Kafka, KafkaSink};
 /// let sink = KafkaSink::json(&Kafka::new("localhost:9092"), "words").key(String::clone);
 /// ```
-pub struct KafkaSink<T> {
-    kafka: Kafka,
-    topic: String,
-    encode: Arc<dyn Fn(T) -> Result<NewRecord, Fault> + Send + Sync>,
-    /// Present from `prepare` to `cleanup`.
-    producer: Option<Producer>,
+#[derive(Clone)]
+#[must_use]
+pub struct KafkaSink<T: Tuple> {
+    sink: Sink<KafkaWriter<T>>,
 }
 
+storm_local::forward_to_sink!(KafkaSink<T>);
+
 impl<T: Tuple> KafkaSink<T> {
-    /// Writes each tuple as JSON, with no key.
+    /// Writes each tuple as JSON, with no key. One that has a NaN or an infinity fails permanently.
     pub fn json(kafka: &Kafka, topic: &str) -> Self {
-        Self::new(kafka, topic, |tuple| {
-            let value = Some(serde_json::to_vec(&tuple)?);
-            Ok::<_, serde_json::Error>(NewRecord { value, ..NewRecord::default() })
-        })
+        let encode = |tuple: T, bytes: &mut Vec<u8>| {
+            let start = bytes.len();
+            json::encode(&tuple, bytes).map_err(Fault::permanent)?;
+            Ok(Encoded { value_length: Some(bytes.len() - start), ..Encoded::default() })
+        };
+        let mut sink = Self::encoding(kafka, topic, Arc::new(encode));
+        sink.sink.writer_mut().has_no_keys = true;
+        sink
     }
 
     /// Writes what `encode` makes of each tuple. An error fails the tuple permanently.
@@ -47,20 +58,28 @@ impl<T: Tuple> KafkaSink<T> {
         topic: &str,
         encode: impl Fn(T) -> Result<NewRecord, E> + Send + Sync + 'static,
     ) -> Self {
-        let refuse = |error| Fault::permanent(format_args!("the tuple does not encode: {error}"));
-        let encode = Arc::new(move |tuple| encode(tuple).map_err(refuse));
-        Self { kafka: kafka.clone(), topic: topic.to_owned(), encode, producer: None }
+        let encode = move |tuple, bytes: &mut Vec<u8>| match encode(tuple) {
+            Ok(record) => Ok(Encoded::new(record, bytes)),
+            Err(error) => Err(Fault::permanent(format_args!("the tuple does not encode: {error}"))),
+        };
+        Self::encoding(kafka, topic, Arc::new(encode))
     }
 
     /// Gives each record the key that `key` makes of its tuple.
-    #[must_use]
     pub fn key<K: Into<Vec<u8>>>(mut self, key: impl Fn(&T) -> K + Send + Sync + 'static) -> Self {
-        let encode = self.encode;
-        self.encode = Arc::new(move |tuple| {
-            let key = Some(key(&tuple).into());
-            Ok(NewRecord { key, ..encode(tuple)? })
+        let writer = self.sink.writer_mut();
+        let encode = writer.encode.clone();
+        writer.has_no_keys = false;
+        writer.encode = Arc::new(move |tuple, bytes| {
+            let key = key(&tuple).into();
+            Ok(encode(tuple, bytes)?.with_key(&key, bytes))
         });
         self
+    }
+
+    fn encoding(kafka: &Kafka, topic: &str, encode: Arc<Encode<T>>) -> Self {
+        let sink = Sink::new(KafkaWriter::new(kafka, topic, encode));
+        Self { sink: sink.batch(BATCH_SIZE, BATCH_AGE).max_bytes(BATCH_BYTES) }
     }
 }
 
@@ -69,58 +88,11 @@ impl KafkaSink<DeadLetter<Record>> {
     /// and any headers that were read. It adds the headers `storm.topic`, `storm.partition`, `storm.offset`,
     /// `storm.tries`, `storm.cause` and, if one failed it, `storm.bolt`.
     ///
-    /// An original of over 950,000 bytes is left out, and `storm.omitted.bytes` says so.
+    /// An original that would make the letter too large is left out, and `storm.omitted.bytes` says so.
     pub fn dead_letters(kafka: &Kafka, topic: &str) -> Self {
-        Self::new(kafka, topic, |letter| Ok::<_, Fault>(letter::record(letter)))
-    }
-}
-
-impl<T> Clone for KafkaSink<T> {
-    fn clone(&self) -> Self {
-        let (kafka, topic, encode) = (self.kafka.clone(), self.topic.clone(), self.encode.clone());
-        Self { kafka, topic, encode, producer: None }
-    }
-}
-
-impl<T: Tuple> Bolt for KafkaSink<T> {
-    type Outputs = ();
-    type Mode = Blocking;
-    const TICKS: bool = false;
-
-    fn prepare(&mut self, ctx: &Context) -> Result<(), Fault> {
-        self.producer.insert(Producer::new(&self.kafka, &self.topic, ctx)?).find_topic(&self.kafka)
-    }
-
-    /// Only untracked tuples, such as those from an upstream `finish`, can still be on their way.
-    fn finish(&mut self, end: End, (): &mut (), _: &Context) -> Result<(), Fault> {
-        let producer = self.producer.as_ref().expect("prepared");
-        producer.flush((end == End::Killed).then_some(LAST_FLUSH_IF_KILLED));
-        Ok(())
-    }
-
-    fn cleanup(&mut self, _: &Context) -> Result<(), Fault> {
-        self.producer = None;
-        Ok(())
-    }
-}
-
-impl<T: Tuple> Execute<T> for KafkaSink<T> {
-    fn execute(
-        &mut self,
-        input: Input<'_, T>,
-        (): &mut (),
-        _: &Source,
-        ctx: &Context,
-    ) -> Result<(), Fault> {
-        let (tuple, receipt) = input.track_as_queued().into_parts();
-        match catch_panic(|| (self.encode)(tuple)) {
-            Err(fault) => receipt.fail_with(fault),
-            Ok(record) => {
-                if !self.producer.as_ref().expect("prepared").send(&record, receipt) {
-                    self.producer = Some(Producer::new(&self.kafka, &self.topic, ctx)?);
-                }
-            }
-        }
-        Ok(())
+        let (name, began) = (topic.to_owned(), current_time_millis());
+        let mut sink = Self::new(kafka, topic, move |letter| letter::record(letter, &name, began));
+        sink.sink.writer_mut().writes_letters = true;
+        sink
     }
 }

@@ -3,11 +3,10 @@
 
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
 
 use rdkafka::message::{BorrowedHeaders, BorrowedMessage, Headers, Message};
 
-use super::lease::Lease;
+use super::partitions::TopicPartition;
 use crate::{Header, Record};
 
 /// Bytes. One unsettled record keeps its whole chunk in memory, so chunks are small.
@@ -15,7 +14,7 @@ const FULL: usize = 32 << 10;
 
 /// Consecutive records of one partition.
 pub struct Chunk {
-    pub lease: Arc<Lease>,
+    pub partition: TopicPartition,
     /// The partition has no further record below this offset.
     pub next: i64,
     /// Roughly its bytes in memory.
@@ -33,8 +32,8 @@ struct Entry {
 }
 
 impl Chunk {
-    pub fn new(lease: Arc<Lease>, next: i64) -> Self {
-        Self { lease, next, weight: size_of::<Self>(), entries: Vec::new(), bytes: Vec::new() }
+    pub fn new(partition: TopicPartition, next: i64) -> Self {
+        Self { partition, next, weight: size_of::<Self>(), entries: Vec::new(), bytes: Vec::new() }
     }
 
     pub fn is_full(&self) -> bool {
@@ -55,6 +54,30 @@ impl Chunk {
         self.next = offset + 1;
     }
 
+    pub fn count(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// For `count()`, this is where the next chunk begins.
+    #[inline]
+    pub fn offset(&self, index: usize) -> i64 {
+        self.entries.get(index).map_or(self.next, |entry| entry.offset)
+    }
+
+    /// Overwrites all of `record` but its topic and partition, reusing its buffers.
+    #[inline]
+    pub fn load(&self, index: usize, record: &mut Record) {
+        let entry = &self.entries[index];
+        let copy = |from: &Option<Range<usize>>, to: &mut Option<Vec<u8>>| match from {
+            Some(range) => self.bytes[range.clone()].clone_into(to.get_or_insert_default()),
+            None => *to = None,
+        };
+        copy(&entry.key, &mut record.key);
+        copy(&entry.value, &mut record.value);
+        record.headers.clone_from(&entry.headers);
+        (record.offset, record.timestamp) = (entry.offset, entry.timestamp);
+    }
+
     fn store(&mut self, bytes: Option<&[u8]>) -> Option<Range<usize>> {
         let start = self.bytes.len();
         self.bytes.extend_from_slice(bytes?);
@@ -71,53 +94,4 @@ fn copy_headers(headers: &BorrowedHeaders) -> Vec<Header> {
     let unreadable = |_| Header { name: char::REPLACEMENT_CHARACTER.into(), value: None };
     let catch_panic = |at| catch_unwind(AssertUnwindSafe(|| copy(at))).unwrap_or_else(unreadable);
     (0..headers.count()).map(catch_panic).collect()
-}
-
-/// One record of a chunk, which is all that the spout keeps to replay it.
-#[derive(Clone)]
-pub struct Place {
-    chunk: Arc<Chunk>,
-    index: usize,
-}
-
-impl Place {
-    #[inline]
-    pub fn of(chunk: &Arc<Chunk>, index: usize) -> Option<Self> {
-        (index < chunk.entries.len()).then(|| Self { chunk: chunk.clone(), index })
-    }
-
-    #[inline]
-    pub fn lease(&self) -> &Lease {
-        &self.chunk.lease
-    }
-
-    #[inline]
-    pub fn offset(&self) -> i64 {
-        self.chunk.entries[self.index].offset
-    }
-
-    /// Its share of its chunk.
-    pub fn heap_bytes(&self) -> usize {
-        self.chunk.weight / self.chunk.entries.len()
-    }
-
-    #[inline]
-    pub fn settle(&self) {
-        self.lease().settle(self.offset());
-    }
-
-    /// Overwrites all of `record` but its topic, reusing its buffers.
-    pub fn load<'a>(&self, record: &'a mut Record) -> &'a Record {
-        let entry = &self.chunk.entries[self.index];
-        let copy = |from: &Option<Range<usize>>, to: &mut Option<Vec<u8>>| match from {
-            Some(range) => self.chunk.bytes[range.clone()].clone_into(to.get_or_insert_default()),
-            None => *to = None,
-        };
-        copy(&entry.key, &mut record.key);
-        copy(&entry.value, &mut record.value);
-        record.headers.clone_from(&entry.headers);
-        record.partition = self.lease().partition;
-        (record.offset, record.timestamp) = (entry.offset, entry.timestamp);
-        record
-    }
 }

@@ -7,38 +7,45 @@ use storm_core::Fault;
 
 use super::plan::Plan;
 
+pub const ACCEPT_LOSS: &str = "retention or truncation has removed records; to accept that, reset \
+                               the group's offsets or use a new group";
+
 /// The error of one request.
 pub fn of(action: &str, error: &KafkaError, plan: &Plan) -> Fault {
     in_words(action, error, error, plan)
 }
 
-pub fn fatal(action: &str, cause: &dyn Display, plan: &Plan) -> Fault {
-    Fault::permanent(describe(action, cause, "run the topology again", plan))
+pub fn fatal(action: &str, cause: &dyn Display, remedy: &str, plan: &Plan) -> Fault {
+    Fault::permanent(describe(action, cause, remedy, plan))
 }
 
 pub fn in_words(action: &str, error: &KafkaError, cause: &dyn Display, plan: &Plan) -> Fault {
     match remedy(error, plan) {
-        Some(remedy) => Fault::permanent(describe(action, cause, remedy, plan)),
-        None => Fault::transient(describe(action, cause, "it keeps trying", plan)),
+        Some(remedy) => fatal(action, cause, remedy, plan),
+        None => Fault::transient(describe(action, cause, "check the brokers", plan)),
     }
 }
 
 /// What a person must do about an error that will not pass.
 fn remedy(error: &KafkaError, plan: &Plan) -> Option<&'static str> {
     Some(match error.rdkafka_error_code()? {
+        Code::AutoOffsetReset | Code::OffsetOutOfRange if plan.commits => ACCEPT_LOSS,
         Code::AutoOffsetReset | Code::OffsetOutOfRange => {
-            "retention or truncation has removed records; to accept that, reset the group's \
-             offsets or use a new group"
+            "retention or truncation has removed records; run the topology again to read the rest"
         }
         // librdkafka would carry on after the records that it could not read.
         Code::BadCompression | Code::BadMessage | Code::NotImplemented => {
-            "records are corrupt or in an unknown format; reset the group's offsets past them"
+            "records are corrupt or in an unknown format; run again in case they were damaged on \
+             the way, or else reset the group's offsets past them"
         }
         Code::TopicAuthorizationFailed | Code::GroupAuthorizationFailed => {
             "give this user the right to read the topic and the group"
         }
         Code::InconsistentGroupProtocol | Code::InvalidSessionTimeout | Code::InvalidGroupId => {
             "make the group's settings agree with its other members and the brokers"
+        }
+        Code::FencedInstanceId | Code::UnreleasedInstanceId => {
+            "another process has this `group.instance.id`; give each process its own"
         }
         Code::UnknownMemberId if plan.is_bounded => {
             "a bounded run needs the group to itself; stop its members or use another group"
@@ -51,14 +58,7 @@ fn remedy(error: &KafkaError, plan: &Plan) -> Option<&'static str> {
 }
 
 pub fn describe(action: &str, cause: &dyn Display, remedy: &str, plan: &Plan) -> String {
-    let Plan { topic, group, kafka, .. } = plan;
+    let Plan { topics, group, kafka, .. } = plan;
     let brokers = &kafka.brokers;
-    format!(
-        "cannot {action} (topic `{topic}`, group `{group}`, Kafka at {brokers}): {cause}; {remedy}"
-    )
-}
-
-pub fn at_start(error: &KafkaError, plan: &Plan) -> Fault {
-    let remedy = remedy(error, plan).unwrap_or("check the brokers, or raise `Kafka::timeout`");
-    Fault::new(describe("start", error, remedy, plan))
+    format!("cannot {action} ({topics}, group `{group}`, Kafka at {brokers}): {cause}; {remedy}")
 }

@@ -1,63 +1,49 @@
-use parking_lot::Mutex;
+use std::sync::atomic::AtomicI64;
+use std::sync::atomic::Ordering::Relaxed;
 
-use super::offsets::Offsets;
+use storm_local::reader::Partition;
+
+use super::partitions::TopicPartition;
+use super::start::Starting;
 
 /// One assignment of one partition to this task.
 ///
-/// Each record is settled on the lease that it was read under, and only current leases are
-/// committed. So an ack from an earlier assignment of the same partition moves nothing.
+/// Each record is settled on the lease that it was read under. So an ack from an earlier assignment
+/// of the same partition moves nothing.
 pub struct Lease {
-    pub partition: i32,
-    state: Mutex<State>,
-}
-
-struct State {
-    offsets: Offsets,
-    is_revoked: bool,
+    pub partition: TopicPartition,
+    pub progress: Partition<i64>,
+    pub start: i64,
+    /// When the group began on the partition, in seconds since 1970.
+    pub since: u64,
+    /// What the group is known to have, or -1.
+    pub committed: AtomicI64,
+    /// The end of the partition when it was last asked for.
+    pub end: AtomicI64,
 }
 
 impl Lease {
-    pub fn new(partition: i32, start: i64) -> Self {
-        let state = State { offsets: Offsets::starting_at(start), is_revoked: false };
-        Self { partition, state: Mutex::new(state) }
-    }
-
-    /// Notes that a record is about to be emitted. Once revoked, it refuses.
-    #[inline]
-    pub fn admit(&self, offset: i64) -> bool {
-        let mut state = self.state.lock();
-        if !state.is_revoked {
-            state.offsets.emit(offset);
-        }
-        !state.is_revoked
-    }
-
-    /// Notes that every record below `next` has been offered to [`admit`](Self::admit).
-    pub fn pass_to(&self, next: i64) {
-        let mut state = self.state.lock();
-        if !state.is_revoked {
-            state.offsets.pass_to(next);
+    pub fn new(partition: TopicPartition, starting: &Starting) -> Self {
+        Self {
+            progress: Partition::new(format!("{}-{}", partition.topic, partition.number)),
+            partition,
+            start: starting.offset,
+            since: starting.since,
+            committed: AtomicI64::new(if starting.is_committed { starting.offset } else { -1 }),
+            end: AtomicI64::new(starting.offset),
         }
     }
 
-    #[inline]
-    pub fn settle(&self, offset: i64) {
-        self.state.lock().offsets.settle(offset);
+    pub fn is_current(&self) -> bool {
+        !self.progress.is_revoked()
     }
 
-    pub fn revoke(&self) {
-        self.state.lock().is_revoked = true;
+    /// The offset of the first record that has not been processed.
+    pub fn position(&self) -> i64 {
+        self.progress.position().unwrap_or(self.start)
     }
 
-    pub fn is_revoked(&self) -> bool {
-        self.state.lock().is_revoked
-    }
-
-    pub fn is_settled(&self) -> bool {
-        self.state.lock().offsets.is_settled()
-    }
-
-    pub fn commit_point(&self) -> i64 {
-        self.state.lock().offsets.commit_point()
+    pub fn lag(&self) -> u64 {
+        u64::try_from(self.end.load(Relaxed) - self.position()).unwrap_or(0)
     }
 }

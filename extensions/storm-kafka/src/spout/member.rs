@@ -1,211 +1,228 @@
-//! A task's part in its consumer group: taking partitions, committing them, and handing them over.
+//! What librdkafka calls back, and a task's leases: taking partitions, committing them, and handing
+//! them over.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer, ConsumerContext, RebalanceProtocol};
-use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code};
+use rdkafka::error::{KafkaError, KafkaResult};
 use rdkafka::types::RDKafkaRespErr;
 use rdkafka::{ClientContext, Offset, TopicPartitionList};
-use storm_core::{Context, Fault};
+use storm_core::Fault;
+use storm_local::reader::ReaderContext;
 
 use super::faults;
-use super::inbox::Inbox;
 use super::lease::Lease;
-use super::plan::Plan;
+use super::partitions::{self, Offsets, PartitionCounts, TopicPartition};
+use super::plan::{Plan, Start};
+use super::stamp::{self, Stamp};
+use super::start::Starts;
 use crate::cluster;
 
 /// How long a rebalance waits for the tuples in flight, which spares the next owner repeating them.
 const HANDOVER: Duration = Duration::from_secs(5);
 const HANDOVER_CHECK: Duration = Duration::from_millis(5);
-const LOOKUP_PAUSE: Duration = Duration::from_millis(500);
 
 pub type Client = BaseConsumer<Member>;
-/// An offset for each of some partitions.
-pub type PartitionOffsets = BTreeMap<i32, i64>;
 
 pub struct Member {
     pub plan: Plan,
-    pub inbox: Arc<Inbox>,
-    pub ctx: Context,
+    pub ctx: ReaderContext,
     /// librdkafka's words for the error that was polled last.
     pub last_error: Mutex<String>,
-    /// How many partitions the topic had when the task opened.
-    pub partitions_at_open: OnceLock<i32>,
-    /// Tells the reader to look at the leases again.
-    pub has_changed: AtomicBool,
-    leases: Mutex<Vec<Arc<Lease>>>,
-    /// What the group is known to have. It is locked throughout a commit, so that commits never
-    /// overtake one another, or outlive their lease.
-    committed: Mutex<PartitionOffsets>,
+    /// How many lines of librdkafka's log have been polled.
+    pub lines_logged: AtomicU64,
+    pub cluster_id: OnceLock<String>,
+    pub partitions_at_open: Mutex<PartitionCounts>,
+    /// Partitions that the task has been given. Finding their offsets may take many tries, so that
+    /// is left to the next read.
+    pub given: Mutex<Option<Vec<TopicPartition>>>,
+    /// The error that ends the run.
+    pub fault: OnceLock<Fault>,
+    pub is_closing: AtomicBool,
+    /// The latest lease of each partition that the task has had.
+    leases: Mutex<BTreeMap<TopicPartition, Arc<Lease>>>,
+    /// The first id under which each topic was seen.
+    topic_ids: Mutex<BTreeMap<String, String>>,
 }
 
 impl Member {
-    pub fn new(plan: Plan, inbox: Arc<Inbox>, ctx: Context) -> Self {
-        let (last_error, partitions_at_open, has_changed, leases, committed) = Default::default();
-        Self { plan, inbox, ctx, last_error, partitions_at_open, has_changed, leases, committed }
+    pub fn new(plan: Plan, ctx: ReaderContext) -> Self {
+        Self {
+            plan,
+            ctx,
+            last_error: Mutex::default(),
+            lines_logged: AtomicU64::default(),
+            cluster_id: OnceLock::new(),
+            partitions_at_open: Mutex::default(),
+            given: Mutex::default(),
+            fault: OnceLock::new(),
+            is_closing: AtomicBool::default(),
+            leases: Mutex::default(),
+            topic_ids: Mutex::default(),
+        }
     }
 
-    /// Logs a fault at once. A permanent one ends the run when the spout is next asked.
+    /// Logs a fault at once, as the spout may be held up for long. A permanent one ends the run.
     pub fn report(&self, fault: Fault) {
         self.ctx.report_error(&fault);
         if fault.is_permanent() {
-            self.inbox.fail(fault);
+            let _ = self.fault.set(fault);
         }
     }
 
+    /// The current leases, and the last of each partition that has moved on.
     pub fn leases(&self) -> Vec<Arc<Lease>> {
-        self.leases.lock().clone()
+        self.leases.lock().values().cloned().collect()
     }
 
-    pub fn list(
-        &self,
-        offsets: impl IntoIterator<Item = (i32, Offset)>,
-    ) -> KafkaResult<TopicPartitionList> {
-        let mut list = TopicPartitionList::new();
-        for (partition, offset) in offsets {
-            list.add_partition(&self.plan.topic, partition).set_offset(offset)?;
-        }
-        Ok(list)
+    pub fn current_leases(&self) -> impl Iterator<Item = Arc<Lease>> {
+        self.leases().into_iter().filter(|lease| lease.is_current())
     }
 
-    fn list_at(&self, offsets: &PartitionOffsets) -> KafkaResult<TopicPartitionList> {
-        self.list(offsets.iter().map(|(&partition, &offset)| (partition, Offset::Offset(offset))))
+    /// Any later topic of this name is a new one.
+    pub fn forget(&self, topic: &str) {
+        self.topic_ids.lock().remove(topic);
+        self.partitions_at_open.lock().remove(topic);
+        self.given.lock().iter_mut().for_each(|given| given.retain(|it| *it.topic != *topic));
+        self.leases.lock().retain(|partition, _| *partition.topic != *topic);
     }
 
-    /// Asks the brokers for the `Beginning` or `End` of each partition.
-    pub fn edges(
+    /// Leases the partitions, and has librdkafka fetch them.
+    pub fn take(
         &self,
         client: &Client,
-        partitions: &[i32],
-        edge: Offset,
-    ) -> KafkaResult<PartitionOffsets> {
-        if partitions.is_empty() {
-            return Ok(PartitionOffsets::new());
+        given: &[TopicPartition],
+    ) -> Result<Vec<Arc<Lease>>, Fault> {
+        let committed =
+            |lease: &Arc<Lease>| (lease.partition.clone(), lease.committed.load(Relaxed));
+        let remembered = self.leases().iter().map(committed).filter(|it| it.1 >= 0).collect();
+        let is_outdated = |topic: &str, stamp: &Stamp<'_>| {
+            stamp.is_of_another_topic(self.cluster_id(), &self.topic_id(topic))
+        };
+        let at_open = &self.partitions_at_open.lock().clone();
+        let starts = Starts { client, plan: &self.plan, at_open, is_outdated: &is_outdated };
+        let (mut offsets, mut leases) = (Offsets::new(), Vec::new());
+        for (partition, mut starting) in starts.of(given, &remembered)? {
+            // A bounded run learns from its first commit whether the group will have it.
+            starting.is_committed &= !self.plan.is_bounded;
+            offsets.insert(partition.clone(), starting.offset);
+            leases.push(Arc::new(Lease::new(partition, &starting)));
         }
-        let asked = self.list(partitions.iter().map(|&partition| (partition, edge)))?;
-        let edges = offsets_of(&client.offsets_for_times(asked, self.plan.kafka.timeout)?)?;
-        let is_whole = edges.len() == partitions.len();
-        is_whole.then_some(edges).ok_or(KafkaError::OffsetFetch(Code::OffsetNotAvailable))
+        let starts = offsets.iter().map(|(partition, offset)| format!("{partition} at {offset}"));
+        tracing::info!("reading [{}]", starts.collect::<Vec<_>>().join(", "));
+
+        // Pins the start of a partition that had no commit, or a crash could skip to a later end.
+        match self.commit(client, leases.iter().map(|lease| (&**lease, lease.start))) {
+            Err(fault) if fault.is_permanent() => return Err(fault),
+            outcome => outcome.unwrap_or_else(|fault| self.report(fault)),
+        }
+        let assigned = partitions::list_at(&offsets).and_then(|list| self.assign(client, &list));
+        assigned.map_err(|error| self.cannot_rebalance(&error))?;
+        self.leases.lock().extend(leases.iter().map(|it| (it.partition.clone(), it.clone())));
+        Ok(leases)
     }
 
-    /// Leases the partitions, and returns where to read them from.
-    ///
-    /// librdkafka has one setting for both a missing commit and a removed offset. The second must
-    /// be an error, so the first is resolved here.
-    pub fn take(&self, client: &Client, partitions: &[i32]) -> KafkaResult<TopicPartitionList> {
-        if partitions.is_empty() {
-            return Ok(TopicPartitionList::new());
-        }
-        let asked = self.list(partitions.iter().map(|&partition| (partition, Offset::Invalid)))?;
-        let committed = offsets_of(&client.committed_offsets(asked, self.plan.kafka.timeout)?)?;
-        // All the records of a partition that was added since are later than "the latest".
-        let uncommitted = partitions.iter().filter(|partition| !committed.contains_key(partition));
-        let (old, added): (Vec<_>, Vec<_>) =
-            uncommitted.partition(|&partition| Some(partition) < self.partitions_at_open.get());
-        let mut starts = self.edges(client, &old, self.plan.start)?;
-        starts.extend(self.edges(client, &added, Offset::Beginning)?);
-        starts.extend(&committed);
-        tracing::info!(topic = self.plan.topic, ?starts, "reading partitions");
-
-        // A bounded run learns from its first commit whether the group will have it.
-        if !self.plan.is_bounded {
-            self.committed.lock().extend(committed);
-        }
-        let leases = starts.iter().map(|(&partition, &start)| Lease::new(partition, start));
-        self.leases.lock().extend(leases.map(Arc::new));
-        self.has_changed.store(true, SeqCst);
-        self.list_at(&starts)
-    }
-
-    /// Commits every lease that has moved, and waits for the answer.
-    pub fn commit(&self, client: &Client) -> KafkaResult<()> {
-        let mut committed = self.committed.lock();
-        let mut moved: PartitionOffsets =
-            self.leases().iter().map(|lease| (lease.partition, lease.commit_point())).collect();
-        moved.retain(|partition, point| committed.get(partition) != Some(point));
+    /// Commits the offsets that have moved, and waits for the answer.
+    pub fn commit<'a>(
+        &self,
+        client: &Client,
+        offsets: impl Iterator<Item = (&'a Lease, i64)>,
+    ) -> Result<(), Fault> {
+        let moved: Vec<_> = offsets.filter(|(it, at)| it.committed.load(Relaxed) != *at).collect();
         // Partitions that were lost, as by a session's timeout, may have a new owner already.
-        if moved.is_empty() || client.assignment_lost() {
+        if !self.plan.commits || moved.is_empty() || client.assignment_lost() {
             return Ok(());
         }
-        client.commit(&self.list_at(&moved)?, CommitMode::Sync)?;
-        committed.extend(moved);
+        let failed = |error| faults::of("commit offsets", &error, &self.plan);
+        let mut list = TopicPartitionList::new();
+        for &(Lease { partition, since, .. }, offset) in &moved {
+            let topic_id = &self.topic_id(&partition.topic);
+            let stamp = Stamp { cluster: self.cluster_id(), topic_id, since: *since };
+            let mut element = list.add_partition(&partition.topic, partition.number);
+            element.set_offset(Offset::Offset(offset)).map_err(failed)?;
+            element.set_metadata(stamp.metadata());
+        }
+        client.commit(&list, CommitMode::Sync).map_err(failed)?;
+        moved.iter().for_each(|(lease, offset)| lease.committed.store(*offset, Relaxed));
         self.ctx.counter("kafka_commits").add(1);
         Ok(())
     }
 
-    pub fn commit_or_report(&self, client: &Client) {
-        if let Err(error) = self.commit(client) {
-            self.report(faults::of("commit offsets", &error, &self.plan));
-        }
-    }
-
-    fn assign(&self, client: &Client, partitions: &[i32]) -> KafkaResult<()> {
-        let starts = loop {
-            if self.inbox.is_stopped() {
-                break TopicPartitionList::new();
-            }
-            match self.take(client, partitions) {
-                Ok(starts) => break starts,
-                Err(error) => self.report(faults::of("find its offsets", &error, &self.plan)),
-            }
-            self.inbox.await_stop(LOOKUP_PAUSE);
-        };
-        // Pins the start of a partition that had no commit, or a crash could skip to a later end.
-        self.commit_or_report(client);
-        match client.rebalance_protocol() {
-            RebalanceProtocol::Cooperative => client.incremental_assign(&starts),
-            _ => client.assign(&starts),
-        }
-    }
-
-    fn revoke(&self, client: &Client, partitions: &[i32]) -> KafkaResult<()> {
-        let mut leaving = self.leases();
-        leaving.retain(|lease| partitions.contains(&lease.partition));
-        leaving.iter().for_each(|lease| lease.revoke());
+    /// Commits the partitions, and stops fetching them.
+    pub fn give_up(&self, client: &Client, list: &TopicPartitionList) -> Result<(), Fault> {
+        let is_listed = |it: &TopicPartition| list.find_partition(&it.topic, it.number).is_some();
+        let leaving: Vec<_> = self.current_leases().filter(|it| is_listed(&it.partition)).collect();
+        leaving.iter().for_each(|lease| lease.progress.revoke());
         let deadline = Instant::now() + HANDOVER;
-        while !client.assignment_lost()
-            && !leaving.iter().all(|lease| lease.is_settled())
+        while !(self.is_closing.load(SeqCst) || client.assignment_lost())
+            && !leaving.iter().all(|lease| lease.progress.is_quiet())
             && Instant::now() < deadline
-            && !self.inbox.await_stop(HANDOVER_CHECK)
-        {}
-        self.commit_or_report(client);
-        tracing::info!(topic = self.plan.topic, ?partitions, "giving up partitions");
+        {
+            std::thread::sleep(HANDOVER_CHECK);
+        }
+        let positions = leaving.iter().map(|lease| (&**lease, lease.position()));
+        self.commit(client, positions).unwrap_or_else(|fault| self.report(fault));
+        tracing::info!("giving up {} partitions", leaving.len());
 
-        let mut committed = self.committed.lock();
-        committed.retain(|partition, _| !partitions.contains(partition));
-        self.leases.lock().retain(|lease| !lease.is_revoked());
-        drop(committed);
-        self.has_changed.store(true, SeqCst);
-
-        let list = self.list(leaving.iter().map(|lease| (lease.partition, Offset::Invalid)))?;
         // A pause would otherwise last into the partition's next assignment.
-        client.resume(&list)?;
-        match client.rebalance_protocol() {
-            RebalanceProtocol::Cooperative => client.incremental_unassign(&list),
-            _ => client.unassign(),
-        }
+        let unassigned = client.resume(list).and_then(|()| match self.is_eager(client) {
+            true => client.unassign(),
+            false => client.incremental_unassign(list),
+        });
+        unassigned.map_err(|error| self.cannot_rebalance(&error))
     }
-}
 
-/// The partitions of `list` that have a real offset.
-pub fn offsets_of(list: &TopicPartitionList) -> KafkaResult<PartitionOffsets> {
-    let mut offsets = PartitionOffsets::new();
-    for element in list.elements() {
-        element.error()?;
-        if let Offset::Offset(offset) = element.offset() {
-            offsets.insert(element.partition(), offset);
+    pub fn assign(&self, client: &Client, list: &TopicPartitionList) -> KafkaResult<()> {
+        if self.is_eager(client) { client.assign(list) } else { client.incremental_assign(list) }
+    }
+
+    fn is_eager(&self, client: &Client) -> bool {
+        self.plan.joins_group()
+            && !matches!(client.rebalance_protocol(), RebalanceProtocol::Cooperative)
+    }
+
+    fn cannot_rebalance(&self, error: &KafkaError) -> Fault {
+        faults::fatal("follow a rebalance", error, "run the topology again", &self.plan)
+    }
+
+    fn cluster_id(&self) -> &str {
+        self.cluster_id.get().map_or(stamp::UNKNOWN, String::as_str)
+    }
+
+    fn topic_id(&self, topic: &str) -> String {
+        self.topic_ids.lock().get(topic).map_or(stamp::UNKNOWN, String::as_str).to_owned()
+    }
+
+    fn note_topic_id(&self, topic: &str, id: &str) {
+        let is_same = self.topic_ids.lock().entry(topic.into()).or_insert_with(|| id.into()) == id;
+        if !is_same && self.fault.get().is_none() {
+            let cause = format_args!(
+                "the topic `{topic}` was deleted and made again, so any records of the old one \
+                 that had not been read are lost"
+            );
+            let remedy = match self.plan.start {
+                Start::Earliest => "run the topology again to read the new one",
+                _ => {
+                    "to read all of the new one, run the topology once without a `start_at` option"
+                }
+            };
+            self.report(faults::fatal("read", &cause, remedy, &self.plan));
         }
     }
-    Ok(offsets)
 }
 
 impl ClientContext for Member {
     fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
+        self.lines_logged.fetch_add(1, Relaxed);
+        if let Some((topic, id)) = stamp::topic_id_in(message) {
+            self.note_topic_id(topic, id);
+        }
         cluster::log(level, facility, message);
     }
 
@@ -216,16 +233,12 @@ impl ClientContext for Member {
 
 impl ConsumerContext for Member {
     fn rebalance(&self, client: &Client, event: RDKafkaRespErr, list: &mut TopicPartitionList) {
-        let partitions: Vec<_> =
-            list.elements().iter().map(|element| element.partition()).collect();
-        let outcome = match event {
-            RDKafkaRespErr::RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS => {
-                self.assign(client, &partitions)
-            }
-            _ => self.revoke(client, &partitions),
-        };
-        if let Err(error) = outcome {
-            self.report(faults::fatal("follow a rebalance", &error, &self.plan));
+        if event != RDKafkaRespErr::RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS {
+            self.give_up(client, list).unwrap_or_else(|fault| self.report(fault));
+        } else if self.is_closing.load(SeqCst) {
+            let _ = self.assign(client, &TopicPartitionList::new());
+        } else {
+            *self.given.lock() = Some(list.elements().iter().map(TopicPartition::of).collect());
         }
     }
 }

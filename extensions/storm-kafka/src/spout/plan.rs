@@ -1,18 +1,32 @@
-use std::time::Duration;
+use std::time::SystemTime;
 
-use rdkafka::Offset;
-
-use crate::Kafka;
+use crate::{Kafka, Topics};
 
 /// What to read, and how.
 #[derive(Clone)]
 pub struct Plan {
     pub kafka: Kafka,
-    pub topic: String,
+    pub topics: Topics,
     pub group: String,
-    /// For a partition with no committed offset.
-    pub start: Offset,
+    pub start: Start,
     pub is_bounded: bool,
+    pub commits: bool,
     pub reads_headers: bool,
-    pub commit_period: Duration,
+}
+
+/// Where to start in a topic for which the group has no offsets.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Start {
+    Earliest,
+    Latest,
+    Time(SystemTime),
+    /// Nowhere: that is an error.
+    Committed,
+}
+
+impl Plan {
+    /// If not, the tasks divide the partitions among themselves.
+    pub fn joins_group(&self) -> bool {
+        self.commits && !self.is_bounded
+    }
 }

@@ -152,3 +152,24 @@ fn a_paused_member_hands_partitions_over_and_resumes_the_rest() {
     all.dedup();
     assert_eq!(all, Vec::from_iter(0..60_000));
 }
+
+#[test]
+#[ignore = "needs Kafka: run .ci/kafka"]
+fn two_spouts_with_one_static_id_do_not_fence_each_other() {
+    let (_broker, one, other) = (shared(), Topic::new("static-a", 1), Topic::new("static-b", 1));
+    let (kafka, kept) = (alert().set("group.instance.id", "host"), Log::new());
+    let running = submit(topology! {
+        spout first = KafkaSpout::<u64>::json(&kafka, &one.name, &one.name);
+        spout second = KafkaSpout::<u64>::json(&kafka, &other.name, &one.name);
+        bolt keep = kept.clone();
+        first => keep by global;
+        second => keep by global;
+    });
+    for round in 0..2 {
+        one.fill(2 * round..2 * round + 1);
+        other.fill(2 * round + 1..2 * round + 2);
+        eventually(|| (0..2 * round + 2).all(|number| kept.all().contains(&number)));
+    }
+    one.await_commit(&[2]);
+    running.kill(FOREVER).unwrap();
+}

@@ -3,8 +3,11 @@
 mod commits;
 mod dead_letters;
 mod groups;
+mod json;
+mod losses;
 mod outage;
 mod positions;
 mod settings;
 mod sink;
 mod support;
+mod topics;

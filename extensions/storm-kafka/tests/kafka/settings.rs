@@ -64,6 +64,11 @@ fn wrong_and_unsafe_settings_are_refused() {
     for name in ["enable.auto.commit", "auto.offset.reset", "group.id"] {
         assert_mentions(read(&with(name, "true"), "orders").unwrap_err(), &[name, "not allowed"]);
     }
+    let unread =
+        |topics| drain(KafkaSpout::<u64>::json(&Kafka::new(""), topics, "group")).unwrap_err();
+    assert_mentions(unread(Topics::matching("*.log")), &["`*.log` is no regular expression"]);
+    assert_mentions(unread(Vec::<String>::new().into()), &["list of topics is empty"]);
+    assert_mentions(unread("a,b".into()), &["give an array"]);
     assert_mentions(write(&with("acks", "0"), "orders").unwrap_err(), &["`acks` is not allowed"]);
 }
 
@@ -71,7 +76,7 @@ fn wrong_and_unsafe_settings_are_refused() {
 #[ignore = "needs Kafka: run .ci/kafka"]
 fn a_missing_topic_is_refused() {
     let _broker = shared();
-    let kafka = kafka().set("allow.auto.create.topics", "false").timeout(Duration::from_secs(10));
+    let kafka = kafka().timeout(Duration::from_secs(10));
     assert_refused(&kafka, "absent", &["`absent`", "create it"]);
 }
 

@@ -4,14 +4,15 @@ pub use std::time::Duration;
 use std::time::SystemTime;
 
 use futures_executor::block_on;
-use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, TopicReplication};
-use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::admin::{AdminClient, AdminOptions, NewPartitions, NewTopic, TopicReplication};
+use rdkafka::client::DefaultClientContext;
+use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 use rdkafka::{ClientConfig, Offset, TopicPartitionList};
 pub use storm_core::prelude::*;
-pub use storm_kafka::{Header, Kafka, KafkaSink, KafkaSpout, NewRecord, Record};
+pub use storm_kafka::{Header, Kafka, KafkaSink, KafkaSpout, NewRecord, Record, Topics};
 pub use storm_local::{DeadLetter, Reliable, Report, RetryPolicy, Running};
-pub use storm_macros::{bolt, topology};
+pub use storm_macros::{bolt, topology, tuple};
 pub use test_support::server::{control, exclusive, setting, shared};
 pub use test_support::{FOREVER, Log, assert_mentions, eventually, sorted};
 
@@ -23,6 +24,23 @@ pub fn kafka() -> Kafka {
 /// For rdkafka's own clients, which prepare the tests and check on them.
 pub fn client() -> ClientConfig {
     ClientConfig::from_iter([("bootstrap.servers".into(), setting("KAFKA_BROKERS"))])
+}
+
+pub fn admin() -> AdminClient<DefaultClientContext> {
+    client().create().unwrap()
+}
+
+pub fn unique(name: &str) -> String {
+    format!("{name}-{}", SystemTime::UNIX_EPOCH.elapsed().unwrap().as_millis())
+}
+
+pub fn valued(value: impl Into<Vec<u8>>) -> NewRecord {
+    NewRecord { value: Some(value.into()), ..NewRecord::default() }
+}
+
+/// Soon sees topics and partitions come and go.
+pub fn watchful() -> Kafka {
+    kafka().set("topic.metadata.refresh.interval.ms", "1000").set("heartbeat.interval.ms", "200")
 }
 
 /// A new topic, which is read by a group of the same name.
@@ -37,17 +55,51 @@ impl Topic {
     }
 
     pub fn with(name: &str, partitions: i32, settings: &[(&str, &str)]) -> Self {
-        let name = format!("{name}-{}", SystemTime::UNIX_EPOCH.elapsed().unwrap().as_millis());
+        Self::named(unique(name), partitions, settings)
+    }
+
+    pub fn named(name: String, partitions: i32, settings: &[(&str, &str)]) -> Self {
         let mut topic = NewTopic::new(&name, partitions, TopicReplication::Fixed(1));
         topic.config = settings.to_vec();
-        let admin: AdminClient<_> = client().create().unwrap();
         let options = AdminOptions::new().operation_timeout(Some(FOREVER / 4));
-        block_on(admin.create_topics([&topic], &options)).unwrap().remove(0).unwrap();
-        let topic = Self { name, partitions };
-        let observer = topic.observer();
-        let is_led = |at| observer.fetch_watermarks(&topic.name, at, FOREVER).is_ok();
-        eventually(|| (0..partitions).all(is_led));
-        topic
+        block_on(admin().create_topics([&topic], &options)).unwrap().remove(0).unwrap();
+        Self { name, partitions }.when_led()
+    }
+
+    pub fn grow_to(self, partitions: i32) -> Self {
+        let more = NewPartitions::new(&self.name, partitions as usize);
+        block_on(admin().create_partitions([&more], &AdminOptions::new())).unwrap();
+        Self { partitions, ..self }.when_led()
+    }
+
+    fn when_led(self) -> Self {
+        let is_led = |at| self.observer().fetch_watermarks(&self.name, at, FOREVER).is_ok();
+        eventually(|| (0..self.partitions).all(is_led));
+        self
+    }
+
+    pub fn delete(self) -> String {
+        let options = AdminOptions::new().operation_timeout(Some(FOREVER / 4));
+        block_on(admin().delete_topics(&[&self.name], &options)).unwrap().remove(0).unwrap();
+        self.name
+    }
+
+    pub fn remove_before(&self, partition: i32, offset: i64) {
+        block_on(admin().delete_records(&self.at(partition, offset), &AdminOptions::new()))
+            .unwrap();
+    }
+
+    /// Commits for the group, as a tool would.
+    pub fn commit(&self, partition: i32, offset: i64, metadata: &str) {
+        let list = self.at(partition, offset);
+        list.elements()[0].set_metadata(metadata);
+        self.observer().commit(&list, CommitMode::Sync).unwrap();
+    }
+
+    pub fn at(&self, partition: i32, offset: i64) -> TopicPartitionList {
+        let mut list = TopicPartitionList::new();
+        list.add_partition_offset(&self.name, partition, Offset::Offset(offset)).unwrap();
+        list
     }
 
     /// Writes each number as JSON, to the partitions in turn.

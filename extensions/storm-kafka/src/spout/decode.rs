@@ -1,0 +1,82 @@
+//! Turns the records of a chunk into tuples, on the spout's task.
+
+use std::sync::Arc;
+
+use storm_core::meter::Counter;
+use storm_core::{Fault, Secrets, Tuple, catch_panic};
+use storm_local::reader::Records;
+
+use super::chunk::Chunk;
+use crate::Record;
+
+pub type Decode<T> = dyn Fn(&Record) -> Result<Option<T>, Fault> + Send + Sync;
+
+/// Keeps what `T` redacts out of the errors of a user's decoder, which may quote the record.
+pub fn scrubbing<T: Tuple>(
+    decode: impl Fn(&Record) -> Result<Option<T>, Fault> + Send + Sync + 'static,
+) -> Arc<Decode<T>> {
+    Arc::new(move |record| {
+        catch_panic(|| decode(record)).map_err(|fault| {
+            let headers = record.headers.iter().flatten().map(|header| &header.value);
+            let parts = [&record.key, &record.value].into_iter().chain(headers).flatten();
+            Fault::new(Secrets::of_input::<T>(parts).scrub(&fault.to_string()))
+        })
+    })
+}
+
+pub struct Decoding<T> {
+    chunk: Chunk,
+    decode: Arc<Decode<T>>,
+    /// Each record is loaded here in turn.
+    record: Record,
+    tombstones: Counter,
+}
+
+impl<T> Decoding<T> {
+    pub fn new(chunk: Chunk, decode: Arc<Decode<T>>, tombstones: Counter) -> Self {
+        let (topic, partition) = (chunk.partition.topic.to_string(), chunk.partition.number);
+        Self { chunk, decode, record: Record { topic, partition, ..Record::default() }, tombstones }
+    }
+
+    fn name(&self, index: usize) -> String {
+        format!("the record at offset {} of {}", self.chunk.offset(index), self.chunk.partition)
+    }
+}
+
+impl<T: Tuple> Records for Decoding<T> {
+    type Tuple = T;
+    type Letter = Record;
+    type Position = i64;
+
+    fn count(&self) -> usize {
+        self.chunk.count()
+    }
+
+    fn bytes(&self) -> usize {
+        self.chunk.weight
+    }
+
+    #[inline]
+    fn decode(&mut self, index: usize) -> Result<Option<T>, Fault> {
+        self.chunk.load(index, &mut self.record);
+        let decoded = (self.decode)(&self.record);
+        if matches!(decoded, Ok(None)) && self.record.value.is_none() {
+            self.tombstones.add(1);
+        }
+        decoded
+            .map_err(|why| Fault::new(format_args!("{} does not decode: {why}", self.name(index))))
+    }
+
+    fn letter(&mut self, index: usize) -> Record {
+        self.chunk.load(index, &mut self.record);
+        self.record.clone()
+    }
+
+    fn position(&self, index: usize) -> i64 {
+        self.chunk.offset(index)
+    }
+
+    fn describe(&self, index: usize) -> Option<String> {
+        Some(self.name(index))
+    }
+}

@@ -8,8 +8,8 @@ use std::fmt;
 use serde::Deserializer;
 use serde::de::value::{MapDeserializer, SeqDeserializer};
 use serde::de::{self, MapAccess, Visitor};
-use serde_json::value::{RawValue, to_raw_value};
-use storm_core::{FieldSpec, Tuple};
+use serde_json::value::RawValue;
+use storm_core::{FieldSpec, Secrets, Tuple, json};
 
 pub type Values = Vec<Box<RawValue>>;
 
@@ -41,7 +41,9 @@ pub fn names(fields: &[FieldSpec]) -> Vec<&'static str> {
 /// The tuple's values: in the order of `declared` if it has named fields, or else in its own.
 pub fn encode<T: Tuple>(tuple: &T, declared: Option<&[String]>) -> Result<Values, String> {
     let unfit = |why: &dyn fmt::Display| format!("a `{}` cannot be sent: {why}", type_name::<T>());
-    let json = to_raw_value(tuple).map_err(|error| unfit(&error))?;
+    let mut text = Vec::new();
+    json::encode(tuple, &mut text).map_err(|error| error.to_string())?;
+    let json: Box<RawValue> = serde_json::from_slice(&text).map_err(|error| unfit(&error))?;
     let values = match Shape::of::<T>() {
         Shape::Single => vec![json],
         Shape::Positional => serde_json::from_str(json.get()).map_err(|error| unfit(&error))?,
@@ -87,16 +89,20 @@ pub fn decode<T: Tuple>(list: &RawValue, declared: Option<&[String]>) -> Result<
     decoded.map_err(|error: serde_json::Error| {
         // Only the error of a value's own parser has a place.
         let Some(at) = taken.get().checked_sub(1).filter(|_| error.line() > 0) else {
-            return unfit(&error);
+            return unfit(&scrub::<T>(&error.to_string(), list));
         };
         let name = declared.map_or_else(|| names(T::FIELDS)[at], |declared| &declared[at]);
-        if T::FIELDS.iter().any(|field| field.redacted) {
-            return unfit(&format_args!("the value of `{name}` does not fit"));
-        }
         let (error, place) = (error.to_string(), format!(" at line {} column", error.line()));
         let cause = error.rsplit_once(&place).map_or(&*error, |(cause, _)| cause);
+        let cause = scrub::<T>(cause, values[at]);
         unfit(&format_args!("the value of `{name}` does not fit ({cause})"))
     })
+}
+
+fn scrub<T: Tuple>(cause: &str, input: &RawValue) -> String {
+    // Python escapes all but ASCII, and serde's errors quote it unescaped.
+    let unescaped = serde_json::from_str::<serde_json::Value>(input.get()).unwrap_or_default();
+    Secrets::of_input::<T>([input.get(), &unescaped.to_string()]).scrub(cause)
 }
 
 pub fn describe<T: Tuple>() -> String {

@@ -120,6 +120,18 @@ fn ends_value(between: char) -> bool {
     between.is_alphanumeric() || matches!(between, ',' | '\n' | '(' | ')')
 }
 
+/// All the values of several.
+impl<'a> FromIterator<&'a Self> for Secrets {
+    fn from_iter<I: IntoIterator<Item = &'a Self>>(each: I) -> Self {
+        let mut all = Self::default();
+        for Self { words, values } in each {
+            all.words.extend(words.iter().cloned());
+            all.values.extend(values.iter().cloned());
+        }
+        all
+    }
+}
+
 impl fmt::Debug for Secrets {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Secrets").finish_non_exhaustive()

@@ -4,9 +4,10 @@
 //! to a heartbeat sent after it, shows that all before it have been read.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
-use storm_core::{Fault, Tracked};
+use storm_core::{Fault, Secrets, Tracked};
 
 /// Enough to keep a fast child busy, and little to wait behind a slow one. Tuples that the child
 /// has read do not count, since it may be gathering a batch.
@@ -27,6 +28,8 @@ pub struct Entry {
     /// Why it must fail even if the child acks it.
     pub failure: Option<Fault>,
     read_at: Option<Duration>,
+    /// Keeps its redacted values hidden.
+    _secrets: Option<Arc<Secrets>>,
 }
 
 impl Backlog {
@@ -35,9 +38,10 @@ impl Backlog {
         self.sent
     }
 
-    pub fn push(&mut self, receipt: Tracked<()>) {
+    pub fn push(&mut self, receipt: Tracked<()>, secrets: Option<Arc<Secrets>>) {
         self.sent += 1;
-        self.entries.insert(self.sent, Entry { receipt, failure: None, read_at: None });
+        self.entries
+            .insert(self.sent, Entry { receipt, failure: None, read_at: None, _secrets: secrets });
     }
 
     pub fn has_unread(&self) -> bool {

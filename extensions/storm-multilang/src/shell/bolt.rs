@@ -5,7 +5,7 @@ use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::Duration;
 
-use storm_core::{Blocking, Bolt, Context, End, Execute, Fault, Input, Source, Tuple};
+use storm_core::{Blocking, Bolt, Context, End, Execute, Fault, Input, Secrets, Source, Tuple};
 use storm_local::RetryPolicy;
 
 use super::handshake::stream_name;
@@ -156,7 +156,8 @@ impl<T: Tuple, O: ShellStreams<()>> Execute<T> for ShellBolt<O> {
         self.wait_while(|session| session.backlog().is_full(), out, ctx);
         let sender = ctx.graph().component(source.component()).expect("a component");
         let session = self.revive(ctx).map_err(Fault::transient)?;
-        session.send(&values, source, stream_name(sender, source.stream()), receipt);
+        let stream = stream_name(sender, source.stream());
+        session.send((&values, Secrets::of([&tuple])), source, stream, receipt);
         Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! One child process. Each of its pipes has a thread, so that a task never blocks on a pipe.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufReader, Write};
 use std::process::{self, ChildStdout, ExitStatus, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
@@ -14,15 +14,15 @@ use tempfile::TempDir;
 
 use super::Shell;
 use super::handshake::handshake;
+use super::logger::Logger;
 use super::message::{Message, Verb};
+use super::secrecy::Secrecy;
 use crate::wire;
 
 /// With this many messages unheard, the child's own writes block.
 const UNHEARD: usize = 256;
 /// How long a child gets to exit by itself. It must fit in the second that `cleanup` may get.
 const GRACE: Duration = Duration::from_millis(400);
-/// A longer line of standard error is logged in parts.
-const LOG_LINE_BYTES: u64 = 16 << 10;
 
 pub struct Child {
     process: process::Child,
@@ -31,6 +31,7 @@ pub struct Child {
     output: Receiver<Result<Message, wire::Error>>,
     /// The last line of its standard error, once that has ended.
     last_words: Receiver<String>,
+    pub secrecy: Secrecy,
     wakes_task: Arc<AtomicBool>,
     status: Option<ExitStatus>,
     /// The requests that it has yet to answer with its pid or a `sync`.
@@ -73,6 +74,7 @@ impl Child {
             input: Some(input),
             output,
             last_words,
+            secrecy: Secrecy::default(),
             wakes_task: Arc::new(true.into()),
             status: None,
             owed: 0,
@@ -83,13 +85,14 @@ impl Child {
             silent_since: Duration::ZERO,
             _pid_folder: pid_folder,
         };
-        let (listener, logger, wakes) = (ctx.clone(), ctx.clone(), child.wakes_task.clone());
+        let logger = Logger { secrecy: child.secrecy.clone(), ctx: ctx.clone() };
+        let (listener, wakes) = (logger.clone(), child.wakes_task.clone());
         let named = |name: &str| thread::Builder::new().name(name.into());
         // A write fails only if the child has gone, which its output shows too.
         named("shell-stdin")
             .spawn(move || unwritten.iter().try_for_each(|it| stdin.write_all(&it)))?;
         named("shell-stdout").spawn(move || listen(stdout, heard, &wakes, &listener))?;
-        named("shell-stderr").spawn(move || ended.send(log_lines(stderr, &logger)))?;
+        named("shell-stderr").spawn(move || ended.send(logger.log_lines(stderr)))?;
         child.ask(&greeting);
         Ok(child)
     }
@@ -192,13 +195,13 @@ fn listen(
     stdout: ChildStdout,
     heard: SyncSender<Result<Message, wire::Error>>,
     wakes_task: &AtomicBool,
-    ctx: &Context,
+    logger: &Logger,
 ) {
-    let (mut reader, waker) = (wire::Reader::new(BufReader::new(stdout)), ctx.waker());
+    let (mut reader, waker) = (wire::Reader::new(BufReader::new(stdout)), logger.ctx.waker());
     while let Some(text) = reader.read_text().transpose() {
-        let message = text.and_then(|text| parse(text, ctx));
+        let mut message = text.and_then(|text| parse(text, logger));
         let is_last = message.is_err();
-        message.iter().filter(|it| it.command == Verb::Log).for_each(|it| it.log(ctx));
+        message.iter_mut().for_each(|message| logger.log(message));
         if heard.send(message).is_err() || is_last {
             break;
         }
@@ -211,24 +214,11 @@ fn listen(
 }
 
 /// Lines that the child has printed before a message are logged. Storm would die of them.
-fn parse(text: &[u8], ctx: &Context) -> Result<Message, wire::Error> {
+fn parse(text: &[u8], logger: &Logger) -> Result<Message, wire::Error> {
     serde_json::from_slice(text).or_else(|error| {
         let last_line = text.trim_ascii_end().iter().rposition(|&byte| byte == b'\n');
         let (printed, message) = text.split_at(last_line.ok_or(error)?);
-        log_lines(printed, ctx);
+        logger.log_lines(printed);
         Ok(serde_json::from_slice(message)?)
     })
-}
-
-/// Returns the last line.
-fn log_lines(output: impl Read, ctx: &Context) -> String {
-    let (mut output, mut bytes, mut last) = (BufReader::new(output), Vec::new(), String::new());
-    while let Ok(1..) = output.by_ref().take(LOG_LINE_BYTES).read_until(b'\n', &mut bytes) {
-        if !bytes.trim_ascii().is_empty() {
-            last = String::from_utf8_lossy(bytes.trim_ascii_end()).into();
-            tracing::info!(component = ctx.component(), task = ctx.task_id().number(), "{last}");
-        }
-        bytes.clear();
-    }
-    last
 }

@@ -3,7 +3,6 @@
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
-use storm_core::Context;
 
 /// One struct for every command, since a tagged enum could not keep raw values.
 #[derive(Deserialize)]
@@ -18,8 +17,8 @@ pub struct Message {
     pub need_task_ids: Option<bool>,
     anchors: Option<Anchors>,
     #[serde(default)]
-    msg: Value,
-    level: Option<i64>,
+    pub msg: Value,
+    pub level: Option<i64>,
 }
 
 #[derive(Clone, Copy, Default, Deserialize, PartialEq)]
@@ -60,16 +59,5 @@ impl Message {
 
     pub fn text(&self) -> String {
         self.msg.as_str().map_or_else(|| self.msg.to_string(), |text| text.trim_end().to_owned())
-    }
-
-    pub fn log(&self, ctx: &Context) {
-        let (component, task, text) = (ctx.component(), ctx.task_id().number(), self.text());
-        match self.level {
-            Some(0) => tracing::trace!(component, task, "{text}"),
-            Some(1) => tracing::debug!(component, task, "{text}"),
-            Some(3) => tracing::warn!(component, task, "{text}"),
-            Some(4) => tracing::error!(component, task, "{text}"),
-            _ => tracing::info!(component, task, "{text}"),
-        }
     }
 }

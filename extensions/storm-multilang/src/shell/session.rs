@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::json;
-use storm_core::{Context, Fault, Source, Tracked};
+use storm_core::{Context, Fault, Secrets, Source, Tracked};
 
 use super::backlog::Backlog;
 use super::child::Child;
@@ -95,8 +95,14 @@ impl Session {
         &self.backlog
     }
 
-    pub fn send(&mut self, tuple: &Values, source: &Source, stream: &str, receipt: Tracked<()>) {
-        self.backlog.push(receipt);
+    pub fn send(
+        &mut self,
+        (tuple, secrets): (&Values, Secrets),
+        source: &Source,
+        stream: &str,
+        receipt: Tracked<()>,
+    ) {
+        self.backlog.push(receipt, self.child.secrecy.hide(secrets));
         let (id, task) = (self.backlog.sent().to_string(), source.task().number());
         self.child.tell(&Delivery { id, comp: source.component(), stream, task, tuple });
     }

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::marker::PhantomData;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -10,6 +11,7 @@ use storm_core::{Blocking, Context, Failure, Fault, Next, NextTuple, Spout};
 
 use super::child::Child;
 use super::message::{Message, Verb};
+use super::replays::Replays;
 use super::streams::Relay;
 use super::{MessageId, Shell, ShellStreams};
 
@@ -29,8 +31,9 @@ pub struct ShellSpout<O> {
     /// A child has exited with status 0.
     has_ended: bool,
     is_active: bool,
-    /// Emits from turns during which there was nowhere to emit, with their generations.
-    early: VecDeque<(Message, u64)>,
+    /// Emits from turns during which there was nowhere to emit.
+    early: VecDeque<MessageId>,
+    replays: Replays,
     emitted: usize,
     /// What has gone wrong, for `next_tuple` to report.
     trouble: Option<Fault>,
@@ -56,6 +59,7 @@ impl<O> ShellSpout<O> {
             has_ended: false,
             is_active: false,
             early: VecDeque::new(),
+            replays: Replays::default(),
             emitted: 0,
             trouble: None,
             streams: PhantomData,
@@ -82,9 +86,10 @@ impl<O: ShellStreams<MessageId>> ShellSpout<O> {
     /// Handles the child's messages until its turn ends, or it has been quiet for `patience`.
     fn listen(&mut self, patience: Duration, mut out: Option<&mut O>, ctx: &Context) {
         while let Some(out) = &mut out
-            && let Some((message, generation)) = self.early.pop_front()
+            && let Some(early) = self.early.pop_front()
         {
-            self.forward(&message, generation, out, ctx);
+            self.forward(early, out, ctx);
+            self.relay.forget();
         }
         while let Some(child) = self.child.as_mut().filter(|child| child.owes_answer()) {
             match child.hear(patience) {
@@ -105,21 +110,24 @@ impl<O: ShellStreams<MessageId>> ShellSpout<O> {
     fn handle(&mut self, message: Message, out: Option<&mut O>, ctx: &Context) {
         match message.command {
             Verb::Emit => {
-                let is_forwarded = out.map(|out| self.forward(&message, self.generation, out, ctx));
-                self.child.iter().for_each(|child| self.relay.answer(&message, child));
-                if is_forwarded.is_none() {
-                    self.early.push_back((message, self.generation));
+                let (emit, generation) = (Arc::new(message), self.generation);
+                let id = MessageId { emit: emit.clone(), generation, is_replay: false };
+                match out {
+                    Some(out) => self.forward(id, out, ctx),
+                    None => self.early.push_back(id),
                 }
+                self.child.iter().for_each(|child| self.relay.answer(&emit, child));
             }
             Verb::Error => self.note(Fault::new(message.text()), ctx),
             _ => {}
         }
     }
 
-    fn forward(&mut self, message: &Message, generation: u64, out: &mut O, ctx: &Context) {
+    fn forward(&mut self, id: MessageId, out: &mut O, ctx: &Context) {
         self.emitted += 1;
-        let id = message.id.clone().map(|id| MessageId { id, generation });
-        if let Err(why) = self.relay.forward(message, (&[], id), out, ctx) {
+        let emit = id.emit.clone();
+        if let Err(why) = self.relay.forward(&emit, (&[], emit.id.as_ref().and(Some(id))), out, ctx)
+        {
             self.note(Fault::permanent(why), ctx);
         }
     }
@@ -134,9 +142,43 @@ impl<O: ShellStreams<MessageId>> ShellSpout<O> {
 
     /// A new child knows nothing of the old one's ids, so it is not told of them.
     fn report(&mut self, command: &str, id: &MessageId, out: &mut O, ctx: &Context) {
+        self.replays.settle(id);
         if id.generation == self.generation {
-            self.take_turn(Command { command, id: Some(&id.id) }, Some(out), ctx);
+            self.take_turn(Command { command, id: id.emit.id.as_deref() }, Some(out), ctx);
         }
+    }
+
+    fn ask(&mut self, out: &mut O, ctx: &Context) -> Result<Next, Fault> {
+        self.check()?;
+        if !self.is_active || self.has_ended || (self.replays.is_full() && !self.is_in_turn()) {
+            self.listen(Duration::MAX, Some(out), ctx);
+            return self.check().map(|()| if self.has_ended { Next::Done } else { Next::Idle });
+        }
+        if self.child.is_none() {
+            self.child = Some(Child::spawn(&self.shell, ctx)?);
+            (self.generation, self.is_proven) = (self.generation + 1, false);
+            ctx.counter("child_restarts").add(1);
+            self.take_turn(Command { command: "activate", id: None }, Some(out), ctx);
+        }
+        if !self.is_in_turn() {
+            (self.has_been_asked, self.emitted) = (true, 0);
+            self.begin_turn(Command { command: "next", id: None }, Some(out), ctx);
+        }
+        // Waiting for a new child makes one that never works give nothing but errors, so that the
+        // runtime backs off, and in the end gives up.
+        self.listen(if self.is_proven { PATIENCE } else { Duration::MAX }, Some(out), ctx);
+        if let Some(child) = &self.child {
+            // Wakes are for open turns only, or an idle child's own answers would keep it busy.
+            child.set_wakes(child.owes_answer());
+            self.listen(Duration::ZERO, Some(out), ctx);
+        }
+        self.is_proven = self.trouble.is_none();
+        self.check()?;
+        Ok(match self.emitted {
+            _ if self.is_in_turn() => Next::Sleep(self.shell.pulse()),
+            0 => Next::Idle,
+            _ => Next::Ready,
+        })
     }
 
     fn check(&mut self) -> Result<(), Fault> {
@@ -155,7 +197,7 @@ impl<O: ShellStreams<MessageId>> Spout<MessageId> for ShellSpout<O> {
     type Mode = Blocking;
 
     fn is_retrying(&self) -> bool {
-        !self.early.is_empty()
+        !self.early.is_empty() || self.replays.waiting() > 0
     }
 
     fn open(&mut self, ctx: &Context) -> Result<(), Fault> {
@@ -191,6 +233,10 @@ impl<O: ShellStreams<MessageId>> Spout<MessageId> for ShellSpout<O> {
         out: &mut O,
         ctx: &Context,
     ) -> Result<(), Fault> {
+        if why.is_transient() {
+            self.replays.add(id, ctx);
+            return Ok(());
+        }
         self.report("fail", &id, out, ctx);
         if self.has_ended {
             return Err(Fault::new(format_args!(
@@ -206,10 +252,12 @@ impl<O: ShellStreams<MessageId>> Spout<MessageId> for ShellSpout<O> {
             Err(fault) if fault.is_permanent() => return Err(fault),
             other => other.err().iter().for_each(|fault| ctx.report_error(fault)),
         }
-        match self.early.iter().filter(|(message, _)| message.id.is_none()).count() {
+        let untracked = self.early.iter().filter(|early| early.emit.id.is_none()).count();
+        // A child that has exited is past reading its source again.
+        match untracked + if self.has_ended { self.replays.waiting() } else { 0 } {
             0 => Ok(()),
             lost => Err(Fault::new(format_args!(
-                "the child's last {lost} untracked tuples were lost; allow a longer drain"
+                "the child's last {lost} tuples were lost; allow a longer drain"
             ))),
         }
     }
@@ -217,35 +265,14 @@ impl<O: ShellStreams<MessageId>> Spout<MessageId> for ShellSpout<O> {
 
 impl<O: ShellStreams<MessageId>> NextTuple<MessageId> for ShellSpout<O> {
     fn next_tuple(&mut self, out: &mut O, ctx: &Context) -> Result<Next, Fault> {
-        self.check()?;
-        if !self.is_active || self.has_ended {
-            self.listen(Duration::MAX, Some(out), ctx);
-            return self.check().map(|()| if self.has_ended { Next::Done } else { Next::Idle });
+        for replay in self.replays.take_due(ctx) {
+            self.forward(replay, out, ctx);
+            self.relay.forget();
         }
-        if self.child.is_none() {
-            self.child = Some(Child::spawn(&self.shell, ctx)?);
-            (self.generation, self.is_proven) = (self.generation + 1, false);
-            ctx.counter("child_restarts").add(1);
-            self.take_turn(Command { command: "activate", id: None }, Some(out), ctx);
-        }
-        if !self.is_in_turn() {
-            (self.has_been_asked, self.emitted) = (true, 0);
-            self.begin_turn(Command { command: "next", id: None }, Some(out), ctx);
-        }
-        // Waiting for a new child makes one that never works give nothing but errors, so that the
-        // runtime backs off, and in the end gives up.
-        self.listen(if self.is_proven { PATIENCE } else { Duration::MAX }, Some(out), ctx);
-        if let Some(child) = &self.child {
-            // Wakes are for open turns only, or an idle child's own answers would keep it busy.
-            child.set_wakes(child.owes_answer());
-            self.listen(Duration::ZERO, Some(out), ctx);
-        }
-        self.is_proven = self.trouble.is_none();
-        self.check()?;
-        Ok(match self.emitted {
-            _ if self.is_in_turn() => Next::Sleep(self.shell.pulse()),
-            0 => Next::Idle,
-            _ => Next::Ready,
+        Ok(match (self.ask(out, ctx)?, self.replays.pause(ctx)) {
+            (Next::Done, Some(pause)) => Next::Sleep(pause),
+            (Next::Sleep(time), Some(pause)) => Next::Sleep(time.min(pause)),
+            (next, _) => next,
         })
     }
 }

@@ -174,6 +174,11 @@ impl Relay {
         emit().map_err(|why| format!("the child's emit on stream `{name}` is unfit: {why}"))
     }
 
+    /// Follows an emit that the child is not waiting on, so that its tasks are in no later answer.
+    pub fn forget(&self) {
+        self.targets.lock().clear();
+    }
+
     /// Tells the child where the emit that was just forwarded went, if it is waiting to know.
     pub fn answer(&self, message: &Message, child: &Child) {
         let targets = std::mem::take(&mut *self.targets.lock());

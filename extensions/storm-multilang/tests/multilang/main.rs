@@ -2,6 +2,8 @@
 
 mod apache_storm;
 mod bolts;
+mod outages;
+mod redaction;
 mod served;
 mod spouts;
 mod support;

@@ -82,6 +82,33 @@ class Misshapen(Bolt):
         self.emit(self.storm_conf["values"], stream=self.storm_conf["stream"], anchors=anchors)
 
 
+class Charge(Bolt):
+    def process(self, tup):
+        card = tup.values.card["number"]
+        print("charging", card)
+        sys.stderr.write(f"about to charge {card[:9]}\n")
+        int(card)
+
+
+class ChargeAll(Bolt):
+    """Holds 400 tuples, and fails at the first card."""
+
+    auto_ack = False
+
+    def initialize(self, storm_conf, context):
+        self.held = []
+
+    def process(self, tup):
+        self.held.append(tup)
+        if len(self.held) == 400:
+            try:
+                int(self.held[0].values.card["number"])
+            except ValueError as error:
+                self.raise_exception(error)
+            for held in self.held:
+                self.ack(held)
+
+
 class Forgetful(Bolt):
     auto_ack = False
 
@@ -121,6 +148,14 @@ class Numbers(ReliableSpout):
             self.emit([number], tup_id=f"n{number}", need_task_ids=number % 2 == 0)
         elif not self.unacked_tuples:
             sys.exit(0)
+
+
+class Endless(ReliableSpout):
+    count = 0
+
+    def next_tuple(self):
+        self.count += 1
+        self.emit([self.count], tup_id=self.count)
 
 
 class Hopeless(Spout):

@@ -1,218 +1,234 @@
-//! The thread that talks to Redis for one spout task.
+//! One spout task's part in its group.
 //!
-//! An entry is *held* from its read until its `XACK`. The thread keeps held entries from looking
-//! idle, so only those of a consumer that has died, or lost its connection, are ever reclaimed.
+//! An entry is *held* from its read until its `XACK`. The consumer keeps held entries from looking
+//! idle, so only those of one that has died, or lost its connection, are ever reclaimed.
+//!
+//! An entry that is trimmed while it is pending leaves its id behind, until a claim erases that.
+//! So whoever erases one reports it.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use parking_lot::{Condvar, Mutex};
 use redis::RedisResult;
-use storm_core::{Context, Fault};
+use storm_local::reader::ReaderContext;
 
-use crate::entry::RawEntry;
+use crate::entry::{Origin, RawEntry};
 use crate::group::Group;
+use crate::id::Id;
+use crate::stream_info::StreamInfo;
 
-/// The longest that an ack, or the end of the task, waits for the thread.
+/// The longest that an ack, or the end of the task, waits for a read.
 const POLL_PERIOD: Duration = Duration::from_millis(100);
 /// So many chores fit in `reclaim_after`, and all but one may be late.
 const CHORES_PER_RECLAIM: u32 = 4;
-const FIRST_ID: &str = "0-0";
+/// Redis bounds a read only in entries, so their number follows their size.
+const BYTES_PER_READ: usize = 256 << 10;
+const MOST_PER_READ: usize = 500;
+const REMEDY: &str = "trim the stream less closely";
 
-/// The spout's end of the thread.
 pub struct Consumer {
-    shared: Arc<Shared>,
-    taken: VecDeque<RawEntry>,
-    thread: Option<JoinHandle<()>>,
-}
-
-#[derive(Default)]
-struct Shared {
-    state: Mutex<State>,
-    changed: Condvar,
-}
-
-#[derive(Default)]
-struct State {
-    entries: VecDeque<RawEntry>,
-    acks: Vec<String>,
-    is_active: bool,
-    is_closing: bool,
-}
-
-impl State {
-    fn is_hungry(&self) -> bool {
-        self.is_active && self.entries.is_empty() && !self.is_closing
-    }
-}
-
-impl Consumer {
-    pub fn start(mut group: Group, reclaim_after: Duration, ctx: &Context) -> Result<Self, Fault> {
-        group.join().map_err(|error| {
-            Fault::new(format_args!(
-                "cannot join group `{}` of stream `{}` on {}: {error}; check the key and the \
-                 user's rights",
-                group.name, group.stream, group.server
-            ))
-        })?;
-        let shared = Arc::<Shared>::default();
-        let poller = Poller {
-            group,
-            shared: shared.clone(),
-            held: HashSet::new(),
-            acks: Vec::new(),
-            has_joined: true,
-            own_after: Some(FIRST_ID.into()),
-            claim_from: Some(FIRST_ID.into()),
-            chores_at: Instant::now(),
-            reclaim_after,
-            ctx: ctx.clone(),
-        };
-        let thread = thread::Builder::new().name("redis-consumer".into()).spawn(|| poller.run())?;
-        Ok(Self { shared, taken: VecDeque::new(), thread: Some(thread) })
-    }
-
-    /// If there is none, the task is woken when there is.
-    pub fn next(&mut self) -> Option<RawEntry> {
-        if self.taken.is_empty() {
-            std::mem::swap(&mut self.shared.state.lock().entries, &mut self.taken);
-            self.shared.changed.notify_one();
-        }
-        self.taken.pop_front()
-    }
-
-    pub fn ack(&self, id: String) {
-        self.shared.state.lock().acks.push(id);
-    }
-
-    pub fn set_active(&self, is_active: bool) {
-        self.shared.state.lock().is_active = is_active;
-        self.shared.changed.notify_one();
-    }
-}
-
-impl Drop for Consumer {
-    /// Waits for the last acks to be sent.
-    fn drop(&mut self) {
-        self.shared.state.lock().is_closing = true;
-        self.shared.changed.notify_one();
-        _ = self.thread.take().map(JoinHandle::join);
-    }
-}
-
-struct Poller {
-    group: Group,
-    shared: Arc<Shared>,
-    held: HashSet<String>,
-    acks: Vec<String>,
+    pub group: Group,
+    pub origin: Arc<Origin>,
+    pub lag: Option<u64>,
+    held: BTreeSet<Id>,
+    acks: Vec<Id>,
     has_joined: bool,
     /// Where it is in the entries that Redis has under its name: those of an earlier run, or of a
     /// read whose reply was lost.
-    own_after: Option<String>,
+    own_after: Option<Id>,
     /// Where it is in a search for idle entries.
-    claim_from: Option<String>,
+    claim_from: Option<Id>,
+    per_read: usize,
+    /// The group's place when it was last seen, and where the latest gap that was reported began.
+    last_read: Option<Id>,
+    last_gap: Option<Id>,
     chores_at: Instant,
     reclaim_after: Duration,
-    ctx: Context,
+    ctx: ReaderContext,
 }
 
-impl Poller {
-    fn run(mut self) {
-        let (shared, mut pause) = (self.shared.clone(), Duration::ZERO);
-        loop {
-            let mut state = shared.state.lock();
-            shared.changed.wait_while_for(
-                &mut state,
-                |it| !it.is_closing && !pause.is_zero(),
-                pause,
-            );
-            shared.changed.wait_while_for(
-                &mut state,
-                |it| !it.is_closing && !it.is_hungry(),
-                POLL_PERIOD,
-            );
-            self.acks.append(&mut state.acks);
-            let (is_hungry, is_closing) = (state.is_hungry(), state.is_closing);
-            drop(state);
-
-            let outcome = if is_closing { self.leave() } else { self.work(is_hungry) };
-            pause = self.group.server.pause_after(&outcome);
-            if let Err(error) = outcome {
-                let then = if is_closing { "unacked entries will come again" } else { "retrying" };
-                let Group { stream, server, .. } = &self.group;
-                self.ctx
-                    .report_error(format_args!("stream `{stream}` on {server}: {error}; {then}"));
-                (self.has_joined, self.own_after) = (false, Some(FIRST_ID.into()));
-            }
-            if is_closing {
-                return;
-            }
+impl Consumer {
+    pub fn new(group: Group, origin: Origin, reclaim_after: Duration, ctx: &ReaderContext) -> Self {
+        Self {
+            group,
+            origin: Arc::new(origin),
+            lag: None,
+            held: BTreeSet::new(),
+            acks: Vec::new(),
+            has_joined: false,
+            own_after: Some(Id::default()),
+            claim_from: Some(Id::default()),
+            per_read: 1,
+            last_read: None,
+            last_gap: None,
+            chores_at: Instant::now(),
+            reclaim_after,
+            ctx: ctx.clone(),
         }
     }
 
-    fn work(&mut self, is_hungry: bool) -> RedisResult<()> {
+    /// Creates the stream and the group, unless they exist.
+    pub fn join(&mut self) -> RedisResult<()> {
+        let info = self.group.info()?;
+        if info.as_ref().is_none_or(|info| info.group.is_none()) {
+            // A stream that still reaches back to the group's place can be read again.
+            if let Some(place) = self.last_read.take()
+                && info.as_ref().is_none_or(|info| info.has_passed(place))
+            {
+                self.ctx.report_loss(format_args!(
+                    "stream `{}` or its group `{}` has vanished from {}, with any entries that \
+                     were not yet acked; check who deletes it, `maxmemory-policy`, and that the \
+                     server keeps its data",
+                    self.group.stream, self.group.name, self.group.server
+                ));
+                self.held.clear();
+            }
+            self.group.create(info.map(|info| info.place_for_new_group()).unwrap_or_default())?;
+        }
+        self.last_read.get_or_insert_default();
+        self.has_joined = true;
+        Ok(())
+    }
+
+    /// Must follow any error.
+    pub fn hang_up(&mut self) {
+        self.group.server.hang_up();
+        (self.has_joined, self.own_after) = (false, Some(Id::default()));
+    }
+
+    /// Does what is due, whether or not entries are wanted.
+    pub fn tend(&mut self) -> RedisResult<()> {
         if !self.has_joined {
-            self.group.join()?;
-            self.has_joined = true;
+            self.join()?;
         }
         self.send_acks()?;
         if self.chores_at.elapsed() >= self.reclaim_after / CHORES_PER_RECLAIM {
-            self.group.set_idle(&Vec::from_iter(&self.held), Duration::ZERO)?;
-            self.claim_from.get_or_insert_with(|| FIRST_ID.into());
+            self.set_idle(Duration::ZERO)?;
+            self.claim_from.get_or_insert_default();
             self.chores_at = Instant::now();
-        }
-        if is_hungry {
-            let entries = self.fetch()?;
-            self.deliver(entries);
         }
         Ok(())
     }
 
+    /// With nothing to read or to look through, it waits for a moment.
+    pub fn fetch(&mut self) -> RedisResult<Vec<RawEntry>> {
+        let mut entries = Vec::new();
+        if let Some(after) = self.own_after {
+            entries = self.group.read_own(after, self.per_read)?;
+            self.own_after = entries.last().map(|last| last.id);
+            self.take_up(&mut entries);
+        } else if let Some(from) = self.claim_from {
+            (entries, self.claim_from) =
+                self.group.claim_idle(self.reclaim_after, from, self.per_read)?;
+            self.take_up(&mut entries);
+            self.ctx.counter("reclaimed").add(entries.len() as u64);
+        }
+        if entries.is_empty() && self.own_after.is_none() {
+            entries = self.read_new()?;
+        }
+        self.held.extend(entries.iter().map(|entry| entry.id));
+        Ok(entries)
+    }
+
     /// Offers what it still holds to the other consumers at once.
-    fn leave(&mut self) -> RedisResult<()> {
+    pub fn leave(&mut self) -> RedisResult<()> {
         self.send_acks()?;
-        self.group.set_idle(&Vec::from_iter(&self.held), self.reclaim_after)
+        if self.held.is_empty() { Ok(()) } else { self.set_idle(self.reclaim_after) }
+    }
+
+    pub fn has_unsent_acks(&self) -> bool {
+        !self.acks.is_empty()
+    }
+
+    /// Of entries that were pending, keeps those that are to be emitted.
+    fn take_up(&mut self, entries: &mut Vec<RawEntry>) {
+        self.resize_reads(entries);
+        // Its own history leaves a deleted entry pending, where a claim does not.
+        let is_history = self.own_after.is_some();
+        let deleted = entries.extract_if(.., |entry| entry.fields.is_empty()).map(|entry| entry.id);
+        let deleted = Vec::from_iter(deleted.filter(|id| !is_history || !self.held.contains(id)));
+        self.report_deleted(&deleted);
+        self.acks.extend(deleted);
+        entries.retain(|entry| !self.held.contains(&entry.id));
+    }
+
+    fn read_new(&mut self) -> RedisResult<Vec<RawEntry>> {
+        let (info, entries) = self.group.read_new(self.per_read)?;
+        self.note(&info);
+        self.resize_reads(&entries);
+        self.last_read = entries.last().map(|entry| entry.id).or(self.last_read);
+        if !entries.is_empty() {
+            return Ok(entries);
+        }
+        // Redis 7.0 leaves the count too low after a gap or a restart, which would look like a gap
+        // later. And no read passes a gap at the stream's end.
+        if info.group.is_some_and(|group| group.read != Some(info.added)) && info.added > 0 {
+            self.group.recount(info.last, info.added)?;
+        }
+        if self.claim_from.is_none() {
+            self.group.wait_for_entry(info.last, POLL_PERIOD)?;
+        }
+        Ok(entries)
     }
 
     fn send_acks(&mut self) -> RedisResult<()> {
+        self.acks.append(&mut self.origin.settled.lock());
         self.group.ack(&self.acks)?;
         self.acks.drain(..).for_each(|id| _ = self.held.remove(&id));
         Ok(())
     }
 
-    fn fetch(&mut self) -> RedisResult<Vec<RawEntry>> {
-        let mut entries = Vec::new();
-        if let Some(after) = &self.own_after {
-            entries = self.group.read_own(after)?;
-            self.own_after = entries.last().map(|last| last.id.clone());
-            entries.retain(|entry| !self.held.contains(&entry.id));
-        } else if let Some(from) = &self.claim_from {
-            (entries, self.claim_from) = self.group.claim_idle(self.reclaim_after, from)?;
-            entries.retain(|entry| !self.held.contains(&entry.id));
-            self.ctx.counter("reclaimed").add(entries.len() as u64);
+    /// Leaves out entries that have been trimmed, since their tuples may yet be acked.
+    fn set_idle(&mut self, idle: Duration) -> RedisResult<()> {
+        let Some(info) = self.group.info()? else { return Ok(()) };
+        self.note(&info);
+        let present = Vec::from_iter(self.held.iter().copied().filter(|&id| !info.has_passed(id)));
+        let mut deleted = Vec::new();
+        for id in self.group.set_idle(&present, idle)? {
+            // Otherwise another consumer took it during an outage, and has acked it.
+            if !self.group.has_entry(id).unwrap_or(false) {
+                deleted.push(id);
+            }
+            self.held.remove(&id);
         }
-        if entries.is_empty() && self.own_after.is_none() {
-            entries = self.group.read_new(POLL_PERIOD)?;
-        }
-        Ok(entries)
+        self.report_deleted(&deleted);
+        Ok(())
     }
 
-    fn deliver(&mut self, mut entries: Vec<RawEntry>) {
-        for deleted in entries.extract_if(.., |entry| entry.fields.is_empty()) {
-            self.ctx.counter("deleted").add(1);
-            self.ctx.report_error(format_args!(
-                "entry {} of stream `{}` was deleted before it was acked, and cannot be replayed; \
-                 trim the stream less closely",
-                deleted.id, self.group.stream
+    fn resize_reads(&mut self, entries: &[RawEntry]) {
+        let present = entries.iter().filter(|entry| !entry.fields.is_empty());
+        let (count, bytes) = (present.clone().count(), present.map(RawEntry::bytes).sum());
+        if let Some(fitting) = (count * BYTES_PER_READ).checked_div(bytes) {
+            self.per_read = fitting.min(2 * count).clamp(1, MOST_PER_READ);
+        }
+    }
+
+    /// Looks for a gap, and measures the lag.
+    fn note(&mut self, info: &StreamInfo) {
+        let Some(group) = &info.group else { return };
+        (self.lag, self.last_read) = (group.lag, Some(group.last_read));
+        if let Some(after) = info.gap().filter(|&after| self.last_gap != Some(after)) {
+            self.last_gap = Some(after);
+            self.ctx.report_loss(format_args!(
+                "the entries of stream `{}` that followed {after} were trimmed before group `{}` \
+                 had read them; {REMEDY}",
+                self.group.stream, self.group.name
             ));
-            self.acks.push(deleted.id);
         }
-        if !entries.is_empty() {
-            self.held.extend(entries.iter().map(|entry| entry.id.clone()));
-            self.shared.state.lock().entries.extend(entries);
-            self.ctx.waker().wake();
-        }
+    }
+
+    fn report_deleted(&mut self, ids: &[Id]) {
+        let Some((first, others)) = ids.split_first() else { return };
+        let others = match others.len() {
+            0 => String::new(),
+            count => format!(", as were {count} more"),
+        };
+        self.ctx.counter("deleted").add(ids.len() as u64);
+        self.ctx.report_loss(format_args!(
+            "entry {first} of stream `{}` was deleted or trimmed before it was acked{others}; \
+             {REMEDY}",
+            self.group.stream
+        ));
     }
 }

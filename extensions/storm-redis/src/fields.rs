@@ -1,23 +1,46 @@
 //! A struct as the fields of a stream entry: strings as they are, and other values as JSON.
 
+use std::any::type_name;
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use redis::Cmd;
+use serde::Deserializer;
 use serde::de::value::MapDeserializer;
 use serde::de::{Error as _, IntoDeserializer, Visitor};
-use serde::{Deserializer, Serialize};
 use serde_json::Error;
-use serde_json::value::{RawValue, to_raw_value};
+use serde_json::value::RawValue;
+use storm_core::{Fault, Tuple, json};
+
+/// An error quotes no more of a value than this.
+const LONGEST_QUOTE: usize = 40;
 
 pub type Fields = Vec<(Vec<u8>, Vec<u8>)>;
 
-/// A field that is `None` is left out.
-pub fn encode(tuple: &impl Serialize) -> Result<Vec<(String, String)>, Error> {
-    let json = to_raw_value(tuple)?;
-    let fields: BTreeMap<String, &RawValue> = serde_json::from_str(json.get())
-        .map_err(|_| Error::custom("it has no named fields; write its command yourself"))?;
-    let present = fields.into_iter().filter(|(_, value)| value.get() != "null");
-    let text = |json: &str| serde_json::from_str(json).unwrap_or_else(|_| json.to_owned());
-    Ok(present.map(|(name, value)| (name, text(value.get()))).collect())
+/// Adds each field's name and value to `command`. One that is `None` is left out.
+pub fn encode<T: Tuple>(tuple: &T, command: &mut Cmd, scratch: &mut Vec<u8>) -> Result<(), Fault> {
+    scratch.clear();
+    json::encode(tuple, scratch).map_err(Fault::permanent)?;
+    let fields = serde_json::from_slice::<BTreeMap<Cow<'_, str>, &RawValue>>(scratch);
+    let present = fields.iter().flatten().filter(|(_, value)| value.get() != "null");
+    if present.clone().next().is_none() {
+        return Err(Fault::permanent(format_args!(
+            "this `{}` is no stream entry, as it has no named field with a value; write its \
+             command yourself",
+            type_name::<T>()
+        )));
+    }
+    for (name, value) in present {
+        command.arg(&**name).arg(&*unquoted(value.get())?);
+    }
+    Ok(())
+}
+
+fn unquoted(json: &str) -> Result<Cow<'_, str>, Error> {
+    match json.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+        Some(text) if text.contains('\\') => serde_json::from_str(json).map(Cow::Owned),
+        text => Ok(text.unwrap_or(json).into()),
+    }
 }
 
 pub fn decode<T: serde::de::DeserializeOwned>(fields: &Fields) -> Result<T, Error> {
@@ -46,7 +69,13 @@ impl<'a> Field<'a> {
     fn json<T>(self, read: impl FnOnce(&mut Json<'a>) -> Result<T, Error>) -> Result<T, Error> {
         let mut json = serde_json::Deserializer::from_slice(self.bytes);
         let value = read(&mut json).and_then(|value| json.end().map(|()| value));
-        value.map_err(|error| self.blame(error))
+        value.map_err(|error| {
+            if error.is_data() {
+                return self.blame(error);
+            }
+            let start = String::from_utf8_lossy(&self.bytes[..self.bytes.len().min(LONGEST_QUOTE)]);
+            self.blame(format_args!("{start:?} is not JSON, as all but a string must be ({error})"))
+        })
     }
 }
 

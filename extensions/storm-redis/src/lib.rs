@@ -3,13 +3,19 @@
 //! [`StreamSpout`] reads a stream as a member of a consumer group. [`RedisSink`] sends a command
 //! for each tuple, in pipelines.
 
+mod client;
 mod consumer;
 mod entry;
 mod fields;
 mod group;
+mod id;
+mod reader;
+mod refusal;
 mod server;
 mod sink;
 mod spout;
+mod stream_info;
+mod writer;
 
 pub use entry::Entry;
 pub use redis::{self, Cmd, cmd};

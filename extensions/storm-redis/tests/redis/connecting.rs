@@ -7,7 +7,7 @@ use storm_redis::{RedisSink, StreamSpout};
 use crate::support::*;
 
 #[track_caller]
-fn assert_both_refuse(url: &str, cause: &str) {
+pub fn assert_both_refuse(url: &str, cause: &str) {
     let spout = topology! {
         spout source = StreamSpout::<Order>::new(url, "orders", "shop");
         source => _;

@@ -5,3 +5,5 @@ mod connecting;
 mod sink;
 mod spout;
 mod support;
+mod tls;
+mod trimming;

@@ -7,30 +7,12 @@ use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
 use storm_core::prelude::*;
-use storm_local::{DeadLetter, Reliable, Running};
+use storm_local::{DeadLetter, Reliable};
 use storm_macros::{topology, tuple};
 use storm_redis::redis::Value;
-use storm_redis::{Entry, RedisSink, StreamSpout};
+use storm_redis::{Entry, RedisSink, StreamSpout, cmd};
 
 use crate::support::*;
-
-fn spout<T>(redis: &Redis) -> StreamSpout<T> {
-    StreamSpout::new(redis.url(), "orders", "shop").reclaim_after(FOREVER * 2)
-}
-
-fn consume<T: Tuple>(spout: StreamSpout<T>) -> (Running, Keep<T>) {
-    let held = Keep::new();
-    let topology = topology! {
-        spout orders = spout;
-        bolt held = held.clone();
-        orders => held by global;
-    };
-    (start(topology), held)
-}
-
-fn orders(ids: std::ops::Range<u64>) -> Vec<Order> {
-    ids.map(|id| Order { id }).collect()
-}
 
 #[test]
 #[ignore = "needs Redis: run .ci/redis"]
@@ -77,8 +59,8 @@ fn what_a_dead_consumer_held_is_reclaimed_and_a_deleted_entry_is_reported() {
     redis.run("XDEL orders 1-0");
     let (running, held) = consume::<Order>(spout(&redis).reclaim_after(Duration::from_millis(300)));
     assert!(held.ack(700) == orders(0..700));
-    let metrics = running.kill(FOREVER).unwrap().metrics;
-    assert_mentions(&metrics["orders"].errors[0].message, &["entry 1-0", "was deleted"]);
+    assert_mentions(running.kill(FOREVER).unwrap_err(), &["entry 1-0", "was deleted"]);
+    let metrics = running.metrics();
     assert_eq!((metrics["orders"].total.counters["deleted"], redis.pending()), (1, 0));
 }
 
@@ -128,14 +110,15 @@ fn tasks_share_a_stream_through_a_crash_of_the_server() {
 
 #[test]
 #[ignore = "needs Redis: run .ci/redis"]
-fn a_stream_that_is_lost_is_joined_again() {
+fn a_stream_that_is_lost_is_reported_and_joined_again() {
     let redis = Redis::new();
     redis.add_orders(0..1);
-    let (_running, held) = consume::<Order>(spout(&redis));
+    let (running, held) = consume::<Order>(spout(&redis));
     assert_eq!(held.ack(1), orders(0..1));
     redis.run("DEL orders");
-    redis.add_orders(1..2);
+    redis.run("XADD orders 9999999999999-0 id 1");
     assert_eq!(held.ack(1), orders(1..2));
+    assert_mentions(running.kill(FOREVER).unwrap_err(), &["stream `orders`", "has vanished"]);
 }
 
 #[test]
@@ -154,10 +137,98 @@ fn a_bad_entry_ends_the_run_or_is_a_dead_letter() {
     });
     eventually(|| letters.0.len() == 1);
     assert_eq!(redis.pending(), 1);
-    let entry = Entry { id: "1-0".into(), fields: vec![("id".into(), "7up".into())] };
+    let entry = Entry { id: "1-0".into(), fields: vec![("id".into(), "7up".into())], bytes: None };
     assert_eq!(letters.ack(1)[0].tuple, entry);
     running.kill(FOREVER).unwrap();
     assert_eq!(redis.pending(), 0);
+}
+
+#[test]
+#[ignore = "needs Redis: run .ci/redis"]
+fn a_dead_letter_keeps_bytes_that_are_not_text() {
+    let (redis, letters) = (Redis::new(), Keep::<DeadLetter<Entry>>::new());
+    redis.try_call::<()>(cmd("XADD").arg(&["orders", "*", "id"]).arg(b"caf\xe9")).unwrap();
+    let _running = start(topology! {
+        spout orders = spout::<Order>(&redis);
+        bolt letters = letters.clone();
+        orders => _;
+        orders.dead_letters => letters by global;
+    });
+    assert_eq!(letters.ack(1)[0].tuple.bytes, Some(vec![(b"id".into(), b"caf\xe9".into())]));
+}
+
+#[tuple]
+struct Card {
+    #[redact]
+    number: u64,
+}
+
+#[tuple]
+struct Payment {
+    rate: f64,
+    card: Card,
+}
+
+#[test]
+#[ignore = "needs Redis: run .ci/redis"]
+fn an_error_names_the_field_and_the_cause_but_no_redacted_value() {
+    let cases = [
+        (r#"rate 1.5 card {"number":"4111-2222"}"#, None, ["`card`", "expected u64"]),
+        (r#"rate 1.5 card 4111-2222"#, None, ["`card`", "expected struct Card"]),
+        (r#"rate NaN card {"number":4111}"#, None, ["`rate`", "is not JSON"]),
+        (r#"all {"rate":1,"card":{"number":"4111-2222"}}"#, Some("all"), ["card.number", "u64"]),
+    ];
+    let redis = Redis::new();
+    for (fields, json_field, phrases) in cases {
+        redis.run("DEL orders");
+        redis.run(&format!("XADD orders 1-0 {fields}"));
+        let spout = json_field.into_iter().fold(spout(&redis), StreamSpout::json_field);
+        let error = consume::<Payment>(spout).0.wait().unwrap_err();
+        assert_mentions(&error, &phrases);
+        assert!(!format!("{error:?}").contains("4111"), "{error}");
+    }
+}
+
+#[test]
+#[ignore = "needs Redis: run .ci/redis"]
+fn a_full_server_is_drained() {
+    let redis = Redis::new();
+    redis.add_orders(0..1_000);
+    redis.run("XGROUP CREATE orders shop 0");
+    redis.run("CONFIG SET maxmemory 1");
+    let (running, held) = consume::<Order>(spout(&redis).reclaim_after(Duration::from_millis(200)));
+    assert!(held.ack(1_000) == orders(0..1_000));
+    // It joins again after any error.
+    redis.run("CLIENT KILL TYPE normal");
+    redis.run("XGROUP SETID orders shop 0");
+    assert!(held.ack(1_000) == orders(0..1_000));
+    running.kill(FOREVER).unwrap();
+    assert_eq!(redis.pending(), 0);
+
+    let newcomer = StreamSpout::<Order>::new(redis.url(), "orders", "audit");
+    assert_mentions(consume(newcomer).0.wait().unwrap_err(), &["group `audit`", "`maxmemory`"]);
+}
+
+#[test]
+#[ignore = "needs Redis: run .ci/redis"]
+fn large_entries_are_read_ahead_by_their_bytes() {
+    let redis = Redis::new();
+    let padding = "x".repeat(1 << 20);
+    (0..80).for_each(|id| redis.run(&format!("XADD orders * id {id} padding {padding}")));
+    let held = Keep::<Order>::new();
+    let running = start(topology! {
+        spout orders(max_pending = 1) = spout::<Order>(&redis);
+        bolt held = held.clone();
+        orders => held by global;
+    });
+    for id in 0..80 {
+        let [order] = held.take(1).try_into().unwrap();
+        let groups: Vec<BTreeMap<String, Value>> = redis.call("XINFO GROUPS orders");
+        let Value::Int(read) = groups[0]["entries-read"] else { panic!() };
+        assert!(read <= id + 4, "{read} were read at {id}");
+        order.ack();
+    }
+    running.kill(FOREVER).unwrap();
 }
 
 #[test]

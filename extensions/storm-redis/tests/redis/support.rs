@@ -1,10 +1,13 @@
 //! A server that a test can crash.
 
+use std::path::Path;
 use std::process::Stdio;
 
-use storm_macros::tuple;
+use storm_core::Tuple;
+use storm_local::Running;
+use storm_macros::{topology, tuple};
 use storm_redis::redis::{self, FromRedisValue, Value};
-use storm_redis::{Cmd, cmd};
+use storm_redis::{Cmd, StreamSpout, cmd};
 use tempfile::TempDir;
 use test_support::{ChildGuard, server};
 pub use test_support::{FOREVER, Keep, assert_mentions, eventually, start};
@@ -36,9 +39,17 @@ impl Redis {
         format!("redis+unix://{}", self.folder.path().join("redis.sock").display())
     }
 
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
     pub fn start(&mut self) {
+        self.start_with(&[]);
+    }
+
+    pub fn start_with(&mut self, options: &[&str]) {
         let mut server = server::script("redis");
-        server.arg(self.folder.path()).args(["--port", "0"]).stdout(Stdio::null());
+        server.arg(self.folder.path()).args(["--port", "0"]).args(options).stdout(Stdio::null());
         self.process = Some(ChildGuard::spawn(&mut server));
         eventually(|| {
             assert_eq!(
@@ -54,7 +65,7 @@ impl Redis {
         self.process = None;
     }
 
-    fn try_call<T: FromRedisValue>(&self, command: &Cmd) -> redis::RedisResult<T> {
+    pub fn try_call<T: FromRedisValue>(&self, command: &Cmd) -> redis::RedisResult<T> {
         command.query(&mut redis::Client::open(self.url())?)
     }
 
@@ -79,4 +90,22 @@ impl Redis {
     pub fn pending(&self) -> u64 {
         self.call::<(u64, Value, Value, Value)>("XPENDING orders shop").0
     }
+}
+
+pub fn spout<T: Tuple>(redis: &Redis) -> StreamSpout<T> {
+    StreamSpout::new(redis.url(), "orders", "shop").reclaim_after(FOREVER * 2)
+}
+
+pub fn consume<T: Tuple>(spout: StreamSpout<T>) -> (Running, Keep<T>) {
+    let held = Keep::new();
+    let topology = topology! {
+        spout orders = spout;
+        bolt held = held.clone();
+        orders => held by global;
+    };
+    (start(topology), held)
+}
+
+pub fn orders(ids: std::ops::Range<u64>) -> Vec<Order> {
+    ids.map(|id| Order { id }).collect()
 }

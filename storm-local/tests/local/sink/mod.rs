@@ -10,7 +10,8 @@ use test_support::assert_mentions;
 
 use crate::support::*;
 
-const HOUR: Duration = Duration::from_secs(3_600);
+/// Ten message timeouts.
+const LONG: Duration = Duration::from_secs(300);
 
 fn harness(store: &Store, max_size: usize) -> BoltHarness {
     let sink = Sink::new(store.clone()).batch(max_size, secs(1));
@@ -31,8 +32,8 @@ fn into(store: &Store, rows: Numbers) -> Topology {
 }
 
 #[test]
-fn an_outage_of_hours_replays_nothing_and_holds_back_the_source() {
-    let (store, other_branch) = (Store::new(ms(5), |_, time| down(time < 3 * HOUR)), Log::new());
+fn a_long_outage_replays_nothing_and_holds_back_the_source() {
+    let (store, other_branch) = (Store::new(ms(5), |_, time| down(time < 2 * LONG)), Log::new());
     let sim = simulate(
         Config::default(),
         topology! {
@@ -43,11 +44,11 @@ fn an_outage_of_hours_replays_nothing_and_holds_back_the_source() {
             rows => other by shuffle;
         },
     );
-    sim.advance(HOUR);
+    sim.advance(LONG);
     let metrics = sim.metrics();
     let gauges = &metrics["store"].total.gauges;
     assert!((200.0..1_000.0).contains(&gauges["unwritten"]), "{gauges:?}");
-    assert!((3_598.0..=3_600.0).contains(&gauges["outage_seconds"]), "{gauges:?}");
+    assert!((298.0..=300.0).contains(&gauges["outage_seconds"]), "{gauges:?}");
     assert!(metrics["rows"].total.emitted < 10_000);
     assert_mentions(&metrics["store"].errors[0].message, &["the store is down", "keeps trying"]);
 
@@ -60,7 +61,7 @@ fn an_outage_of_hours_replays_nothing_and_holds_back_the_source() {
 
 #[test]
 fn a_write_that_outlasts_the_message_timeout_fails_nothing() {
-    let store = Store::new(HOUR, |_, _| Ok(()));
+    let store = Store::new(LONG, |_, _| Ok(()));
     let report = simulate(Config::default(), into(&store, Numbers::new(0..500))).wait().unwrap();
     assert_eq!((report.acked, report.failed), (500, 0));
 }
@@ -156,7 +157,7 @@ fn a_fatal_error_or_a_panic_ends_the_run_and_makes_no_dead_letter() {
 
 #[test]
 fn a_kill_in_an_outage_ends_and_says_what_was_not_written() {
-    let hanging = Store::new(1_000 * HOUR, |_, _| Ok(()));
+    let hanging = Store::new(1_000 * LONG, |_, _| Ok(()));
     for (store, cause) in [(Store::new(ms(1), |_, _| down(true)), "is down"), (hanging, "confirm")]
     {
         let sim = simulate(Config::default(), into(&store, Numbers::new(0..150)));
@@ -189,7 +190,7 @@ impl Sum {
 }
 
 fn total_into(store: &Store) -> Topology {
-    let sink = Sink::new(store.clone()).batch(100, 100 * HOUR);
+    let sink = Sink::new(store.clone()).batch(100, 100 * LONG);
     topology! {
         spout rows = Numbers::new(0..10);
         bolt sum = Sum::default();
@@ -201,10 +202,10 @@ fn total_into(store: &Store) -> Topology {
 
 #[test]
 fn what_an_upstream_finish_emits_is_held_through_an_outage_too() {
-    let store = Store::new(ms(1), |_, time| down(time < HOUR));
+    let store = Store::new(ms(1), |_, time| down(time < LONG));
     let report = simulate(Config::default(), total_into(&store)).wait().unwrap();
     assert_eq!(store.rows(), [45]);
-    assert!(report.elapsed < 2 * HOUR, "it waited for the batch to grow old");
+    assert!(report.elapsed < 2 * LONG, "it waited for the batch to grow old");
 }
 
 #[test]

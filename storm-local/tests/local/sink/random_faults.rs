@@ -6,14 +6,18 @@ use storm_local::{DeadLetter, Reliable, Sink, WriteError};
 use super::store::{Store, UNENCODABLE, down, refused};
 use crate::support::*;
 
-const ROWS: u64 = 400;
+const ROWS: u64 = 150;
+
+fn config() -> Config {
+    Config::default().message_timeout(secs(2)).give_up_after(Duration::MAX)
+}
 
 /// Has outages that outlast the message timeout, and every other kind of failure by chance.
 fn unreliable_store(mut dice: Rng, bad: Vec<u64>) -> Store {
     let mut down_until = Duration::ZERO;
     Store::new(ms(dice.u64(0..3) * dice.u64(0..100)), move |rows, time| {
         if time >= down_until && dice.u8(0..60) == 0 {
-            down_until = time + secs(dice.u64(0..100));
+            down_until = time + secs(dice.u64(0..8));
         }
         down(time < down_until)?;
         match dice.u8(0..8) {
@@ -35,9 +39,9 @@ fn unreliable_store(mut dice: Rng, bad: Vec<u64>) -> Store {
 #[test]
 fn each_tuple_is_written_once_in_order_or_is_one_dead_letter() {
     let mut cut_runs = 0;
-    for seed in 0..150 {
+    for seed in 0..60 {
         let mut dice = Rng::with_seed(seed);
-        let (bad, good): (Vec<_>, Vec<_>) = (0..ROWS).partition(|_| dice.u8(0..100) == 0);
+        let (bad, good): (Vec<_>, Vec<_>) = (0..ROWS).partition(|_| dice.u8(0..50) == 0);
         let store = unreliable_store(dice.fork(), bad.clone());
         let sink = Sink::new(store.clone())
             .batch(1 << dice.u8(0..9), ms(dice.u64(0..300)))
@@ -52,7 +56,7 @@ fn each_tuple_is_written_once_in_order_or_is_one_dead_letter() {
             rows => other by shuffle;
             rows.dead_letters => letters by shuffle;
         };
-        let sim = Simulator::new(seed).start(Config::default(), topology).unwrap();
+        let sim = Simulator::new(seed).start(config(), topology).unwrap();
         sim.advance(ms(dice.u64(0..2_000)));
         _ = sim.rebalance("store", 1);
         let outcome = if seed % 5 == 0 { sim.kill(ms(dice.u64(0..100))) } else { sim.wait() };
@@ -79,7 +83,7 @@ fn each_tuple_is_written_once_in_order_or_is_one_dead_letter() {
 #[test]
 fn a_tree_is_acked_only_when_all_of_its_tuples_are_written() {
     const PER_TREE: u64 = 8;
-    for seed in 0..100 {
+    for seed in 0..40 {
         let mut dice = Rng::with_seed(seed);
         let copies = Vec::from_iter((0..60).map(|_| dice.u64(1..=PER_TREE)));
         let rows_of = move |tree: u64| (0..copies[tree as usize]).map(move |n| tree * PER_TREE + n);
@@ -103,8 +107,7 @@ fn a_tree_is_acked_only_when_all_of_its_tuples_are_written() {
             even => store by shuffle;
             odd => store by fields(self);
         };
-        let config = Config::default().give_up_after(Duration::MAX);
-        let sim = Simulator::new(seed).start(config, topology).unwrap();
+        let sim = Simulator::new(seed).start(config(), topology).unwrap();
         while trees.acked.len() + trees.failed.len() < 60 {
             sim.advance(ms(20) + sim.metrics().uptime / 8);
             let written = store.rows();

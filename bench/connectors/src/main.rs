@@ -1,0 +1,32 @@
+//! Benchmarks each connector beside its baseline. See `bench/README.md`.
+
+mod harness;
+mod reliable;
+
+use anyhow::Result;
+use clap::{Parser, ValueEnum};
+
+use harness::Bench;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Times a connector beside its baseline, in interleaved rounds.
+#[derive(Parser)]
+struct Cli {
+    connector: Connector,
+    #[command(flatten)]
+    bench: Bench,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Connector {
+    Reliable,
+}
+
+fn main() -> Result<()> {
+    let Cli { connector, bench } = Cli::parse();
+    match connector {
+        Connector::Reliable => reliable::run(&bench),
+    }
+}

@@ -80,11 +80,6 @@ impl<K> Retries<K> {
         Self { heap_bytes, ..self }
     }
 
-    /// Another, with no tickets, that sizes them as this one does.
-    pub(crate) fn renewed(&self, policy: RetryPolicy) -> Self {
-        Self::new(policy).sized_by(self.heap_bytes)
-    }
-
     /// The policy that it follows.
     pub fn policy(&self) -> RetryPolicy {
         self.policy

@@ -1,0 +1,7 @@
+//! The spout loop, over a reader that is written as a connector would be.
+
+mod commits;
+mod properties;
+mod retries;
+mod threads;
+mod topic;

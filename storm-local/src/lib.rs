@@ -38,4 +38,6 @@ mod manual {
     struct Operating;
     #[doc = include_str!("../../docs/testing.md")]
     struct Testing;
+    #[doc = include_str!("../../docs/connectors/writing.md")]
+    struct WritingAConnector;
 }

@@ -26,6 +26,10 @@ pub trait Bolt: Send + Sized + 'static {
 
     /// Whether it has a `tick` method, without which a tick period is refused.
     const TICKS: bool = true;
+    /// An async bolt's own default for the option [`concurrency`](crate::topology::Options::concurrency()).
+    const CONCURRENCY: Option<usize> = None;
+    /// An async bolt's own default for the option [`timeout`](crate::topology::Options::timeout()).
+    const CALL_TIMEOUT: Option<Duration> = None;
 
     /// Runs before any tuple flows. An error ends the run.
     fn prepare(&mut self, ctx: &Context) -> Result<(), Fault> {

@@ -128,6 +128,8 @@ impl TopologyBuilder {
     ) -> BoltNode<B> {
         let mut spec = declare::<B, B::Outputs>(name, ComponentKind::Bolt, options);
         (spec.is_async, spec.ticks) = (B::Mode::IS_ASYNC, B::TICKS);
+        spec.options.concurrency = spec.options.concurrency.or(B::CONCURRENCY);
+        spec.options.timeout = spec.options.timeout.or(B::CALL_TIMEOUT);
         self.graph.components.push(spec);
         let task = move |parts| Task::Bolt(B::Mode::task(instances(), parts));
         self.factory.components.push(Box::new(task));

@@ -9,12 +9,14 @@ use postgres_native_tls::MakeTlsConnector;
 use storm_core::Fault;
 use tokio_postgres::config::{Config, Host};
 
+use crate::error::Error;
+
 const FORM: &str = "write postgres://user:password@host:port/database?setting=value, and \
                     percent-encode any `@`, `/`, `?` or `%` within a part";
 /// The server takes milliseconds in 32 bits.
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(24 * 3_600);
 
-/// How to reach a PostgreSQL database. One value serves any number of sinks.
+/// How to reach a PostgreSQL database. One value serves any number of sinks and lookups.
 ///
 /// Its `Debug` form leaves out the URL.
 #[derive(Clone)]
@@ -47,8 +49,8 @@ impl Postgres {
         Self { url: url.into(), timeout: Duration::from_secs(10) }
     }
 
-    /// The longest that one batch may take, with connecting (10 s). Then it is rolled back, and its
-    /// tuples fail as transient. Keep this below the message timeout.
+    /// The longest that connecting, or one batch, may take (10 s). The batch is then rolled back, and
+    /// tried again in halves. The server ends a transaction whose client is silent for this long.
     #[must_use]
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = timeout.clamp(Duration::from_millis(1), LONGEST_TIMEOUT);
@@ -66,8 +68,49 @@ impl Postgres {
         if config.get_application_name().is_none() {
             config.application_name("storm");
         }
+        self.limit_waits(&mut config);
         let (tls, address) = (verification.connector()?, address(&config));
         Ok(Server { config, tls, timeout: self.timeout, address })
+    }
+
+    /// Unless the URL says otherwise, a host that is gone leaves time for the next, and is noticed
+    /// in seconds. The system would take two hours.
+    fn limit_waits(&self, config: &mut Config) {
+        if config.get_connect_timeout().is_none() {
+            let hosts = config.get_hosts().len().max(config.get_hostaddrs().len());
+            config.connect_timeout(self.timeout.div_f64(hosts.max(1) as f64));
+        }
+        if config.get_keepalives_idle() == Config::new().get_keepalives_idle() {
+            config.keepalives_idle(keepalive(self.timeout));
+        }
+        if config.get_keepalives_interval().is_none() {
+            config.keepalives_interval(Duration::from_secs(1));
+        }
+    }
+}
+
+/// How long a connection is silent before it is probed. Linux takes 1 to 32,767 seconds.
+fn keepalive(timeout: Duration) -> Duration {
+    timeout.clamp(Duration::from_secs(1), Duration::from_secs(3_600))
+}
+
+impl Server {
+    pub async fn in_time<R>(
+        &self,
+        work: impl Future<Output = Result<R, Error>>,
+    ) -> Result<R, Error> {
+        tokio::time::timeout(self.timeout, work).await.unwrap_or(Err(Error::TimedOut(self.timeout)))
+    }
+
+    /// Begins a transaction that the server ends by itself, if this side stops waiting or dies.
+    /// Only the keepalives apply while a `COPY` waits for its data.
+    pub fn begin(&self, mode: &str) -> String {
+        let (limit, idle) = (self.timeout.as_millis(), keepalive(self.timeout).as_secs());
+        format!(
+            "BEGIN {mode}; SET LOCAL statement_timeout = {limit}; \
+             SET LOCAL idle_in_transaction_session_timeout = {limit}; \
+             SET LOCAL tcp_keepalives_idle = {idle}; SET LOCAL tcp_keepalives_interval = 1"
+        )
     }
 }
 

@@ -1,16 +1,22 @@
-//! A PostgreSQL sink, which writes tuples in batches and acks them after the commit.
+//! A sink and a lookup bolt for PostgreSQL.
 //!
-//! [`Postgres`] says how to reach a database, and [`PostgresSink`] inserts or upserts into one of
-//! its tables. `docs/connectors/postgres.md` is the manual.
+//! [`Postgres`] says how to reach a database. [`PostgresSink`] inserts or upserts into one of its
+//! tables, and [`PostgresLookup`] pairs tuples with the rows of a query.
+//! `docs/connectors/postgres.md` is the manual.
 
+mod connection;
 mod database;
-mod faults;
-mod row;
+mod error;
+mod literal;
+mod lookup;
+mod records;
+mod shape;
 mod sink;
-mod table;
-mod writer;
+mod sql;
+mod types;
 
 pub use database::Postgres;
+pub use lookup::PostgresLookup;
 pub use sink::PostgresSink;
 
 /// Compiles the code in the manual.

@@ -1,6 +1,12 @@
-//! Tests of the sink. Most need the server of `servers/postgres`.
+//! Tests of the sink and the lookup. Most need the server of `servers/postgres`.
 
+mod lookup;
 mod outage;
+mod proxy;
+mod replay;
+mod schemas;
+mod secrets;
 mod start;
 mod support;
+mod values;
 mod writing;

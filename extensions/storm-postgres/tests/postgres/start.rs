@@ -32,6 +32,10 @@ fn a_senseless_target_is_refused() {
     assert_refused(PostgresSink::insert(&database, &"x".repeat(64)), "1 to 63 bytes");
     assert_refused(PostgresSink::upsert(&database, "items", []), "no key");
     assert_refused(PostgresSink::insert(&database, "items").version("revision"), "use `upsert`");
+    assert_refused(
+        PostgresSink::upsert(&database, "items", ["id"]).skip_duplicates(),
+        "use `insert`",
+    );
 }
 
 #[test]
@@ -45,6 +49,28 @@ fn a_missing_table_column_or_index_is_refused() {
     assert_refused(upsert("narrow", "id"), "no column `revision`");
     assert_refused(upsert("unindexed", "name"), "unique index");
     assert_refused(upsert("unindexed", "id").setup("CREAT TABLE"), "its `setup` failed");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL: run .ci/kafka"]
+fn a_table_that_could_take_no_row_is_refused() {
+    let server = shared();
+    let insert = || PostgresSink::insert(&server.database(), "unfit");
+    server.create("unfit", "id bigint PRIMARY KEY DEFERRABLE, name text, revision int");
+    assert_refused(PostgresSink::upsert(&server.database(), "unfit", ["id"]), "DEFERRABLE");
+    assert_refused(insert().skip_duplicates(), "DEFERRABLE");
+    assert_refused(
+        PostgresSink::insert(&server.database_for("guest", "SELECT ON unfit"), "unfit"),
+        "denied",
+    );
+    for (columns, words) in [
+        ("id bigint, name text, revision int, owner text NOT NULL", "`owner` is NOT NULL"),
+        ("id bigint GENERATED ALWAYS AS IDENTITY, name text, revision int", "identity column"),
+        ("id bigint, name text, revision int GENERATED ALWAYS AS (id) STORED", "generated column"),
+    ] {
+        server.create("unfit", columns);
+        assert_refused(insert(), words);
+    }
 }
 
 #[test]

@@ -1,13 +1,16 @@
+use std::sync::mpsc;
 pub use std::time::Duration;
 
 pub use storm_core::prelude::*;
+use storm_local::metrics::{Metrics, Status};
 use storm_local::testkit::BoltHarness;
 pub use storm_local::{LocalCluster, Reliable};
+use storm_local::{Report, Running};
 pub use storm_macros::{topology, tuple};
 pub use storm_postgres::{Postgres, PostgresSink};
 use test_support::server::{self, Exclusive, Shared};
 pub use test_support::server::{control, setting};
-pub use test_support::{FOREVER, eventually};
+pub use test_support::{FOREVER, assert_mentions, eventually, ms, poll_until, secs, seeded};
 
 pub const ITEMS: &str = "id bigint PRIMARY KEY, name text, revision int CHECK (revision >= 0)";
 
@@ -38,6 +41,13 @@ impl<Guard> Server<Guard> {
         Postgres::new(setting("POSTGRES_URL")).timeout(FOREVER)
     }
 
+    /// Makes a role with these grants, and returns the database as it sees it.
+    pub fn database_for(&self, role: &str, grants: &str) -> Postgres {
+        self.run(&format!("CREATE ROLE {role} LOGIN PASSWORD 'secret'; GRANT {grants} TO {role}"));
+        let url = format!("postgres://{role}:secret@{}/postgres", address());
+        Postgres::new(url).timeout(FOREVER)
+    }
+
     pub fn client(&self) -> postgres::Client {
         postgres::Client::connect(&setting("POSTGRES_URL"), postgres::NoTls).unwrap()
     }
@@ -64,6 +74,64 @@ impl<Guard> Server<Guard> {
     }
 }
 
+/// The server's host and port.
+pub fn address() -> String {
+    setting("POSTGRES_URL").split(['@', '/']).nth(3).unwrap().to_owned()
+}
+
+/// A topology on real threads, whose tuples have one try.
+pub struct Live<T> {
+    pub tuples: mpsc::Sender<T>,
+    pub running: Running,
+}
+
+impl<T: Tuple> Live<T> {
+    pub fn sink(sink: PostgresSink<T>) -> Self {
+        let (tuples, source) = mpsc::channel();
+        let running = test_support::start(topology! {
+            spout tuples = Reliable::channel(source).max_tries(1);
+            bolt database = sink;
+            tuples => database by shuffle;
+        });
+        Self { tuples, running }
+    }
+
+    pub fn send(&self, tuples: impl IntoIterator<Item = T>) {
+        tuples.into_iter().for_each(|tuple| self.tuples.send(tuple).unwrap());
+    }
+
+    /// Sends the tuple, and waits until it and all before it are acked.
+    #[track_caller]
+    pub fn pass(&self, tuple: T) {
+        let before = self.running.metrics()["tuples"].total.emitted;
+        self.send([tuple]);
+        eventually(|| self.healthy_metrics()["tuples"].total.acked > before);
+    }
+
+    /// Waits for an error with these words, which fails no tuple.
+    #[track_caller]
+    pub fn await_error(&self, words: &str) {
+        let errors = || self.healthy_metrics()["database"].errors.clone();
+        poll_until(errors, |errors| errors.iter().any(|it| it.message.contains(words)));
+    }
+
+    fn healthy_metrics(&self) -> Metrics {
+        let metrics = self.running.metrics();
+        let is_healthy = metrics.status != Status::Ended && metrics["tuples"].total.failed == 0;
+        assert!(is_healthy, "{:?}", self.running.kill(FOREVER));
+        metrics
+    }
+
+    /// Ends the input, and checks that nothing was replayed.
+    #[track_caller]
+    pub fn finish(self) -> Report {
+        drop(self.tuples);
+        let report = self.running.wait().unwrap();
+        assert_eq!((report.failed, report.replays), (0, 0));
+        report
+    }
+}
+
 /// The sink on a paused clock, so that a batch is written only when full, or after `advance`.
 pub fn harness<T: Tuple>(sink: PostgresSink<T>) -> BoltHarness {
     BoltHarness::of(sink).input::<T>("rows").start()
@@ -78,10 +146,19 @@ pub fn write<T: Tuple>(sink: PostgresSink<T>, tuples: Vec<T>) -> Vec<(usize, Fai
     sink.failed().iter().map(|(place, why)| (*place, why.clone())).collect()
 }
 
+/// Writes one batch, and checks that just these tuples fail for good, with these words.
+#[track_caller]
+pub fn write_but<T: Tuple>(sink: PostgresSink<T>, tuples: Vec<T>, refused: &[(usize, &str)]) {
+    let failed = write(sink, tuples);
+    assert!(failed.iter().map(|it| it.0).eq(refused.iter().map(|it| it.0)), "{failed:?}");
+    for ((_, why), (_, words)) in failed.iter().zip(refused) {
+        assert!(why.is_permanent() && why.to_string().contains(words), "{why:?}");
+    }
+}
+
 #[track_caller]
 pub fn write_all<T: Tuple>(sink: PostgresSink<T>, tuples: Vec<T>) {
-    let failed = write(sink, tuples);
-    assert!(failed.is_empty(), "{failed:?}");
+    write_but(sink, tuples, &[]);
 }
 
 /// The error of a run that has nothing to write, if the sink does not start.

@@ -38,11 +38,21 @@ fn a_bad_row_does_not_condemn_its_batch() {
     // This one is refused only by the commit.
     items[99].name = "item 0".into();
 
-    let failed = write(PostgresSink::upsert(&server.database(), "bad", ["id"]), items);
-    assert_eq!(failed.iter().map(|each| each.0).collect::<Vec<_>>(), [7, 20, 21, 50, 99]);
-    assert!(failed.iter().all(|(_, why)| why.is_permanent()), "{failed:?}");
-    assert!(failed[0].1.to_string().contains("bad_revision_check"), "{failed:?}");
-    assert_eq!(server.rows("SELECT count(*) FROM bad"), ["95"]);
+    let refused = [
+        (7, "bad_revision_check"),
+        (20, "in `revision`: value \"9223372036854775807\" is out of range"),
+        (21, "in `name`: PostgreSQL's text cannot hold a NUL"),
+        (50, "in `id`"),
+        (99, "Key (name)=(item 0) already exists"),
+    ];
+    let database = server.database();
+    for sink in
+        [PostgresSink::upsert(&database, "bad", ["id"]), PostgresSink::insert(&database, "bad")]
+    {
+        server.run("TRUNCATE bad");
+        write_but(sink, items.clone(), &refused);
+        assert_eq!(server.rows("SELECT count(*) FROM bad"), ["95"]);
+    }
 }
 
 #[test]
@@ -92,65 +102,6 @@ fn a_replay_never_overwrites_a_newer_row() {
 
 #[test]
 #[ignore = "needs PostgreSQL: run .ci/kafka"]
-fn values_reach_their_columns_unchanged() {
-    #[tuple]
-    struct Wide {
-        amount: String,
-        at: String,
-        blob: Vec<u8>,
-        document: BTreeMap<String, Vec<u8>>,
-        huge: u64,
-        missing: Option<i32>,
-        ratios: Vec<f64>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        unsaid: Option<String>,
-    }
-
-    let server = shared();
-    server.create(
-        "wide",
-        "amount numeric, at timestamp, blob bytea, document jsonb, huge numeric, missing int \
-         DEFAULT 5, ratios float8[], unsaid text DEFAULT 'default', serial serial",
-    );
-    let wide = Wide {
-        amount: "0.10".into(),
-        at: "2024-02-29T12:00:00".into(),
-        blob: vec![0, 92, 255],
-        document: [("a".into(), vec![1])].into(),
-        huge: u64::MAX,
-        missing: None,
-        ratios: vec![0.1, f64::NAN, f64::NEG_INFINITY],
-        unsaid: None,
-    };
-    let said = Wide { unsaid: Some("said".into()), ..wide.clone() };
-    write_all(PostgresSink::insert(&server.database(), "wide"), vec![wide, said]);
-    let both = r#"0.10|2024-02-29 12:00:00|\x005cff|{"a": [1]}|18446744073709551615|null"#;
-    let expected = ["default|1", "said|2"].map(|end| format!("{both}|{{0.1,NaN,-Infinity}}|{end}"));
-    assert_eq!(server.rows("TABLE wide ORDER BY serial"), expected);
-}
-
-#[test]
-#[ignore = "needs PostgreSQL: run .ci/kafka"]
-fn names_and_values_stay_text() {
-    #[tuple]
-    struct Odd {
-        #[serde(rename = "a \"key\"; --")]
-        key: String,
-        place: String,
-    }
-
-    let server = shared();
-    let table = r#""Odd.Schema"."it's ""odd""; --""#;
-    server.run(r#"CREATE SCHEMA IF NOT EXISTS "Odd.Schema""#);
-    server.create(table, r#""a ""key""; --" text PRIMARY KEY, place text"#);
-    let sink = PostgresSink::upsert(&server.database(), "it's \"odd\"; --", ["a \"key\"; --"]);
-    let text = r#"'); SELECT 1; -- \ " $1 雨"#;
-    write_all(sink.schema("Odd.Schema"), vec![Odd { key: text.into(), place: text.into() }]);
-    assert_eq!(server.rows(&format!("TABLE {table}")), [format!("{text}|{text}")]);
-}
-
-#[test]
-#[ignore = "needs PostgreSQL: run .ci/kafka"]
 fn a_row_with_no_key_an_unknown_field_or_too_many_bytes_fails_alone() {
     #[tuple]
     struct Loose {
@@ -166,14 +117,11 @@ fn a_row_with_no_key_an_unknown_field_or_too_many_bytes_fails_alone() {
     let rows = vec![
         row(&[("id", None)]),
         row(&[("id", Some("a")), ("colour", None)]),
-        row(&[("id", Some(&"x".repeat(64 << 20)))]),
+        row(&[("id", Some(&"x".repeat((64 << 20) + 1)))]),
         row(&[("id", Some("b"))]),
         row(&[("id", Some("b"))]),
     ];
-    let failed = write(PostgresSink::upsert(&server.database(), "loose", ["id"]), rows);
-    assert_eq!(failed.len(), 3);
-    for ((_, why), words) in failed.iter().zip(["has no `id`", "no column `colour`", "64 MiB"]) {
-        assert!(why.is_permanent() && why.to_string().contains(words), "{why}");
-    }
+    let refused = [(0, "has no `id`"), (1, "no column `colour`"), (2, "64 MiB")];
+    write_but(PostgresSink::upsert(&server.database(), "loose", ["id"]), rows, &refused);
     assert_eq!(server.rows("TABLE loose"), ["b"]);
 }

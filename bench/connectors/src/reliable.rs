@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::Duration;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use storm_core::prelude::*;
@@ -40,30 +41,27 @@ impl Sample for (u64, String) {
 }
 
 pub fn run(bench: &Bench) -> Result<()> {
-    compare::<u64>(bench, "8 bytes", 20_000_000)?;
-    compare::<(u64, String)>(bench, "1 KB", 2_000_000)
+    compare::<u64>(bench, "8 bytes", 10_000_000)?;
+    compare::<(u64, String)>(bench, "1 KB", 1_000_000)
 }
 
 fn compare<T: Sample>(bench: &Bench, size: &str, count: u64) -> Result<()> {
     let samples = move || (0..count).map(T::new);
     let steady = move |spout| time_reliable::<T>(spout, count, u64::MAX);
     let stream = move || Reliable::stream(futures_util::stream::iter(samples()));
-    let std_channel = move || {
-        let (sender, receiver) = std::sync::mpsc::sync_channel(CHANNEL_CAPACITY);
-        std::thread::spawn(move || samples().try_for_each(|sample| sender.send(sample)).is_ok());
-        Reliable::channel(receiver)
-    };
-    let tokio_channel = move || {
-        let (sender, receiver) = tokio::sync::mpsc::channel(CHANNEL_CAPACITY);
-        std::thread::spawn(move || samples().try_for_each(|it| sender.blocking_send(it)).is_ok());
-        Reliable::channel(receiver)
-    };
     let sources = vec![
         Case::new("a plain spout", || time_plain::<T>(count)),
         Case::new("`iter`", || steady(Reliable::iter(samples()))).target(0.5),
         Case::new("`stream`", || steady(stream())).target(0.4),
-        Case::new("`channel`, std", || steady(std_channel())).target(0.3),
-        Case::new("`channel`, tokio", || steady(tokio_channel())).target(0.3),
+        Case::new("`channel`, std", || steady(Reliable::channel(std_channel::<T>(count))))
+            .target(0.3),
+        Case::new("that channel alone", || time_bare(std_channel::<T>(count).into_iter(), count)),
+        Case::new("`channel`, tokio", || steady(Reliable::channel(tokio_channel::<T>(count))))
+            .target(0.3),
+        Case::new("that channel alone", || {
+            let mut receiver = tokio_channel::<T>(count);
+            time_bare(std::iter::from_fn(|| receiver.blocking_recv()), count)
+        }),
     ];
     bench.compare(&format!("Sources, {size}"), count, sources)?;
 
@@ -73,6 +71,31 @@ fn compare<T: Sample>(bench: &Bench, size: &str, count: u64) -> Result<()> {
         Case::new("one in 1,000", failing).target(0.8),
     ];
     bench.compare(&format!("Failures, {size}"), count, failures)
+}
+
+/// A thread sends the samples.
+fn std_channel<T: Sample>(count: u64) -> std::sync::mpsc::Receiver<T> {
+    let (sender, receiver) = std::sync::mpsc::sync_channel(CHANNEL_CAPACITY);
+    thread::spawn(move || (0..count).all(|number| sender.send(T::new(number)).is_ok()));
+    receiver
+}
+
+fn tokio_channel<T: Sample>(count: u64) -> tokio::sync::mpsc::Receiver<T> {
+    let (sender, receiver) = tokio::sync::mpsc::channel(CHANNEL_CAPACITY);
+    thread::spawn(move || (0..count).all(|number| sender.blocking_send(T::new(number)).is_ok()));
+    receiver
+}
+
+/// A loop with no topology, which shows what the source itself can give.
+fn time_bare<T: Sample>(samples: impl Iterator<Item = T>, count: u64) -> Result<Duration> {
+    let began = Instant::now();
+    check_sum(samples.map(|sample| sample.number()).sum(), count)?;
+    Ok(began.elapsed())
+}
+
+fn check_sum(sum: u64, count: u64) -> Result<()> {
+    ensure!(sum == count * (count - 1) / 2, "the sum is wrong");
+    Ok(())
 }
 
 fn time_plain<T: Sample>(count: u64) -> Result<Duration> {
@@ -98,7 +121,7 @@ fn time_reliable<T: Sample>(spout: Reliable<T>, count: u64, fail_every: u64) -> 
 fn time_checked(topology: Topology, count: u64, total: &AtomicU64) -> Result<Duration> {
     let (report, time) = run_timed(topology)?;
     ensure!(report.acked == count, "{} of {count} tuples were acked", report.acked);
-    ensure!(total.load(Relaxed) == count * (count - 1) / 2, "the sum is wrong");
+    check_sum(total.load(Relaxed), count)?;
     Ok(time)
 }
 

@@ -6,6 +6,7 @@
 use std::ops::{Index, IndexMut};
 
 use slab::Slab;
+use storm_core::{Context, catch_panic};
 
 use super::partition::Partition;
 use super::traits::Records;
@@ -69,6 +70,15 @@ impl<B: Records> Batch<B> {
             self.partition.add_busy_batch();
         }
         self.in_flight += 1;
+    }
+
+    /// One of its records is no longer in flight. Unless that was settled, the partition never
+    /// moves past it. Returns whether the batch must now [come to rest](Batches::come_to_rest).
+    #[inline]
+    #[must_use]
+    pub fn land(&mut self) -> bool {
+        self.in_flight -= 1;
+        self.in_flight == 0
     }
 
     fn publish(&mut self) {
@@ -142,31 +152,30 @@ impl<B: Records> Batches<B> {
         }
     }
 
-    /// The record is done with. If it was launched, it must then [land](Self::land).
+    /// Marks the record as done with, and tells its batch. If it was launched, it must then
+    /// [land](Batch::land).
+    ///
+    /// A panic in the connector's hook is reported, and the record is settled all the same.
     #[inline(always)]
-    pub fn settle(&mut self, id: RecordId) {
+    pub fn settle(&mut self, id: RecordId, ctx: &Context) -> &mut Batch<B> {
         let batch = &mut self.slots[id.slot as usize];
         batch.states[id.index()] = State::Settled;
         if !batch.is_listed_as_moved {
             batch.is_listed_as_moved = true;
             self.moved.push(id.slot as usize);
         }
+        let hook = catch_panic(|| {
+            batch.records.settle(id.index());
+            Ok(())
+        });
+        hook.unwrap_or_else(|panic| ctx.report_error(panic));
+        batch
     }
 
-    /// The record is no longer in flight. Unless it was settled, its partition never moves past it.
-    /// Returns whether it was the last of its batch.
-    #[inline(always)]
-    pub fn land(&mut self, id: RecordId) -> bool {
-        self[id].in_flight -= 1;
-        let is_last = self[id].in_flight == 0;
-        if is_last {
-            self.come_to_rest(id.slot as usize);
-        }
-        is_last
-    }
-
+    /// The batch of this record has nothing left in flight.
     #[inline(never)]
-    fn come_to_rest(&mut self, slot: usize) {
+    pub fn come_to_rest(&mut self, id: RecordId) {
+        let slot = id.slot as usize;
         // First, so that a partition that is seen to be quiet has its last position.
         self.publish();
         self.slots[slot].partition.remove_busy_batch();

@@ -97,19 +97,21 @@ impl<R: Reader> Task<R> {
     #[inline(always)]
     pub fn ack(&mut self, id: RecordId) {
         self.allowance = 0;
-        if self.batches[id].has_failed(id) {
+        let batch = &self.batches[id];
+        if batch.has_failed(id) {
             self.retire_ticket(id);
         } else {
-            self.retries.first_try_landed(self.batches[id].bytes_each);
+            self.retries.first_try_landed(batch.bytes_each);
         }
-        let hook = self.settle(id);
+        if self.batches.settle(id, &self.ctx).land() {
+            self.batches.come_to_rest(id);
+        } else if self.restart != Restart::FromCommit || self.state == State::Active {
+            return;
+        }
         // `next_tuple` does these too, but it is called only while the spout is active and has room.
-        if self.batches.land(id) || self.state != State::Active {
-            self.batches.publish();
-            // An error stays, for `next_tuple` or `close` to return.
-            _ = self.feed.tend();
-        }
-        hook.unwrap_or_else(|panic| self.ctx.report_error(panic));
+        self.batches.publish();
+        // An error stays, for `next_tuple` or `close` to return.
+        _ = self.feed.tend();
     }
 
     pub fn fail(&mut self, id: RecordId, why: &Failure) -> Result<(), Fault> {
@@ -248,7 +250,7 @@ impl<R: Reader> Task<R> {
             Ok(None) => {
                 self.retire_ticket(id);
                 self.skip(id);
-                self.batches.land(id);
+                self.land(id);
             }
             Err(fault) => {
                 self.retire_ticket(id);
@@ -265,23 +267,20 @@ impl<R: Reader> Task<R> {
 
     /// The record stays unsettled, so that the partition's position stops before it.
     fn leave_to_next_owner(&mut self, ticket: Ticket<RecordId>) {
-        self.batches.land(self.retries.acked(ticket));
+        let id = self.retries.acked(ticket);
+        self.land(id);
     }
 
-    /// An error is a panic in the connector's hook. The record is settled all the same.
-    #[inline(always)]
-    fn settle(&mut self, id: RecordId) -> Result<(), Fault> {
-        self.batches.settle(id);
-        catch_panic(|| {
-            self.batches[id].records.settle(id.index());
-            Ok(())
-        })
+    fn land(&mut self, id: RecordId) {
+        if self.batches[id].land() {
+            self.batches.come_to_rest(id);
+        }
     }
 
     #[inline(never)]
     fn skip(&mut self, id: RecordId) {
         self.skipped.get_or_insert_with(|| self.ctx.counter("skipped")).add(1);
-        self.settle(id).unwrap_or_else(|panic| self.ctx.report_error(panic));
+        self.batches.settle(id, &self.ctx);
     }
 
     #[cold]

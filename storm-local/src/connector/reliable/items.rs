@@ -42,9 +42,15 @@ impl<T: Tuple> Items<T> {
         size_of::<T>() + heap_bytes
     }
 
+    /// How many more items fit, whatever their size.
+    #[inline]
+    pub fn room(&self) -> usize {
+        Self::CAPACITY.saturating_sub(self.slots.len())
+    }
+
     #[inline]
     pub fn is_full(&self) -> bool {
-        self.slots.len() >= Self::CAPACITY || self.heap_bytes >= MOST_BYTES
+        self.room() == 0 || self.heap_bytes >= MOST_BYTES
     }
 
     #[inline]

@@ -37,78 +37,108 @@ impl<T: Tuple, E: Display + 'static> SourceItem<T> for Result<T, E> {
     }
 }
 
-impl<I> From<Poll<Option<I>>> for Pulled<I> {
-    fn from(poll: Poll<Option<I>>) -> Self {
-        match poll {
-            Poll::Ready(item) => item.map_or(Self::End, Self::Some),
-            Poll::Pending => Self::Pending,
-        }
-    }
-}
-
 /// The receiving end of a `std` or tokio `mpsc` channel.
 pub trait Channel: Send + 'static {
     /// What it receives.
     type Item;
 
+    /// Gives `take` from one to `most` items, or says why there are none.
     #[doc(hidden)]
-    fn pull(&mut self, waker: &Waker) -> Pulled<Self::Item>;
+    fn pull(
+        &mut self,
+        waker: &Waker,
+        most: usize,
+        take: impl FnMut(Self::Item) -> Result<(), Fault>,
+    ) -> Result<Pulled<()>, Fault>;
 }
 
 impl<I: Send + 'static> Channel for mpsc::Receiver<I> {
     type Item = I;
 
-    fn pull(&mut self, _: &Waker) -> Pulled<I> {
+    #[inline]
+    fn pull(
+        &mut self,
+        _: &Waker,
+        _: usize,
+        mut take: impl FnMut(I) -> Result<(), Fault>,
+    ) -> Result<Pulled<()>, Fault> {
         match self.try_recv() {
-            Ok(item) => Pulled::Some(item),
-            Err(mpsc::TryRecvError::Empty) => Pulled::Empty,
-            Err(mpsc::TryRecvError::Disconnected) => Pulled::End,
+            Ok(item) => take(item).map(Pulled::Some),
+            Err(mpsc::TryRecvError::Empty) => Ok(Pulled::Empty),
+            Err(mpsc::TryRecvError::Disconnected) => Ok(Pulled::End),
         }
     }
 }
 
-impl<I: Send + 'static> Channel for tokio::sync::mpsc::Receiver<I> {
-    type Item = I;
+/// Tokio's receivers have the same method, and no trait for it. Taking many items at once takes
+/// the lock on the senders' permits once.
+macro_rules! tokio_channel {
+    ($receiver:ident) => {
+        impl<I: Send + 'static> Channel for tokio::sync::mpsc::$receiver<I> {
+            type Item = I;
 
-    fn pull(&mut self, waker: &Waker) -> Pulled<I> {
-        self.poll_recv(&mut task::Context::from_waker(waker)).into()
-    }
+            fn pull(
+                &mut self,
+                waker: &Waker,
+                most: usize,
+                take: impl FnMut(I) -> Result<(), Fault>,
+            ) -> Result<Pulled<()>, Fault> {
+                let mut items = Vec::new();
+                match self.poll_recv_many(&mut task::Context::from_waker(waker), &mut items, most) {
+                    Poll::Ready(0) => Ok(Pulled::End),
+                    Poll::Ready(_) => items.into_iter().try_for_each(take).map(Pulled::Some),
+                    Poll::Pending => Ok(Pulled::Pending),
+                }
+            }
+        }
+    };
 }
 
-impl<I: Send + 'static> Channel for tokio::sync::mpsc::UnboundedReceiver<I> {
-    type Item = I;
-
-    fn pull(&mut self, waker: &Waker) -> Pulled<I> {
-        self.poll_recv(&mut task::Context::from_waker(waker)).into()
-    }
-}
+tokio_channel!(Receiver);
+tokio_channel!(UnboundedReceiver);
 
 pub fn channel<T: Tuple>(mut receiver: impl Channel<Item: SourceItem<T>>) -> impl Source<T> {
-    Batcher::new(move |waker: &Waker| receiver.pull(waker))
-}
-
-pub fn stream<T: Tuple>(items: impl Stream<Item: SourceItem<T>> + Send) -> impl Source<T> {
-    let mut items = Box::pin(items);
-    Batcher::new(move |waker: &Waker| {
-        items.poll_next_unpin(&mut task::Context::from_waker(waker)).into()
+    Batcher::new(move |waker: &Waker, most, items: &mut Items<T>| {
+        receiver.pull(waker, most, |item| add(item, items))
     })
 }
 
+pub fn stream<T: Tuple>(stream: impl Stream<Item: SourceItem<T>> + Send) -> impl Source<T> {
+    let mut stream = Box::pin(stream);
+    Batcher::new(move |waker: &Waker, _, items: &mut Items<T>| {
+        match stream.poll_next_unpin(&mut task::Context::from_waker(waker)) {
+            Poll::Ready(Some(item)) => add(item, items).map(Pulled::Some),
+            Poll::Ready(None) => Ok(Pulled::End),
+            Poll::Pending => Ok(Pulled::Pending),
+        }
+    })
+}
+
+#[inline]
+fn add<T: Tuple>(item: impl SourceItem<T>, items: &mut Items<T>) -> Result<(), Fault> {
+    items.push(item.into_result()?);
+    Ok(())
+}
+
 /// Gathers the items that a source has ready.
-pub struct Batcher<F> {
-    next: F,
+struct Batcher<F> {
+    /// Adds from one to so many items to a batch, or says why there are none.
+    fill: F,
     pace: Pace,
     /// The end or the error that follows the last batch.
     end: Option<Result<(), Fault>>,
 }
 
 impl<F> Batcher<F> {
-    pub fn new(next: F) -> Self {
-        Self { next, pace: Pace::new(BATCH_TIME, 1, MOST_ITEMS), end: None }
+    fn new(fill: F) -> Self {
+        Self { fill, pace: Pace::new(BATCH_TIME, 1, MOST_ITEMS), end: None }
     }
 }
 
-impl<T: Tuple, I: SourceItem<T>, F: FnMut(&Waker) -> Pulled<I> + Send> Source<T> for Batcher<F> {
+impl<T: Tuple, F> Source<T> for Batcher<F>
+where
+    F: FnMut(&Waker, usize, &mut Items<T>) -> Result<Pulled<()>, Fault> + Send,
+{
     fn pull(&mut self, waker: &Waker, ctx: &Context) -> Result<Pulled<Items<T>>, Fault> {
         if let Some(end) = &self.end {
             return end.clone().map(|()| Pulled::End);
@@ -116,8 +146,9 @@ impl<T: Tuple, I: SourceItem<T>, F: FnMut(&Waker) -> Pulled<I> + Send> Source<T>
         let (wanted, mut items) = (self.pace.items, Items::expecting(self.pace.items));
         let stop = catch_panic(|| {
             while items.count() < wanted && !items.is_full() {
-                match (self.next)(waker) {
-                    Pulled::Some(item) => _ = items.push(item.into_result()?),
+                let most = items.room().min(wanted - items.count());
+                match (self.fill)(waker, most, &mut items)? {
+                    Pulled::Some(()) => {}
                     Pulled::Pending => return Ok(Pulled::Pending),
                     Pulled::Empty => break,
                     Pulled::End => return Ok(Pulled::End),
@@ -138,5 +169,9 @@ impl<T: Tuple, I: SourceItem<T>, F: FnMut(&Waker) -> Pulled<I> + Send> Source<T>
             self.pace.record(items.count());
         }
         Ok(Pulled::Some(items))
+    }
+
+    fn drain(&mut self, _: &Waker) -> Result<Pulled<Items<T>>, Fault> {
+        self.end.clone().unwrap_or(Ok(())).map(|()| Pulled::End)
     }
 }

@@ -14,7 +14,7 @@ use crate::connector::reader::{
 };
 
 /// A source that cannot wake its task is asked again after pauses between these.
-const EMPTY_PAUSES: (Duration, Duration) = (Duration::from_micros(300), Duration::from_millis(40));
+const EMPTY_PAUSES: (Duration, Duration) = (Duration::from_micros(50), Duration::from_millis(40));
 
 pub enum Pulled<I> {
     Some(I),
@@ -33,9 +33,7 @@ pub trait Source<T>: Send {
     fn pause(&mut self) {}
 
     /// What it had read ahead when it was paused.
-    fn drain(&mut self, _waker: &Waker) -> Result<Pulled<Items<T>>, Fault> {
-        Ok(Pulled::End)
-    }
+    fn drain(&mut self, waker: &Waker) -> Result<Pulled<Items<T>>, Fault>;
 
     /// Stops for good, and returns how many items it had read ahead.
     fn close(&mut self) -> usize {

@@ -20,6 +20,8 @@ pub type Streams<B> = ReaderStreams<<B as Records>::Tuple, <B as Records>::Lette
 
 /// While replays are waiting, so many new records are emitted for each look at the clock.
 const RECORDS_PER_LOOK: usize = 256;
+/// A call reads on past empty batches, which only move a position, but not for ever.
+const READS_PER_CALL: usize = 64;
 
 #[derive(Clone, Copy, PartialEq)]
 enum State {
@@ -174,7 +176,10 @@ impl<R: Reader> Task<R> {
             State::Ended | State::Stopped => return Ok(Next::Sleep(Duration::MAX)),
             State::Active | State::Draining(_) => {}
         }
-        if self.batches.untaken() == 0 {
+        for _ in 0..READS_PER_CALL {
+            if self.batches.untaken() > 0 {
+                break;
+            }
             self.batches.leave_current();
             let is_active = self.state == State::Active;
             match if is_active { self.feed.read()? } else { self.feed.drain()? } {

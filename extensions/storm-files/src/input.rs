@@ -2,13 +2,15 @@
 
 use std::fmt;
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
+
+use crate::compression::{self, Stream};
 
 /// One input of a [`FileSpout`](crate::FileSpout). Paths and strings convert into files.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Input {
-    /// A file or a named pipe.
+    /// A file, a named pipe, a folder, or a pattern such as `logs/*.log`.
     File(PathBuf),
     /// Standard input.
     Stdin,
@@ -17,10 +19,10 @@ pub enum Input {
 }
 
 impl Input {
-    /// Its length in bytes, or `None` for a stream.
+    /// Its length in bytes, or `None` for a stream or a compressed file.
     ///
     /// # Errors
-    /// If it is missing, is a folder, or may not be read.
+    /// If it is not one file, or may not be read.
     pub fn size(&self) -> io::Result<Option<u64>> {
         let path = match self {
             Self::File(path) => path,
@@ -32,15 +34,16 @@ impl Input {
             return Err(io::Error::other("it is a folder; name the files in it"));
         }
         // A trial opening of a named pipe would hang up on its writer.
-        metadata.is_file().then(|| File::open(path).map(|_| metadata.len())).transpose()
+        let is_plain = metadata.is_file() && !compression::is_packed(File::open(path)?)?;
+        Ok(is_plain.then_some(metadata.len()))
     }
 
-    pub(crate) fn open(&self) -> io::Result<Box<dyn Read + Send>> {
-        Ok(match self {
-            Self::File(path) => Box::new(File::open(path)?),
-            Self::Stdin => Box::new(io::stdin()),
-            Self::Text(text) => Box::new(text.as_bytes()),
-        })
+    pub(crate) fn open(&self) -> io::Result<Stream> {
+        match self {
+            Self::File(path) => compression::unpack(File::open(path)?),
+            Self::Stdin => compression::unpack(io::stdin()),
+            Self::Text(text) => Ok(Box::new(text.as_bytes())),
+        }
     }
 
     /// How every error about this input is worded.

@@ -1,13 +1,21 @@
 //! Files as the source and the destination of a topology.
 //!
-//! [`FileSpout`] reads lines or JSON Lines, can follow a file as it grows and is rotated, and can
-//! resume where it left off. [`JsonLinesSink`] acks each tuple once it is on disk.
+//! [`FileSpout`] reads lines, JSON Lines or CSV, can follow files as they grow and are rotated, and
+//! can resume where it left off. [`JsonLinesSink`] acks each tuple once it is on disk.
 
+mod compression;
+mod csv;
+mod disk;
 mod durable;
 mod input;
-mod read;
+mod position;
+mod position_file;
+mod sequential;
 mod sink;
+mod source;
 mod spout;
+mod tail;
+mod text;
 
 pub use input::Input;
 pub use sink::{CsvSink, JsonLinesSink, Rolling};

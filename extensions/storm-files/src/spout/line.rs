@@ -1,14 +1,11 @@
 //! What the file spout makes of a line.
 
-use std::any::type_name;
-
-use storm_core::Tuple;
+use storm_core::{Tuple, json};
 use storm_macros::tuple;
 
-/// Makes a tuple of a line, or passes over it. An error goes on from "line 7".
-pub type Parse<T> = fn(&str) -> Result<Option<T>, String>;
+use crate::csv::Header;
 
-/// A line, as a dead letter holds it.
+/// A line, or a row of CSV, as a dead letter holds it.
 #[tuple]
 #[derive(PartialEq, Eq)]
 pub struct Line {
@@ -19,31 +16,30 @@ pub struct Line {
     /// Without its ending. What does not decode is `?`, and a huge bad line is cut short.
     #[redact]
     pub text: String,
+    /// The same part of the line as its file has it, if any of it does not decode.
+    #[redact]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bytes: Option<Vec<u8>>,
 }
 
-pub fn parse_json<T: Tuple>(line: &str) -> Result<Option<T>, String> {
-    if line.trim().is_empty() {
+#[inline]
+pub fn parse_json<T: Tuple>(line: &str, _: Option<&Header>) -> Result<Option<T>, String> {
+    // Files that were joined have a byte order mark at the start of a line.
+    let line = line.strip_prefix('\u{feff}').unwrap_or(line);
+    if line.trim_start().is_empty() {
         return Ok(None);
     }
-    serde_json::from_str(line).map(Some).map_err(|error| explain::<T>(line, &error))
+    json::decode_str(line).map(Some).map_err(|error| explain(line, &error))
 }
 
-fn explain<T: Tuple>(line: &str, error: &serde_json::Error) -> String {
-    let (column, cause) = (error.column(), error.to_string());
-    // Its own "line 1" would only mislead.
-    let cause = cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _)| cause);
-    let remedy = if line.starts_with('[') {
+#[cold]
+fn explain(line: &str, error: &json::Error) -> String {
+    let remedy = if line.starts_with("[{") || line.trim_end() == "[" {
         "; if the file is one JSON array, convert it with `jq -c '.[]'`"
-    } else if error.is_data() {
-        ""
-    } else {
+    } else if error.is_syntax() {
         "; each line must hold one whole value, and end in LF or CRLF"
-    };
-    if !error.is_data() {
-        format!("is not JSON: {cause} at column {column}{remedy}")
-    } else if T::FIELDS.iter().any(|field| field.redacted) {
-        format!("is not a valid `{}` at column {column}{remedy}", type_name::<T>())
     } else {
-        format!("is not a valid `{}`: {cause} at column {column}{remedy}", type_name::<T>())
-    }
+        ""
+    };
+    format!("is {error}{remedy}")
 }

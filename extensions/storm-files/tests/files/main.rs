@@ -1,9 +1,15 @@
 //! The spouts and the sink, on real files. Tests that involve time run on the virtual clock.
 
+mod compressed;
+mod folders;
 mod following;
+mod histories;
+mod logrotate;
 mod reading;
 mod resuming;
+mod rotation;
 mod sink;
 mod sink_csv;
 mod sink_rolling;
+mod spreadsheets;
 mod support;

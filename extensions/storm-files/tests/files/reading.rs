@@ -35,10 +35,7 @@ fn json_lines_are_the_same_however_they_were_saved() {
 fn a_bad_line_ends_the_run_and_is_named_by_file_and_number() {
     let folder = Folder::new();
     for (bad, cause) in [
-        (
-            &br#"{"id":"one"}"#[..],
-            "Order`: invalid type: string \"one\", expected u64 at column 11",
-        ),
+        (&br#"{"id":"one"}"#[..], "`Order`: in `id`, invalid type: string \"one\", expected u64"),
         (br#"{"id":1}"#, "missing field `item`"),
         (b"{", "is not JSON"),
         (b"[{}, {}]", "one JSON array"),
@@ -69,13 +66,32 @@ fn bad_lines_are_dead_letters_and_the_rest_go_on() {
     let folder = Folder::new();
     let path = folder.write("numbers", b"1\ntwo\n\xff3\n4");
     let (numbers, letters) = read_with_letters(FileSpout::<u8>::json_lines([&path]));
+    let file = path.display().to_string();
     let line =
-        |number, text: &str| Line { file: path.display().to_string(), number, text: text.into() };
+        |number, text: &str, bytes| Line { file: file.clone(), number, text: text.into(), bytes };
     assert_eq!(numbers, [1, 4]);
     assert_eq!(
         Vec::from_iter(letters.into_iter().map(|it| it.tuple)),
-        [line(2, "two"), line(3, "?3")]
+        [line(2, "two", None), line(3, "?3", Some(b"\xff3".into()))]
     );
+}
+
+#[test]
+fn a_long_line_in_another_encoding_is_kept_whole() {
+    let (folder, line) = (Folder::new(), b"caf\xe9 au lait, ".repeat(20_000));
+    let (_, letters) = read_with_letters(FileSpout::lines([folder.write("log", &line)]));
+    assert!(letters.len() == 1 && letters[0].tuple.bytes == Some(line));
+}
+
+#[test]
+fn lossy_decoding_replaces_what_does_not_decode_and_keeps_its_place() {
+    let folder = Folder::new();
+    folder.write("log", b"caf\xe9\nwhy?\n");
+    assert_eq!(read(folder.resumable().lossy()).unwrap(), ["caf\u{fffd}", "why?"]);
+    folder.append("log", b"\xe2\x82 3\n");
+    assert_eq!(read(folder.resumable().lossy()).unwrap(), ["\u{fffd} 3"]);
+    folder.append("log", b"\xe9a\0");
+    assert_mentions(read(folder.resumable().lossy()).unwrap_err(), &["line 4 has a NUL"]);
 }
 
 #[test]
@@ -96,7 +112,9 @@ fn a_wrong_name_is_refused_before_anything_is_read() {
     let folder = Folder::new();
     let error = read(FileSpout::lines([folder.write("a", "a"), folder.path("b")])).unwrap_err();
     assert_mentions(error, &["in open: cannot read", "/b`"]);
-    assert_mentions(read(FileSpout::lines([folder.path("")])).unwrap_err(), &["it is a folder"]);
+    for spout in [FileSpout::lines([folder.path("*.log")]), folder.resumable()] {
+        assert_mentions(read(spout).unwrap_err(), &["log`: no file has that name, or fits"]);
+    }
     let error = read(FileSpout::lines([Input::Stdin]).follow()).unwrap_err();
     assert_mentions(error, &["standard input: only a file can be followed"]);
 }
@@ -124,7 +142,7 @@ fn a_line_that_always_fails_is_named_when_its_tries_are_used_up() {
 }
 
 #[test]
-#[should_panic = "a line was not fully processed"]
+#[should_panic = "line 1 of the built-in text was not fully processed"]
 fn a_spout_that_emits_once_ends_the_run_rather_than_replay() {
     let spout = FileSpout::lines([Input::Text("a")]).once();
     let mut spout = SpoutHarness::new(spout, Config::default());
@@ -186,5 +204,34 @@ proptest! {
             drain(&mut spout)
         });
         prop_assert_eq!(Vec::from_iter(lines), Vec::from_iter(text.lines()));
+    }
+
+    #[test]
+    fn bad_bytes_do_not_depend_on_how_they_arrive(
+        lines in vec(vec(select(&b"a?\xe9\xf0\x9f\x8c\xa9\xef\xbf\xed\xa0"[..]), 1..8), 1..5),
+        write_size in 1..5_usize,
+    ) {
+        let (folder, bytes) = (Folder::new(), [&lines.join(&b'\n')[..], b"\n"].concat());
+        let mut spout = harness(FileSpout::lines([folder.write("log", "")]).lossy().follow());
+        let lossy = bytes.chunks(write_size).flat_map(|bytes| {
+            folder.append("log", bytes);
+            drain(&mut spout)
+        });
+        let expected = Vec::from_iter(lines.iter().map(|line| String::from_utf8_lossy(line)));
+        prop_assert_eq!(Vec::from_iter(lossy), expected);
+
+        let (_, letters) = read_with_letters(FileSpout::lines([folder.path("log")]));
+        let kept = Vec::from_iter(letters.into_iter().map(|letter| letter.tuple.bytes.unwrap()));
+        prop_assert_eq!(kept, Vec::from_iter(lines.into_iter().filter(|it| str::from_utf8(it).is_err())));
+    }
+
+    #[test]
+    fn a_letter_keeps_the_bytes_of_broken_utf16(
+        units in vec(select(&[0x61_u16, 0xe9, 0xd83c, 0xdf29][..]), 0..8),
+    ) {
+        let line = Vec::from_iter(units.iter().chain(&[0xd83c]).flat_map(|unit| unit.to_le_bytes()));
+        let (folder, bytes) = (Folder::new(), [b"\xff\xfe", &line[..], b"\n\0b\0"].concat());
+        let (lines, letters) = read_with_letters(FileSpout::lines([folder.write("log", bytes)]));
+        prop_assert_eq!((&*lines[0], &letters[0].tuple.bytes), ("b", &Some(line)));
     }
 }

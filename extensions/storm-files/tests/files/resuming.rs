@@ -10,35 +10,57 @@ use storm_macros::topology;
 
 use crate::support::*;
 
-const VERSION_1: &str = r#"{
-  "version": 1,
-  "files": {
-    PATH: {
-      "offset": 8,
-      "line": 3,
-      "inode": INODE,
-      "head_bytes": 8,
-      "head_xxh3": 7954065206909648925
-    }
-  }
+/// Puts a stored position file in the folder. It was written for `one` and `two` in `/var/log/log`.
+fn store(folder: &Folder, sample: &str) {
+    let real = fs::canonicalize(folder.path("")).unwrap();
+    folder.write("position", sample.replace("/var/log", real.to_str().unwrap()));
 }
-"#;
+
+const SAMPLES: [&str; 2] =
+    [include_str!("samples/position-v1.json"), include_str!("samples/position-v2.json")];
+
+#[cfg(unix)]
+#[test]
+fn every_version_of_the_position_file_opens() {
+    for sample in SAMPLES {
+        let folder = Folder::new();
+        folder.write("log.1", "earlier\n");
+        folder.write("log", b"one\ntwo\nthree\n\xff\n");
+        store(&folder, sample);
+        let (lines, letters) = read_with_letters(folder.resumable());
+        assert_eq!((lines, letters[0].tuple.number), (vec!["three".into()], 4));
+        assert!(read(folder.resumable()).unwrap().is_empty());
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn every_version_of_the_position_file_leads_to_a_rotated_file() {
+    for sample in SAMPLES {
+        let folder = Folder::new();
+        folder.write("log.3", "earlier\n");
+        folder.write("log.2.gz", gzip("one\ntwo\nthree\n"));
+        folder.write("log.1", "four\n");
+        folder.write("log", "five\n");
+        store(&folder, sample);
+        assert_eq!(read(folder.resumable()).unwrap(), ["three", "four", "five"]);
+    }
+}
 
 #[cfg(unix)]
 #[test]
 fn the_position_file_keeps_its_format() {
-    let folder = Folder::new();
-    let log = folder.write("log", "one\ntwo\n");
-    let inode = std::os::unix::fs::MetadataExt::ino(&log.metadata().unwrap());
-    let golden =
-        VERSION_1.replace("PATH", &format!("{log:?}")).replace("INODE", &inode.to_string());
+    let (folder, stored) = (Folder::new(), Folder::new());
+    folder.write("log.1", "earlier\n");
+    folder.write("log", "one\ntwo\n");
     read(folder.resumable()).unwrap();
-    assert_eq!(folder.read("position"), golden);
-
-    folder.append("log", b"three\n\xff\n");
-    folder.write("position", golden);
-    let (lines, letters) = read_with_letters(folder.resumable());
-    assert_eq!((lines, letters[0].tuple.number), (vec!["three".into()], 4));
+    stored.write("position", folder.read("position"));
+    store(&folder, SAMPLES[1]);
+    let varies =
+        |line: &&str| ["device", "inode", "created", "modified"].iter().any(|it| line.contains(it));
+    let fixed =
+        |text: String| Vec::from_iter(text.lines().filter(|it| !varies(it)).map(str::to_owned));
+    assert_eq!(fixed(stored.read("position")), fixed(folder.read("position")));
 }
 
 #[test]
@@ -89,14 +111,42 @@ fn a_restored_file_is_resumed_and_a_different_one_is_read_from_its_start() {
     folder.rename("restored", "log");
     assert_eq!(read(folder.resumable()).unwrap(), ["b"]);
     folder.write("log", "x\ny\nz\n");
-    assert_eq!(read(folder.resumable()).unwrap(), ["x", "y", "z"]);
+    let (lines, outcome) = read_all_the_same(folder.resumable());
+    assert_eq!(lines, ["x", "y", "z"]);
+    assert_mentions(outcome.unwrap_err(), &["/log` was truncated", "from line 3 on are lost"]);
+    assert!(read(folder.resumable()).unwrap().is_empty());
+}
+
+#[test]
+fn a_file_with_the_same_banner_and_inode_is_read_from_its_start() {
+    let (folder, banner) = (Folder::new(), "#".repeat(2_048));
+    folder.write("log", format!("{banner}\nmonday\n"));
+    read(folder.resumable()).unwrap();
+    // Written in place, it is sure to have the same inode.
+    folder.write("log", format!("{banner}\ntuesday\nnight\n"));
+    let (lines, outcome) = read_all_the_same(folder.resumable());
+    assert_eq!(lines, [&banner, "tuesday", "night"]);
+    assert_mentions(outcome.unwrap_err(), &["from line 3 on are lost"]);
+}
+
+#[test]
+fn a_file_that_is_away_for_one_run_keeps_its_position() {
+    let folder = Folder::new();
+    folder.write("disk/log", "a\n");
+    let spout = FileSpout::lines([folder.path("disk/log")]).resume_from(folder.path("position"));
+    read(spout.clone()).unwrap();
+    folder.rename("disk", "unmounted");
+    assert_mentions(read(spout.clone()).unwrap_err(), &["no file has that name"]);
+    folder.rename("unmounted", "disk");
+    folder.append("disk/log", "b\n");
+    assert_eq!(read(spout).unwrap(), ["b"]);
 }
 
 #[test]
 fn a_position_file_that_cannot_be_trusted_is_refused_and_left_alone() {
     let folder = Folder::new();
     folder.write("log", "a\n");
-    for (text, cause) in [("", "damaged"), ("notes", "damaged"), (r#"{"version":2}"#, "version 2")]
+    for (text, cause) in [("", "damaged"), ("notes", "damaged"), (r#"{"version":3}"#, "version 3")]
     {
         folder.write("position", text);
         assert_mentions(read(folder.resumable()).unwrap_err(), &["/position`", cause]);

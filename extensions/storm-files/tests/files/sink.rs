@@ -83,7 +83,7 @@ fn a_nan_fails_its_tuple_alone_and_names_the_field() {
 }
 
 #[test]
-#[ignore = "mounts a small disk: run .ci/run"]
+#[ignore = "mounts a small disk: run .ci/files"]
 fn a_full_disk_is_an_outage_that_leaves_no_part_of_a_batch() {
     let folder = Folder::new();
     let mount = |program, args: &[&str]| {

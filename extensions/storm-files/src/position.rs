@@ -1,0 +1,69 @@
+//! What is stored of each partition, in a position file or anywhere else.
+//!
+//! A partition is one file for as long as it exists, under whatever names. Its position has all that
+//! it takes to find the file again.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize, Serializer};
+
+use crate::disk::{Fingerprint, Stamp};
+use crate::text::Place;
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Position {
+    /// In a file that is followed or resumed.
+    File { place: Place, is_at_end: bool, known: Arc<Known> },
+    /// Its file has gone, and there is nothing to remember.
+    Gone,
+    /// The partition is an input. Rotated files that turn up beside it from now on are to be read.
+    Watched,
+    /// In an input that is read once through, and is known by its name alone.
+    Stream(Place),
+}
+
+/// A file as it was last seen.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Known {
+    /// Files are numbered in the order that they are to be read in.
+    pub serial: u64,
+    /// The input, or the file of a folder or pattern, that led to it.
+    #[serde(serialize_with = "as_text")]
+    pub name: PathBuf,
+    /// Where it was written, with links followed. Rotated files are named after this.
+    #[serde(serialize_with = "as_text")]
+    pub log: PathBuf,
+    /// Where it is.
+    #[serde(serialize_with = "as_text")]
+    pub path: PathBuf,
+    pub role: Role,
+    /// Whether it was named outright or has been seen to grow, so that it is taken to have a writer.
+    pub may_grow: bool,
+    pub is_packed: bool,
+    pub stamp: Stamp,
+    /// Of its bytes as they are on disk. Unless it is packed, nothing is read beyond these.
+    pub fingerprint: Fingerprint,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    /// It has the log's name.
+    Live,
+    Rotated,
+    /// It was rotated before its input was first watched, and is never read.
+    Earlier,
+}
+
+impl Known {
+    pub fn partition_name(&self) -> String {
+        format!("{}#{}", self.name.display(), self.serial)
+    }
+}
+
+/// A file whose name is not Unicode is found again by its inode.
+fn as_text<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&path.to_string_lossy())
+}

@@ -1,0 +1,159 @@
+//! Files as a [`Reader`]: a source gives the lines, and a position file takes the commits.
+
+use storm_core::meter::Counter;
+use storm_core::{Fault, Tuple};
+use storm_local::reader::{Partition, Polled, Reader, ReaderContext, Records, Restart};
+
+use super::line::Line;
+use crate::input::Input;
+use crate::position::Position;
+use crate::position_file::PositionFile;
+use crate::source::{BLOCK_BYTES, Piece, Plan, Source, Step};
+use crate::text::Parse;
+
+pub struct Settings<T> {
+    pub plan: Plan,
+    pub parse: Parse<T>,
+    pub replays: bool,
+}
+
+impl<T> Clone for Settings<T> {
+    fn clone(&self) -> Self {
+        Self { plan: self.plan.clone(), ..*self }
+    }
+}
+
+pub struct FileReader<T> {
+    source: Box<dyn Source>,
+    position_file: Option<PositionFile>,
+    buffer: Vec<u8>,
+    parse: Parse<T>,
+    counters: Counters,
+}
+
+#[derive(Clone)]
+struct Counters {
+    lines: Counter,
+    bytes: Counter,
+}
+
+impl<T: Tuple> Reader for FileReader<T> {
+    type Settings = Settings<T>;
+    type Records = Lines<T>;
+
+    fn open(settings: &Settings<T>, ctx: &ReaderContext) -> Result<Self, Fault> {
+        let Settings { ref plan, parse, replays } = *settings;
+        if plan.position_file.is_some() && !replays {
+            return Err(Fault::new("resuming can repeat lines; choose `once` or `resume_from`"));
+        } else if plan.position_file.is_some() && ctx.task_count() > 1 {
+            return Err(Fault::new(
+                "a position file serves one task; to read in parallel, declare several spouts",
+            ));
+        }
+        let position_file = plan.position_file.as_deref().map(PositionFile::open);
+        Ok(Self {
+            position_file: position_file.transpose().map_err(Fault::new)?,
+            source: (plan.open)(plan, ctx).map_err(Fault::new)?,
+            buffer: vec![0; BLOCK_BYTES],
+            parse,
+            counters: Counters { lines: ctx.counter("lines"), bytes: ctx.counter("bytes") },
+        })
+    }
+
+    fn restart(&self) -> Restart {
+        if self.position_file.is_some() { Restart::FromCommit } else { Restart::FromStart }
+    }
+
+    fn committed(&mut self) -> Result<Vec<(String, Position)>, Fault> {
+        Ok(self.position_file.as_ref().map(PositionFile::positions).unwrap_or_default())
+    }
+
+    fn seek(&mut self, partition: &str, position: Position) -> Result<(), Fault> {
+        self.source.seek(partition, position).map_err(Fault::new)
+    }
+
+    fn read(&mut self, _: &ReaderContext) -> Result<Polled<Lines<T>>, Fault> {
+        Ok(match self.source.read(&mut self.buffer).map_err(Fault::permanent)? {
+            Step::Piece(piece) => {
+                let (parse, counters) = (self.parse, self.counters.clone());
+                Polled::Records(piece.partition.clone(), Lines { piece, parse, taken: 0, counters })
+            }
+            Step::Wait(time) => Polled::Wait(time),
+            Step::End => Polled::End,
+        })
+    }
+
+    fn idle(&mut self, _: &ReaderContext) -> Result<(), Fault> {
+        self.source.idle().map_err(Fault::permanent)
+    }
+
+    fn commit(
+        &mut self,
+        positions: &[(Partition<Position>, Position)],
+        _: &ReaderContext,
+    ) -> Result<(), Fault> {
+        let moved = positions.iter().map(|(partition, position)| (partition.name(), position));
+        let file = self.position_file.as_mut().expect("it restarts from a commit");
+        file.save(moved).map_err(Fault::transient)
+    }
+}
+
+/// A replay parses its line again, so no tuple is copied.
+pub struct Lines<T> {
+    piece: Piece,
+    parse: Parse<T>,
+    /// How many have had their first turn.
+    taken: usize,
+    counters: Counters,
+}
+
+impl<T: Tuple> Records for Lines<T> {
+    type Tuple = T;
+    type Letter = Line;
+    type Position = Position;
+
+    #[inline]
+    fn count(&self) -> usize {
+        self.piece.block.len()
+    }
+
+    fn bytes(&self) -> usize {
+        self.piece.block.heap_bytes()
+    }
+
+    #[inline]
+    fn decode(&mut self, index: usize) -> Result<Option<T>, Fault> {
+        self.taken = self.taken.max(index + 1);
+        self.piece.block.parse(index, self.parse).map_err(Fault::permanent)
+    }
+
+    fn letter(&mut self, index: usize) -> Line {
+        let block = &self.piece.block;
+        let file = match &block.source {
+            Input::File(path) => path.display().to_string(),
+            Input::Stdin | Input::Text(_) => "-".into(),
+        };
+        let (number, bytes) = (block.line_number(index), block.undecodable(index));
+        Line { file, number, text: block.text(index).into(), bytes }
+    }
+
+    fn position(&self, index: usize) -> Position {
+        self.piece.position(index)
+    }
+
+    fn describe(&self, index: usize) -> Option<String> {
+        let block = &self.piece.block;
+        Some(format!("line {} of {}", block.line_number(index), block.source))
+    }
+}
+
+/// They are counted only now, so that lines which were read ahead and never emitted are not.
+impl<T> Drop for Lines<T> {
+    fn drop(&mut self) {
+        let block = &self.piece.block;
+        if self.taken > 0 || block.len() == 0 {
+            self.counters.lines.add(block.lines_before(self.taken));
+            self.counters.bytes.add(block.cut.bytes_read as u64);
+        }
+    }
+}

@@ -1,20 +1,20 @@
-use std::time::{Duration, Instant};
+use std::future::ready;
+use std::marker::PhantomData;
+use std::time::Duration;
 
-use storm_core::catch_panic;
-use storm_core::{Blocking, Bolt, Context, Execute, Fault, Input, Source, Tracked, Tuple};
+use storm_core::{Fault, Tuple, catch_panic};
 
-/// Age is checked this many times per `max_age`.
-const CHECKS_PER_AGE: u32 = 4;
+use super::sink::{Batch, Sink, WriteError, Writer};
 
 /// A batch of large tuples is full at this many bytes.
 const MOST_BYTES: usize = 32 << 20;
 
-/// A sink that writes its input in batches, and acks each tuple only after its write.
+/// A [`Sink`] that gives each batch to a closure, and acks its tuples when that returns.
 ///
 /// A batch is written when it has `max_size` tuples or 32 MB, before its first tuple is `max_age`
-/// old, and at the end of the input. If the write fails, each half is tried alone, down to single
-/// tuples, so that only those at fault fail. A [transient](Fault::transient) error fails the whole
-/// batch at once.
+/// old, and at the end of the input. A [transient](Fault::transient) error is an outage: the same
+/// batch is tried again until it succeeds. After any other error or a panic, each half is tried
+/// alone, down to single tuples, so that only those at fault fail.
 ///
 /// ```
 /// # use std::time::Duration;
@@ -24,114 +24,41 @@ const MOST_BYTES: usize = 32 << 20;
 ///     Ok(())
 /// });
 /// ```
-pub struct Batched<T, W> {
-    max_size: usize,
-    max_age: Duration,
-    write: W,
-    tuples: Vec<T>,
-    receipts: Vec<Tracked<()>>,
-    bytes: usize,
-    began: Option<Instant>,
+#[derive(Clone)]
+pub struct Batched<T: Tuple, W: FnMut(&[T]) -> Result<(), Fault> + Send + 'static> {
+    sink: Sink<Closure<T, W>>,
 }
 
-impl<T, W: FnMut(&[T]) -> Result<(), Fault>> Batched<T, W> {
+impl<T: Tuple, W: FnMut(&[T]) -> Result<(), Fault> + Send + 'static> Batched<T, W> {
     /// A sink that calls `write` with up to `max_size` tuples. A tuple may be written twice, so
     /// `write` should be atomic or idempotent.
     pub fn new(max_size: usize, max_age: Duration, write: W) -> Self {
-        Self {
-            max_size,
-            max_age,
-            write,
-            tuples: Vec::new(),
-            receipts: Vec::new(),
-            bytes: 0,
-            began: None,
-        }
-    }
-
-    fn check_period(&self) -> Duration {
-        (self.max_age / CHECKS_PER_AGE).max(Duration::from_millis(1))
-    }
-
-    fn write_all(&mut self) {
-        (self.bytes, self.began) = (0, None);
-        let mut receipts = self.receipts.drain(..);
-        // A stack, so that parts are written, and their receipts taken, in order.
-        let mut parts = vec![&self.tuples[..]];
-        while let Some(part) = parts.pop().filter(|part| !part.is_empty()) {
-            match catch_panic(|| (self.write)(part)) {
-                Ok(()) => receipts.by_ref().take(part.len()).for_each(Tracked::ack),
-                Err(fault) if part.len() == 1 || fault.is_transient() => {
-                    receipts
-                        .by_ref()
-                        .take(part.len())
-                        .for_each(|receipt| receipt.fail_with(fault.clone()));
-                }
-                Err(_) => {
-                    // Shows progress, as the search may outlast the timeout that one write fits in.
-                    receipts.as_slice()[0].reset_timeout();
-                    let (first, second) = part.split_at(part.len() / 2);
-                    parts.extend([second, first]);
-                }
-            }
-        }
-        self.tuples.clear();
+        let sink = Sink::new(Closure(write, PhantomData));
+        Self { sink: sink.batch(max_size, max_age).max_bytes(MOST_BYTES) }
     }
 }
 
-impl<T, W: Clone> Clone for Batched<T, W> {
-    fn clone(&self) -> Self {
-        let Self { max_size, max_age, .. } = *self;
-        Self {
-            max_size,
-            max_age,
-            write: self.write.clone(),
-            tuples: Vec::new(),
-            receipts: Vec::new(),
-            bytes: 0,
-            began: None,
-        }
-    }
-}
+crate::forward_to_sink!(Batched<T, W> where W: FnMut(&[T]) -> Result<(), Fault> + Send + 'static);
 
-impl<T: Tuple, W: FnMut(&[T]) -> Result<(), Fault> + Send + 'static> Bolt for Batched<T, W> {
-    type Outputs = ();
-    type Mode = Blocking;
+#[derive(Clone)]
+struct Closure<T, W>(W, PhantomData<fn(T)>);
 
-    fn tick_period(&self) -> Option<Duration> {
-        Some(self.check_period())
+impl<T: Tuple, W: FnMut(&[T]) -> Result<(), Fault> + Send + 'static> Writer for Closure<T, W> {
+    type Input = T;
+    type Record = T;
+
+    fn encoder(&self) -> impl FnMut(T, &mut Vec<u8>) -> Result<T, Fault> + Send + 'static {
+        |tuple, _| Ok(tuple)
     }
 
-    fn tick(&mut self, (): &mut (), ctx: &Context) -> Result<(), Fault> {
-        let age_at_next_check = |began| (ctx.now() - began) + self.check_period();
-        if self.began.map(age_at_next_check).is_some_and(|age| age > self.max_age) {
-            self.write_all();
-        }
-        Ok(())
-    }
-
-    fn flush(&mut self, (): &mut (), _: &Context) -> Result<(), Fault> {
-        self.write_all();
-        Ok(())
-    }
-}
-
-impl<T: Tuple, W: FnMut(&[T]) -> Result<(), Fault> + Send + 'static> Execute<T> for Batched<T, W> {
-    fn execute(
+    // An `async fn` would hold the batch, and so need tuples to be `Sync`.
+    fn write(
         &mut self,
-        input: Input<'_, T>,
-        (): &mut (),
-        _: &Source,
-        ctx: &Context,
-    ) -> Result<(), Fault> {
-        let (tuple, receipt) = input.track_as_queued().into_parts();
-        self.began.get_or_insert_with(|| ctx.now());
-        self.bytes += size_of::<T>() + tuple.heap_bytes();
-        self.tuples.push(tuple);
-        self.receipts.push(receipt);
-        if self.tuples.len() >= self.max_size || self.bytes >= MOST_BYTES {
-            self.write_all();
-        }
-        Ok(())
+        batch: Batch<'_, T>,
+    ) -> impl Future<Output = Result<(), WriteError>> + Send {
+        ready(catch_panic(|| (self.0)(batch.records())).map_err(|fault| match fault {
+            _ if fault.is_transient() => WriteError::Outage(fault),
+            _ => WriteError::Refused(fault),
+        }))
     }
 }

@@ -48,14 +48,18 @@ fn a_batch_of_large_tuples_is_full_sooner() {
 }
 
 #[test]
-fn a_transient_error_fails_the_batch_whole() {
-    let (mut sink, _) =
-        harness(
-            secs(1),
-            |rows| if rows.len() == 3 { Err(Fault::transient("down")) } else { Ok(()) },
-        );
+fn a_transient_error_keeps_the_batch_whole_and_fails_nothing() {
+    let tries = Log::new();
+    let log = tries.clone();
+    let sink = Batched::new(3, secs(1), move |rows: &[u64]| {
+        log.push(rows.to_vec());
+        if log.len() < 200 { Err(Fault::transient("down")) } else { Ok(()) }
+    });
+    let mut sink = BoltHarness::of(sink).input::<u64>("rows").start();
     (0..3_u64).for_each(|row| _ = sink.feed(row));
-    assert_eq!(sink.failed().iter().filter(|(_, why)| why.is_transient()).count(), 3);
+    let report = sink.finish().unwrap();
+    assert_eq!((report.acked, report.failed), (3, 0));
+    assert_eq!(tries.take(), vec![vec![0, 1, 2]; 200]);
 }
 
 #[test]

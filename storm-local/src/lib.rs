@@ -2,7 +2,8 @@
 //!
 //! [`LocalCluster::submit`] starts a topology and returns a [`Running`] handle, which waits for it,
 //! steers it and reads its [`metrics`]. [`Reliable`] and [`Batched`] are a ready-made spout and
-//! sink. The `testkit` feature adds harnesses for one component, and a seeded simulation.
+//! sink, and a connector makes its own from a [`reader`] or a [`Writer`].
+//! The `testkit` feature adds harnesses for one component, and a seeded simulation.
 //! [`worker`] is for a crate that runs one topology in several processes.
 
 mod cluster;
@@ -21,7 +22,7 @@ pub use connector::back_off::BackOff;
 pub use connector::batched::Batched;
 pub use connector::reader;
 pub use connector::reliable::{Channel, Reliable, SourceItem};
-pub use connector::retries::{DeadLetter, Retries, RetryPolicy, RetryStreams, Ticket, Turn};
+pub use connector::retries::{DeadLetter, RetryPolicy};
 pub use connector::sink::{Batch, Sink, WriteError, Writer};
 pub use error::{ControlError, RunError, StuckTask, SubmitError};
 pub use report::Report;

@@ -6,7 +6,7 @@ use std::thread;
 use std::time::Duration;
 
 use storm_core::{Blocking, Bolt, Context, End, Execute, Fault, Input, Secrets, Source, Tuple};
-use storm_local::RetryPolicy;
+use storm_local::BackOff;
 
 use super::handshake::stream_name;
 use super::session::{Session, SessionError};
@@ -17,7 +17,7 @@ use crate::values;
 /// Other calls get a turn after this many of the child's messages.
 const MESSAGES_PER_WAKE: usize = 256;
 /// The task sleeps through the pause before a restart, so a kill may wait this long.
-const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+const PAUSES: (Duration, Duration) = (Duration::from_millis(10), Duration::from_secs(1));
 
 /// A program as a bolt, with the streams `O`. Make one with [`Shell::bolt`].
 pub struct ShellBolt<O> {
@@ -25,8 +25,8 @@ pub struct ShellBolt<O> {
     relay: Relay,
     /// `None` from a child's death until there is work for the next.
     session: Option<Session>,
-    /// How many children in a row have died before they were ready.
-    failed_starts: u32,
+    /// The pauses between children that die before they are ready. The first restart has none.
+    back_off: Option<BackOff>,
     /// An error that must end the run, which only `woken` and `finish` can do.
     fatal: Option<Fault>,
     stops_pulse_on_drop: Option<Sender<()>>,
@@ -39,7 +39,7 @@ impl<O> ShellBolt<O> {
             shell,
             relay: Relay::default(),
             session: None,
-            failed_starts: 0,
+            back_off: None,
             fatal: None,
             stops_pulse_on_drop: None,
             streams: PhantomData,
@@ -50,11 +50,10 @@ impl<O> ShellBolt<O> {
 impl<O: ShellStreams<()>> ShellBolt<O> {
     fn revive(&mut self, ctx: &Context) -> Result<&mut Session, Fault> {
         if self.session.is_none() {
-            if self.failed_starts > 0 {
-                let pause = RetryPolicy::default().pause_after(self.failed_starts);
-                thread::sleep(pause.min(LONGEST_PAUSE));
+            match &mut self.back_off {
+                Some(back_off) => thread::sleep(back_off.next_pause()),
+                None => self.back_off = Some(BackOff::new(PAUSES.0, PAUSES.1, ctx)),
             }
-            self.failed_starts = self.failed_starts.saturating_add(1);
             self.session = Some(Session::start(&self.shell, self.relay.clone(), ctx)?);
             ctx.counter("child_restarts").add(1);
         }
@@ -67,7 +66,7 @@ impl<O: ShellStreams<()>> ShellBolt<O> {
         match session.step(patience, out, ctx) {
             Ok(has_heard) => return has_heard,
             Err(SessionError::Died(cause)) => {
-                self.failed_starts *= u32::from(!session.is_ready());
+                self.back_off.take_if(|_| session.is_ready());
                 ctx.report_error(format_args!("{}. It will be replaced", session.abandon(cause)));
                 self.session = None;
             }

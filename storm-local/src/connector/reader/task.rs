@@ -14,7 +14,7 @@ use super::options::Options;
 use super::read_ahead::LAST_READ_WAIT;
 use super::streams::ReaderStreams;
 use super::traits::{Polled, Reader, Records, Restart};
-use crate::connector::retries::{Retries, Ticket, Turn};
+use crate::connector::retries::{Action, Retries, Ticket};
 
 pub type Streams<B> = ReaderStreams<<B as Records>::Tuple, <B as Records>::Letter>;
 
@@ -159,9 +159,9 @@ impl<R: Reader> Task<R> {
         self.batches.publish();
         let until_chores = self.feed.tend()?;
         let rest = match self.retries.next(&self.ctx) {
-            Turn::Replay(ticket) => return self.replay(ticket, out).map(|()| Next::Ready),
-            Turn::Hold(rest) => rest,
-            Turn::Fresh(rest) => match self.advance(out)? {
+            Action::Replay(ticket) => return self.replay(ticket, out).map(|()| Next::Ready),
+            Action::Hold(rest) => rest,
+            Action::Fresh(rest) => match self.advance(out)? {
                 Next::Sleep(time) => time.min(rest),
                 next => return Ok(next),
             },
@@ -236,13 +236,13 @@ impl<R: Reader> Task<R> {
         ticket: Ticket<RecordId>,
         out: &mut Streams<R::Records>,
     ) -> Result<(), Fault> {
-        let id = *ticket.kept();
+        let id = ticket.id;
         let batch = &mut self.batches[id];
         if batch.partition.is_revoked() {
             self.leave_to_next_owner(ticket);
             return Ok(());
         }
-        let letter = catch_panic(|| Ok(ticket.letter(|_| batch.records.letter(id.index()))));
+        let letter = catch_panic(|| Ok(ticket.letter(|| batch.records.letter(id.index()))));
         batch.mark_failed(id);
         self.replayed.insert(id, ticket);
         if let Some(letter) = letter.map_err(Fault::permanent)? {
@@ -293,7 +293,7 @@ impl<R: Reader> Task<R> {
         self.allowance = 0;
         let cause = if fault.is_panic() { self.locate(id, fault) } else { fault };
         let ticket = Ticket::new(id, self.batches[id].bytes_each);
-        self.retries.reject_ticket(ticket, cause, &self.ctx)
+        self.retries.reject(ticket, cause, &self.ctx)
     }
 
     fn describe(&self, id: RecordId) -> Option<String> {

@@ -152,7 +152,7 @@ impl<K> Isolation<K> {
         }
         let current = self.current.as_mut().expect("a probe is being sent");
         let mut ticket = self.unsent.pop_front().expect("a probe is never empty");
-        (current.last_sent, ticket.history().probe) = (now, Some(current.probe));
+        (current.last_sent, ticket.history.probe) = (now, Some(current.probe));
         Ok(ticket)
     }
 

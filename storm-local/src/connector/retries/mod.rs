@@ -5,7 +5,6 @@ mod letter;
 mod memory;
 mod policy;
 mod route;
-mod streams;
 mod ticket;
 
 use std::collections::BTreeMap;
@@ -17,7 +16,6 @@ pub use letter::DeadLetter;
 use memory::Memory;
 pub use policy::RetryPolicy;
 use storm_core::{Context, Failure, Fault, Reason};
-pub use streams::RetryStreams;
 pub use ticket::Ticket;
 use ticket::{Probe, ProbeKind};
 
@@ -28,7 +26,7 @@ const MOST_PAUSED: usize = 4_096;
 const MOST_DOUBTS: u32 = 16;
 
 /// What a spout should do now. A duration is the time until that changes by itself.
-pub enum Turn<K> {
+pub enum Action<K> {
     /// Emit this ticket's [letter](Ticket::letter) if it has one, or else its tuple again.
     Replay(Ticket<K>),
     /// Emit a new message. If there is none, sleep no longer than this.
@@ -37,19 +35,12 @@ pub enum Turn<K> {
     Hold(Duration),
 }
 
-/// Retries, back-off and dead letters for a spout of your own, as [`Reliable`](crate::Reliable)
-/// and the connectors have them.
+/// One task's failed messages, each under its id `K`, and the memory of all that it has in flight.
 ///
-/// `K` is what the spout keeps of each message: its offset or id, and enough to emit it again.
-/// Every [`Ticket`] that this hands out must be emitted as a message id, and come back through
-/// [`acked`](Self::acked) or [`failed`](Self::failed). Dead letters go to the spout's stream called
-/// `dead_letters`, as in [`RetryStreams`].
-///
-/// The spout should set [`LIMITS_RETRIES`](storm_core::Spout::LIMITS_RETRIES), and answer
-/// [`is_retrying`](storm_core::Spout::is_retrying) from [`waiting`](Self::waiting).
+/// Every [`Ticket`] that [`next`](Self::next) hands out must come back through
+/// [`acked`](Self::acked) or [`failed`](Self::failed).
 pub struct Retries<K> {
     policy: RetryPolicy,
-    heap_bytes: fn(&K) -> usize,
     /// By due time, then order of failure.
     paused: BTreeMap<(Instant, u64), Ticket<K>>,
     failures: u64,
@@ -60,11 +51,9 @@ pub struct Retries<K> {
 }
 
 impl<K> Retries<K> {
-    /// Starts with no tickets. Each task needs its own.
     pub fn new(policy: RetryPolicy) -> Self {
         Self {
             policy,
-            heap_bytes: |_| 0,
             paused: BTreeMap::new(),
             failures: 0,
             isolation: Isolation::new(),
@@ -73,30 +62,10 @@ impl<K> Retries<K> {
         }
     }
 
-    /// Says how much memory a `K` keeps alive beyond its `size_of`, so that large messages are
-    /// bounded in bytes. For a tuple that is [`Tuple::heap_bytes`](storm_core::Tuple::heap_bytes).
-    #[must_use]
-    pub fn sized_by(self, heap_bytes: fn(&K) -> usize) -> Self {
-        Self { heap_bytes, ..self }
-    }
-
-    /// The policy that it follows.
-    pub fn policy(&self) -> RetryPolicy {
-        self.policy
-    }
-
     /// How many tickets wait to be emitted again.
     #[inline]
     pub fn waiting(&self) -> usize {
         self.paused.len() + self.isolation.len()
-    }
-
-    /// The id to emit a new message with.
-    #[inline]
-    pub fn first_try(&mut self, kept: K) -> Ticket<K> {
-        let ticket = self.ticket(kept);
-        self.memory.send(ticket.bytes);
-        ticket
     }
 
     /// Makes a dead letter of a message that cannot be emitted, such as one that does not decode.
@@ -104,11 +73,7 @@ impl<K> Retries<K> {
     ///
     /// # Errors
     /// A permanent one that quotes `cause`, if `dead_letters` is not wired.
-    pub fn reject(&mut self, kept: K, cause: impl Display, ctx: &Context) -> Result<(), Fault> {
-        self.reject_ticket(self.ticket(kept), cause, ctx)
-    }
-
-    pub(crate) fn reject_ticket(
+    pub fn reject(
         &mut self,
         mut ticket: Ticket<K>,
         cause: impl Display,
@@ -124,44 +89,45 @@ impl<K> Retries<K> {
 
     /// A first try takes so much memory. It gets a ticket only if it fails.
     #[inline]
-    pub(crate) fn first_try_sent(&mut self, bytes: usize) {
+    pub fn first_try_sent(&mut self, bytes: usize) {
         self.memory.send(bytes);
     }
 
     #[inline]
-    pub(crate) fn first_try_landed(&mut self, bytes: usize) {
+    pub fn first_try_landed(&mut self, bytes: usize) {
         self.memory.land(bytes);
     }
 
     /// Whether memory allows another first try. If not, [`next`](Self::next) says what to do.
     #[inline]
-    pub(crate) fn has_room(&self) -> bool {
+    pub fn has_room(&self) -> bool {
         self.memory.has_room()
     }
 
     /// Whether there will be no replay before the next failure.
-    pub(crate) fn is_calm(&self) -> bool {
+    pub fn is_calm(&self) -> bool {
         self.is_calm
     }
 
-    /// Call this first in each `next_tuple`.
-    #[inline]
-    pub fn next(&mut self, ctx: &Context) -> Turn<K> {
-        let rest = match if self.is_calm { Turn::Fresh(Duration::MAX) } else { self.retry(ctx) } {
-            Turn::Fresh(rest) => rest,
-            turn => return turn,
+    /// Says whether to replay something, to emit a new message, or to wait.
+    pub fn next(&mut self, ctx: &Context) -> Action<K> {
+        let rest = match if self.is_calm { Action::Fresh(Duration::MAX) } else { self.retry(ctx) } {
+            Action::Fresh(rest) => rest,
+            action => return action,
         };
-        self.memory.wait_for_room(ctx).map_or(Turn::Fresh(rest), |wait| Turn::Hold(wait.min(rest)))
+        self.memory
+            .wait_for_room(ctx)
+            .map_or(Action::Fresh(rest), |wait| Action::Hold(wait.min(rest)))
     }
 
     /// The message, or its dead letter, has been processed, or is no longer this task's concern.
     #[inline]
     pub fn acked(&mut self, ticket: Ticket<K>) -> K {
         self.memory.land(ticket.bytes);
-        if let Some(probe) = ticket.history.and_then(|history| history.probe) {
+        if let Some(probe) = ticket.history.probe {
             self.isolation.landed(probe, false);
         }
-        ticket.kept
+        ticket.id
     }
 
     /// Schedules a replay or a dead letter.
@@ -176,7 +142,7 @@ impl<K> Retries<K> {
     ) -> Result<(), Fault> {
         self.memory.land(ticket.bytes);
         self.begin_waiting(&ticket);
-        let history = ticket.history();
+        let history = &mut ticket.history;
         let probe = history.probe.take();
         probe.into_iter().for_each(|probe| self.isolation.landed(probe, true));
         // A probe may have been too small for a bolt that waits for more tuples.
@@ -203,21 +169,15 @@ impl<K> Retries<K> {
         Ok(())
     }
 
-    #[inline]
-    fn ticket(&self, kept: K) -> Ticket<K> {
-        let bytes = size_of::<Ticket<K>>() + (self.heap_bytes)(&kept);
-        Ticket { kept, bytes, history: None }
-    }
-
-    fn retry(&mut self, ctx: &Context) -> Turn<K> {
+    fn retry(&mut self, ctx: &Context) -> Action<K> {
         let (now, mut rest) = (ctx.now(), Duration::MAX);
         while let Some(first) = self.paused.first_entry() {
             if first.key().0 > now {
                 rest = first.key().0 - now;
                 break;
             }
-            let mut ticket = first.remove();
-            if !ticket.history().is_singled_out {
+            let ticket = first.remove();
+            if !ticket.history.is_singled_out {
                 return self.replay(ticket);
             }
             self.isolation.add_single(ticket);
@@ -229,15 +189,15 @@ impl<K> Retries<K> {
         self.is_calm = self.paused.is_empty() && self.isolation.is_idle();
         let is_full = self.paused.len() >= MOST_PAUSED || self.memory.has_too_many_waiting();
         if is_full || self.isolation.is_overwhelmed() {
-            Turn::Hold(rest)
+            Action::Hold(rest)
         } else {
-            Turn::Fresh(rest)
+            Action::Fresh(rest)
         }
     }
 
-    fn replay(&mut self, ticket: Ticket<K>) -> Turn<K> {
+    fn replay(&mut self, ticket: Ticket<K>) -> Action<K> {
         self.memory.resend(ticket.bytes);
-        Turn::Replay(ticket)
+        Action::Replay(ticket)
     }
 
     fn count_try(
@@ -246,11 +206,11 @@ impl<K> Retries<K> {
         why: &Failure,
         ctx: &Context,
     ) -> Result<(), Fault> {
-        let history = ticket.history();
+        let history = &mut ticket.history;
         history.tries = history.tries.saturating_add(1);
         let tries = history.tries;
         if !why.is_permanent() && tries < self.policy.max_tries {
-            self.pause(ticket, ctx.now() + self.policy.pause_after(tries));
+            self.pause(ticket, ctx.now() + self.policy.pause_after_try(tries));
             return Ok(());
         } else if history.letter.is_some() {
             return Err(Fault::new(format_args!(

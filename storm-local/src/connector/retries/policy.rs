@@ -32,9 +32,8 @@ impl RetryPolicy {
         Self { first_pause: first, longest_pause: longest, ..self }
     }
 
-    /// The pause after so many failures in a row. It suits attempts to reconnect too.
-    pub fn pause_after(&self, failures: u32) -> Duration {
-        doubled(self.first_pause, self.longest_pause, failures)
+    pub(super) fn pause_after_try(&self, tries: u32) -> Duration {
+        doubled(self.first_pause, self.longest_pause, tries)
     }
 
     /// The pauses after failures that were no tuple's fault. Their jitter differs between tasks,

@@ -2,14 +2,12 @@ use std::time::Instant;
 
 use super::letter::DeadLetter;
 
-/// The message id of a spout that uses [`Retries`](crate::Retries): what it keeps of a message,
-/// and its history.
+/// A message that has failed, or could not be decoded.
 pub struct Ticket<K> {
-    pub(super) kept: K,
+    pub id: K,
     /// The memory that it takes.
     pub(super) bytes: usize,
-    /// Boxed, since most tickets never fail and each is moved several times.
-    pub(super) history: Option<Box<History>>,
+    pub(super) history: History,
 }
 
 #[derive(Default)]
@@ -49,29 +47,18 @@ pub enum ProbeKind {
 }
 
 impl<K> Ticket<K> {
-    pub(crate) fn new(kept: K, bytes: usize) -> Self {
-        Self { kept, bytes, history: None }
-    }
-
-    /// What the spout gave to [`first_try`](crate::Retries::first_try) or
-    /// [`reject`](crate::Retries::reject).
-    #[inline]
-    pub fn kept(&self) -> &K {
-        &self.kept
+    pub fn new(id: K, bytes: usize) -> Self {
+        Self { id, bytes, history: History::default() }
     }
 
     /// If the message has been given up on, its dead letter, with the content that `content` makes.
-    pub fn letter<L>(&self, content: impl FnOnce(&K) -> L) -> Option<DeadLetter<L>> {
-        let letter = self.history.as_ref()?.letter.as_deref()?;
+    pub fn letter<L>(&self, content: impl FnOnce() -> L) -> Option<DeadLetter<L>> {
+        let letter = self.history.letter.as_deref()?;
         let DeadLetter { tries, component, cause, tuple: () } = letter.clone();
-        Some(DeadLetter { tuple: content(&self.kept), tries, component, cause })
-    }
-
-    pub(super) fn history(&mut self) -> &mut History {
-        self.history.get_or_insert_default()
+        Some(DeadLetter { tuple: content(), tries, component, cause })
     }
 
     pub(super) fn become_letter(&mut self, letter: DeadLetter<()>) {
-        *self.history() = History { letter: Some(Box::new(letter)), ..History::default() };
+        self.history = History { letter: Some(Box::new(letter)), ..History::default() };
     }
 }

@@ -81,7 +81,12 @@ fn a_blocked_iterator_holds_up_neither_its_tuples_nor_a_kill() {
 fn an_error_or_panic_in_the_source_ends_the_run() {
     let failing = Reliable::iter([Ok(1_u64), Err("bad sector")]);
     let panicking = Reliable::iter((0..5_u64).inspect(|n| assert!(*n < 3, "bad sector")));
-    for source in [failing, panicking] {
+    let late = (0..5_000_u64).map(|n| if n == 4_321 { Err("bad sector") } else { Ok(n) });
+    let (sender, receiver) = tokio::sync::mpsc::unbounded_channel();
+    late.clone().for_each(|item| sender.send(item).unwrap());
+    let in_batches =
+        [Reliable::channel(receiver), Reliable::stream(futures_util::stream::iter(late))];
+    for source in [failing, panicking].into_iter().chain(in_batches) {
         let error = run(topology! {
             spout source = source;
             source => _;

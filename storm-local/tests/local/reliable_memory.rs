@@ -150,6 +150,24 @@ fn a_kill_processes_all_that_the_iterator_has_given() {
 }
 
 #[test]
+fn a_kill_processes_the_whole_batch_that_a_stream_has_given() {
+    for tasks in [1, 3] {
+        let (taken, record) = (Log::new(), Record::<u64>::new());
+        let log = taken.clone();
+        let numbers = futures_util::stream::iter((0_u64..).inspect(move |&n| log.push(n)));
+        let topology = topology! {
+            spout numbers(executors = tasks, max_pending = 100) = Reliable::stream(numbers);
+            bolt record = record.clone();
+            numbers => record by shuffle;
+        };
+        let running = submit(Config::default(), topology);
+        record.0.wait_for(5_000);
+        assert!(running.kill(FOREVER).unwrap().drained);
+        assert_eq!(sorted(record.tuples()), taken.take());
+    }
+}
+
+#[test]
 fn reading_goes_on_after_a_deactivation() {
     let (running, gate, taken) = read_ahead(2);
     running.deactivate().unwrap();

@@ -17,12 +17,17 @@ const OUTAGE_PAUSES: (Duration, Duration) = (Duration::from_millis(10), Duration
 pub const REPEATS: &str =
     "nothing is lost, but the next run repeats what came after the last commit";
 
+struct Committed<P> {
+    partition: Partition<P>,
+    position: Option<P>,
+}
+
 pub struct Driver<R: Reader> {
     reader: R,
     pub restart: Restart,
     pub ctx: ReaderContext,
-    /// The partitions whose positions may yet move, and what was last committed for each.
-    partitions: Vec<(Partition<PositionOf<R>>, Option<PositionOf<R>>)>,
+    /// Those whose positions may yet move.
+    partitions: Vec<Committed<PositionOf<R>>>,
     commit_period: Duration,
     commit_at: Instant,
     back_off: BackOff,
@@ -62,7 +67,7 @@ impl<R: Reader> Driver<R> {
             && self.restart == Restart::FromCommit
             && partition.start_tracking()
         {
-            self.partitions.push((partition.clone(), None));
+            self.partitions.push(Committed { partition: partition.clone(), position: None });
         }
         self.check().map(|()| polled)
     }
@@ -145,12 +150,12 @@ impl<R: Reader> Driver<R> {
     }
 
     fn commit(&mut self) -> Result<(), Fault> {
-        self.partitions.retain(|(partition, committed)| {
+        self.partitions.retain(|Committed { partition, position: committed }| {
             let is_finished = partition.is_last_handle() && partition.position() == *committed;
             !is_finished && !partition.is_revoked()
         });
         let (places, moved): (Vec<_>, Vec<_>) = (self.partitions.iter().enumerate())
-            .filter_map(|(place, (partition, committed))| {
+            .filter_map(|(place, Committed { partition, position: committed })| {
                 let position = partition.position().filter(|it| Some(it) != committed.as_ref())?;
                 Some((place, (partition.clone(), position)))
             })
@@ -160,7 +165,7 @@ impl<R: Reader> Driver<R> {
         }
         catch_panic(|| self.reader.commit(&moved, &self.ctx))?;
         for (place, (_, position)) in places.into_iter().zip(moved) {
-            self.partitions[place].1 = Some(position);
+            self.partitions[place].position = Some(position);
         }
         self.ctx.counter("commits").add(1);
         Ok(())

@@ -10,7 +10,7 @@ use std::thread;
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
-use storm_core::Fault;
+use storm_core::{Fault, catch_panic};
 
 use super::driver::{Driver, REPEATS};
 use super::options::Options;
@@ -152,6 +152,22 @@ impl<B: Records> Drop for ReadAhead<B> {
 
 impl<B: Records> Pipe<B> {
     fn serve<R: Reader<Records = B>>(&self, mut driver: Driver<R>) {
+        // The driver catches the reader's panics. This is for those of its `Records`.
+        let reading = catch_panic(|| {
+            self.read_until_closing(&mut driver);
+            Ok(())
+        });
+        if let Err(panic) = reading {
+            let mut state = self.state.lock();
+            self.put(&mut state, Err(Fault::permanent(panic)));
+            self.ordered.wait_while(&mut state, |state| !state.is_closing);
+        }
+        let outcome = driver.close(self.options.close_timeout / 2);
+        self.state.lock().outcome = Some(outcome);
+        self.closed.notify_one();
+    }
+
+    fn read_until_closing<R: Reader<Records = B>>(&self, driver: &mut Driver<R>) {
         let mut read_at = Some(driver.ctx.now());
         let mut idle_at = driver.ctx.now() + IDLE_PERIOD;
         loop {
@@ -162,7 +178,7 @@ impl<B: Records> Pipe<B> {
             }
             let due = if state.wants_records() { read_at } else { Some(idle_at) };
             if state.is_closing {
-                break;
+                return;
             } else if due.is_none_or(|due| due > now) {
                 let rest = due.map_or(Duration::MAX, |due| due - now);
                 self.ordered.wait_for(&mut state, rest.min(until_commit));
@@ -189,9 +205,6 @@ impl<B: Records> Pipe<B> {
             }
             idle_at = driver.ctx.now() + IDLE_PERIOD;
         }
-        let outcome = driver.close(self.options.close_timeout / 2);
-        self.state.lock().outcome = Some(outcome);
-        self.closed.notify_one();
     }
 
     fn put(&self, state: &mut State<B>, polled: Result<Polled<B>, Fault>) {

@@ -91,7 +91,7 @@ pub trait Reader: Send + Sized + 'static {
         None
     }
 
-    /// Runs last, however the run ends.
+    /// Runs last, however the run ends, unless step 1 failed.
     fn close(self, ctx: &ReaderContext) -> Result<(), Fault> {
         Ok(())
     }

@@ -14,6 +14,7 @@
 mod batches;
 mod context;
 mod driver;
+mod emitter;
 mod feed;
 mod forward;
 mod options;

@@ -4,7 +4,8 @@ use storm_core::{Blocking, Context, Failure, Fault, Next, NextTuple, Spout};
 
 use super::batches::RecordId;
 use super::options::Options;
-use super::task::{Streams, Task};
+use super::streams::Streams;
+use super::task::Task;
 use super::traits::Reader;
 use crate::connector::back_off::LONGEST_PAUSE;
 use crate::connector::retries::RetryPolicy;

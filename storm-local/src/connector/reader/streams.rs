@@ -1,7 +1,10 @@
 use storm_core::{DefaultStream, Output, Outputs, SpoutOut, Tuple};
 
 use super::batches::RecordId;
+use super::traits::Records;
 use crate::connector::retries::DeadLetter;
+
+pub type Streams<B> = ReaderStreams<<B as Records>::Tuple, <B as Records>::Letter>;
 
 /// The streams of a [`ReaderSpout`](super::ReaderSpout): tuples of type `T`, and dead letters that
 /// hold an `L`.

@@ -47,10 +47,12 @@ impl Input<'_> {
         let cause = cause_of(error);
         match self.non_finite_at(error) {
             Some(word) => {
-                let cause = format!("`{word}` is no JSON number; have the producer write `null`");
-                self.invalid(path, &cause, error)
+                let what = self.describe(path, &format!("`{word}` is no JSON number"), error);
+                self.invalid(&format!("{what}; have the producer write `null`"))
             }
-            None if cause == "number out of range" => self.invalid(path, &cause, error),
+            None if cause == "number out of range" => {
+                self.invalid(&self.describe(path, &cause, error))
+            }
             None => {
                 let message = format!("not JSON: {}", self.describe(path, &cause, error));
                 Error { message, is_syntax: true }
@@ -60,41 +62,40 @@ impl Input<'_> {
 
     fn bad_value(&self, path: &Path, error: &serde_json::Error, value: &Value) -> Error {
         let said = cause_of(error);
-        let mut cause = match value {
+        let cause = match value {
             _ if self.is_secret(path) => scrubbed(&said, value),
             Value::String(text) if !said.contains(text) && !said.contains(&format!("{text:?}")) => {
                 format!("{said}, in {:?}", shortened(text, LONGEST_VALUE))
             }
             _ => said,
         };
-        cause = shortened(&cause, LONGEST_CAUSE);
+        let what = self.describe(path, &shortened(&cause, LONGEST_CAUSE), error);
         let known = path::names(path).next_back().and_then(|name| self.declared.known_type(name));
-        if let Some(example) = known.and_then(example_of) {
-            cause += &format!(
-                "; it is written like \"{example}\", unless the field has `#[serde(with = ..)]`"
-            );
+        // It is a timestamp too, but serde spells it as a struct.
+        match known.and_then(example_of).filter(|_| !cause.contains("SystemTime")) {
+            Some(example) => self.invalid(&format!(
+                "{what}; it is written like \"{example}\", unless the field has `#[serde(with = ..)]`"
+            )),
+            None => self.invalid(&what),
         }
-        self.invalid(path, &cause, error)
     }
 
-    fn invalid(&self, path: &Path, cause: &str, error: &serde_json::Error) -> Error {
-        let message =
-            format!("not a valid `{}`: {}", self.tuple, self.describe(path, cause, error));
-        Error { message, is_syntax: false }
+    fn invalid(&self, what: &str) -> Error {
+        Error { message: format!("not a valid `{}`: {what}", self.tuple), is_syntax: false }
     }
 
     fn describe(&self, path: &Path, cause: &str, error: &serde_json::Error) -> String {
-        let path = match self.is_secret(path) {
-            true => path::spell_guardedly(path, &self.declared),
-            false => path::spell(path, |_| true),
+        let path = if self.is_secret(path) {
+            path::spell_guardedly(path, &self.declared)
+        } else {
+            path::spell(path, |_| true)
         };
-        let (cause, remedy) = cause.split_at(cause.rfind("; ").unwrap_or(cause.len()));
         let place = match (error.line(), error.column()) {
             (0, _) => String::new(),
             (1, column) => format!(" at column {column}"),
             (line, column) => format!(" at its line {line}, column {column}"),
         };
-        format!("{}{place}{remedy}", located(&path, cause))
+        located(&path, cause) + &place
     }
 
     /// Bad input may have any value in any place, so one redacted field hides them all. So does an

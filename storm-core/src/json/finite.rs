@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde::ser::Error as _;
 use serde_json::ser::Formatter;
 
-use crate::walk::{Inspect, Walked};
+use crate::walk::{Inspect, Walked, walk};
 
 const REFUSAL: &str = " is no finite number; use an `Option`, and make it `None`";
 
@@ -32,20 +32,26 @@ pub fn is_refusal(cause: &str) -> bool {
     cause.ends_with(REFUSAL)
 }
 
-/// Writes compact JSON, and returns whether that has a `null`. Only then need floats be checked.
+/// Writes one line of JSON with `serde_json`. Its floats are checked only if it has a `null`.
 #[inline]
-pub fn write(value: &impl Serialize, out: &mut Vec<u8>) -> serde_json::Result<bool> {
+pub fn write(value: &(impl Serialize + ?Sized), out: &mut Vec<u8>) -> Walked {
     let mut has_null = false;
-    value.serialize(&mut serde_json::Serializer::with_formatter(out, NotesNull(&mut has_null)))?;
-    Ok(has_null)
+    value.serialize(&mut serde_json::Serializer::with_formatter(out, Line(&mut has_null)))?;
+    if has_null { walk(&mut Finite, value) } else { Ok(()) }
 }
 
-struct NotesNull<'a>(&'a mut bool);
+/// Notes whether it has written a `null`.
+struct Line<'a>(&'a mut bool);
 
-impl Formatter for NotesNull<'_> {
+impl Formatter for Line<'_> {
     #[inline]
     fn write_null<W: Write + ?Sized>(&mut self, out: &mut W) -> io::Result<()> {
         *self.0 = true;
         out.write_all(b"null")
+    }
+
+    /// A line break in raw JSON can only be spacing.
+    fn write_raw_fragment<W: Write + ?Sized>(&mut self, out: &mut W, json: &str) -> io::Result<()> {
+        json.split(['\n', '\r']).try_for_each(|part| out.write_all(part.as_bytes()))
     }
 }

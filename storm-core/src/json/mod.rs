@@ -1,6 +1,6 @@
 //! Tuples as JSON, for connectors.
 //!
-//! This is `serde_json` at its own speed, with three promises more. A float is read back exactly as
+//! This is `serde_json`, with three promises more. A float is read back exactly as
 //! it was written. A NaN or an infinity is an error, and never a `null`. And an error names the field
 //! and the cause, but no `#[redact]` value.
 //!
@@ -21,6 +21,7 @@ mod error;
 mod explain;
 mod finite;
 mod path;
+mod write;
 
 pub use self::error::Error;
 use self::error::{located, name_of};
@@ -49,7 +50,7 @@ pub fn decode_str<T: Tuple>(json: &str) -> Result<T, Error> {
     serde_json::from_str(json).map_err(|error| explain::<T>(json.as_bytes(), error))
 }
 
-/// Appends a tuple to `out`.
+/// Appends a tuple to `out`, with no line break in it.
 ///
 /// # Errors
 ///
@@ -57,13 +58,10 @@ pub fn decode_str<T: Tuple>(json: &str) -> Result<T, Error> {
 #[inline]
 pub fn encode<T: Tuple>(tuple: &T, out: &mut Vec<u8>) -> Result<(), Error> {
     let start = out.len();
-    match finite::write(tuple, out) {
-        Ok(has_null) if !has_null || walk(&mut Finite, tuple).is_ok() => Ok(()),
-        written => {
-            out.truncate(start);
-            Err(unwritable(tuple, written.err()))
-        }
-    }
+    write::write(tuple, out).map_err(|_| {
+        out.truncate(start);
+        unwritable(tuple)
+    })
 }
 
 /// Makes the check of [`encode`] alone, for a tuple that goes out in another format.
@@ -73,17 +71,14 @@ pub fn encode<T: Tuple>(tuple: &T, out: &mut Vec<u8>) -> Result<(), Error> {
 /// If it has a NaN or an infinity, or serde cannot write it.
 #[inline]
 pub fn check_finite<T: Tuple>(tuple: &T) -> Result<(), Error> {
-    walk(&mut Finite, tuple).map_err(|_| unwritable(tuple, None))
+    walk(&mut Finite, tuple).map_err(|_| unwritable(tuple))
 }
 
 #[cold]
-fn unwritable<T: Tuple>(tuple: &T, refusal: Option<serde_json::Error>) -> Error {
-    let traced = match refusal {
-        Some(_) => {
-            serde_path_to_error::serialize(tuple, &mut serde_json::Serializer::new(&mut Vec::new()))
-        }
-        None => serde_path_to_error::serialize(tuple, Walk(&mut Finite)),
-    };
+fn unwritable<T: Tuple>(tuple: &T) -> Error {
+    let traced = serde_path_to_error::serialize(tuple, Walk(&mut Finite)).and_then(|()| {
+        serde_path_to_error::serialize(tuple, &mut serde_json::Serializer::new(Vec::new()))
+    });
     let secrets = Secrets::of([tuple]);
     let cause = traced.err().map(|error| {
         let path = path::spell(error.path(), |name| secrets.scrub(name) == name);
@@ -92,7 +87,7 @@ fn unwritable<T: Tuple>(tuple: &T, refusal: Option<serde_json::Error>) -> Error 
     });
     let cause = cause.unwrap_or_else(|| "serde failed once, and then did not".to_owned());
     Error {
-        message: format!("a `{}` cannot be written: {cause}", name_of::<T>()),
+        message: format!("this `{}` cannot be written: {cause}", name_of::<T>()),
         is_syntax: false,
     }
 }

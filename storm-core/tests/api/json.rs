@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use proptest::prelude::*;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use storm_core::{Tuple, json};
 use storm_macros::tuple;
 
@@ -55,8 +56,8 @@ fn refusal_of(tuple: &impl Tuple) -> String {
 #[test]
 fn an_error_names_the_path_and_the_cause() {
     assert_eq!(
-        error_of::<Order>(r#"{"id":1,"items":[{"price":1},{"price":"2"}]}"#),
-        "not a valid `Order`: in `items[1].price`, invalid type: string \"2\", expected f64 at column 41"
+        error_of::<Order>(r#"{"id":1,"items":[{"price":1},{"price":"2; 3"}]}"#),
+        "not a valid `Order`: in `items[1].price`, invalid type: string \"2; 3\", expected f64 at column 44"
     );
     assert_eq!(
         error_of::<Order>(r#"{"id":1,"items":[{}]}"#),
@@ -154,14 +155,14 @@ fn a_float_that_is_not_finite_is_refused_by_name() {
     };
     assert_eq!(
         refusal_of(&order(f64::NAN, None)),
-        "a `Order` cannot be written: in `items[1].price`, NaN is no finite number; use an \
+        "this `Order` cannot be written: in `items[1].price`, NaN is no finite number; use an \
          `Option`, and make it `None`"
     );
     let infinite = order(1.0, Some(f32::NEG_INFINITY));
     assert!(refusal_of(&infinite).contains("in `items[1].weight`, infinity"));
     assert_eq!(json::check_finite(&infinite).unwrap_err().to_string(), refusal_of(&infinite));
     assert!(json::check_finite(&order(1.0, None)).is_ok());
-    assert!(refusal_of(&f64::NAN).starts_with("a `f64` cannot be written: NaN"));
+    assert!(refusal_of(&f64::NAN).starts_with("this `f64` cannot be written: NaN"));
 
     let limits = BTreeMap::from([("4111".to_owned(), f64::NAN)]);
     let error = refusal_of(&Card { card_number: 1, birthday: None, limits });
@@ -178,8 +179,67 @@ fn what_serde_cannot_write_is_refused_by_name() {
     assert!(error.contains("in `cells`, key must be a string"), "{error}");
 }
 
+#[test]
+fn raw_json_is_written_on_one_line() {
+    #[tuple]
+    struct Wrapped {
+        raw: Box<RawValue>,
+    }
+    let (raw, mut out) = (RawValue::from_string("[1,\r\n \"a\\n\"]".into()).unwrap(), Vec::new());
+    json::encode(&Wrapped { raw }, &mut out).unwrap();
+    assert_eq!(out, br#"{"raw":[1, "a\n"]}"#);
+}
+
+#[tuple]
+struct Nothing {}
+
+#[tuple]
+struct Count(i128);
+
+#[tuple]
+enum Kind {
+    Unit,
+    Newtype(f32),
+    Pair(u8, f32),
+    Struct { weight: f32 },
+}
+
+#[tuple]
+struct Every {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    first: Option<Option<char>>,
+    #[serde(rename = "a \"name\"")]
+    text: String,
+    item: Item,
+    nothing: (Nothing, ()),
+    empty: Nothing,
+    count: Count,
+    kind: Kind,
+    day: chrono::NaiveDate,
+    map: BTreeMap<u8, bool>,
+}
+
 proptest! {
     #![proptest_config(crate::seeded())]
+
+    #[test]
+    fn every_shape_is_written_as_serde_json_writes_it(
+        first: Option<Option<char>>,
+        text in "[a\"\\\\\\x00-\\x20é\\x7f]{0,3}[a-z]{0,40}",
+        count: i128,
+        map: BTreeMap<u8, bool>,
+        kind in 0..4_usize,
+        weight in prop::sample::select(vec![0.1, -0.0, 1e30, f32::NAN]),
+    ) {
+        let is_finite = kind == 0 || weight.is_finite();
+        let kinds = [Kind::Unit, Kind::Newtype(weight), Kind::Pair(1, weight), Kind::Struct { weight }];
+        let (item, day) = (Item { price: 0.1, weight: None }, chrono::NaiveDate::MIN);
+        let (kind, count, nothing) = (kinds[kind].clone(), Count(count), (Nothing {}, ()));
+        let every = Every { first, text, item, nothing, empty: Nothing {}, count, kind, day, map };
+        let mut out = Vec::new();
+        prop_assert_eq!(json::encode(&every, &mut out).is_ok(), is_finite);
+        prop_assert_eq!(out, if is_finite { serde_json::to_vec(&every).unwrap() } else { vec![] });
+    }
 
     #[test]
     fn finite_floats_come_back_exactly_and_others_are_refused(price: u64, weight: Option<u32>) {

@@ -94,6 +94,12 @@ fn input_is_secret_only_for_a_type_that_redacts() {
     assert_eq!(format!("{secrets:?}"), "Secrets { .. }");
 }
 
+#[test]
+fn the_secrets_of_several_types_can_be_joined() {
+    let each = [Secrets::of([&login(1234_u16)]), Secrets::of([&login("abcd".to_owned())])];
+    assert_eq!(Secrets::from_iter(&each).scrub("1234 or abcd"), "<redacted> or <redacted>");
+}
+
 proptest! {
     #![proptest_config(crate::seeded())]
 

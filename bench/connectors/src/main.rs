@@ -1,5 +1,6 @@
 //! Benchmarks each connector beside its baseline. See `bench/README.md`.
 
+mod file_sink;
 mod harness;
 mod reliable;
 
@@ -21,12 +22,14 @@ struct Cli {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Connector {
+    FileSink,
     Reliable,
 }
 
 fn main() -> Result<()> {
     let Cli { connector, bench } = Cli::parse();
     match connector {
+        Connector::FileSink => file_sink::run(&bench),
         Connector::Reliable => reliable::run(&bench),
     }
 }

@@ -10,12 +10,7 @@ use super::append::Tail;
 
 #[inline]
 pub fn encode(tuple: &impl Tuple, out: &mut Vec<u8>) -> Result<(), Fault> {
-    let start = out.len();
     json::encode(tuple, out).map_err(Fault::permanent)?;
-    // Only raw JSON inside the tuple can have a line break, and there it is mere spacing.
-    if memchr::memchr(b'\n', &out[start..]).is_some() {
-        out[start..].iter_mut().filter(|byte| **byte == b'\n').for_each(|byte| *byte = b' ');
-    }
     out.push(b'\n');
     Ok(())
 }

@@ -5,18 +5,18 @@ use std::fs::File;
 use std::io::{self, Read, Seek};
 
 use super::dialect::Dialect;
+use super::row::Column;
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 pub struct Header {
-    /// A pair's or a list's cells have none.
-    pub names: Vec<Option<String>>,
+    pub names: Vec<Column>,
     dialect: Dialect,
     bytes: Vec<u8>,
 }
 
 impl Header {
-    pub fn new(names: Vec<Option<String>>, dialect: Dialect) -> Self {
+    pub fn new(names: Vec<Column>, dialect: Dialect) -> Self {
         let mut bytes = if dialect.has_mark { BYTE_ORDER_MARK.to_vec() } else { Vec::new() };
         for (at, name) in names.iter().flatten().enumerate() {
             dialect.write_text(name, &mut bytes);

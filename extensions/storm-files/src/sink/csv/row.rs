@@ -1,16 +1,21 @@
 //! Serializes a tuple as one row. A struct, map, pair or list has a cell for each part, and anything
 //! else is one cell. What is nested in a cell is written there as JSON.
 
+use std::borrow::Cow;
 use std::fmt::Display;
+use std::ptr;
 
 use serde::ser::{self, Impossible, Serialize, Serializer};
 
 use super::dialect::Dialect;
 
+/// A column's name. A pair's or a list's cells have none.
+pub type Column = Option<Cow<'static, str>>;
+
 pub enum Columns<'a> {
     /// The row must have these.
-    Known(&'a [Option<String>]),
-    Found(Vec<Option<String>>),
+    Known(&'a [Column]),
+    Found(Vec<Column>),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -64,12 +69,13 @@ struct Row<'a, 'o> {
 
 impl Row<'_, '_> {
     /// Begins the next cell.
-    #[inline]
-    fn column(&mut self, name: Option<&str>) -> Written {
+    #[inline(always)]
+    fn column(&mut self, name: Column) -> Written {
         match &mut self.columns {
-            Columns::Known(names) if names.get(self.cells).map(Option::as_deref) == Some(name) => {}
+            Columns::Known(names)
+                if names.get(self.cells).is_some_and(|known| is_same(known, &name)) => {}
             Columns::Known(_) => return Err(Unfit::OtherColumns),
-            Columns::Found(names) => names.push(name.map(str::to_owned)),
+            Columns::Found(names) => names.push(name),
         }
         if self.cells > 0 {
             self.out.push(self.dialect.delimiter);
@@ -92,6 +98,12 @@ impl Row<'_, '_> {
     fn open(&mut self) -> Result<&mut Self, Unfit> {
         if std::mem::replace(&mut self.has_parts, true) { Err(Unfit::Nested) } else { Ok(self) }
     }
+}
+
+/// A field's name is the very same string in every row.
+#[inline(always)]
+fn is_same(known: &Column, name: &Column) -> bool {
+    known.as_deref().map(ptr::from_ref) == name.as_deref().map(ptr::from_ref) || known == name
 }
 
 fn refused(error: serde_json::Error) -> Unfit {
@@ -218,11 +230,11 @@ impl ser::SerializeStruct for &mut Row<'_, '_> {
 
     #[inline]
     fn serialize_field<V: Serialize + ?Sized>(&mut self, name: Name, value: &V) -> Written {
-        self.column(Some(name)).and_then(|()| self.value(value))
+        self.column(Some(name.into())).and_then(|()| self.value(value))
     }
 
     fn skip_field(&mut self, name: Name) -> Written {
-        self.column(Some(name))
+        self.column(Some(name.into()))
     }
 
     fn end(self) -> Written {
@@ -236,8 +248,8 @@ impl ser::SerializeMap for &mut Row<'_, '_> {
 
     fn serialize_key<K: Serialize + ?Sized>(&mut self, key: &K) -> Written {
         match serde_json::to_value(key).map_err(refused)? {
-            serde_json::Value::String(name) => self.column(Some(&name)),
-            other => self.column(Some(&other.to_string())),
+            serde_json::Value::String(name) => self.column(Some(name.into())),
+            other => self.column(Some(other.to_string().into())),
         }
     }
 

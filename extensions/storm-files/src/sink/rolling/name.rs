@@ -38,16 +38,17 @@ fn escape(part: &str, path: &mut CompactString) {
     if part.is_empty() {
         path.push('%');
     }
-    for (at, letter) in part.char_indices() {
-        let is_special = match letter {
-            '.' | ' ' => at == 0 || at + 1 == part.len(),
-            '/' | '\\' | '%' | ':' | '*' | '?' | '"' | '<' | '>' | '|' => true,
-            _ => letter.is_ascii_control(),
+    let mut copied = 0;
+    for (at, byte) in part.bytes().enumerate() {
+        let is_special = match byte {
+            b'.' | b' ' => at == 0 || at + 1 == part.len(),
+            b'/' | b'\\' | b'%' | b':' | b'*' | b'?' | b'"' | b'<' | b'>' | b'|' => true,
+            _ => byte.is_ascii_control(),
         };
         if is_special {
-            _ = write!(path, "%{:02X}", u32::from(letter));
-        } else {
-            path.push(letter);
+            _ = write!(path, "{}%{byte:02X}", &part[copied..at]);
+            copied = at + 1;
         }
     }
+    path.push_str(&part[copied..]);
 }

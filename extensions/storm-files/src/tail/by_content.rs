@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::survey::{DISTINCT_BYTES, Evidences, Survey, has_lookalike};
-use crate::disk::{HEAD_BYTES, Handle, Relative, Stamp, is_race, resolve};
+use crate::disk::{HEAD_BYTES, Handle, Relative, Stamp, is_race, names, resolve};
 use crate::position::Role;
 
 /// By log.
@@ -27,7 +27,11 @@ pub fn was_copied(
         !survey.claimed.contains(&it.stamp.id)
             && (it.kinship.is_certain || known.fingerprint.length > 0)
     });
-    for Relative { path, stamp, .. } in &candidates {
+    // When many are compressed at once, trying each one against each would be quadratic.
+    let name = names::of(&known.path);
+    let same_name =
+        candidates.iter().find(|it| names::without_suffix(&names::of(&it.path)) == name);
+    for Relative { path, stamp, .. } in same_name.into_iter().chain(&candidates) {
         if try_copy(survey, serial, path, *stamp, false)? {
             let is_ambiguous = known.role == Role::Live && has_lookalike(&known);
             evidences.entry(known.log.clone()).or_default().is_ambiguous |= is_ambiguous;

@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::file::Tail;
-use super::survey::DISTINCT_BYTES;
+use super::survey::{DISTINCT_BYTES, Survey};
 use crate::disk::names::{self, Kinship};
 use crate::disk::{Fingerprint, Handle, Stamp, race};
 use crate::position::Role;
@@ -46,34 +46,59 @@ impl Original {
     }
 }
 
-/// A copy is left alone while its original is there. It may be unfinished, or a snapshot.
-pub fn original_of<'a>(
-    copy: &Handle,
-    path: &Path,
-    originals: &'a [Original],
-) -> io::Result<Option<&'a Original>> {
-    let (content, name) = (content_of(copy)?, names::of(path));
-    let unpacked = path.with_file_name(names::without_suffix(&name));
-    for original in originals.iter().filter(|it| it.start.is_some() || it.path == unpacked) {
-        let handle = original.handle.clone();
-        let handle = handle.map_or_else(|| Handle::open(&original.path, original.stamp), Ok)?;
-        if handle.begins_with(content)? {
-            return Ok(Some(original));
-        } else if !original.start.map_or(Ok(true), |start| handle.begins_with(start))? {
-            return Err(race());
-        }
+/// A relative that may be a copy.
+pub struct Candidate {
+    pub handle: Handle,
+    /// Of all its content, or of the start if it is packed.
+    pub content: Fingerprint,
+    stamp: Stamp,
+    is_packed: bool,
+    /// Its path before any compression.
+    unpacked: PathBuf,
+}
+
+impl Candidate {
+    pub fn open(path: &Path, stamp: Stamp) -> io::Result<Self> {
+        let handle = Handle::open(path, stamp)?;
+        let is_packed = handle.is_packed()?;
+        let length = if is_packed { DISTINCT_BYTES } else { u64::MAX };
+        let (content, _) = handle.content_fingerprint(length)?;
+        let unpacked = path.with_file_name(names::without_suffix(&names::of(path)));
+        Ok(Self { handle, content, stamp, is_packed, unpacked })
     }
-    Ok(None)
-}
 
-/// If it is a copy of the file at `path`, what that begins with.
-pub fn copied_from(copy: &Handle, path: &Path, seen: Stamp) -> io::Result<Option<Fingerprint>> {
-    let content = content_of(copy)?;
-    Ok(Handle::open(path, seen)?.begins_with(content)?.then_some(content))
-}
+    /// A copy is left alone while its original is there. It may be unfinished, or a snapshot.
+    pub fn original<'a>(
+        &self,
+        survey: &mut Survey,
+        originals: &'a [Original],
+    ) -> io::Result<Option<&'a Original>> {
+        let has_its_name = |it: &Original| it.path.as_os_str() == self.unpacked.as_os_str();
+        for original in originals.iter().filter(|it| it.start.is_some() || has_its_name(it)) {
+            let handle = original.handle.clone();
+            let handle = handle.map_or_else(|| Handle::open(&original.path, original.stamp), Ok)?;
+            if handle.begins_with(self.content)? && handle.begins_with(self.whole(survey)?)? {
+                return Ok(Some(original));
+            } else if !original.start.map_or(Ok(true), |start| handle.begins_with(start))? {
+                return Err(race());
+            }
+        }
+        Ok(None)
+    }
 
-/// Enough of it to tell, since it is compared at each survey.
-fn content_of(copy: &Handle) -> io::Result<Fingerprint> {
-    let length = if copy.is_packed()? { DISTINCT_BYTES } else { u64::MAX };
-    Ok(copy.content_fingerprint(length)?.0)
+    /// A packed file is unpacked to its end only once, when it is no longer being written.
+    fn whole(&self, survey: &mut Survey) -> io::Result<Fingerprint> {
+        let is_growing = survey.holds && !self.stamp.is_settled();
+        if !self.is_packed || self.content.length < DISTINCT_BYTES || is_growing {
+            return Ok(self.content);
+        }
+        if let Some((stamp, whole)) = survey.files.contents.get(&self.stamp.id)
+            && *stamp == self.stamp
+        {
+            return Ok(*whole);
+        }
+        let (whole, _) = self.handle.content_fingerprint(u64::MAX)?;
+        survey.files.contents.insert(self.stamp.id, (self.stamp, whole));
+        Ok(whole)
+    }
 }

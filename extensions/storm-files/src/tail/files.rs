@@ -1,12 +1,13 @@
 //! All of a task's tails, with the few that are open and what the spout has yet to hear of them.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::ops::{Index, IndexMut};
 
 use storm_local::reader::Partition;
 
 use super::file::Tail;
 use super::inputs::Inputs;
+use crate::disk::{FileId, Fingerprint, Stamp};
 use crate::input::Input;
 use crate::position::{Position, Role};
 use crate::source::Piece;
@@ -23,6 +24,8 @@ pub struct Files {
     pub next_serial: u64,
     /// The tails whose positions have changed with no line being read.
     pub moved: BTreeSet<u64>,
+    /// What the packed copies that are being left alone were found to hold.
+    pub contents: HashMap<FileId, (Stamp, Fingerprint)>,
     last_lines: VecDeque<Piece>,
     announcements: VecDeque<Piece>,
     /// It has every tail with a handle.
@@ -31,8 +34,18 @@ pub struct Files {
 
 impl Files {
     pub fn new(inputs: Inputs, format: Format) -> Self {
-        let (tails, moved, last_lines, announcements, open) = Default::default();
-        Self { inputs, format, tails, next_serial: 0, moved, last_lines, announcements, open }
+        let (tails, moved, contents, last_lines, announcements, open) = Default::default();
+        Self {
+            inputs,
+            format,
+            tails,
+            next_serial: 0,
+            moved,
+            contents,
+            last_lines,
+            announcements,
+            open,
+        }
     }
 
     /// Whether it comes from an input that is one file.

@@ -13,6 +13,7 @@
 mod by_content;
 mod copies;
 mod discover;
+mod examine;
 mod file;
 mod files;
 mod inputs;

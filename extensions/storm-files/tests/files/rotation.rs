@@ -158,3 +158,24 @@ fn a_compression_that_is_not_read_is_a_loss_only_if_it_hides_lines() {
     folder.write("log", "c\n");
     assert_mentions(read(folder.resumable()).unwrap_err(), &["gzip or zstd"]);
 }
+
+#[test]
+fn a_compressed_file_that_only_begins_like_the_log_is_read() {
+    let (folder, start) = (Folder::new(), "a".repeat(70_000));
+    folder.write("in/log", format!("{start}\n"));
+    folder.write("in/log.gz", gzip(format!("{start}\nb\n")));
+    let spout = FileSpout::lines([folder.path("in")]).resume_from(folder.path("position"));
+    assert!(read(spout).unwrap().contains(&"b".into()));
+}
+
+#[test]
+fn a_rotated_file_that_cannot_be_read_holds_up_no_later_one() {
+    let folder = Folder::new();
+    let mut spout = harness(FileSpout::lines([folder.write("log", "a\n")]).follow());
+    assert_eq!(drain(&mut spout), ["a"]);
+    folder.rename("log", "log.2");
+    folder.write("log.1", b"\xfd7zXZ\0");
+    folder.write("log", "c\n");
+    assert_eq!(drain_for_long(&mut spout), ["c"]);
+    assert_mentions(spout.close().unwrap_err(), &["log.1`: it is compressed with xz"]);
+}

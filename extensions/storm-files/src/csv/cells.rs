@@ -4,6 +4,9 @@ use std::borrow::Cow;
 
 use memchr::memchr;
 
+/// Most cells end before a call of `memchr` would have begun to search.
+const SHORT_CELL_BYTES: usize = 16;
+
 pub struct Cells<'a> {
     /// `None` after the last cell.
     rest: Option<&'a str>,
@@ -42,13 +45,15 @@ impl<'a> Cells<'a> {
 impl<'a> Iterator for Cells<'a> {
     type Item = Result<Cow<'a, str>, &'static str>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         let rest = self.rest.take()?;
         if let Some(text) = rest.strip_prefix('"') {
             return Some(self.quoted(text));
         }
-        let end = memchr(self.delimiter, rest.as_bytes());
+        let (near, far) = rest.as_bytes().split_at(rest.len().min(SHORT_CELL_BYTES));
+        let end = (near.iter().position(|&byte| byte == self.delimiter))
+            .or_else(|| memchr(self.delimiter, far).map(|at| near.len() + at));
         self.rest = end.map(|end| &rest[end + 1..]);
         Some(Ok(rest[..end.unwrap_or(rest.len())].into()))
     }

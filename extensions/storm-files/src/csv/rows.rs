@@ -30,8 +30,8 @@ struct Search {
 pub enum Row {
     Data,
     NoData,
-    /// It names none of these columns.
-    BeforeHeader(&'static [&'static str]),
+    /// It names none of the fields.
+    BeforeHeader,
 }
 
 impl Rows {
@@ -42,6 +42,10 @@ impl Rows {
 
     pub fn header(&self) -> Option<&Arc<Header>> {
         self.header.as_ref()
+    }
+
+    pub fn fields(&self) -> &'static [&'static str] {
+        self.wanted.fields
     }
 
     pub fn ending(&self) -> u8 {
@@ -102,7 +106,7 @@ impl Rows {
         }
         let Some(header) = &self.header else { return self.before_header(row) };
         let is_again =
-            header.columns.len() > 1 && row.trim_start_matches('\u{feff}') == header.text;
+            header.columns.len() > 1 && row.strip_prefix('\u{feff}').unwrap_or(row) == header.text;
         if is_again { Row::NoData } else { Row::Data }
     }
 
@@ -123,7 +127,7 @@ impl Rows {
             return Row::NoData;
         }
         let Some(header) = Header::parse(row, &self.delimiters, self.wanted) else {
-            return Row::BeforeHeader(self.wanted.fields);
+            return Row::BeforeHeader;
         };
         (self.delimiters, self.header) = (vec![header.delimiter], Some(Arc::new(header)));
         Row::NoData

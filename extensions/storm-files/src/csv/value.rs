@@ -58,6 +58,11 @@ impl Value<'_> {
 
     #[inline]
     fn float<N: FromStr>(&self) -> Result<N, Error> {
+        if !self.has_decimal_comma
+            && let Ok(number) = self.text.parse()
+        {
+            return Ok(number);
+        }
         let text = self.text.trim();
         let (number, remedy) = if self.has_decimal_comma {
             // Its point would part the thousands.
@@ -144,7 +149,7 @@ impl<'de> Deserializer<'de> for Value<'de> {
     }
 
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        match self.text.trim() {
+        match self.text.trim_ascii() {
             text if text.eq_ignore_ascii_case("true") || text == "1" => visitor.visit_bool(true),
             text if text.eq_ignore_ascii_case("false") || text == "0" => visitor.visit_bool(false),
             _ => Err(self.is_no("bool", &"write true, false, 1 or 0")),

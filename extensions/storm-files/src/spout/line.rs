@@ -26,7 +26,7 @@ pub struct Line {
 pub fn parse_json<T: Tuple>(line: &str, _: Option<&Header>) -> Result<Option<T>, String> {
     // Files that were joined have a byte order mark at the start of a line.
     let line = line.strip_prefix('\u{feff}').unwrap_or(line);
-    if line.trim_start().is_empty() {
+    if !line.starts_with('{') && line.trim_start().is_empty() {
         return Ok(None);
     }
     json::decode_str(line).map(Some).map_err(|error| explain(line, &error))

@@ -20,6 +20,10 @@ use crate::source::Plan;
 use crate::tail::Tails;
 use crate::text::{Format, Parse};
 
+/// One read may have tens of thousands of short lines, so it is the bytes that bound the read-ahead.
+const LINES_AHEAD: usize = 1 << 20;
+const BYTES_AHEAD: usize = 2 << 20;
+
 /// Emits a tuple for each line of some files, and replays those that fail.
 ///
 /// An input is a file, a folder, a pattern such as `logs/*.log`, or a stream, and may be compressed
@@ -51,7 +55,9 @@ forward_to_spout!(FileSpoutOnce<T>, Line);
 impl FileSpout<String> {
     /// Emits each line, empty ones too, without its ending.
     pub fn lines(inputs: impl IntoIterator<Item: Into<Input>>) -> Self {
-        Self::new(inputs, |line, _| Ok(Some(line.into())))
+        let mut this = Self::new(inputs, |line, _| Ok(Some(line.into())));
+        this.spout.settings_mut().is_costly = false;
+        this
     }
 
     /// Cuts a long line into several tuples, each at the first whitespace after `bytes`. Queues
@@ -127,7 +133,8 @@ impl<T: Tuple> FileSpout<T> {
             archive: None,
             open: Sequential::open,
         };
-        Self { spout: ReaderSpout::new(Settings { plan, parse, replays: true }) }
+        let spout = ReaderSpout::new(Settings { plan, parse, is_costly: true, replays: true });
+        Self { spout: spout.read_ahead(LINES_AHEAD, BYTES_AHEAD) }
     }
 
     fn with(mut self, change: impl FnOnce(&mut Plan)) -> Self {

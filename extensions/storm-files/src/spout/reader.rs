@@ -1,7 +1,10 @@
 //! Files as a [`Reader`]: a source gives the lines, and a position file takes the commits.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use storm_core::meter::Counter;
-use storm_core::{Fault, Tuple};
+use storm_core::{Fault, Tuple, catch_panic};
 use storm_local::reader::{Partition, Polled, Reader, ReaderContext, Records, Restart};
 
 use super::line::Line;
@@ -9,11 +12,17 @@ use crate::input::Input;
 use crate::position::Position;
 use crate::position_file::PositionFile;
 use crate::source::{BLOCK_BYTES, Piece, Plan, Source, Step};
-use crate::text::Parse;
+use crate::text::{Block, Parse};
+
+/// With this many blocks waiting for the task, the reader's thread parses the next one itself. So
+/// the two share that work in whatever proportion keeps both busy.
+const BLOCKS_TO_BE_AHEAD: usize = 3;
 
 pub struct Settings<T> {
     pub plan: Plan,
     pub parse: Parse<T>,
+    /// Whether parsing is most of a line's cost.
+    pub is_costly: bool,
     pub replays: bool,
 }
 
@@ -28,13 +37,15 @@ pub struct FileReader<T> {
     position_file: Option<PositionFile>,
     buffer: Vec<u8>,
     parse: Parse<T>,
-    counters: Counters,
+    is_costly: bool,
+    counters: Arc<Counters>,
 }
 
-#[derive(Clone)]
 struct Counters {
     lines: Counter,
     bytes: Counter,
+    /// The blocks that have been read, and that the task has not begun.
+    waiting: AtomicUsize,
 }
 
 impl<T: Tuple> Reader for FileReader<T> {
@@ -42,7 +53,7 @@ impl<T: Tuple> Reader for FileReader<T> {
     type Records = Lines<T>;
 
     fn open(settings: &Settings<T>, ctx: &ReaderContext) -> Result<Self, Fault> {
-        let Settings { ref plan, parse, replays } = *settings;
+        let Settings { ref plan, parse, is_costly, replays } = *settings;
         if plan.position_file.is_some() && !replays {
             return Err(Fault::new("resuming can repeat lines; choose `once` or `resume_from`"));
         } else if plan.position_file.is_some() && ctx.task_count() > 1 {
@@ -56,7 +67,12 @@ impl<T: Tuple> Reader for FileReader<T> {
             source: (plan.open)(plan, ctx).map_err(Fault::new)?,
             buffer: vec![0; BLOCK_BYTES],
             parse,
-            counters: Counters { lines: ctx.counter("lines"), bytes: ctx.counter("bytes") },
+            is_costly,
+            counters: Arc::new(Counters {
+                lines: ctx.counter("lines"),
+                bytes: ctx.counter("bytes"),
+                waiting: AtomicUsize::new(0),
+            }),
         })
     }
 
@@ -76,7 +92,15 @@ impl<T: Tuple> Reader for FileReader<T> {
         Ok(match self.source.read(&mut self.buffer).map_err(Fault::permanent)? {
             Step::Piece(piece) => {
                 let (parse, counters) = (self.parse, self.counters.clone());
-                Polled::Records(piece.partition.clone(), Lines { piece, parse, taken: 0, counters })
+                let is_ahead = piece.block.len() > 0
+                    && counters.waiting.fetch_add(1, Relaxed) >= BLOCKS_TO_BE_AHEAD;
+                let parsed = if is_ahead && self.is_costly {
+                    parse_all(&piece.block, parse)
+                } else {
+                    vec![]
+                };
+                let partition = piece.partition.clone();
+                Polled::Records(partition, Lines { piece, parse, parsed, taken: 0, counters })
             }
             Step::Wait(time) => Polled::Wait(time),
             Step::End => Polled::End,
@@ -98,13 +122,21 @@ impl<T: Tuple> Reader for FileReader<T> {
     }
 }
 
+/// The task parses again what gives no tuple here, and deals with the error or panic.
+fn parse_all<T>(block: &Block, parse: Parse<T>) -> Vec<Option<T>> {
+    let all = || Ok((0..block.len()).map(|at| block.parse(at, parse).ok().flatten()).collect());
+    catch_panic(all).unwrap_or_default()
+}
+
 /// A replay parses its line again, so no tuple is copied.
 pub struct Lines<T> {
     piece: Piece,
     parse: Parse<T>,
+    /// The tuples for the first tries, if the reader's thread has had time to make them.
+    parsed: Vec<Option<T>>,
     /// How many have had their first turn.
     taken: usize,
-    counters: Counters,
+    counters: Arc<Counters>,
 }
 
 impl<T: Tuple> Records for Lines<T> {
@@ -118,13 +150,19 @@ impl<T: Tuple> Records for Lines<T> {
     }
 
     fn bytes(&self) -> usize {
-        self.piece.block.heap_bytes()
+        self.piece.block.heap_bytes() + size_of_val(&*self.parsed)
     }
 
-    #[inline]
+    #[inline(always)]
     fn decode(&mut self, index: usize) -> Result<Option<T>, Fault> {
+        if self.taken == 0 {
+            self.counters.waiting.fetch_sub(1, Relaxed);
+        }
         self.taken = self.taken.max(index + 1);
-        self.piece.block.parse(index, self.parse).map_err(Fault::permanent)
+        match self.parsed.get_mut(index).and_then(Option::take) {
+            None => self.piece.block.parse(index, self.parse).map_err(Fault::permanent),
+            tuple => Ok(tuple),
+        }
     }
 
     fn letter(&mut self, index: usize) -> Line {

@@ -1,6 +1,5 @@
 //! The lines that one read completed, and where they are in their file.
 
-use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
@@ -32,6 +31,8 @@ pub struct Cut {
     pub malformed: Vec<Malformed>,
     pub encoding: &'static Encoding,
     pub header: Option<Arc<Header>>,
+    /// What a header is to name.
+    pub fields: &'static [&'static str],
     /// Where the text begins.
     pub start: Place,
     /// How many lines end in it.
@@ -54,8 +55,8 @@ pub enum Flaw {
     Malformed,
     Nul,
     TooLong,
-    /// A row that comes before any header, and has none of these columns.
-    NoHeader(&'static [&'static str]),
+    /// A row that comes before any header.
+    NoHeader,
 }
 
 /// Bytes that did not decode. The text has as many `?` as keep its offsets true.
@@ -145,22 +146,28 @@ impl Block {
     }
 
     /// Makes a tuple of a line, unless `parse` passes over it. An error names the file and line.
-    #[inline]
+    #[inline(always)]
     pub fn parse<T>(&self, at: usize, parse: Parse<T>) -> Result<Option<T>, String> {
-        let header = self.cut.header.as_deref();
-        let parsed = match self.cut.spans[at].flaw {
-            None if self.cut.malformed.is_empty() => parse(self.text(at), header),
-            None => parse(&self.lossy_text(at), header),
-            Some(flaw) => Err(self.explain(flaw)),
+        let (span, header) = (&self.cut.spans[at], self.cut.header.as_deref());
+        let parsed = if span.flaw.is_none() && self.cut.malformed.is_empty() {
+            parse(&self.cut.text[span.range.clone()], header)
+        } else {
+            self.parse_flawed(at, parse)
         };
         parsed.map_err(|why| self.blame(at, &why))
     }
 
+    /// Malformed bytes are no flaw if decoding is lossy.
     #[cold]
-    fn lossy_text(&self, at: usize) -> Cow<'_, str> {
-        self.undecodable(at).map_or(self.text(at).into(), |bytes| {
-            self.cut.encoding.decode_without_bom_handling(&bytes).0.into_owned().into()
-        })
+    fn parse_flawed<T>(&self, at: usize, parse: Parse<T>) -> Result<Option<T>, String> {
+        let Cut { spans, encoding, header, .. } = &self.cut;
+        match (spans[at].flaw, self.undecodable(at)) {
+            (Some(flaw), _) => Err(self.explain(flaw)),
+            (None, Some(bytes)) => {
+                parse(&encoding.decode_without_bom_handling(&bytes).0, header.as_deref())
+            }
+            (None, None) => parse(self.text(at), header.as_deref()),
+        }
     }
 
     #[cold]
@@ -187,10 +194,10 @@ impl Block {
                 };
                 format!("is longer than {} MiB; {remedy}", MAX_LINE_BYTES >> 20)
             }
-            Flaw::NoHeader(columns) => format!(
+            Flaw::NoHeader => format!(
                 "comes before any header; begin the file with a row that names the columns `{}`, \
                  with commas, semicolons, tabs or bars between them",
-                columns.join("`, `")
+                self.cut.fields.join("`, `")
             ),
         }
     }

@@ -54,6 +54,10 @@ impl Decoded {
         }
     }
 
+    pub fn has_flaws(&self) -> bool {
+        !self.flaws.is_empty()
+    }
+
     /// Whether the rest of the line is not worth waiting for. Text in another encoding has a flaw
     /// here and there, and is kept whole for its dead letter.
     pub fn is_binary(&self, most_flaws: usize) -> bool {

@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::ops::Range;
 
 use encoding_rs::{Encoding, UTF_8};
-use memchr::memchr;
+use memchr::{memchr, memchr_iter};
 
 use super::block::{Cut, Flaw, MAX_LINE_BYTES, Place, Span};
 use super::decoded::Decoded;
@@ -81,7 +81,10 @@ impl Splitter {
         let mut searched = self.decoded.text.len();
         self.decoded.push(bytes, is_last);
         self.skip_bad_line();
-        let (mut spans, mut begin, mut lines) = (Vec::new(), 0_usize, 0_u32);
+        let mut spans = self.plain_lines(searched);
+        let mut begin = spans.last().map_or(0, |span| self.after(span));
+        let mut lines = spans.len() as u32;
+        searched = searched.max(begin);
         loop {
             let text = self.decoded.text.as_bytes();
             let newline = match &mut self.rows {
@@ -117,8 +120,34 @@ impl Splitter {
         let (start, encoding) = (self.decoded.place, self.decoded.encoding());
         let (text, malformed) = self.decoded.take(begin, lines);
         let header = self.rows.as_ref().and_then(Rows::header).cloned();
+        let fields = self.rows.as_ref().map_or(&[][..], Rows::fields);
         let (lines, end, bytes_read) = (lines.into(), self.place(), bytes.len());
-        Cut { text, spans, malformed, encoding, header, start, lines, end, bytes_read }
+        Cut { text, spans, malformed, encoding, header, fields, start, lines, end, bytes_read }
+    }
+
+    /// The lines up to the first that needs more than its end found. That is usually all of them,
+    /// and this loop is the whole cost of a short line.
+    fn plain_lines(&self, searched: usize) -> Vec<Span> {
+        if self.rows.is_some() || self.decoded.has_flaws() {
+            return Vec::new();
+        }
+        let (text, longest) = (self.decoded.text.as_bytes(), self.wrap.unwrap_or(MAX_LINE_BYTES));
+        let newlines = || memchr_iter(b'\n', &text[searched..]);
+        let (mut spans, mut begin) = (Vec::with_capacity(newlines().count()), 0);
+        for newline in newlines().map(|at| searched + at) {
+            if newline - begin > longest {
+                break;
+            }
+            let end = newline - usize::from(newline > begin && text[newline - 1] == b'\r');
+            spans.push(Span { range: begin..end, lines_before: spans.len() as u32, flaw: None });
+            begin = newline + 1;
+        }
+        spans
+    }
+
+    /// Where the line after a whole one begins.
+    fn after(&self, span: &Span) -> usize {
+        span.range.end + 1 + usize::from(self.decoded.text.as_bytes()[span.range.end] == b'\r')
     }
 
     fn skip_bad_line(&mut self) {
@@ -169,6 +198,6 @@ fn as_row(span: Span, text: &str, rows: &mut Rows) -> Option<Span> {
     match rows.classify(&text[span.range.clone()]) {
         Row::Data => Some(span),
         Row::NoData => None,
-        Row::BeforeHeader(columns) => Some(Span { flaw: Some(Flaw::NoHeader(columns)), ..span }),
+        Row::BeforeHeader => Some(Span { flaw: Some(Flaw::NoHeader), ..span }),
     }
 }

@@ -126,6 +126,8 @@ fn judge(said: &DbError) -> (Blame, &'static str) {
         _ if *code == SqlState::SYNTAX_ERROR && said.file() != Some("scan.l") => {
             (Blame::RowForNow, BAD_ROW)
         }
+        // The server has run out of transaction ids, which it calls a limit.
+        "54" if routine.starts_with("GetNew") => (Blame::Server, "vacuum the database"),
         // Two rows for one key, bad data, a constraint, a view's check, or a limit.
         "21" | "22" | "23" | "44" | "54" => (Blame::Row, BAD_ROW),
         "28" | "3D" => (Blame::Server, "check the URL's user, password and database"),

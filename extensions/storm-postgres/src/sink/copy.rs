@@ -16,8 +16,9 @@ use crate::error::Error;
 use crate::sql::{list, quote};
 use crate::types::Kind;
 
-/// Bytes. The server works on one chunk while the next is encoded.
-const CHUNK: usize = 64 << 10;
+/// Bytes. The first chunk is small, so that the server starts soon. Later ones double, so that it has
+/// work while the task takes in the next batch.
+const CHUNKS: (usize, usize) = (32 << 10, 512 << 10);
 /// The signature, no flags, and no extension.
 const BINARY_HEADER: &[u8] = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0";
 /// Seconds from 1970 to 2000, which the server counts from.
@@ -54,6 +55,7 @@ pub async fn copy<T: Tuple>(
     let sql = format!("{}({names}) FROM STDIN (FORMAT {format})", opening(server, target));
     let mut sink = pin!(connection.copy_in::<_, Bytes>(&sql).await?);
     let mut chunk = if is_binary { BINARY_HEADER.to_vec() } else { Vec::new() };
+    let mut limit = CHUNKS.0;
     while rows.row.columns == columns {
         let start = chunk.len();
         if !is_binary {
@@ -62,8 +64,9 @@ pub async fn copy<T: Tuple>(
             chunk.truncate(start);
             break;
         }
-        if chunk.len() >= CHUNK {
-            sink.feed(std::mem::replace(&mut chunk, Vec::with_capacity(2 * CHUNK)).into()).await?;
+        if chunk.len() >= limit {
+            limit = CHUNKS.1.min(2 * limit);
+            sink.feed(std::mem::replace(&mut chunk, Vec::with_capacity(2 * limit)).into()).await?;
         }
         rows.advance()?;
     }

@@ -18,6 +18,11 @@ const OUTGROWN: &str = "SELECT attname::text FROM pg_attribute \
     JOIN pg_sequences ON schemaname = nspname AND sequencename = relname \
     WHERE attrelid = $1::regclass AND last_value > \
     CASE atttypid WHEN 'int2'::regtype THEN 32767 WHEN 'int4'::regtype THEN 2147483647 END";
+/// Whether row security lets this user insert nothing at all into the table `$1`.
+const HAS_NO_POLICY: &str = "SELECT row_security_active($1::regclass) AND NOT EXISTS ( \
+    SELECT FROM pg_policy, unnest(polroles) AS role \
+    WHERE polrelid = $1::regclass AND polpermissive AND polcmd IN ('a', '*') \
+    AND CASE role WHEN 0 THEN true ELSE pg_has_role(role, 'USAGE') END)";
 
 /// Some faults of a table have the codes of a bad row. `name` is SQL, and `could_fill` tells the
 /// columns that a tuple could have filled.
@@ -43,6 +48,11 @@ pub async fn check_table(
             "the sequence of `{}` has outgrown it; widen the column",
             column.get::<_, &str>(0)
         )));
+    } else if *said.code() == SqlState::INSUFFICIENT_PRIVILEGE
+        && connection.ask_one(HAS_NO_POLICY, &[name]).await?.get(0)
+    {
+        let words = "it has row security, and no policy lets this user insert; create one";
+        return Err(Error::Outage(words.into()));
     }
     Ok(())
 }

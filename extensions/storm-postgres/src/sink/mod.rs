@@ -26,9 +26,12 @@ use self::target::Target;
 use self::writer::TableWriter;
 use crate::Postgres;
 
-/// Each transaction costs a few round trips and a flush to disk, which take about as long as
-/// `COPY` does for 2,000 small rows.
-const BATCH: (usize, Duration) = (20_000, Duration::from_millis(100));
+/// Each transaction costs a few round trips and a flush to disk, in which `COPY` could write
+/// thousands of small rows.
+const INSERT_BATCH: usize = 100_000;
+/// An upsert locks rows that others may want, so its transactions are short.
+const UPSERT_BATCH: usize = 1_000;
+const BATCH_AGE: Duration = Duration::from_millis(100);
 
 /// Writes tuples to a table in batches, and acks each after its commit.
 ///
@@ -54,7 +57,10 @@ impl<T: Tuple> PostgresSink<T> {
     /// written.
     pub fn insert(database: &Postgres, table: &str) -> Self {
         let target = Target { table: table.to_owned(), ..Target::default() };
-        Self { sink: Sink::new(TableWriter::new(database.clone(), target)).batch(BATCH.0, BATCH.1) }
+        Self {
+            sink: Sink::new(TableWriter::new(database.clone(), target))
+                .batch(INSERT_BATCH, BATCH_AGE),
+        }
     }
 
     /// Adds a row, or overwrites the one with the same `key`: the columns of a unique index.
@@ -63,7 +69,7 @@ impl<T: Tuple> PostgresSink<T> {
         table: &str,
         key: impl IntoIterator<Item = &'a str>,
     ) -> Self {
-        let mut sink = Self::insert(database, table);
+        let mut sink = Self::insert(database, table).batch(UPSERT_BATCH, BATCH_AGE);
         sink.sink.writer_mut().target.key = Some(key.into_iter().map(str::to_owned).collect());
         sink
     }
@@ -94,7 +100,8 @@ impl<T: Tuple> PostgresSink<T> {
         self
     }
 
-    /// A batch is written at `max_size` tuples (20,000), or before it is `max_age` old (100 ms).
+    /// A batch is written at `max_size` tuples (100,000 for an insert, 1,000 for an upsert), or
+    /// before it is `max_age` old (100 ms).
     pub fn batch(self, max_size: usize, max_age: Duration) -> Self {
         Self { sink: self.sink.batch(max_size, max_age) }
     }

@@ -26,6 +26,7 @@ pub struct Rows<'a, T> {
 
 pub struct Row<'a> {
     pub table: &'a Table,
+    first_table: &'a Table,
     /// The position of each cell's column. It is empty past the last row.
     pub columns: Vec<usize>,
     pub cells: Vec<Cell>,
@@ -37,12 +38,17 @@ pub struct Row<'a> {
 }
 
 impl<'a, T: Tuple> Rows<'a, T> {
-    pub fn new(tuples: &'a [Held<T>], table: &'a Table, target: &Target) -> Result<Self, Error> {
+    pub fn new(
+        tuples: &'a [Held<T>],
+        table: &'a Table,
+        first_table: &'a Table,
+        target: &Target,
+    ) -> Result<Self, Error> {
         let position = |name| table.position(name).ok_or_else(|| Error::Outage(no_column(name)));
         let required = target.required().map(position).collect::<Result<_, _>>()?;
         let (columns, cells, store) = Default::default();
         let fills_gaps = target.key.is_none() && table.takes_copy;
-        let row = Row { table, columns, cells, store, fills_gaps, is_map: false };
+        let row = Row { table, first_table, columns, cells, store, fills_gaps, is_map: false };
         let mut rows = Self { rest: tuples.iter(), row, required };
         rows.advance().map(|()| rows)
     }
@@ -134,9 +140,11 @@ impl Visitor for Row<'_> {
 
     #[inline]
     fn field<V: Serialize + ?Sized>(&mut self, name: &str, value: &V) -> Visited {
-        // If every tuple has the field, it is the table that is at fault.
-        let at_fault = if self.is_map { Error::Row } else { Error::Outage };
-        let column = self.find(name).ok_or_else(|| at_fault(no_column(name)))?;
+        let column = self.find(name).ok_or_else(|| {
+            // A map may have any key. It is the table's fault only if it used to have that column.
+            let is_stray = self.is_map && self.first_table.position(name).is_none();
+            if is_stray { Error::Row(no_column(name)) } else { Error::Outage(no_column(name)) }
+        })?;
         let cell = self.store.add(value, &self.table.columns[column].sql_type.kind);
         self.push(column, cell.map_err(|cause| Error::Row(format!("in `{name}`: {cause}")))?);
         Ok(())

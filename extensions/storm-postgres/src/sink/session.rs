@@ -31,8 +31,8 @@ pub struct Session {
     table: Table,
     /// Whether `table` was read before the latest outage.
     is_stale: bool,
-    /// The columns that a row could not leave out when the task began.
-    first_required: Vec<String>,
+    /// The table when the task began. A tuple that chooses its own fields is held to this.
+    first_table: Table,
     /// With the rows that it left out. While it lasts, the same batch is offered again.
     commit: Option<(Commit, u64)>,
     ctx: Context,
@@ -73,7 +73,7 @@ impl Session {
             target,
             connection: Some(connection),
             life,
-            first_required: table.required().map(str::to_owned).collect(),
+            first_table: table.clone(),
             table,
             is_stale: false,
             commit: None,
@@ -162,7 +162,7 @@ impl Session {
         }
         let table = &self.table;
         let may_copy = table.takes_copy && target.key.is_none() && duplicates.is_none();
-        let (mut rows, mut written) = (Rows::new(tuples, table, target)?, 0);
+        let (mut rows, mut written) = (Rows::new(tuples, table, &self.first_table, target)?, 0);
         // One statement for each run of rows that have the same fields. A field that a row leaves
         // out then gets its column's default, not a null.
         while !rows.row.columns.is_empty() {
@@ -215,7 +215,7 @@ impl Session {
             }
         }
         let Some(said) = error.refusal() else { return Ok(Next::GiveUp(None)) };
-        let first = Rows::new(tuples, &self.table, &self.target)?.row;
+        let first = Rows::new(tuples, &self.table, &self.first_table, &self.target)?.row;
         let is_field = |name: &str| is_field::<T>(name) || first.has_column(name);
         if is_conflict(said)
             && is_first_try
@@ -225,10 +225,9 @@ impl Session {
         } else if !is_alone {
             return Ok(Next::GiveUp(None));
         }
-        // A tuple that chooses its own fields is held to the table that it was started on.
         let chooses_fields = !matches!(Shape::of::<T>(), Shape::Struct(_));
         let could_fill = |name: &str| {
-            is_field(name) || (chooses_fields && self.first_required.iter().any(|it| it == name))
+            is_field(name) || (chooses_fields && self.first_table.required().any(|it| it == name))
         };
         diagnosis::check_table(said, connection, &name, &self.table, could_fill).await?;
         Ok(Next::GiveUp(diagnosis::bad_field(said, connection, &first).await.map(str::to_owned)))

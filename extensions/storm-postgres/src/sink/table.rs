@@ -19,7 +19,7 @@ const COLUMNS: &str = "SELECT attname::text, format_type(atttypid, atttypmod), a
     FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid \
     WHERE attrelid = $1::regclass AND attnum > 0 AND NOT attisdropped ORDER BY attnum";
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct Table {
     pub revision: String,
     pub takes_copy: bool,
@@ -28,7 +28,7 @@ pub struct Table {
     pub columns: Vec<Column>,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct Column {
     pub name: String,
     pub sql_type: SqlType,

@@ -78,6 +78,11 @@ fn a_fault_of_the_table_holds_its_rows_until_it_is_mended() {
             format!("{table} RENAME title TO name"),
         ),
         (
+            format!("{table} ENABLE ROW LEVEL SECURITY"),
+            "no policy",
+            "CREATE POLICY open ON ailing TO clerk USING (true)".into(),
+        ),
+        (
             "REVOKE INSERT ON ailing FROM clerk".into(),
             "denied",
             "GRANT INSERT ON ailing TO clerk".into(),
@@ -100,6 +105,22 @@ fn a_fault_of_the_table_holds_its_rows_until_it_is_mended() {
             server.rows("SELECT string_agg(id::text, '' ORDER BY n) FROM ailing WHERE id > 0");
         assert_eq!(ids, ["1234567"], "{fault}");
     }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL: run .ci/kafka"]
+fn a_tuple_that_chooses_its_fields_waits_for_a_column_that_has_gone() {
+    let server = shared();
+    server.create("chosen", "name text");
+    let live = Live::sink(PostgresSink::insert(&server.database(), "chosen"));
+    let row = serde_json::json!({"name": "nail"});
+    live.pass(row.clone());
+    server.run("ALTER TABLE chosen RENAME name TO title");
+    live.send([row]);
+    live.await_error("no column `name`");
+    server.run("ALTER TABLE chosen RENAME title TO name");
+    live.finish();
+    assert_eq!(server.rows("TABLE chosen"), ["nail"; 2]);
 }
 
 #[test]

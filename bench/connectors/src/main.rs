@@ -2,6 +2,8 @@
 
 mod file_sink;
 mod harness;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod reliable;
 
 use anyhow::Result;
@@ -23,6 +25,8 @@ struct Cli {
 #[derive(Clone, Copy, ValueEnum)]
 enum Connector {
     FileSink,
+    #[cfg(feature = "postgres")]
+    Postgres,
     Reliable,
 }
 
@@ -30,6 +34,8 @@ fn main() -> Result<()> {
     let Cli { connector, bench } = Cli::parse();
     match connector {
         Connector::FileSink => file_sink::run(&bench),
+        #[cfg(feature = "postgres")]
+        Connector::Postgres => postgres::run(&bench),
         Connector::Reliable => reliable::run(&bench),
     }
 }

@@ -20,8 +20,8 @@ use super::reader::ReaderSpout;
 /// Makes an iterator, a channel or an async stream into a spout that replays failed tuples.
 ///
 /// A failed tuple is emitted again after a growing pause. When its tries are used up, or its error
-/// is [permanent](Fault::permanent), it goes to the stream `dead_letters` as a [`DeadLetter`](crate::DeadLetter). If
-/// that stream is not wired, the run ends with the cause. [Transient](Fault::transient) errors use
+/// is [permanent](storm_core::Fault::permanent), it goes to the stream `dead_letters` as a [`DeadLetter`](crate::DeadLetter). If
+/// that stream is not wired, the run ends with the cause. [Transient](storm_core::Fault::transient) errors use
 /// no tries.
 ///
 /// The source may yield tuples or `Result`s of tuples; an error ends the run. Several tasks share

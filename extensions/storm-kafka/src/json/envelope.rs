@@ -10,8 +10,8 @@ use storm_core::{Fault, Tuple};
 use super::fields::keys_of;
 
 /// The keys that an envelope begins with, whether in its writer's order or sorted.
-const FIRST_KEYS: [&str; 8] =
-    ["schema", "payload", "before", "after", "op", "source", "specversion", "data"];
+const FIRST_KEYS: [&str; 9] =
+    ["schema", "payload", "before", "after", "op", "source", "specversion", "data", "database"];
 const DECIMAL: &str = "org.apache.kafka.connect.data.Decimal";
 
 pub enum Envelope<'a> {
@@ -67,6 +67,13 @@ impl<'a> Envelope<'a> {
         }
         if get("specversion").is_some() && get("data").is_some() && ignores("data") {
             return Err(Fault::new("it is a CloudEvent; read it as a struct with a field `data`"));
+        }
+        let is_change = ["database", "table", "type", "data"].iter().all(|key| get(*key).is_some());
+        if is_change && ignores("data") {
+            return Err(Fault::new(
+                "it is a change event of Maxwell or Canal, which may insert, update or delete a \
+                 row; read it as a struct with the fields `type` and `data`",
+            ));
         }
         Ok(None)
     }

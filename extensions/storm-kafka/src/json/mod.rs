@@ -25,7 +25,8 @@ fn unwrap<T: Tuple>(text: &[u8], wrappings: usize) -> Result<Option<T>, Fault> {
     {
         return open(envelope, wrappings);
     }
-    match json::decode(text) {
+    // One check of all the text is faster than one of each string.
+    match str::from_utf8(text).map_or_else(|_| json::decode(text), json::decode_str) {
         Ok(tuple) => debezium::check_row(tuple, text).map(Some),
         Err(error) if error.is_syntax() => {
             Err(Fault::new(format_args!("it is {error}; {}", prefix::advice(text))))

@@ -111,13 +111,14 @@ fn a_type_that_asks_for_the_wrapping_gets_it() {
 #[test]
 fn what_would_need_a_guess_is_an_error_with_a_remedy() {
     let utf16: Vec<_> = "{\"id\":7}".encode_utf16().flat_map(u16::to_be_bytes).collect();
-    let cases: [(Vec<u8>, &str); 13] = [
+    let cases: [(Vec<u8>, &str); 14] = [
         (debezium("d", "null").into(), "Debezium change event"),
         (connect(debezium("u", r#"{"id":7}"#)).into(), "`after: Option<Row>`"),
         (r#"{"id":7,"__deleted":"true"}"#.into(), "deleted row"),
         (r#"{"unitPrice":"__debezium_unavailable_value"}"#.into(), "in place of `unitPrice`"),
         (connect(r#"{"unitPrice":"B9A="}"#).into(), "decimal `unitPrice` in base64"),
         (r#"{"specversion":"1.0","id":1,"data":{"id":7}}"#.into(), "CloudEvent"),
+        (r#"{"database":"a","table":"b","type":"delete","data":{"id":7}}"#.into(), "Maxwell"),
         (b"\0\0\0\0\x01\x0e".into(), "Avro, Protobuf"),
         (b"\x1f\x8b\x08".into(), "gzip"),
         (utf16, "UTF-16"),

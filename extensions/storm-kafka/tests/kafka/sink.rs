@@ -160,6 +160,39 @@ fn a_limit_that_is_lowered_in_mid_run_refuses_no_small_record() {
     assert_eq!(sorted(written.collect()), Vec::from_iter(1..5_000_u64));
 }
 
+#[test]
+#[ignore = "needs Kafka: run .ci/kafka"]
+fn tuples_are_held_while_their_topic_is_gone() {
+    let (_broker, topic) = (shared(), Topic::new("gone", 3));
+    let (numbers, source) = mpsc::channel();
+    let hasty = kafka().set("topic.metadata.propagation.max.ms", "500");
+    let running = submit(topology! {
+        spout source = Reliable::channel(source).max_tries(1);
+        bolt sink = KafkaSink::json(&hasty, &topic.name).key(u64::to_string);
+        source => sink by global;
+    });
+    (0..20).for_each(|number| numbers.send(number).unwrap());
+    eventually(|| running.metrics()["source"].total.acked == 20);
+    let name = topic.delete();
+    let is_listed = || {
+        admin()
+            .inner()
+            .fetch_metadata(None, FOREVER)
+            .unwrap()
+            .topics()
+            .iter()
+            .any(|it| it.name() == name)
+    };
+    eventually(|| !is_listed());
+    (20..40).for_each(|number| numbers.send(number).unwrap());
+    eventually(|| running.metrics()["sink"].total.errors > 0);
+
+    let topic = Topic::named(name, 1, &[]);
+    drop(numbers);
+    assert_eq!(running.wait().unwrap().failed, 0);
+    assert_eq!(sorted(drain(topic.spout()).unwrap()), Vec::from_iter(20..40));
+}
+
 #[derive(Clone)]
 struct Total(u64);
 

@@ -8,8 +8,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
-use test_support::ChildGuard;
-use test_support::server::setting;
+use storm_core::Config;
+use storm_kafka::{Kafka, KafkaSink, KafkaSpout};
+use storm_local::Reliable;
+use storm_macros::{topology, tuple};
+use storm_postgres::{Postgres, PostgresSink};
+use test_support::server::{control, exclusive, setting};
+use test_support::{ChildGuard, FOREVER, Log, eventually, sorted, submit};
 
 const EVENTS: i64 = 1_000_000;
 const PATIENCE: Duration = Duration::from_secs(900);
@@ -71,6 +76,7 @@ fn data(args: &[&str]) -> String {
 #[test]
 #[ignore = "needs Kafka and PostgreSQL: run .ci/kafka"]
 fn a_million_events_survive_two_kills_a_broker_restart_and_a_second_consumer() {
+    let _servers = exclusive();
     let mut database =
         postgres::Client::connect(&setting("POSTGRES_URL"), postgres::NoTls).unwrap();
     let mut number = |sql: &str| database.query_one(sql, &[]).map_or(0, |row| row.get::<_, i64>(0));
@@ -128,6 +134,54 @@ fn a_million_events_survive_two_kills_a_broker_restart_and_a_second_consumer() {
          AND id % 5000 NOT IN (13, 4321)"
     );
     assert_eq!(number(&right), good);
+}
+
+#[tuple]
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Payment {
+    id: i64,
+}
+
+#[test]
+#[ignore = "needs Kafka and PostgreSQL: run .ci/kafka"]
+fn a_restart_of_the_database_replays_nothing_to_another_branch() {
+    const HALF: i64 = 16_000;
+    let (_servers, url, seen) = (exclusive(), setting("POSTGRES_URL"), Log::new());
+    let kafka = Kafka::new(setting("KAFKA_BROKERS")).timeout(FOREVER);
+    let payments = |ids: std::ops::Range<i64>| ids.map(|id| Payment { id });
+    let write = |ids| {
+        let creating = kafka.clone().set("allow.auto.create.topics", "true");
+        let topology = topology! {
+            spout source = Reliable::iter(payments(ids));
+            bolt topic = KafkaSink::json(&creating, "payments");
+            source => topic by shuffle;
+        };
+        submit(Config::default(), topology).wait().unwrap();
+    };
+    write(0..HALF);
+    let table = PostgresSink::insert(&Postgres::new(&url), "payments");
+    let topology = topology! {
+        spout source = KafkaSpout::<Payment>::json(&kafka, "payments", "branches");
+        bolt store = table.setup("CREATE TABLE payments (id bigint)");
+        bolt totals = seen.clone();
+        source => store by shuffle;
+        source => totals by shuffle;
+    };
+    let running = submit(Config::default(), topology);
+    let acked = || running.metrics()["source"].total.acked as i64;
+    eventually(|| acked() == HALF);
+
+    control("postgres", "--stop");
+    write(HALF..2 * HALF);
+    eventually(|| running.metrics()["store"].total.gauges["outage_seconds"] >= 3.0);
+    control("postgres", "--start");
+    eventually(|| acked() == 2 * HALF);
+
+    assert_eq!(running.kill(FOREVER).unwrap().failed, 0);
+    assert!(sorted(seen.all()).into_iter().eq(payments(0..2 * HALF)));
+    let mut database = postgres::Client::connect(&url, postgres::NoTls).unwrap();
+    let row = database.query_one("SELECT count(*), count(DISTINCT id) FROM payments", &[]).unwrap();
+    assert_eq!((row.get(0), row.get(1)), (2 * HALF, 2 * HALF));
 }
 
 #[test]

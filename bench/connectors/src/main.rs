@@ -2,6 +2,8 @@
 
 mod file_sink;
 mod harness;
+#[cfg(feature = "kafka")]
+mod kafka;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod reliable;
@@ -25,6 +27,8 @@ struct Cli {
 #[derive(Clone, Copy, ValueEnum)]
 enum Connector {
     FileSink,
+    #[cfg(feature = "kafka")]
+    Kafka,
     #[cfg(feature = "postgres")]
     Postgres,
     Reliable,
@@ -34,6 +38,8 @@ fn main() -> Result<()> {
     let Cli { connector, bench } = Cli::parse();
     match connector {
         Connector::FileSink => file_sink::run(&bench),
+        #[cfg(feature = "kafka")]
+        Connector::Kafka => kafka::run(&bench),
         #[cfg(feature = "postgres")]
         Connector::Postgres => postgres::run(&bench),
         Connector::Reliable => reliable::run(&bench),

@@ -1,0 +1,80 @@
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use rdkafka::ClientContext;
+use rdkafka::error::RDKafkaErrorCode;
+use rdkafka::producer::{BaseRecord, DeliveryResult, Producer, ProducerContext, ThreadedProducer};
+use storm_kafka::{Kafka, KafkaSink};
+use storm_local::Reliable;
+use storm_macros::topology;
+
+use super::setup::{Order, Orders, PATIENCE, Topic, time_acks};
+
+/// An idempotent producer asks for its id half a second after it is made.
+const WARM_UP: Duration = Duration::from_secs(1);
+const CHECK: Duration = Duration::from_micros(200);
+
+#[derive(Default)]
+struct Confirmed(AtomicU64);
+
+impl ClientContext for Confirmed {}
+
+impl ProducerContext for Confirmed {
+    type DeliveryOpaque = ();
+
+    fn delivery(&self, _: &DeliveryResult<'_>, (): ()) {
+        self.0.fetch_add(1, Relaxed);
+    }
+}
+
+/// It has the sink's guarantees, and waits only when its queue is full and at the end.
+pub fn bare_producer(topic: &Topic<'_>, orders: Orders) -> Result<Duration> {
+    let producer: ThreadedProducer<_> = topic
+        .client()
+        .set("enable.idempotence", "true")
+        .set("partitioner", "murmur2_random")
+        .create_with_context(Confirmed::default())?;
+    producer.client().fetch_metadata(Some(&topic.name), PATIENCE)?;
+    std::thread::sleep(WARM_UP);
+    let (began, mut value) = (Instant::now(), Vec::new());
+    for order in orders.iter() {
+        value.clear();
+        serde_json::to_writer(&mut value, &order)?;
+        let key = order.id.to_string();
+        while let Err((error, _)) =
+            producer.send(BaseRecord::to(&topic.name).key(&key).payload(&value))
+        {
+            ensure!(error.rdkafka_error_code() == Some(RDKafkaErrorCode::QueueFull), error);
+            std::thread::sleep(CHECK);
+        }
+    }
+    while producer.context().0.load(Relaxed) < orders.count {
+        std::thread::sleep(CHECK);
+    }
+    let time = began.elapsed();
+    ensure!(topic.length()? == orders.count, "records are missing");
+    Ok(time)
+}
+
+pub fn sink(topic: &Topic<'_>, orders: Orders) -> Result<Duration> {
+    let began = Arc::new(OnceLock::new());
+    let first = began.clone();
+    let key = move |order: &Order| {
+        first.get_or_init(Instant::now);
+        order.id.to_string()
+    };
+    let later = std::iter::once_with(move || {
+        std::thread::sleep(WARM_UP);
+        orders.iter()
+    });
+    let topology = topology! {
+        spout source = Reliable::iter(later.flatten());
+        bolt sink = KafkaSink::json(&Kafka::new(topic.brokers), &topic.name).key(key);
+        source => sink by shuffle;
+    };
+    let time = time_acks(topology, orders.count, &began)?;
+    ensure!(topic.length()? == orders.count, "records are missing or repeated");
+    Ok(time)
+}

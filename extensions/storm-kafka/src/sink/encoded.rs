@@ -1,6 +1,6 @@
 //! A record in a batch. Its value begins its bytes there, and its key ends them.
 
-use rdkafka::message::{self, OwnedHeaders};
+use rdkafka::message;
 use rdkafka::producer::BaseRecord;
 use storm_macros::tuple;
 
@@ -57,7 +57,7 @@ impl Encoded {
         record.timestamp = self.timestamp;
         for header in &self.headers {
             let header = message::Header { key: &header.name, value: header.value.as_deref() };
-            record.headers = Some(record.headers.unwrap_or_else(OwnedHeaders::new).insert(header));
+            record.headers = Some(record.headers.unwrap_or_default().insert(header));
         }
         record
     }

@@ -160,10 +160,9 @@ impl Member {
         let leaving: Vec<_> = self.current_leases().filter(|it| is_listed(&it.partition)).collect();
         leaving.iter().for_each(|lease| lease.progress.revoke());
         let deadline = Instant::now() + HANDOVER;
-        while !(self.is_closing.load(SeqCst) || client.assignment_lost())
-            && !leaving.iter().all(|lease| lease.progress.is_quiet())
-            && Instant::now() < deadline
-        {
+        let can_wait = || !self.is_closing.load(SeqCst) && !client.assignment_lost();
+        let is_quiet = || leaving.iter().all(|lease| lease.progress.is_quiet());
+        while can_wait() && !is_quiet() && Instant::now() < deadline {
             std::thread::sleep(HANDOVER_CHECK);
         }
         let positions = leaving.iter().map(|lease| (&**lease, lease.position()));

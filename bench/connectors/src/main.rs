@@ -1,11 +1,14 @@
 //! Benchmarks each connector beside its baseline. See `bench/README.md`.
 
+mod batched;
 mod file_sink;
 mod harness;
 #[cfg(feature = "kafka")]
 mod kafka;
 #[cfg(feature = "postgres")]
 mod postgres;
+#[cfg(feature = "redis")]
+mod redis;
 mod reliable;
 
 use anyhow::Result;
@@ -26,22 +29,28 @@ struct Cli {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Connector {
+    Batched,
     FileSink,
     #[cfg(feature = "kafka")]
     Kafka,
     #[cfg(feature = "postgres")]
     Postgres,
+    #[cfg(feature = "redis")]
+    Redis,
     Reliable,
 }
 
 fn main() -> Result<()> {
     let Cli { connector, bench } = Cli::parse();
     match connector {
+        Connector::Batched => batched::run(&bench),
         Connector::FileSink => file_sink::run(&bench),
         #[cfg(feature = "kafka")]
         Connector::Kafka => kafka::run(&bench),
         #[cfg(feature = "postgres")]
         Connector::Postgres => postgres::run(&bench),
+        #[cfg(feature = "redis")]
+        Connector::Redis => redis::run(&bench),
         Connector::Reliable => reliable::run(&bench),
     }
 }

@@ -15,7 +15,7 @@ use crate::harness::{Bench, Case, run_timed};
 const CHANNEL_CAPACITY: usize = 4_096;
 const RECORDS_PER_FAILURE: u64 = 1_000;
 
-trait Sample: Tuple {
+pub trait Sample: Tuple {
     fn new(number: u64) -> Self;
     fn number(&self) -> u64;
 }
@@ -98,7 +98,7 @@ fn check_sum(sum: u64, count: u64) -> Result<()> {
     Ok(())
 }
 
-fn time_plain<T: Sample>(count: u64) -> Result<Duration> {
+pub fn time_plain<T: Sample>(count: u64) -> Result<Duration> {
     let (sink, total) = Sum::new(u64::MAX);
     let topology = topology! {
         spout source = Plain { next: 0, count, make: T::new };
@@ -118,7 +118,7 @@ fn time_reliable<T: Sample>(spout: Reliable<T>, count: u64, fail_every: u64) -> 
     time_checked(topology, count, &total)
 }
 
-fn time_checked(topology: Topology, count: u64, total: &AtomicU64) -> Result<Duration> {
+pub fn time_checked(topology: Topology, count: u64, total: &AtomicU64) -> Result<Duration> {
     let (report, time) = run_timed(topology)?;
     ensure!(report.acked == count, "{} of {count} tuples were acked", report.acked);
     check_sum(total.load(Relaxed), count)?;
@@ -126,14 +126,14 @@ fn time_checked(topology: Topology, count: u64, total: &AtomicU64) -> Result<Dur
 }
 
 #[derive(Clone)]
-struct Plain<F> {
-    next: u64,
-    count: u64,
-    make: F,
+pub struct Plain<F> {
+    pub next: u64,
+    pub count: u64,
+    pub make: F,
 }
 
 #[spout]
-impl<T: Sample, F: Fn(u64) -> T> Plain<F> {
+impl<T: Tuple, F: Fn(u64) -> T> Plain<F> {
     fn next_tuple(&mut self, out: &mut SpoutOut<T, u64>) -> Next {
         if self.next == self.count {
             return Next::Done;

@@ -1,47 +1,14 @@
-//! A struct as the fields of a stream entry: strings as they are, and other values as JSON.
+//! Reads a struct from the fields of a stream entry: strings as they are, and other values as JSON.
 
-use std::any::type_name;
-use std::borrow::Cow;
-use std::collections::BTreeMap;
-
-use redis::Cmd;
 use serde::Deserializer;
 use serde::de::value::MapDeserializer;
 use serde::de::{Error as _, IntoDeserializer, Visitor};
 use serde_json::Error;
-use serde_json::value::RawValue;
-use storm_core::{Fault, Tuple, json};
 
 /// An error quotes no more of a value than this.
 const LONGEST_QUOTE: usize = 40;
 
 pub type Fields = Vec<(Vec<u8>, Vec<u8>)>;
-
-/// Adds each field's name and value to `command`. One that is `None` is left out.
-pub fn encode<T: Tuple>(tuple: &T, command: &mut Cmd, scratch: &mut Vec<u8>) -> Result<(), Fault> {
-    scratch.clear();
-    json::encode(tuple, scratch).map_err(Fault::permanent)?;
-    let fields = serde_json::from_slice::<BTreeMap<Cow<'_, str>, &RawValue>>(scratch);
-    let present = fields.iter().flatten().filter(|(_, value)| value.get() != "null");
-    if present.clone().next().is_none() {
-        return Err(Fault::permanent(format_args!(
-            "this `{}` is no stream entry, as it has no named field with a value; write its \
-             command yourself",
-            type_name::<T>()
-        )));
-    }
-    for (name, value) in present {
-        command.arg(&**name).arg(&*unquoted(value.get())?);
-    }
-    Ok(())
-}
-
-fn unquoted(json: &str) -> Result<Cow<'_, str>, Error> {
-    match json.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
-        Some(text) if text.contains('\\') => serde_json::from_str(json).map(Cow::Owned),
-        text => Ok(text.unwrap_or(json).into()),
-    }
-}
 
 pub fn decode<T: serde::de::DeserializeOwned>(fields: &Fields) -> Result<T, Error> {
     let entries = fields.iter().map(|(name, bytes)| (&name[..], Field { name, bytes }));

@@ -5,6 +5,7 @@
 
 mod client;
 mod consumer;
+mod encode;
 mod entry;
 mod fields;
 mod group;

@@ -7,7 +7,7 @@ use redis::{Cmd, RedisResult, ServerError, Value};
 use storm_core::{Context, Fault, Secrets, Tuple};
 use storm_local::{Batch, WriteError, Writer};
 
-use crate::fields;
+use crate::encode::EntryEncoder;
 use crate::refusal::{Blame, blame};
 use crate::server::Server;
 
@@ -116,15 +116,12 @@ impl<T: Tuple> Writer for RedisWriter<T> {
     }
 
     fn encoder(&self) -> impl FnMut(T, &mut Vec<u8>) -> Result<(), Fault> + Send + 'static {
-        let (recipe, mut command, mut scratch) = (self.command.clone(), Cmd::new(), Vec::new());
+        let (recipe, mut entries) = (self.command.clone(), EntryEncoder::default());
         move |tuple, pipeline| {
-            match &recipe {
-                Command::Custom(make) => command = make(&tuple)?,
-                Command::AddTo(stream) => {
-                    command.clear();
-                    fields::encode(&tuple, command.arg("XADD").arg(stream).arg("*"), &mut scratch)?;
-                }
-            }
+            let command = match &recipe {
+                Command::Custom(make) => &make(&tuple)?,
+                Command::AddTo(stream) => entries.encode(stream, &tuple)?,
+            };
             // Redis would not answer it, and every later reply would go to the wrong tuple.
             if command.args_iter().len() == 0 {
                 let words = "the tuple's command is empty; begin it with `cmd(name)`";

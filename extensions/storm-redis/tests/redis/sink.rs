@@ -1,5 +1,6 @@
 //! The sink acks what Redis has accepted, and waits out outages.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::mpsc;
 use std::time::Duration;
@@ -249,4 +250,15 @@ fn a_kill_ends_while_the_server_is_silent() {
     assert!(!matches!(outcome, Err(RunError::Stuck(_))), "{outcome:?}");
     let errors = running.metrics()["store"].errors.clone();
     assert_mentions(&errors.last().unwrap().message, &["10 of this task's tuples not written"]);
+}
+
+#[test]
+#[ignore = "needs Redis: run .ci/redis"]
+fn a_map_is_written_as_a_struct_is() {
+    let redis = Redis::new();
+    let map = [("a", Some("x\"y")), ("b", None)];
+    let map = BTreeMap::from(map.map(|(name, text)| (name.to_owned(), text.map(str::to_owned))));
+    write([map], RedisSink::stream(redis.url(), "maps")).wait().unwrap();
+    let entries: Vec<Vec<(String, Vec<String>)>> = redis.call("XRANGE maps - +");
+    assert_eq!(entries[0][0].1, ["a", "x\"y"]);
 }

@@ -14,10 +14,12 @@ use crate::server::Server;
 /// After this many keys of the wrong type in a row, it is hardly the tuples that chose them.
 const MOST_WRONG_KEYS: usize = 100;
 
+type MakeCommand<T> = dyn Fn(&T) -> Result<Cmd, Fault> + Send + Sync;
+
 /// What a tuple becomes.
 #[derive(Clone)]
 pub enum Command<T> {
-    Custom(Arc<dyn Fn(&T) -> Result<Cmd, Fault> + Send + Sync>),
+    Custom(Arc<MakeCommand<T>>),
     AddTo(String),
 }
 

@@ -21,10 +21,11 @@
 //!
 //! The ledger has no threads, channels or clock: its owner supplies the time and the seed.
 
+mod debt;
 mod ledger;
+mod pages;
 mod root;
 mod shares;
-mod tree;
 
 pub use ledger::Ledger;
 pub use root::Root;

@@ -39,17 +39,24 @@ impl Root {
         (self.0.wrapping_sub(earlier.0) >> LEDGER_BITS) as usize
     }
 
-    /// Whether it is one of the last `trees` that a ledger opened before `next`.
+    /// As [`since`](Self::since), but vast for an earlier root or another ledger's.
     #[inline]
-    pub(crate) fn is_within(self, trees: usize, next: Self) -> bool {
+    pub(crate) fn place_after(self, first: Self) -> usize {
         // Another ledger's root leaves low bits, which the rotation makes the highest.
-        next.0.wrapping_sub(self.0).rotate_right(LEDGER_BITS).wrapping_sub(1) < trees as u64
+        let place = self.0.wrapping_sub(first.0).rotate_right(LEDGER_BITS);
+        usize::try_from(place).unwrap_or(usize::MAX)
     }
 
-    /// Its place in a ring whose length is a power of two.
+    /// The root as a number, such as an atomic can hold.
     #[inline]
-    pub(crate) fn slot(self, ring: usize) -> usize {
-        (self.0 >> LEDGER_BITS) as usize & (ring - 1)
+    pub fn to_bits(self) -> u64 {
+        self.0
+    }
+
+    /// The root that [`to_bits`](Self::to_bits) gave this number for.
+    #[inline]
+    pub fn from_bits(bits: u64) -> Self {
+        Self(bits)
     }
 }
 

@@ -141,8 +141,11 @@ enum Step {
         picks: u32,
         half: usize,
     },
-    /// All but the oldest few, so that the ring comes round to those without growing.
     FailAllBut(usize),
+    /// So many trees come and go that those still open are set aside.
+    Churn,
+    /// As `Ack`, for the oldest tree.
+    AckOldest(usize),
     Tick,
 }
 
@@ -153,6 +156,8 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
         12 => ack.prop_map(|(back, picks, half)| Step::Ack { back, picks, half }),
         3 => (0..8_usize).prop_map(Step::FailAllBut),
         1 => Just(Step::Tick),
+        1 => Just(Step::Churn),
+        3 => (0..2_usize).prop_map(Step::AckOldest),
     ];
     prop::collection::vec(step, 1..120)
 }
@@ -164,7 +169,20 @@ fn compare_with_a_map(steps: &[Step]) {
     let (origin, opening) = ledger.open(0);
     let (mut map, halves) = (BTreeMap::from([(0, (opening, LIFETIME))]), [5, opening ^ 5]);
     for &step in steps.iter().chain(&[Step::Tick; LIFETIME as usize]) {
+        let oldest = map.keys().next().map_or(0, |oldest| opened - oldest);
+        let step = match step {
+            Step::AckOldest(half) => Step::Ack { back: oldest, picks: 1, half },
+            other => other,
+        };
         match step {
+            Step::AckOldest(_) => unreachable!(),
+            Step::Churn => {
+                for tree in opened..opened + 17_000 {
+                    let (root, share) = ledger.open(tree);
+                    assert_eq!(ledger.ack(root, share), Some(tree));
+                }
+                opened += 17_000;
+            }
             Step::Open(count) => {
                 for tree in opened..opened + count {
                     ledger.open(tree);
@@ -200,7 +218,7 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
     #[test]
-    fn the_ring_ends_the_same_trees_as_a_map(steps in steps()) {
+    fn it_ends_the_same_trees_as_a_map(steps in steps()) {
         compare_with_a_map(&steps);
     }
 

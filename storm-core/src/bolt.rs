@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use crate::engine::lineage::claim::CallClaim;
 use crate::engine::lineage::claims::Keeper;
-use crate::engine::lineage::input_acks::InputAcks;
+use crate::engine::lineage::input_acks::Call;
 use crate::engine::task::mode::BoltMode;
 use crate::{Context, End, Fault, Outputs, Source, Tracked, Tuple};
 
@@ -133,7 +133,7 @@ pub trait ExecuteAsync<T: Tuple>: Bolt + Sync {
 pub struct Input<'a, T> {
     pub(crate) tuple: T,
     pub(crate) source: &'a Source,
-    pub(crate) acks: &'a mut InputAcks,
+    pub(crate) call: Call<'a>,
 }
 
 impl<T: Tuple> Input<'_, T> {
@@ -146,7 +146,7 @@ impl<T: Tuple> Input<'_, T> {
     /// Takes the tuple, to be settled by hand.
     #[inline(always)]
     pub fn track(self) -> Tracked<T> {
-        let claim = self.acks.claim(Keeper::User, &self.tuple, self.source);
+        let claim = self.call.into_acks().claim(Keeper::User, &self.tuple, self.source);
         Tracked { tuple: self.tuple, claim }
     }
 
@@ -154,7 +154,7 @@ impl<T: Tuple> Input<'_, T> {
     /// course. As in a queue, the tuple's tree times out only if the task is stuck.
     #[inline]
     pub fn track_as_queued(self) -> Tracked<T> {
-        let claim = self.acks.claim(Keeper::Queue, &self.tuple, self.source);
+        let claim = self.call.into_acks().claim(Keeper::Queue, &self.tuple, self.source);
         Tracked { tuple: self.tuple, claim }
     }
 }

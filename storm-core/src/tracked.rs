@@ -15,8 +15,8 @@ pub struct Tracked<T> {
 
 impl<T> Tracked<T> {
     /// Reports that the bolt has finished with the tuple.
-    #[inline]
-    pub fn ack(self) {
+    #[inline(always)]
+    pub fn ack(mut self) {
         self.claim.ack();
     }
 

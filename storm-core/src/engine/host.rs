@@ -24,6 +24,8 @@ pub struct Host {
 
 pub trait Clock: Send + Sync {
     fn now(&self) -> Nanos;
+    /// Quicker to read than the time, but good only for timing a call.
+    fn stopwatch(&self) -> Nanos;
     fn sleep(&self, time: Duration) -> BoxFuture<'static, ()>;
     fn is_simulated(&self) -> bool;
 }
@@ -37,10 +39,18 @@ pub trait Queues: Send + Sync {
     fn wake_on_room(&self, of: TaskId) -> bool;
     /// Blocks until the queue has room, if this task's thread may block.
     fn wait_for_room(&self, of: TaskId);
-    /// Whether the task shares this one's thread.
-    fn is_near(&self, task: TaskId) -> bool;
-    /// Asks to send `near` some tuples that were dealt to `far`.
-    fn divert(&self, far: TaskId, near: TaskId, tuples: usize) -> bool;
+    fn locality(&self, of: TaskId) -> Locality;
+}
+
+/// Where a target runs, as far as that matters to a sender that has a choice of them.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Locality {
+    /// On the sender's thread.
+    Near,
+    /// On the shared thread of another core.
+    Far,
+    /// It shares no thread here, or its bolt has too little traffic for its place to matter.
+    Moot,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -21,7 +21,7 @@ pub(crate) mod task;
 pub use exchange::batch::Batch;
 pub use exchange::encode::LARGEST_TUPLE;
 pub use exchange::group::{ChannelGroups, Unsent};
-pub use host::{Clock, Errors, Host, Mailboxes, QueueState, Queues, Timeouts};
+pub use host::{Clock, Errors, Host, Locality, Mailboxes, QueueState, Queues, Timeouts};
 pub use lineage::acks::{AckBatch, Outbox, Watcher};
 pub use lineage::claims::Claims;
 pub use lineage::cursor::Backlog;

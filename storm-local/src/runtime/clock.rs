@@ -1,5 +1,6 @@
 //! The time, real or simulated.
 
+use std::sync::LazyLock;
 use std::time::Instant;
 
 use storm_core::engine::{Nanos, nanos};
@@ -19,6 +20,13 @@ impl Clock {
             Self::Real(start) => start.elapsed(),
             Self::Virtual(start) => start.elapsed(),
         })
+    }
+
+    /// Quicker to read than [`now`](Self::now), but good only for timing a call.
+    pub fn stopwatch(self) -> Nanos {
+        // The processor's cycle counter, which takes a moment to calibrate.
+        static COUNTER: LazyLock<quanta::Clock> = LazyLock::new(quanta::Clock::new);
+        if self.is_virtual() { self.now() } else { COUNTER.delta_as_nanos(0, COUNTER.raw()) }
     }
 
     pub fn start(self) -> Instant {

@@ -38,6 +38,8 @@ pub trait Runnable: Send {
 /// What a [`Runnable`] wants of its platform.
 #[derive(Clone, Copy)]
 pub enum Step {
+    /// It has more to do, and should keep the thread for that even if its time slice is over.
+    Continue,
     /// It has more to do.
     Again,
     /// It has more to do, but only after the others that are ready on its core have had a turn.

@@ -75,7 +75,7 @@ async fn run_on_pool(mut executor: Box<dyn Runnable>) {
     poll_fn(|cx| {
         for _ in 0..STEPS_PER_POLL {
             match executor.step(None) {
-                Step::Again | Step::Stall(_) => {}
+                Step::Continue | Step::Again | Step::Stall(_) => {}
                 Step::Yield => break,
                 Step::Wait(None) => return Poll::Pending,
                 Step::Wait(Some(time)) if time < LONGEST_SPIN => break,

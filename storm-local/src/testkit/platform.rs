@@ -90,7 +90,7 @@ async fn run(mut executor: Box<dyn Runnable>, mut dice: Shares, is_jittery: bool
                 sleep(Duration::from_millis(1)).await;
             }
             Step::Again if dice.draw().is_multiple_of(2) => tokio::task::yield_now().await,
-            Step::Again => {}
+            Step::Continue | Step::Again => {}
             Step::Yield => tokio::task::yield_now().await,
             Step::Wait(time) => {
                 let executor = &mut executor;

@@ -118,6 +118,42 @@ fn a_fast_shuffle_stays_even_though_one_sender_has_everything() {
 }
 
 #[test]
+fn a_fast_shuffle_stays_even_among_many_tasks() {
+    const EACH: u64 = 50_000;
+    let totals = Log::new();
+    run(topology! {
+        spout numbers(executors = 2) = Numbers::new(0..20 * EACH).untracked();
+        bolt total(executors = 3, tasks = 40) = Total(0, totals.clone());
+        numbers => total by shuffle;
+    })
+    .unwrap();
+    let totals = totals.all();
+    let even = totals.iter().sum::<u64>() / 40;
+    assert!(even >= EACH / 2 && totals.len() == 40);
+    assert!(totals.iter().all(|total| total.abs_diff(even) <= even / 20), "{totals:?}");
+}
+
+#[test]
+fn tasks_that_get_no_tuples_do_not_keep_their_executor_from_sharing() {
+    let shared = Log::new();
+    let log = shared.clone();
+    let topology = topology! {
+        spout numbers = Numbers::endless().untracked();
+        bolt note(executors = 1, tasks = 8) = each(move |_, _| {
+            if is_on_shared_thread() {
+                log.push(());
+            }
+            Ok(())
+        });
+        numbers => note by global;
+    };
+    let running = submit(Config::default(), topology);
+    shared.wait_for(1);
+    running.kill(FOREVER).unwrap();
+    assert!(shared.len() > 0);
+}
+
+#[test]
 fn a_config_can_keep_every_component_on_its_own_thread() {
     let shared = Log::new();
     let log = shared.clone();

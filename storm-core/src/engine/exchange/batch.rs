@@ -1,5 +1,5 @@
 use super::column::Received;
-use super::labels::{Label, Labels};
+use super::labels::Labels;
 use crate::engine::lineage::cursor::{Backlog, Cursor};
 use crate::engine::lineage::span::Lineage;
 
@@ -18,6 +18,8 @@ pub struct Batch {
 
 pub struct Part {
     pub(crate) edge: usize,
+    /// The position of the edge among the receiver's inputs, which the receiver fills in.
+    pub(crate) input: usize,
     pub(crate) tuples: Tuples,
 }
 
@@ -31,6 +33,10 @@ pub(crate) enum Tuples {
 }
 
 impl Part {
+    pub(crate) fn new(edge: usize, tuples: Tuples) -> Self {
+        Self { edge, input: 0, tuples }
+    }
+
     #[inline(always)]
     pub(crate) fn typed(&mut self) -> &mut dyn Received {
         match &mut self.tuples {
@@ -64,12 +70,5 @@ impl Batch {
     /// The trees of the tuples that have yet to be executed.
     pub fn backlog(&self) -> Backlog {
         Backlog::new(&self.cursor, self.remaining)
-    }
-
-    /// The label of the next tuple, and how many in a row have it, when so many remain before and
-    /// at least so many after.
-    #[inline(always)]
-    pub(crate) fn stretch(&self, before: usize, after: usize) -> (Label, usize) {
-        self.labels.stretch(self.len - before, self.len - after)
     }
 }

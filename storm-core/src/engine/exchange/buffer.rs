@@ -4,14 +4,15 @@
 //! called once per pile.
 
 use std::any::type_name;
+use std::hint::cold_path;
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
-use super::column::{Column, typed};
-use super::emits::Columns;
+use super::column::{Column, typed, with_room};
+use super::merged::MergedBuffer;
 use super::meta::BufferMeta;
 use crate::engine::lineage::claim::{Claim, join_trees};
 use crate::engine::lineage::span::Roots;
-use crate::engine::lock::Lock;
 use crate::topology::StreamSpec;
 use crate::{TaskId, Tuple};
 
@@ -19,39 +20,10 @@ pub struct OutputBuffer<T> {
     tuples: Vec<T>,
     meta: BufferMeta,
     /// If this is set, emits go there, and `tuples` never has room.
-    merged: Option<Arc<Lock<MergedBuffer>>>,
+    merged: Option<Arc<MergedBuffer>>,
     /// The stream's position among its component's.
     index: usize,
     is_direct: bool,
-}
-
-/// One buffer for all of a task's streams, which it needs if two of them reach the same bolt.
-/// Their tuples must then stay in the order of their emits, and any emit may have to send them all.
-#[derive(Default)]
-pub struct MergedBuffer {
-    columns: Vec<Box<dyn Column>>,
-    pub meta: BufferMeta,
-}
-
-impl MergedBuffer {
-    #[inline(always)]
-    pub fn count(&self) -> usize {
-        self.meta.emits.order.len()
-    }
-
-    pub fn with_columns<R>(
-        &mut self,
-        call: impl FnOnce(&mut BufferMeta, Columns<'_, '_>) -> R,
-    ) -> R {
-        let mut columns: Vec<_> = self.columns.iter_mut().map(|column| &mut **column).collect();
-        call(&mut self.meta, &mut columns)
-    }
-
-    #[inline(never)]
-    fn on_limit(&mut self) {
-        let count = self.count();
-        self.with_columns(|meta, columns| meta.on_limit(columns, count));
-    }
 }
 
 impl<T: Tuple> OutputBuffer<T> {
@@ -73,14 +45,16 @@ impl<T: Tuple> OutputBuffer<T> {
         cover: impl FnOnce(&mut BufferMeta, usize),
     ) {
         let heap_bytes = tuple.heap_bytes();
-        // With nothing here that could unwind, the tuple need not pass through the stack.
-        if self.tuples.len() < self.tuples.capacity() {
-            self.tuples.push(tuple);
-        } else if self.merged.is_some() {
-            return self.push_merged(tuple, to, cover);
-        } else {
-            self.grow_and_push(tuple);
+        // If unwinding had to drop it, it would pass through the stack, which stalls the processor.
+        let tuple = ManuallyDrop::new(tuple);
+        if self.tuples.len() >= self.tuples.capacity() {
+            cold_path();
+            if self.merged.is_some() {
+                return self.push_merged(tuple, to, cover);
+            }
+            grow(&mut self.tuples, self.meta.last_count);
         }
+        push_within_capacity(&mut self.tuples, tuple);
         self.meta.weigh(heap_bytes);
         if let Some(task) = to {
             self.meta.address(0, task);
@@ -93,12 +67,6 @@ impl<T: Tuple> OutputBuffer<T> {
 
     #[cold]
     #[inline(never)]
-    fn grow_and_push(&mut self, tuple: T) {
-        self.tuples.push(tuple);
-    }
-
-    #[cold]
-    #[inline(never)]
     fn on_limit(&mut self) {
         let count = self.tuples.len();
         self.meta.on_limit(&mut [&mut self.tuples], count);
@@ -107,14 +75,16 @@ impl<T: Tuple> OutputBuffer<T> {
     #[inline(always)]
     fn push_merged(
         &self,
-        tuple: T,
+        tuple: ManuallyDrop<T>,
         to: Option<TaskId>,
         cover: impl FnOnce(&mut BufferMeta, usize),
     ) {
         let Some(merged) = &self.merged else { return };
         let merged = &mut *merged.lock();
         merged.meta.weigh(tuple.heap_bytes());
-        typed(&mut *merged.columns[self.index]).push(tuple);
+        let column = typed(&mut *merged.columns[self.index]);
+        column.reserve(1);
+        push_within_capacity(column, tuple);
         merged.meta.emits.order.push(self.index as u16);
         if let Some(task) = to {
             merged.meta.address(self.index, task);
@@ -162,6 +132,17 @@ impl<T: Tuple> OutputBuffer<T> {
     }
 }
 
+#[inline(never)]
+fn grow<T>(tuples: &mut Vec<T>, expected: usize) {
+    if tuples.capacity() == 0 { *tuples = with_room(expected) } else { tuples.reserve(1) }
+}
+
+#[inline(always)]
+fn push_within_capacity<T>(tuples: &mut Vec<T>, tuple: ManuallyDrop<T>) {
+    assert!(tuples.len() < tuples.capacity());
+    tuples.push(ManuallyDrop::into_inner(tuple));
+}
+
 /// An [`OutputBuffer`] of any tuple type.
 pub trait AnyBuffer {
     fn describe(&self, name: &'static str, optional: bool) -> StreamSpec;
@@ -169,7 +150,7 @@ pub trait AnyBuffer {
     /// Its own tuples, and how many there are.
     fn parts(&mut self) -> (&mut BufferMeta, &mut dyn Column, usize);
     /// Makes its emits go to the next column of a merged buffer.
-    fn merge_into(&mut self, merged: &Arc<Lock<MergedBuffer>>);
+    fn merge_into(&mut self, merged: &Arc<MergedBuffer>);
 }
 
 impl<T: Tuple> AnyBuffer for OutputBuffer<T> {
@@ -188,7 +169,7 @@ impl<T: Tuple> AnyBuffer for OutputBuffer<T> {
         (&mut self.meta, &mut self.tuples, count)
     }
 
-    fn merge_into(&mut self, merged: &Arc<Lock<MergedBuffer>>) {
+    fn merge_into(&mut self, merged: &Arc<MergedBuffer>) {
         let columns = &mut merged.lock().columns;
         (self.index, self.merged) = (columns.len(), Some(merged.clone()));
         columns.push(Box::new(Vec::<T>::new()));

@@ -1,5 +1,6 @@
 use super::labels::Labels;
 use crate::TaskId;
+use crate::engine::host::Locality;
 use crate::engine::lineage::span::Lineage;
 
 /// The most that a batch waits for. Each batch costs a few microseconds, which at this size is small
@@ -12,6 +13,8 @@ const BATCHES_PER_QUEUE: usize = 4;
 pub struct Channel {
     pub task: TaskId,
     pub crosses_workers: bool,
+    /// As of the last survey, if the channels have a dealer.
+    pub locality: Locality,
     pub lineage: Lineage,
     pub labels: Labels,
     /// How many of its tuples have been labelled and counted, and the memory that they take.
@@ -28,6 +31,7 @@ impl Channel {
         Self {
             task,
             crosses_workers,
+            locality: Locality::Moot,
             lineage: Lineage::default(),
             labels: Labels::default(),
             counted: 0,

@@ -73,12 +73,15 @@ impl Channels {
     }
 
     /// Looks at every target's queue.
-    pub fn survey(&mut self, env: &TaskEnv) {
+    pub fn survey(&mut self, env: &TaskEnv, has_dealer: bool) {
         let tuple_size = self.tuple_size();
         self.loads.clear();
         self.loads.extend(self.list.iter_mut().map(|channel| {
             let queue = env.host.queues.state(channel.task);
             channel.fit(queue.limit, tuple_size);
+            if has_dealer {
+                channel.locality = env.host.queues.locality(channel.task);
+            }
             let room = queue.room.saturating_sub(channel.counted);
             Load { room, cost: Duration::from_nanos(queue.cost) }
         }));
@@ -90,6 +93,11 @@ impl Channels {
         let (total, dealt) = (lineage.covered, self.counts.iter().sum::<usize>());
         assert!(dealt == total, "the grouping dealt {dealt} of {total} tuples");
         self.columns[0].1.deal(tuples, &self.counts, self.recent_batch);
+        let whole = self.counts.iter().position(|&count| count == total);
+        if let Some(at) = whole.filter(|&at| self.list[at].lineage.covered == 0) {
+            (self.list[at].lineage, self.counts[at]) = (lineage.take(), 0);
+            return;
+        }
         let mut splitter = Splitter::new(lineage);
         for (channel, count) in self.list.iter_mut().zip(&mut self.counts) {
             splitter.move_to(&mut channel.lineage, std::mem::take(count), shares);
@@ -143,7 +151,7 @@ impl Channels {
                 self.used.push(position);
             }
             if self.columns.len() == 1 {
-                channel.labels.fill(from, to, Label::new(env.id, 0));
+                channel.labels.extend(Label::new(env.id, 0), to - from);
             }
             let bytes = match &self.columns[..] {
                 _ if heap == 0 => (to - from) * tuple_size,
@@ -167,6 +175,22 @@ impl Channels {
             self.used.dedup();
         }
         Ok(())
+    }
+
+    /// Sends the channels that hold at least so many tuples.
+    pub fn send_from(
+        &mut self,
+        least: usize,
+        env: &TaskEnv,
+        flooded: &mut Vec<TaskId>,
+    ) -> Result<(), Fault> {
+        let mut used = std::mem::take(&mut self.used);
+        let sent = used.iter().try_for_each(|&at| {
+            if self.list[at].counted < least { Ok(()) } else { self.send(at, env, flooded) }
+        });
+        used.retain(|&at| self.list[at].counted > 0);
+        self.used = used;
+        sent
     }
 
     pub fn is_empty(&self) -> bool {
@@ -201,7 +225,7 @@ impl Channels {
             let pieces = encode::into_pieces(columns, &labels, lineage, &mut self.shares, graph)?;
             pieces.into_iter().map(send).reduce(|_, latest| latest).expect("it has a tuple")
         } else {
-            let parts = columns.map(|(edge, tuples)| Part { edge, tuples: Tuples::Typed(tuples) });
+            let parts = columns.map(|(edge, tuples)| Part::new(edge, Tuples::Typed(tuples)));
             send(Batch::new(parts.collect(), labels, lineage, bytes))
         };
 

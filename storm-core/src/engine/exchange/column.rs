@@ -36,6 +36,7 @@ pub trait Buckets: Send {
 
 /// One stream's tuples in a batch. This is a `vec::IntoIter<T>`.
 pub trait Received: Any + Send {
+    fn count(&self) -> usize;
     /// Takes the next tuple without executing it.
     fn skip_one(&mut self) -> Box<dyn AnyTuple>;
     /// Appends tuples until one brings `out` to `enough` bytes, and returns how many.
@@ -98,7 +99,7 @@ impl<T: Tuple> Buckets for Vec<Vec<T>> {
         for (bucket, &count) in self.iter_mut().zip(counts).rev().filter(|&(_, &count)| count > 0) {
             let kept = tuples.len() - count;
             if kept == 0 && bucket.is_empty() && count * 4 >= total {
-                *bucket = std::mem::replace(tuples, with_room(total));
+                *bucket = std::mem::take(tuples);
                 continue;
             }
             if bucket.capacity() == 0 {
@@ -126,6 +127,10 @@ impl<T: Tuple> Buckets for Vec<Vec<T>> {
 }
 
 impl<T: Tuple> Received for IntoIter<T> {
+    fn count(&self) -> usize {
+        self.len()
+    }
+
     fn skip_one(&mut self) -> Box<dyn AnyTuple> {
         Box::new(self.next().expect("the labels count it"))
     }
@@ -146,7 +151,7 @@ impl<T: Tuple> Received for IntoIter<T> {
 }
 
 /// Buffers of few distinct sizes are quicker to allocate.
-fn with_room<T>(tuples: usize) -> Vec<T> {
+pub fn with_room<T>(tuples: usize) -> Vec<T> {
     Vec::with_capacity(tuples.next_power_of_two())
 }
 

@@ -30,7 +30,7 @@ pub fn into_pieces(
         let (first, last) = (done, total.min(done + PIECE_TUPLES));
         let (mut encoded, mut size) = (vec![(0, Vec::new()); columns.len()], 0);
         while done < last && size < PIECE_BYTES {
-            let (label, stretch) = labels.stretch(done, last);
+            let (label, stretch) = labels.stretches(done, last).next().expect("one is left");
             let ((edge, tuples), next) = (&columns[label.column()], done_by_column[label.column()]);
             let (count, bytes) = &mut encoded[label.column()];
             let before = bytes.len();
@@ -54,10 +54,10 @@ pub fn into_pieces(
             (*count, done, size) = (*count + added, done + added, size + bytes.len() - before);
             done_by_column[label.column()] += added;
         }
-        let parts = columns.iter().zip(encoded).map(|(&(edge, _), (count, bytes))| Part {
-            edge,
-            tuples: Tuples::Encoded { count, bytes },
-        });
+        let parts = columns
+            .iter()
+            .zip(encoded)
+            .map(|(&(edge, _), (count, bytes))| Part::new(edge, Tuples::Encoded { count, bytes }));
         let mut piece = Lineage::default();
         splitter.move_to(&mut piece, done - first, shares);
         pieces.push(Batch::new(parts.collect(), labels.slice(first, done), piece, size));

@@ -55,7 +55,7 @@ impl Fanout {
         let mut routes = Vec::new();
         while let Some((first, ..)) = feeds.first() {
             let together = feeds.partition_point(|(other, ..)| queue(other) == queue(first));
-            routes.push(Route::new(&env, feeds.drain(..together).collect()));
+            routes.push(Route::new(&env, &outbound.groups, feeds.drain(..together).collect()));
         }
         Self {
             env,

@@ -1,6 +1,6 @@
 //! The outgoing batches that some tasks of one component fill together.
 //!
-//! The runtime puts the tasks that run on one core in one group. Each then adds a few tuples to
+//! The runtime puts the tasks that run on one thread in one group. Each then adds a few tuples to
 //! every channel, and one of them sends for all.
 
 use std::collections::BTreeMap;
@@ -9,6 +9,7 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 
 use super::channels::Channels;
+use super::dealer::SharedDealer;
 use crate::engine::env::TaskEnv;
 use crate::engine::lineage::acks::{AckBatch, Outbox};
 use crate::time::Nanos;
@@ -49,13 +50,22 @@ impl ChannelGroup {
     }
 }
 
-/// The groups of one attempt, by component, worker and number.
+/// What the senders of one attempt share.
 #[derive(Clone, Default)]
-pub struct ChannelGroups(Arc<Mutex<BTreeMap<[usize; 3], Weak<Shared>>>>);
+pub struct ChannelGroups {
+    /// By component, worker and number.
+    groups: Arc<Mutex<BTreeMap<[usize; 3], Weak<Shared>>>>,
+    /// By edge and worker.
+    dealers: Arc<Mutex<BTreeMap<[usize; 2], SharedDealer>>>,
+}
 
 impl ChannelGroups {
+    pub(super) fn dealer(&self, env: &TaskEnv, edge: usize) -> SharedDealer {
+        self.dealers.lock().entry([edge, env.layout.placement(env.id).worker]).or_default().clone()
+    }
+
     fn get(&self, env: &TaskEnv, number: usize) -> Arc<Shared> {
-        let mut groups = self.0.lock();
+        let mut groups = self.groups.lock();
         let key = [env.component, env.layout.placement(env.id).worker, number];
         groups.get(&key).and_then(Weak::upgrade).unwrap_or_else(|| {
             let group = Arc::default();
@@ -77,7 +87,7 @@ pub struct Unsent {
 /// One task's membership of a group.
 pub struct Outbound {
     pub env: Arc<TaskEnv>,
-    groups: ChannelGroups,
+    pub(super) groups: ChannelGroups,
     membership: Mutex<Membership>,
 }
 

@@ -26,66 +26,67 @@ impl Label {
     }
 }
 
-/// A label for each of some tuples. It takes no room while they are all the same.
+/// A label for each of some tuples, kept once for each *stretch* of neighbours that share one.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Labels {
-    /// The label of every tuple, if `each` is empty.
-    all: Label,
-    each: Vec<Label>,
+    /// Apart from the last, so that tuples with one label need no memory.
+    earlier: Vec<Stretch>,
+    last: Stretch,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+struct Stretch {
+    label: Label,
+    /// The position after its last tuple.
+    end: u32,
 }
 
 impl Labels {
-    /// Labels the tuples from position `from` up to `to`.
+    /// Labels the next tuples.
     #[inline]
-    pub fn fill(&mut self, from: usize, to: usize, label: Label) {
-        if self.each.is_empty() && (from == 0 || label == self.all) {
-            self.all = label;
-        } else {
-            self.each.resize(from, self.all);
-            self.each.resize(to, label);
+    pub fn extend(&mut self, label: Label, tuples: usize) {
+        if label != self.last.label && self.last.end > 0 {
+            self.earlier.push(self.last);
         }
+        self.last = Stretch { label, end: self.last.end + tuples as u32 };
     }
 
-    /// Labels one more tuple. It must be the only way that these labels are made.
+    /// Labels one more tuple, with no branch on its label, since streams interleave unpredictably.
     #[inline(always)]
     pub fn push(&mut self, label: Label) {
-        self.each.push(label);
+        let (last, before) = (self.last, self.earlier.len());
+        self.earlier.push(last);
+        self.earlier.truncate(before + usize::from((label != last.label) & (last.end > 0)));
+        self.last = Stretch { label, end: last.end + 1 };
     }
 
-    /// The label at `from`, and how many tuples have it without a break before `to`.
+    /// The stretches of the tuples from position `from` up to `to`: each label, and how many have it.
     #[inline(always)]
-    pub fn stretch(&self, from: usize, to: usize) -> (Label, usize) {
-        match self.each.get(from..to) {
-            Some([first, rest @ ..]) => (*first, 1 + count_leading(rest, *first)),
-            _ => (self.all, to - from),
-        }
+    pub fn stretches(&self, mut from: usize, to: usize) -> impl Iterator<Item = (Label, usize)> {
+        let mut earlier =
+            self.earlier[self.earlier.partition_point(|it| it.end as usize <= from)..].iter();
+        std::iter::from_fn(move || {
+            let stretch = (from < to).then(|| earlier.next().unwrap_or(&self.last))?;
+            let start = std::mem::replace(&mut from, to.min(stretch.end as usize));
+            Some((stretch.label, from - start))
+        })
     }
 
     pub fn slice(&self, from: usize, to: usize) -> Self {
-        Self { all: self.all, each: self.each.get(from..to).unwrap_or_default().to_vec() }
+        let mut slice = Self::default();
+        self.stretches(from, to).for_each(|(label, tuples)| slice.extend(label, tuples));
+        slice
     }
 
     /// Moves them out, and leaves room for as many again.
     pub fn take(&mut self) -> Self {
-        let each = Vec::with_capacity(self.each.len() + self.each.len() / 4);
-        std::mem::replace(self, Self { all: self.all, each })
+        let earlier = Vec::with_capacity(self.earlier.len() + self.earlier.len() / 4);
+        std::mem::replace(self, Self { earlier, last: Stretch::default() })
     }
 
     /// Whether they could be the labels of this many tuples.
     pub fn fit(&self, tuples: usize) -> bool {
-        self.each.is_empty() || self.each.len() == tuples
+        let ends = self.earlier.iter().chain([&self.last]).map(|stretch| stretch.end);
+        self.last.end as usize == tuples && [0].into_iter().chain(ends).is_sorted_by(|a, b| a < b)
     }
-}
-
-/// Compares several at a time, since where a short stretch ends cannot be predicted.
-#[inline(always)]
-fn count_leading(labels: &[Label], like: Label) -> usize {
-    let (windows, rest) = labels.as_chunks::<8>();
-    for (at, window) in windows.iter().enumerate() {
-        let unlike = window.iter().rev().fold(0_u8, |bits, &it| bits << 1 | u8::from(it != like));
-        if unlike != 0 {
-            return at * window.len() + unlike.trailing_zeros() as usize;
-        }
-    }
-    labels.len() - rest.len() + rest.iter().take_while(|&&it| it == like).count()
 }

@@ -5,6 +5,7 @@ use storm_acker::{Root, Shares};
 use super::channel::BATCH_BYTES;
 use super::emits::{Columns, Emits};
 use super::fanout::Fanout;
+use crate::engine::lineage::acks::AckBatch;
 use crate::engine::lineage::span::{Roots, Splitter};
 use crate::{Fault, TaskId, catch_panic};
 
@@ -13,6 +14,8 @@ pub struct BufferMeta {
     pub(super) emits: Emits,
     /// The count at which [`on_limit`](Self::on_limit) must be called.
     pub(super) limit: usize,
+    /// The count when it was last emptied, which is the best guess at the room that it needs.
+    pub(super) last_count: usize,
     /// The trees that a plain emit joins.
     current: Roots,
     /// The XOR of the shares issued for `current`.
@@ -29,6 +32,7 @@ impl Default for BufferMeta {
         Self {
             emits: Emits::default(),
             limit: usize::MAX,
+            last_count: 0,
             current: Roots::None,
             issued: 0,
             shares: Shares::from_seed(0),
@@ -86,17 +90,15 @@ impl BufferMeta {
     }
 
     /// Gives the last plain emits the rest of their input's share, so that only the leaves of a
-    /// tree write to its ledger. If there are none, returns the share to ack.
+    /// tree write to its ledger. If there are none, the share is acked.
     #[inline(always)]
-    pub fn inherit(&mut self, count: usize, roots: &Roots, share: u64) -> Option<u64> {
-        let lineage = &mut self.emits.lineage;
-        let share = share ^ self.issued;
-        match (count - lineage.covered, roots) {
-            (0, _) => return Some(share),
+    pub fn inherit(&mut self, count: usize, share: u64, acks: &mut AckBatch) {
+        let (lineage, share) = (&mut self.emits.lineage, share ^ self.issued);
+        match (count - lineage.covered, &self.current) {
             (1, &Roots::One(root)) => lineage.cover_one(root, share),
-            (len, _) => lineage.cover(roots, share, len),
+            (0, roots) => acks.ack(roots, share),
+            (len, roots) => lineage.cover(roots, share, len),
         }
-        None
     }
 
     /// Covers the last tuple with trees of its own. `join` is given its share, and finds those.
@@ -166,7 +168,7 @@ impl BufferMeta {
         });
         columns.iter_mut().for_each(|column| column.discard());
         self.emits.clear();
-        self.generation += 1;
+        (self.last_count, self.generation) = (count, self.generation + 1);
     }
 
     /// Takes over the sealed emits of an async call's twin.

@@ -1,14 +1,13 @@
 //! One task's way to one bolt: the groupings of the edges that lead there.
 
-use std::cell::Cell;
-
 use storm_acker::Shares;
 
 use super::channels::Channels;
 use super::choices::Choices;
 use super::column::Column;
+use super::dealer::{self, SMALLEST_HAND, SharedDealer};
 use super::emits::{Columns, Emits};
-use super::group::ChannelGroup;
+use super::group::{ChannelGroup, ChannelGroups};
 use super::labels::Label;
 use super::router::{Router, Subscriber};
 use crate::engine::env::TaskEnv;
@@ -37,7 +36,8 @@ pub struct Route {
     /// Whether its groupings keep away from the full queues.
     is_steering: bool,
     unsurveyed: usize,
-    may_divert: bool,
+    /// If any target would do for its tuples.
+    dealer: Option<SharedDealer>,
     /// How many tuples it would like to route at a time.
     pub pile: usize,
 }
@@ -64,8 +64,13 @@ struct Feed {
 
 impl Route {
     /// `subscribers` all lead to one bolt. Each comes with its column, and whether it must copy it.
-    pub fn new(env: &TaskEnv, subscribers: Vec<(Subscriber, usize, bool)>) -> Self {
-        let edge = &env.layout.graph.edges[subscribers[0].0.edge];
+    pub fn new(
+        env: &TaskEnv,
+        groups: &ChannelGroups,
+        subscribers: Vec<(Subscriber, usize, bool)>,
+    ) -> Self {
+        let first_edge = subscribers[0].0.edge;
+        let edge = &env.layout.graph.edges[first_edge];
         let targets = env.layout.tasks(edge.to);
         let feed = |(Subscriber { edge, router }, column, must_copy)| Feed {
             edge,
@@ -81,9 +86,7 @@ impl Route {
             merged: Choices::default(),
             is_steering: false,
             unsurveyed: usize::MAX / 2,
-            // With fewer senders, some target has none beside it to make up for what it loses.
-            may_divert: edge.grouping.is_interchangeable
-                && (targets.len()..=FEW_TARGETS).contains(&env.layout.tasks(edge.from).len()),
+            dealer: edge.grouping.is_interchangeable.then(|| groups.dealer(env, first_edge)),
             pile: 1,
         }
     }
@@ -131,9 +134,14 @@ impl Route {
             self.steer(env, channels);
         }
         let emitted = lineage.covered;
-        if self.deal(columns, lineage, (env, channels), shares) {
+        if let Some(is_gathered) = self.deal(columns, lineage, channels, shares) {
             routed.transferred[0] += emitted;
-            return channels.finish_adding(env, None, emits.heap_bytes, &mut routed.flooded);
+            channels.finish_adding(env, None, emits.heap_bytes, &mut routed.flooded)?;
+            if is_gathered {
+                // A hand's channel will not be given another soon.
+                channels.send_from(SMALLEST_HAND, env, &mut routed.flooded)?;
+            }
+            return Ok(());
         }
 
         for (at, feed) in self.feeds.iter_mut().enumerate() {
@@ -176,43 +184,46 @@ impl Route {
     }
 
     fn steer(&mut self, env: &TaskEnv, channels: &mut Channels) {
-        channels.survey(env);
+        channels.survey(env, self.dealer.is_some());
         self.unsurveyed = 0;
         let avoids = |it: &mut Feed| it.router.as_mut().is_some_and(|it| it.steer(&channels.loads));
         self.is_steering = self.feeds.iter_mut().map(avoids).fold(true, |all, one| all & one);
     }
 
-    /// Hands out whole slices of a lone column, if its grouping need not look at them.
+    /// Hands out whole slices of a lone column, if its grouping need not look at them. If so,
+    /// returns whether the dealer has gathered them.
     fn deal(
         &mut self,
         columns: Columns<'_, '_>,
         lineage: &mut Lineage,
-        (env, channels): (&TaskEnv, &mut Channels),
+        channels: &mut Channels,
         shares: &mut Shares,
-    ) -> bool {
+    ) -> Option<bool> {
         let ([tuples], [Feed { router: Some(router), choices, must_copy, .. }]) =
             (columns, &mut self.feeds[..])
         else {
-            return false;
+            return None;
         };
         if !choices.firsts.is_empty() {
-            return false;
+            return None;
         }
         if !router.deal(lineage.covered, &mut channels.counts) {
             // It may have written there all the same.
             channels.counts.fill(0);
-            return false;
+            return None;
         }
-        if self.may_divert {
-            divert(env, channels);
-        }
+        let Channels { counts, list, loads, least_target, .. } = channels;
+        let dealer = self.dealer.as_ref().filter(|_| dealer::is_wanted(counts, list));
+        let is_gathered =
+            dealer.is_some_and(|it| it.lock().gather(counts, list, loads, *least_target));
         // Each channel that is dealt to then gets a whole batch, which leaves with no further copy.
         let dealt_to = channels.counts.iter().filter(|&&count| count > 0).count();
         let (batch, reach) = (channels.least_target, (dealt_to + 1).min(self.targets));
-        self.pile = (batch * reach).min((2 * batch).max(FEWEST_DEALT * reach));
+        let spread = (batch * reach).min((2 * batch).max(FEWEST_DEALT * reach));
+        self.pile = if is_gathered { batch } else { spread };
         let mut copy = must_copy.then(|| tuples.copy());
         channels.deal(copy.as_deref_mut().unwrap_or(*tuples), lineage, shares);
-        true
+        Some(is_gathered)
     }
 
     /// Puts the feeds' choices in the order of the emits, and labels each tuple with its feed.
@@ -256,19 +267,4 @@ impl Feed {
 /// Where `task` is among a bolt's tasks, whose ids are consecutive.
 fn position(first: TaskId, targets: usize, task: TaskId) -> Option<usize> {
     Some(task.number().checked_sub(first.number())? as usize).filter(|&at| at < targets)
-}
-
-/// Moves counts to the tasks that share the sender's thread, of those that were dealt to.
-fn divert(env: &TaskEnv, channels: &mut Channels) {
-    let (queues, counts) = (&env.host.queues, Cell::from_mut(&mut channels.counts[..]));
-    let tasks = channels.list.iter().map(|channel| channel.task);
-    let dealt_to = tasks.zip(counts.as_slice_of_cells()).filter(|(_, count)| count.get() > 0);
-    let nears = dealt_to.clone().filter(|&(task, _)| queues.is_near(task)).cycle();
-    let fars = dealt_to.filter(|&(task, _)| !queues.is_near(task));
-    for ((near, kept), (far, owed)) in nears.zip(fars) {
-        if queues.divert(far, near, owed.get()) {
-            let moved = owed.take();
-            kept.set(kept.get() + moved);
-        }
-    }
 }

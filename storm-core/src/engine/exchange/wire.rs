@@ -20,7 +20,7 @@ impl Batch {
     /// Appends a batch that is bound for another worker, and that is as its channel sent it.
     pub fn write(&self, out: Vec<u8>) -> Vec<u8> {
         let encoded = || {
-            self.parts.iter().map(|Part { edge, tuples }| match tuples {
+            self.parts.iter().map(|Part { edge, tuples, .. }| match tuples {
                 Tuples::Encoded { count, bytes } => {
                     (PartHeader { edge: *edge, count: *count, bytes: bytes.len() }, bytes)
                 }
@@ -44,7 +44,7 @@ impl Batch {
         let size = is_valid.then_some(bytes.len())?;
         let parts = headers.iter().map(|&PartHeader { edge, count, bytes: size }| {
             let bytes = bytes.split_off(..size)?.to_vec();
-            Some(Part { edge, tuples: Tuples::Encoded { count, bytes } })
+            Some(Part::new(edge, Tuples::Encoded { count, bytes }))
         });
         let parts = parts.collect::<Option<_>>()?;
         bytes.is_empty().then(|| Self::new(parts, labels, lineage, size))
@@ -63,12 +63,10 @@ fn labels_match(
     let edges = parts.iter().map(|part| layout.graph.edges.get(part.edge));
     let edges: Vec<_> = edges.collect::<Option<_>>()?;
     (labels.fit(total) && edges.iter().all(|edge| is_of(edge.to, to))).then_some(())?;
-    let (mut counts, mut done) = (vec![0; parts.len()], 0);
-    while done < total {
-        let (label, stretch) = labels.stretch(done, total);
+    let mut counts = vec![0; parts.len()];
+    for (label, stretch) in labels.stretches(0, total) {
         is_of(edges.get(label.column())?.from, label.sender()).then_some(())?;
         counts[label.column()] += stretch;
-        done += stretch;
     }
     parts.iter().map(|part| part.count).eq(counts).then_some(())
 }

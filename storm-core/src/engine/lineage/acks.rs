@@ -12,30 +12,18 @@ use super::span::Roots;
 use crate::time::Nanos;
 use crate::{Failure, Fault};
 
-/// Stretches of acks for one ledger that are shorter than this are quicker to take singly.
-const SHORTEST_COPIED: usize = 8;
-
 /// News of some trees. A ledger applies the updates before the acks.
 #[derive(Default, Serialize, Deserialize)]
 pub struct AckBatch {
     #[serde(skip)]
     pub posted: Nanos,
     pub(crate) updates: Vec<(Root, TreeUpdate)>,
-    #[serde(with = "gaps")]
-    acked: Vec<Root>,
-    /// What is paid to each of `acked`.
-    payments: Vec<Payment>,
+    /// Trees, each with a share that is paid to it.
+    #[serde(with = "gaps::acks")]
+    pub(crate) acks: Vec<(Root, u64)>,
     /// Trees that are only waiting their turn.
     #[serde(with = "gaps")]
     pub(crate) alive: Vec<Root>,
-}
-
-/// Pays one share to each of the next few trees.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-struct Payment {
-    #[serde(with = "postcard::fixint::le")]
-    share: u64,
-    trees: usize,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -72,34 +60,12 @@ impl AckBatch {
 
     #[inline(always)]
     pub(crate) fn ack_one(&mut self, root: Root, share: u64) {
-        self.acked.push(root);
-        self.pay(share, 1);
+        self.acks.push((root, share));
     }
 
     #[inline]
     pub(crate) fn ack_all(&mut self, roots: &[Root], share: u64) {
-        self.acked.extend_from_slice(roots);
-        self.pay(share, roots.len());
-    }
-
-    #[inline(always)]
-    fn pay(&mut self, share: u64, trees: usize) {
-        match self.payments.last_mut() {
-            Some(last) if last.share == share => last.trees += trees,
-            _ => self.payments.push(Payment { share, trees }),
-        }
-    }
-
-    #[inline]
-    pub(crate) fn acked(&self) -> &[Root] {
-        &self.acked
-    }
-
-    /// Each share, with the trees that it is paid to.
-    #[inline(always)]
-    pub(crate) fn acks(&self) -> impl Iterator<Item = (u64, &[Root])> {
-        let mut acked = &self.acked[..];
-        self.payments.iter().map_while(move |it| Some((it.share, acked.split_off(..it.trees)?)))
+        self.acks.extend(roots.iter().map(|&root| (root, share)));
     }
 
     pub(crate) fn fail(&mut self, roots: &Roots, failure: &Failure) {
@@ -129,14 +95,13 @@ impl AckBatch {
 
     #[inline]
     pub(crate) fn is_empty(&self) -> bool {
-        self.updates.is_empty() && self.acked.is_empty() && self.alive.is_empty()
+        self.acks.is_empty() && self.updates.is_empty() && self.alive.is_empty()
     }
 
     /// Moves it out, and leaves room for as many acks again.
     fn take(&mut self) -> Self {
-        let acked = Vec::with_capacity(self.acked.len().next_power_of_two());
-        let payments = Vec::with_capacity(self.payments.len().next_power_of_two());
-        std::mem::replace(self, Self { acked, payments, ..Self::default() })
+        let acks = Vec::with_capacity(self.acks.len().next_power_of_two());
+        std::mem::replace(self, Self { acks, ..Self::default() })
     }
 }
 
@@ -154,36 +119,13 @@ impl Outbox {
         for (root, update) in mixed.updates.drain(..) {
             self.batch_for(root).updates.push((root, update));
         }
-        let changes = mixed.acked.windows(2).filter(|it| it[0].ledger() != it[1].ledger()).count();
-        if changes * SHORTEST_COPIED > mixed.acked.len() {
-            for (share, roots) in mixed.acks() {
-                roots.iter().for_each(|&root| self.batch_for(root).ack_one(root, share));
+        for acks in mixed.acks.chunk_by(|(a, _), (b, _)| a.ledger() == b.ledger()) {
+            match acks {
+                &[(root, share)] => self.batch_for(root).ack_one(root, share),
+                _ => self.batch_for(acks[0].0).acks.extend_from_slice(acks),
             }
-        } else {
-            self.copy_stretches(mixed);
         }
-        mixed.acked.clear();
-        mixed.payments.clear();
-    }
-
-    /// Takes the acks for one ledger at a time.
-    fn copy_stretches(&mut self, mixed: &mut AckBatch) {
-        let mut payments = &mut mixed.payments[..];
-        for roots in mixed.acked.chunk_by(|a, b| a.ledger() == b.ledger()) {
-            let (batch, mut unpaid, mut whole) = (self.batch_for(roots[0]), roots.len(), 0);
-            batch.acked.extend_from_slice(roots);
-            while payments[whole].trees < unpaid {
-                (unpaid, whole) = (unpaid - payments[whole].trees, whole + 1);
-            }
-            if whole > 0 {
-                batch.payments.extend_from_slice(&payments[..whole]);
-            }
-            // The last payment may go on into the next ledger's trees.
-            batch.pay(payments[whole].share, unpaid);
-            payments[whole].trees -= unpaid;
-            let spent = whole + usize::from(payments[whole].trees == 0);
-            payments = &mut payments[spent..];
-        }
+        mixed.acks.clear();
     }
 
     /// Restarts the timeouts of trees that are only waiting their turn.

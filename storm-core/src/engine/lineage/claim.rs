@@ -46,7 +46,7 @@ impl Claim {
     }
 
     #[inline(always)]
-    pub(crate) fn ack(mut self) {
+    pub(crate) fn ack(&mut self) {
         // A claim on several trees may have announced a join, which its ack must not overtake.
         let is_plain = *self.anchored.get_mut() == 0
             && !*self.is_held.get_mut()

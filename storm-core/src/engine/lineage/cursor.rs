@@ -64,14 +64,35 @@ impl Cursor {
     pub fn ack_until(&mut self, remaining: usize, acks: &mut AckBatch) {
         while self.ends_at >= remaining && self.next_span <= self.lineage().spans.len() {
             acks.ack(&self.roots, self.share);
-            let whole = (self.series_end - self.next_root).min(self.ends_at - remaining);
-            if whole > 0 {
-                acks.ack_all(&self.lineage().series[self.next_root..][..whole], self.series_share);
-                self.next_root += whole;
-                self.ends_at -= whole;
-            }
+            self.ack_series(remaining, acks);
+            self.ack_families(remaining, acks);
             self.advance();
         }
+    }
+
+    /// Acks what follows in the current series, until this many tuples remain.
+    #[inline(always)]
+    fn ack_series(&mut self, remaining: usize, acks: &mut AckBatch) {
+        let whole = (self.series_end - self.next_root).min(self.ends_at - remaining);
+        if whole > 0 {
+            acks.ack_all(&self.lineage().series[self.next_root..][..whole], self.series_share);
+            self.next_root += whole;
+            self.ends_at -= whole;
+        }
+    }
+
+    /// Acks the families of one tree that come next, and are over when this many tuples remain.
+    #[inline(always)]
+    fn ack_families(&mut self, remaining: usize, acks: &mut AckBatch) {
+        let (mut over, mut families) = (self.ends_at - remaining, 0);
+        for span in &self.lineage().spans[self.next_span..] {
+            let (&Kind::Family(Roots::One(root)), true) = (&span.kind, span.len <= over) else {
+                break;
+            };
+            acks.ack_one(root, span.share);
+            (over, families) = (over - span.len, families + 1);
+        }
+        (self.ends_at, self.next_span) = (remaining + over, self.next_span + families);
     }
 }
 

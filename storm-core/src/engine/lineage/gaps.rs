@@ -30,3 +30,29 @@ pub fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<Root>, D::
     };
     Vec::<Step>::deserialize(input)?.into_iter().map(root).collect()
 }
+
+/// The same for acks. A share is written once for all the neighbours that are paid it.
+pub mod acks {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+    use storm_acker::Root;
+
+    #[derive(Serialize, Deserialize)]
+    struct Written {
+        #[serde(with = "super")]
+        roots: Vec<Root>,
+        /// Each share, and how many of the roots it is paid to.
+        shares: Vec<([u8; 8], usize)>,
+    }
+
+    pub fn serialize<S: Serializer>(acks: &[(Root, u64)], output: S) -> Result<S::Ok, S::Error> {
+        let shares = acks.chunk_by(|a, b| a.1 == b.1).map(|it| (it[0].1.to_le_bytes(), it.len()));
+        let roots = acks.iter().map(|&(root, _)| root).collect();
+        Written { roots, shares: shares.collect() }.serialize(output)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<(Root, u64)>, D::Error> {
+        let Written { roots, shares } = Written::deserialize(input)?;
+        let each = |(share, roots)| std::iter::repeat_n(u64::from_le_bytes(share), roots);
+        Ok(roots.into_iter().zip(shares.into_iter().flat_map(each)).collect())
+    }
+}

@@ -28,7 +28,7 @@ pub struct InputAcks {
     pub(crate) shares: Shares,
     /// The cursor of the batch that is being executed.
     pub(crate) cursor: Cursor,
-    /// How many of that batch's tuples come after the current one.
+    /// How many of that batch's tuples come after the current one. It lags during a call.
     pub(crate) remaining: usize,
     /// The position of the current tuple's edge among the bolt's inputs.
     pub(crate) input: usize,
@@ -48,6 +48,23 @@ pub struct InputAcks {
     events: Vec<Event<(Receipt, Verdict)>>,
     /// While a sink holds each tuple in turn: their range, which has yet to be given its end.
     holding: Option<HeldRange>,
+}
+
+/// One call's way to its task's [`InputAcks`]. Most calls never take it, and the compiler then
+/// leaves all their bookkeeping out of the loop over tuples.
+pub(crate) struct Call<'a> {
+    pub acks: &'a mut InputAcks,
+    /// The value of [`InputAcks::remaining`] for this call.
+    pub remaining: usize,
+    pub must_end: &'a mut bool,
+}
+
+impl<'a> Call<'a> {
+    #[inline(always)]
+    pub fn into_acks(self) -> &'a mut InputAcks {
+        (self.acks.remaining, *self.must_end) = (self.remaining, true);
+        self.acks
+    }
 }
 
 impl InputAcks {
@@ -206,13 +223,7 @@ impl InputAcks {
         id
     }
 
-    /// Changes nothing, but lets the compiler drop `end_call` for a bolt that makes no claims.
-    #[inline(always)]
-    pub(crate) fn begin_call(&mut self) {
-        self.provisional = None;
-    }
-
-    /// Must follow each call of `execute`, however it ends.
+    /// Must follow each call of `execute` that has used [`Call::into_acks`], however it ends.
     #[inline(always)]
     pub(crate) fn end_call(&mut self) {
         if let Some(keeper) = self.provisional {

@@ -30,12 +30,14 @@ impl Receipts {
         input: Input<'_, T>,
         accept: impl FnOnce(T) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
-        if input.acks.is_holding() || self.begin_range(input.acks) {
-            accept(input.tuple)?;
-            self.in_ranges += 1;
-        } else {
-            self.track(input, accept)?;
+        if !input.call.acks.is_holding() {
+            input.call.acks.remaining = input.call.remaining;
+            if !self.begin_range(input.call.acks) {
+                return self.track(input, accept);
+            }
         }
+        accept(input.tuple)?;
+        self.in_ranges += 1;
         Ok(())
     }
 

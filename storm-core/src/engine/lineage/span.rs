@@ -45,12 +45,13 @@ impl Roots {
         matches!(self, Self::None)
     }
 
-    /// Whether both are the same one tree, or both are none.
+    /// Whether both are none, the same one tree, or copies of one list of trees.
     #[inline(always)]
     pub fn is_same_tree(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::None, Self::None) => true,
             (Self::One(this), Self::One(other)) => this == other,
+            (Self::Many(these), Self::Many(others)) => Arc::ptr_eq(these, others),
             _ => false,
         }
     }

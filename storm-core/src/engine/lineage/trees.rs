@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::collections::HashMap;
+use std::num::NonZero;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,8 +14,11 @@ use crate::hook::SpoutInfo;
 use crate::time::Nanos;
 use crate::{Failure, Reason};
 
-/// Of many trees that complete together, about this many stand for all in the latency metric.
+/// Many trees that complete together go into the latency metric as about this many means.
 const SAMPLES: usize = 4;
+
+/// One more than the time at which a tree was opened. Zero then marks an empty place in the ledger.
+type Began = NonZero<Nanos>;
 
 /// The ids that a spout has yet to be told about.
 pub struct Outcomes<Id> {
@@ -41,13 +45,11 @@ pub struct Tracker<Id> {
     stream: Stream,
     number: usize,
     /// Each tree's id, and when it was emitted.
-    ledger: Ledger<(Id, Nanos)>,
+    ledger: Ledger<(Id, Began)>,
     /// The generation of the output buffer at the last emit, and when that was first seen.
     generation: u64,
-    now: Nanos,
+    now: Began,
     last_expiry: u64,
-    /// Room for those of the trees that one batch of acks completes.
-    latencies: Vec<Nanos>,
     watchers: HashMap<Root, Vec<Arc<dyn Watcher>>>,
 }
 
@@ -69,9 +71,8 @@ impl<Id: Send + 'static> Trees<Id> {
             number,
             ledger,
             generation: 0,
-            now: 0,
+            now: Began::MIN,
             last_expiry: 0,
-            latencies: Vec::new(),
             watchers: HashMap::new(),
         }))
     }
@@ -97,7 +98,8 @@ impl<Id: Send + 'static> Trees<Id> {
         match self {
             Self::Tracked(tracker) => tracker.receive(outcomes),
             Self::Instant(stream, ids) if !ids.is_empty() => {
-                stream.acked(ids, |_| 0);
+                stream.count_acks(ids.len(), 0);
+                stream.show_acks(ids, 0);
                 outcomes.acked.append(ids);
             }
             _ => {}
@@ -121,21 +123,18 @@ impl Stream {
         SpoutInfo { task, stream, id, latency: Duration::from_nanos(latency) }
     }
 
-    /// `latency` is given a position in `ids`.
-    fn acked<Id: Any>(&self, ids: &[Id], latency: impl Fn(usize) -> Nanos) {
-        if ids.is_empty() {
-            return;
+    fn count_acks(&self, trees: usize, total_latency: u128) {
+        if trees > 0 {
+            let mut counters = self.env.record.counters.lock();
+            counters.outputs[self.index].acked += trees as u64;
+            counters.ack_latency.record_total(total_latency, trees as u64);
         }
-        let mut counters = self.env.record.counters.lock();
-        counters.outputs[self.index].acked += ids.len() as u64;
-        let stride = (ids.len() / SAMPLES).max(1);
-        for first in (0..ids.len()).step_by(stride) {
-            let trees = stride.min(ids.len() - first);
-            counters.ack_latency.record(latency(first + trees / 2), trees as u64);
-        }
-        drop(counters);
+    }
+
+    #[inline(never)]
+    fn show_acks<Id: Any>(&self, ids: &[Id], latency: Nanos) {
         if self.env.hooks.any() {
-            let infos = ids.iter().enumerate().map(|(at, id)| self.info(id, latency(at)));
+            let infos = ids.iter().map(|id| self.info(id, latency));
             self.env.call_hooks(|hook| infos.clone().for_each(|info| hook.spout_ack(&info)));
         }
     }
@@ -145,7 +144,7 @@ impl<Id: Send + 'static> Tracker<Id> {
     #[cold]
     fn read_clocks(&mut self, generation: u64) {
         self.generation = generation;
-        self.now = self.stream.env.now();
+        self.now = Began::MIN.saturating_add(self.stream.env.now());
         self.ledger.set_time(self.stream.env.host.timeouts.ticks());
     }
 
@@ -153,35 +152,43 @@ impl<Id: Send + 'static> Tracker<Id> {
         // Keep-alives are posted before their tick is announced, so the tick is read first.
         let tick = self.stream.env.host.timeouts.ticks();
         self.ledger.set_time(tick);
-        for mut batch in self.stream.env.host.mailboxes.collect(self.number) {
+        let batches = self.stream.env.host.mailboxes.collect(self.number);
+        self.ledger.prefetch(batches.iter().flat_map(|batch| &batch.acks).map(|&(root, _)| root));
+        let acks: usize = batches.iter().map(|batch| batch.acks.len()).sum();
+        for mut batch in batches {
             batch.alive.iter().for_each(|&root| self.ledger.reset_timeout(root, 0));
             for (root, update) in batch.updates.drain(..) {
                 self.apply(root, update, outcomes);
             }
-            self.apply_acks(&batch, &mut outcomes.acked);
+            self.apply_acks(&batch, (acks / SAMPLES).max(1), &mut outcomes.acked);
         }
         if std::mem::replace(&mut self.last_expiry, tick) != tick && self.ledger.pending() > 0 {
             self.expire(outcomes);
         }
     }
 
-    fn apply_acks(&mut self, batch: &AckBatch, acked: &mut Vec<Id>) {
-        let Self { stream, ledger, watchers, latencies, .. } = self;
-        let before = acked.len();
-        ledger.prefetch(batch.acked());
-        for (share, roots) in batch.acks() {
-            for &root in roots {
+    /// Latencies are recorded as the mean of each `chunk` of acks.
+    fn apply_acks(&mut self, batch: &AckBatch, chunk: usize, acked: &mut Vec<Id>) {
+        let Self { stream, ledger, watchers, .. } = self;
+        let (has_hooks, ended) = (stream.env.hooks.any(), batch.posted + 1);
+        for acks in batch.acks.chunks(chunk) {
+            let (first, mut total) = (acked.len(), 0);
+            for &(root, share) in acks {
                 if let Some((id, began)) = ledger.ack(root, share) {
+                    let latency = ended.saturating_sub(began.get());
+                    total += u128::from(latency);
                     acked.push(id);
-                    latencies.push(batch.posted.saturating_sub(began));
-                    if !watchers.is_empty() {
-                        watchers.remove(&root);
+                    if has_hooks {
+                        stream.show_acks(&acked[acked.len() - 1..], latency);
                     }
                 }
             }
+            stream.count_acks(acked.len() - first, total);
         }
-        stream.acked(&acked[before..], |at| latencies[at]);
-        latencies.clear();
+        if !watchers.is_empty() {
+            let ended = batch.acks.iter().filter(|&&(root, _)| !ledger.is_open(root));
+            ended.for_each(|(root, _)| drop(watchers.remove(root)));
+        }
     }
 
     fn apply(&mut self, root: Root, update: TreeUpdate, outcomes: &mut Outcomes<Id>) {
@@ -225,7 +232,7 @@ impl<Id: Send + 'static> Tracker<Id> {
     fn failed(
         &mut self,
         root: Root,
-        (id, began): (Id, Nanos),
+        (id, began): (Id, Began),
         why: Failure,
         outcomes: &mut Outcomes<Id>,
     ) {
@@ -233,7 +240,7 @@ impl<Id: Send + 'static> Tracker<Id> {
         self.watchers.remove(&root).into_iter().flatten().for_each(|watcher| watcher.died());
         env.record.counters.lock().outputs[*index].fail(why.reason);
         if env.hooks.any() {
-            let info = self.stream.info(&id, env.now() - began);
+            let info = self.stream.info(&id, env.now() + 1 - began.get());
             env.call_hooks(|hook| hook.spout_fail(&info, &why));
         }
         outcomes.failed.push((id, why));

@@ -156,7 +156,7 @@ impl<B: ExecuteAsync<T>, T: Tuple> Execute<T> for Concurrent<B> {
         source: &Source,
         ctx: &Context,
     ) -> Result<(), Fault> {
-        let Input { tuple, acks, .. } = input;
+        let (tuple, acks) = (input.tuple, input.call.into_acks());
         let claim = acks.claim(Keeper::Call, &tuple, source);
         let mut emits = Outlet::<B::Outputs>::twin(self.is_merged, &claim.roots, &mut acks.shares);
         let mut claim = CallClaim::new(claim, acks.shares.draw());

@@ -15,7 +15,6 @@ use crate::engine::exchange::batch::Batch;
 use crate::engine::exchange::group::{Outbound, Unsent};
 use crate::engine::lineage::claims::Claims;
 use crate::engine::lineage::input_acks::InputAcks;
-use crate::engine::lineage::span::Roots;
 use crate::hook::BoltInfo;
 use crate::{Bolt, Context, End, Failure, Fault, Load, Reason, Source, catch_panic};
 
@@ -68,7 +67,8 @@ impl<B: Bolt> BoltDriver<B> {
         let layout = &self.ctx.0.layout;
         let decoded = self.ctx.0.must("execute", || {
             batch.parts.iter_mut().try_for_each(|part| {
-                part.decode(self.inputs[layout.input_of(part.edge)].0.decode, &layout.graph)
+                part.input = layout.input_of(part.edge);
+                part.decode(self.inputs[part.input].0.decode, &layout.graph)
             })
         });
         if decoded.is_none() {
@@ -78,38 +78,29 @@ impl<B: Bolt> BoltDriver<B> {
         self.acks.begin_turn(&mut batch.cursor, batch.remaining);
         self.outlet.anchor_to(&self.acks.cursor.roots);
         work(self, batch);
-        self.outlet.anchor_to(&Roots::None);
+        self.outlet.end_turn(&mut self.acks);
         let before = std::mem::replace(&mut batch.remaining, self.acks.remaining);
         let acked = self.acks.end_turn(&mut batch.cursor);
         Executed { tuples: before - batch.remaining, acked }
     }
 
-    /// Makes the next tuple's input the current one. Returns its part, and how many tuples follow
-    /// from there before another sender's or stream's.
-    #[inline(always)]
-    fn enter_stretch(&mut self, batch: &Batch, stop_at: usize) -> (usize, usize) {
-        let (label, stretch) = batch.stretch(self.acks.remaining, stop_at);
-        let input = self.ctx.0.layout.input_of(batch.parts[label.column()].edge);
-        self.acks.enter_input(input);
-        self.inputs[input].1.task = label.sender();
-        (label.column(), stretch)
-    }
-
-    fn run(&mut self, batch: &mut Batch, stop_at: usize) -> Result<(), Fault> {
-        let has_hooks = self.ctx.0.hooks.any();
-        loop {
-            let (part, stretch) = self.enter_stretch(batch, stop_at);
-            let Self { bolt: Some(bolt), outlet, acks, ctx, inputs, .. } = self else {
-                unreachable!()
-            };
-            let (input_loop, source) = &inputs[acks.input];
+    fn run(&mut self, batch: &mut Batch, budget: usize) -> Result<(), Fault> {
+        let Self { bolt: Some(bolt), outlet, acks, ctx, inputs, .. } = self else { unreachable!() };
+        let (has_hooks, signal) = (ctx.0.hooks.any(), &*ctx.0.host.signal);
+        let (done, parts, inputs) =
+            (batch.len - batch.remaining, &mut batch.parts[..], &mut inputs[..]);
+        for (label, stretch) in batch.labels.stretches(done, done + budget.min(batch.remaining)) {
+            let part = &mut parts[label.column()];
+            let ((input_loop, source), until) = (&mut inputs[part.input], acks.remaining - stretch);
+            source.task = label.sender();
+            acks.enter_input(part.input);
             let run = if has_hooks { input_loop.run_observed } else { input_loop.run };
-            let until = acks.remaining - stretch;
-            run(bolt, outlet, acks, batch.parts[part].typed(), (source, ctx), until)?;
-            if acks.remaining == stop_at || ctx.0.host.signal.is_interrupted() {
-                return Ok(());
+            run(bolt, outlet, acks, part.typed(), (source, ctx), until)?;
+            if acks.remaining > until || signal.is_interrupted() {
+                break;
             }
         }
+        Ok(())
     }
 
     fn call(
@@ -188,8 +179,8 @@ impl<B: Bolt> BoltTask for BoltDriver<B> {
     fn execute(&mut self, batch: &mut Batch, budget: usize) -> Executed {
         self.acks.times_claims = budget == 1 || self.ctx.0.hooks.any();
         self.take_turn(batch, |driver, batch| {
-            let stop_at = batch.remaining.saturating_sub(budget);
-            if let Err(fault) = catch_panic(|| driver.run(batch, stop_at)) {
+            if let Err(fault) = catch_panic(|| driver.run(batch, budget)) {
+                driver.acks.remaining = batch.parts.iter_mut().map(|it| it.typed().count()).sum();
                 driver.acks.fail(fault, None);
                 driver.outlet.pass_on_share(&mut driver.acks);
             }
@@ -198,9 +189,13 @@ impl<B: Bolt> BoltTask for BoltDriver<B> {
 
     fn sabotage(&mut self, batch: &mut Batch, fault: Option<Fault>) {
         self.take_turn(batch, |driver, batch| {
-            let (part, _) = driver.enter_stretch(batch, batch.remaining - 1);
+            let next = batch.labels.stretches(batch.len - batch.remaining, batch.len).next();
+            let (label, _) = next.expect("one is left");
             let Self { acks, outlet, inputs, ctx, .. } = driver;
-            let (tuple, source) = (batch.parts[part].typed().skip_one(), &inputs[acks.input].1);
+            let part = &mut batch.parts[label.column()];
+            let source = &Source { task: label.sender(), ..inputs[part.input].1.clone() };
+            acks.enter_input(part.input);
+            let tuple = part.typed().skip_one();
             acks.remaining -= 1;
             let latency = Duration::ZERO;
             let info = BoltInfo { task: ctx.task_id(), source, tuple: &*tuple, latency };

@@ -8,13 +8,13 @@ use std::vec::IntoIter;
 use super::outlet::Outlet;
 use crate::engine::exchange::column::Received;
 use crate::engine::exchange::encode::{Decoder, decode};
-use crate::engine::lineage::input_acks::InputAcks;
+use crate::engine::lineage::input_acks::{Call, InputAcks};
 use crate::hook::BoltInfo;
 use crate::{Bolt, Context, Execute, Fault, Input, Outputs, Source, Tuple, catch_panic};
 
 /// Executes tuples until so many of their batch remain, or the task is interrupted.
 ///
-/// The arguments are separate, so that the compiler knows that they do not overlap.
+/// After a panic, the caller must bring `InputAcks::remaining` up to date. The arguments are separate, so that the compiler knows that they do not overlap.
 pub type Run<B> = fn(
     &mut B,
     &mut Outlet<<B as Bolt>::Outputs>,
@@ -63,14 +63,16 @@ fn run<B: Execute<T>, T: Tuple>(
         // `try_for_each` moves each tuple whole, where `next` would take it apart.
         let stopped = tuples.try_for_each(|tuple| {
             remaining -= 1;
-            acks.remaining = remaining;
-            acks.begin_call();
-            let input = Input { tuple, source, acks };
+            let must_end = &mut false;
+            let input = Input { tuple, source, call: Call { acks, remaining, must_end } };
             let result = bolt.execute(input, &mut outlet.outputs, source, ctx);
-            acks.end_call();
+            if *must_end {
+                acks.end_call();
+            }
             let carries_on = result.is_ok() && remaining > until && !signal.is_interrupted();
             if carries_on { ControlFlow::Continue(()) } else { ControlFlow::Break(result) }
         });
+        acks.remaining = remaining;
         stopped.break_value().expect("the labels count the tuples")?;
         outlet.pass_on_share(acks);
         if remaining == stop_at || signal.is_interrupted() {
@@ -95,9 +97,10 @@ fn run_observed<B: Execute<T>, T: Tuple>(
             acks.remaining -= 1;
             return Err(Fault::new("the tuple could not be copied for a hook"));
         };
-        let (began, next) = (env.now(), acks.remaining - 1);
+        let (began, next) = (env.host.clock.stopwatch(), acks.remaining - 1);
         let result = catch_panic(|| run::<B, T>(bolt, outlet, acks, tuples, (source, ctx), next));
-        let latency = Duration::from_nanos(env.now() - began);
+        let latency = Duration::from_nanos(env.host.clock.stopwatch().saturating_sub(began));
+        acks.remaining = next;
         let info = &BoltInfo { task: env.id, source, tuple, latency };
         let is_acked = result.is_ok() && acks.current_claim().is_none();
         if let Err(fault) = result {

@@ -5,21 +5,20 @@ use std::sync::Arc;
 use storm_acker::Shares;
 
 use super::debug_log::DebugLog;
-use crate::engine::exchange::buffer::MergedBuffer;
 use crate::engine::exchange::emits::Columns;
 use crate::engine::exchange::fanout::Fanout;
 use crate::engine::exchange::group::Outbound;
+use crate::engine::exchange::merged::MergedBuffer;
 use crate::engine::exchange::meta::BufferMeta;
 use crate::engine::exchange::router::Subscriber;
 use crate::engine::lineage::input_acks::InputAcks;
 use crate::engine::lineage::span::Roots;
-use crate::engine::lock::Lock;
 use crate::grouping::Subscription;
 use crate::{Context, Fault, Outputs, catch_panic};
 
 pub struct Outlet<O> {
     pub outputs: O,
-    merged: Option<Arc<Lock<MergedBuffer>>>,
+    merged: Option<Arc<MergedBuffer>>,
 }
 
 impl<O: Outputs> Outlet<O> {
@@ -115,15 +114,16 @@ impl<O: Outputs> Outlet<O> {
             cursor.share ^= self.seal();
             return self.anchor_to(&cursor.roots);
         }
-        if O::NAMES.len() > 1 && self.merged.is_none() {
-            return self.pass_on_to_several(acks);
+        if O::NAMES.len() > 1 {
+            return match &self.merged {
+                Some(merged) => merged.end_family(cursor, batch),
+                None => self.pass_on_to_several(acks),
+            };
         }
         self.each_meta(
             #[inline(always)]
             |meta, count| {
-                if let Some(share) = meta.inherit(count, &cursor.roots, cursor.share) {
-                    batch.ack(&cursor.roots, share);
-                }
+                meta.inherit(count, cursor.share, batch);
                 cursor.advance();
                 meta.anchor_to(&cursor.roots);
             },
@@ -143,7 +143,7 @@ impl<O: Outputs> Outlet<O> {
         });
         self.each_meta(|meta, count| {
             if meta.has_plain_emits(count) {
-                meta.inherit(count, &cursor.roots, cursor.share);
+                meta.inherit(count, cursor.share, batch);
             }
         });
         if !has_heir {
@@ -151,6 +151,14 @@ impl<O: Outputs> Outlet<O> {
         }
         cursor.advance();
         self.anchor_to(&cursor.roots);
+    }
+
+    /// Plain emits join no tree until the next turn.
+    pub fn end_turn(&mut self, acks: &mut InputAcks) {
+        self.anchor_to(&Roots::None);
+        if let Some(merged) = &self.merged {
+            acks.batch.acks.append(&mut merged.lock().acks.acks);
+        }
     }
 
     /// Takes over the sealed emits of a twin.

@@ -14,26 +14,22 @@ const TIMED_ALONE: Nanos = 10_000;
 const SLOW: Nanos = 100_000;
 /// A task is not trusted to be fast until it has made this many calls.
 const PROBATION: u64 = 8;
-/// With fewer calls than this behind it, a task has little to gain from sharing a thread.
-const PROOF: u64 = 1_024;
 
 /// The work that a queue should hold. It bounds latency under load, and the time to drain.
 const BACKLOG: Nanos = 100_000_000;
 /// A faster task gets no more than this, unless its traffic calls for it. That keeps queues of large
 /// tuples small, and in the processor's cache.
-/// A bolt with many tasks gets up to the larger, since each of its batches costs more cache misses.
-const AMPLE_LIMIT: (usize, usize) = (1_024, 4_096);
-const AMPLE_PER_TASK: usize = 32;
+const AMPLE_LIMIT: usize = 1_024;
 /// A queue that holds this much of its traffic lets its two ends run for long stretches.
 const BURST: Nanos = 12_000_000;
 /// Executors that take turns on one thread need less.
 const SHARED_BURST: Nanos = 1_000_000;
 /// Over a link it must also cover the round trip of the credit.
 const REMOTE_BURST: Nanos = 25_000_000;
-/// Traffic is counted over several bursts, since threads take turns on the processor.
+/// Traffic is counted over several bursts, since threads and siblings take turns on the processor.
 const BURSTS_PER_COUNT: u64 = 4;
-/// In tuples per second.
-const HEAVY_TRAFFIC: u64 = 300_000;
+/// In tuples per second, for all of a bolt's tasks.
+const HEAVY_TRAFFIC: u64 = 600_000;
 /// Enough that uneven keys rarely leave a slow task idle.
 const SMALL_LIMIT: u64 = 8;
 /// For a task that mostly waits, and so holds nothing up by running dry.
@@ -52,7 +48,9 @@ const MEMORY_TUPLES: f64 = 512.0;
 #[derive(Default)]
 pub struct CostEstimator {
     has_remote_senders: bool,
-    ample_limit: usize,
+    /// How many tasks its component has, and how many of them take turns on one core.
+    tasks: u64,
+    siblings: usize,
     /// The shared thread that the task is on, if any.
     core: Option<CoreInfo>,
     /// Time in calls.
@@ -75,17 +73,17 @@ struct Traffic {
     counted: u64,
     /// By the last count.
     per_burst: u64,
-    is_heavy: bool,
+    per_second: u64,
 }
 
 impl Traffic {
-    fn add(&mut self, tuples: usize, now: Nanos, burst: Nanos) {
+    fn add(&mut self, tuples: usize, now: Nanos, burst: Nanos, siblings: u64) {
         self.counted += tuples as u64;
         let span = now - self.since;
-        if span >= burst * BURSTS_PER_COUNT {
+        if span >= burst * BURSTS_PER_COUNT.max(siblings / 2) {
             let per_burst = self.counted * burst / span;
-            let is_heavy = per_burst * 1_000_000_000 >= HEAVY_TRAFFIC * burst;
-            *self = Self { since: now, counted: 0, per_burst, is_heavy };
+            let per_second = self.counted * 1_000_000_000 / span;
+            *self = Self { since: now, counted: 0, per_burst, per_second };
         }
     }
 
@@ -121,10 +119,8 @@ pub fn first_limit(layout: &Layout, task: TaskId) -> usize {
 }
 
 impl CostEstimator {
-    pub fn new(layout: &Layout, task: TaskId, has_remote_senders: bool) -> Self {
-        let wanted = AMPLE_PER_TASK * layout.spec(task).options.task_count();
-        let ample_limit = wanted.clamp(AMPLE_LIMIT.0, AMPLE_LIMIT.1);
-        Self { has_remote_senders, ample_limit, ..Self::default() }
+    pub fn new(tasks: usize, siblings: usize, has_remote_senders: bool) -> Self {
+        Self { has_remote_senders, tasks: tasks as u64, siblings, ..Self::default() }
     }
 
     pub fn set_core(&mut self, core: Option<CoreInfo>) {
@@ -149,7 +145,7 @@ impl CostEstimator {
         self.seen += tuples as u64;
         let local_burst = if self.core.is_some() { SHARED_BURST } else { BURST };
         let burst = if self.has_remote_senders { REMOTE_BURST } else { local_burst };
-        self.traffic.add(tuples, now, burst);
+        self.traffic.add(tuples, now, burst, self.siblings as u64);
         self.samples.rotate_right(1);
         self.samples[0] = (took / tuples as Nanos).max(1);
     }
@@ -171,8 +167,9 @@ impl CostEstimator {
         self.seen < PROBATION || self.working.get() >= SLOW
     }
 
-    pub fn is_proven_quick(&self) -> bool {
-        self.seen >= PROOF && self.working.get() < SLOW
+    /// How many calls it has made, unless they have shown it to be slow.
+    pub fn quick_calls(&self) -> Option<u64> {
+        (self.seen < PROBATION || self.working.get() < SLOW).then_some(self.seen)
     }
 
     /// Whether its next call may outlast a turn.
@@ -186,11 +183,13 @@ impl CostEstimator {
         let passing = self.passing.get();
         let least = (SMALL_LIMIT * self.working.get() / passing).clamp(SMALLEST_LIMIT, SMALL_LIMIT);
         let backlog = ((BACKLOG / passing).max(least) as usize).min(earned);
-        backlog.min(self.ample_limit.max(self.traffic.burst()))
+        // It waits while its siblings have their turns, and so do the tasks that send to it.
+        let bursts = if self.core.is_some() { 2 * self.siblings - 1 } else { 1 };
+        backlog.min(AMPLE_LIMIT.max(self.traffic.burst() * bursts))
     }
 
     pub fn has_heavy_traffic(&self) -> bool {
-        self.traffic.is_heavy
+        self.traffic.per_second * self.tasks >= HEAVY_TRAFFIC
     }
 
     /// The time per tuple for shuffles to compare, or zero while it is unknown. The least of

@@ -1,8 +1,8 @@
 //! A task's queue of tuples and markers.
 
 use std::collections::VecDeque;
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use parking_lot::Mutex;
 use storm_core::engine::{Backlog, Batch};
@@ -38,7 +38,6 @@ pub struct Inbox {
     pub occupancy: Occupancy,
     /// Counts those from other processes. Each has a limit of its own, so none can crowd out the rest.
     from_peers: AtomicUsize,
-    received: AtomicU64,
     queues: Mutex<Queues>,
 }
 
@@ -57,18 +56,13 @@ impl Queues {
 
 impl Inbox {
     pub fn new(occupancy: Occupancy) -> Self {
-        let (from_peers, received, queues) = Default::default();
-        Self { occupancy, from_peers, received, queues }
+        let (from_peers, queues) = Default::default();
+        Self { occupancy, from_peers, queues }
     }
 
     /// From every sender.
     pub fn queued(&self) -> usize {
         self.occupancy.queued() + self.from_peers.load(Relaxed)
-    }
-
-    /// In all its life.
-    pub fn received(&self) -> u64 {
-        self.received.load(Relaxed)
     }
 
     pub fn push(&self, item: Item) {
@@ -79,7 +73,6 @@ impl Inbox {
                 Some(_) => self.from_peers.fetch_add(volume.tuples, Relaxed),
                 None => self.occupancy.add(volume),
             };
-            self.received.fetch_add(volume.tuples as u64, Relaxed);
             is_feedback = envelope.is_feedback;
         }
         self.queues.lock().queue(is_feedback).push_back(item);

@@ -17,7 +17,7 @@ pub fn run(mut member: Box<Member>) -> Option<Box<Member>> {
         match step {
             Step::Ended => return None,
             _ if has_passed => return Some(member),
-            Step::Again | Step::Yield | Step::Stall(_) => {}
+            Step::Again | Step::Continue | Step::Yield | Step::Stall(_) => {}
             // User code may have parked too, and used up an unpark that was meant for this loop.
             Step::Wait(_) if member.is_woken() => {}
             Step::Wait(None) => thread::park(),

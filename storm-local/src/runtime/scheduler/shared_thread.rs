@@ -74,6 +74,7 @@ impl SharedThread<'_> {
             match step {
                 Step::Ended => return,
                 _ if is_blocking => return member.send_back(),
+                Step::Continue => step_began = ended,
                 Step::Again if member.last_slice < time_slice(&member) => step_began = ended,
                 Step::Again | Step::Stall(_) => {
                     member.set_queued();

@@ -27,6 +27,13 @@ const OWN_GROUPS: usize = 32;
 const TURNS_IN_A_ROW: usize = 32;
 const TIME_IN_A_ROW: Nanos = 100_000;
 
+/// With fewer calls than this behind it, it has little to gain from sharing a thread.
+const PROOF: u64 = 1_024;
+/// A step gives no further turn after this long, or the watchdog would take it to be stuck.
+const LONGEST_STEP: Nanos = 1_000_000;
+/// Spouts stop sooner, and yield, so that their tuples are executed while they are still in cache.
+const LONGEST_SPOUT_STEP: Nanos = 250_000;
+
 pub struct Executor {
     attempt: Arc<Attempt>,
     assignments: Arc<Assignments>,
@@ -34,10 +41,22 @@ pub struct Executor {
     handle: Arc<ExecutorHandle>,
     handoff: Arc<Handoff>,
     tasks: Vec<Slot>,
+    pass: Pass,
+    is_spout: bool,
     /// The channel group that its tasks have yet to join.
     next_group: Option<usize>,
     is_retired: bool,
     may_ever_share: bool,
+}
+
+/// One round of the tasks, which may take several steps.
+#[derive(Default)]
+struct Pass {
+    /// The position of the next task.
+    next: usize,
+    /// Whether a task has more to do at once.
+    is_busy: bool,
+    is_split: bool,
 }
 
 struct Slot {
@@ -59,7 +78,10 @@ impl Executor {
         let may_ever_share = options.shared_pool.is_none()
             && !attempt.layout.config.settings().own_threads
             && handle.generation == 1;
+        let is_spout = attempt.layout.graph.inputs(component).next().is_none();
         Self {
+            is_spout,
+            pass: Pass::default(),
             attempt,
             assignments,
             component,
@@ -94,8 +116,74 @@ impl Executor {
                 self.tasks.push(Slot { runner, due: 0 });
             }
         }
+        self.pass = Pass::default();
         self.attempt.events.announce_change();
         news.is_closed
+    }
+
+    fn go_on_with_pass(&mut self, core: Option<CoreInfo>) -> Step {
+        let (mut now, is_alone) = (self.attempt.now(), self.tasks.len() == 1);
+        let step_ends = now + if self.is_spout { LONGEST_SPOUT_STEP } else { LONGEST_STEP };
+        let pass = &mut self.pass;
+        while let Some(Slot { runner, due }) = self.tasks.get_mut(pass.next) {
+            if now >= step_ends {
+                pass.is_split = true;
+                return if self.is_spout { Step::Yield } else { Step::Continue };
+            }
+            if runner.shared().signal.take_wake() || *due <= now {
+                let next = take_turns(runner, &self.handle, &mut now, core, is_alone);
+                *due = if let NextTurn::At(time) = next { time } else { 0 };
+                match next {
+                    NextTurn::Now => pass.is_busy = true,
+                    NextTurn::AfterStall(time) => {
+                        *pass = Pass::default();
+                        // Rotating keeps one slow task from starving the rest.
+                        self.tasks.rotate_left(1);
+                        return Step::Stall(Duration::from_nanos(time));
+                    }
+                    NextTurn::Never => {
+                        self.tasks.remove(pass.next);
+                        continue;
+                    }
+                    NextTurn::Yield | NextTurn::At(_) => {}
+                }
+            }
+            pass.next += 1;
+        }
+        self.end_pass()
+    }
+
+    fn end_pass(&mut self) -> Step {
+        let Pass { is_busy, is_split, .. } = std::mem::take(&mut self.pass);
+        match self.tasks.iter().map(|slot| slot.due).min() {
+            Some(0) if is_busy => Step::Again,
+            Some(0) => Step::Yield,
+            // This step may have used up the wake of a task that an earlier one had passed.
+            _ if is_split => Step::Yield,
+            None if self.is_retired => Step::Again,
+            None | Some(Nanos::MAX) => Step::Wait(None),
+            Some(due) => Step::Wait(Some(
+                Duration::from_nanos(due.saturating_sub(self.attempt.now())).min(LONGEST_WAIT),
+            )),
+        }
+    }
+}
+
+fn take_turns(
+    runner: &mut Runner,
+    handle: &ExecutorHandle,
+    now: &mut Nanos,
+    core: Option<CoreInfo>,
+    is_alone: bool,
+) -> NextTurn {
+    let (until, mut turns) = (*now + TIME_IN_A_ROW, 0);
+    loop {
+        handle.begin_turn(runner.id(), *now);
+        let next = runner.turn(now, core, is_alone);
+        turns += 1;
+        if !matches!(next, NextTurn::Now) || is_alone || turns == TURNS_IN_A_ROW || *now >= until {
+            return next;
+        }
     }
 }
 
@@ -130,12 +218,11 @@ impl Runnable for Executor {
     }
 
     fn may_share_thread(&self) -> bool {
-        let is_quick = |slot: &Slot| slot.runner.is_proven_quick();
+        let calls = || self.tasks.iter().map(|slot| slot.runner.quick_calls()).sum::<Option<u64>>();
         self.may_ever_share
             && !self.is_retired
             && self.attempt.phase() == Phase::Running
-            && !self.tasks.is_empty()
-            && self.tasks.iter().all(is_quick)
+            && calls().is_some_and(|calls| calls >= PROOF)
     }
 
     fn is_sink(&self) -> bool {
@@ -151,40 +238,11 @@ impl Runnable for Executor {
         if let Some(group) = self.next_group.take() {
             self.tasks.iter_mut().for_each(|slot| slot.runner.join(group));
         }
-        let is_alone = self.tasks.len() == 1;
-        let most_turns = if is_alone { 1 } else { TURNS_IN_A_ROW };
-        let (mut now, mut stall, mut is_busy) = (self.attempt.now(), None, false);
-        self.tasks.retain_mut(|Slot { runner, due }| {
-            if stall.is_some() || !(runner.shared().signal.take_wake() || *due <= now) {
-                return true;
-            }
-            let (mut next, mut turns, until) = (NextTurn::Now, 0, now + TIME_IN_A_ROW);
-            while matches!(next, NextTurn::Now) && turns < most_turns && now < until {
-                self.handle.begin_turn(runner.id(), now);
-                (next, turns) = (runner.turn(&mut now, core, is_alone), turns + 1);
-            }
-            *due = if let NextTurn::At(time) = next { time } else { 0 };
-            is_busy |= matches!(next, NextTurn::Now);
-            if let NextTurn::AfterStall(time) = next {
-                stall = Some(time);
-            }
-            !matches!(next, NextTurn::Never)
-        });
+        let step = self.go_on_with_pass(core);
         set_inside_run(false);
-        if let Some(time) = stall {
-            // Rotating keeps one slow task from starving the rest.
-            self.tasks.rotate_left(1);
-            return Step::Stall(Duration::from_nanos(time));
+        if !matches!(step, Step::Stall(_)) {
+            self.handle.end_turn();
         }
-        self.handle.end_turn();
-        match self.tasks.iter().map(|slot| slot.due).min() {
-            Some(0) if is_busy => Step::Again,
-            Some(0) => Step::Yield,
-            None if self.is_retired => Step::Again,
-            None | Some(Nanos::MAX) => Step::Wait(None),
-            Some(due) => Step::Wait(Some(
-                Duration::from_nanos(due.saturating_sub(self.attempt.now())).min(LONGEST_WAIT),
-            )),
-        }
+        step
     }
 }

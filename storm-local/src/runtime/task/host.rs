@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use storm_core::engine::{
-    AckBatch, Batch, Clock, Errors, Host, Mailboxes, Nanos, QueueState, Queues, Root, Timeouts,
+    AckBatch, Batch, Clock, Errors, Host, Locality, Mailboxes, Nanos, QueueState, Queues, Root,
+    Timeouts,
 };
 use storm_core::{Fault, TaskId};
 
@@ -16,7 +17,6 @@ use super::stalls;
 use super::tasks::TaskEntry;
 use crate::runtime::inside::is_inside_run;
 use crate::runtime::phase::Phase;
-use crate::runtime::queue::affinity::divert;
 use crate::runtime::queue::inbox::{Envelope, Item};
 
 /// A call this old tells more about a task's speed than its earlier calls do.
@@ -48,6 +48,10 @@ impl TaskHost {
 impl Clock for TaskHost {
     fn now(&self) -> Nanos {
         self.attempt.now()
+    }
+
+    fn stopwatch(&self) -> Nanos {
+        self.attempt.clock.stopwatch()
     }
 
     fn sleep(&self, time: Duration) -> BoxFuture<'static, ()> {
@@ -119,18 +123,9 @@ impl Queues for TaskHost {
         task.alert();
     }
 
-    fn is_near(&self, task: TaskId) -> bool {
-        let task = self.attempt.tasks.get(task).as_local();
-        task.is_some_and(|task| task.affinity.is_near(&self.shared().affinity))
-    }
-
-    fn divert(&self, far: TaskId, near: TaskId, tuples: usize) -> bool {
-        let tasks = &self.attempt.tasks;
-        let (TaskEntry::Local(far), TaskEntry::Local(near)) = (tasks.get(far), tasks.get(near))
-        else {
-            return false;
-        };
-        divert((&far.affinity, &far.inbox), (&near.affinity, &near.inbox), tuples)
+    fn locality(&self, of: TaskId) -> Locality {
+        let task = self.attempt.tasks.get(of).as_local();
+        task.map_or(Locality::Moot, |task| task.affinity.locality(&self.shared().affinity))
     }
 }
 

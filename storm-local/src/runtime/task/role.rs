@@ -61,6 +61,8 @@ pub struct RunnerState {
     pub injector: Option<Box<dyn FaultInjector>>,
     /// Whether it has its executor to itself. If not, its next turn may follow another's long call.
     pub is_alone: bool,
+    /// How many tasks of its component take turns on one core.
+    pub siblings: usize,
     linger: Nanos,
     /// When a busy task next empties its output buffers.
     routes_at: Nanos,
@@ -72,8 +74,12 @@ pub struct RunnerState {
 impl RunnerState {
     pub fn new(attempt: Arc<Attempt>, id: TaskId) -> Self {
         let injector = attempt.platform.fault_injector(&attempt.layout, id);
+        let options = &attempt.layout.spec(id).options;
+        let (tasks, cores) =
+            (options.task_count(), attempt.processes.count() * attempt.platform.cores());
+        let siblings = tasks.div_ceil(options.executor_count().min(cores));
         let estimator =
-            CostEstimator::new(&attempt.layout, id, attempt.tasks.local(id).remote_senders > 0);
+            CostEstimator::new(tasks, siblings, attempt.tasks.local(id).remote_senders > 0);
         let linger = linger(&attempt.layout, id);
         Self {
             attempt,
@@ -81,6 +87,7 @@ impl RunnerState {
             estimator,
             injector,
             linger,
+            siblings,
             is_alone: true,
             routes_at: 0,
             yielded_at: 0,
@@ -180,8 +187,6 @@ impl RunnerState {
 
 fn linger(layout: &Layout, task: TaskId) -> Nanos {
     let edges = layout.graph.outputs(layout.placement(task).component);
-    // A sink's only targets are the ledgers.
-    let targets =
-        edges.map(|edge| layout.tasks(edge.to).len()).max().unwrap_or(layout.ledgers.len());
+    let targets = edges.map(|edge| layout.tasks(edge.to).len()).max().unwrap_or(0);
     (targets as Nanos * LINGER_PER_TARGET).clamp(LINGER.0, LINGER.1)
 }

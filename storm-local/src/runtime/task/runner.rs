@@ -40,7 +40,7 @@ impl Runner {
             shared.record.clone(),
             &attempt.channel_groups,
         ) {
-            Task::Spout(spout) => Box::new(SpoutRunner::new(spout, attempt, id)),
+            Task::Spout(spout) => Box::new(SpoutRunner::new(spout, attempt)),
             Task::Bolt(bolt) => {
                 shared.set_claims(claims.insert(bolt.claims().clone()));
                 Box::new(BoltRunner::new(bolt, attempt, id))
@@ -69,8 +69,8 @@ impl Runner {
         }
     }
 
-    pub fn is_proven_quick(&self) -> bool {
-        self.state.estimator.is_proven_quick()
+    pub fn quick_calls(&self) -> Option<u64> {
+        self.state.estimator.quick_calls()
     }
 
     pub fn turn(&mut self, now: &mut Nanos, core: Option<CoreInfo>, is_alone: bool) -> NextTurn {

@@ -4,7 +4,7 @@ use std::task::Poll;
 use std::time::Duration;
 
 use storm_core::engine::{Nanos, Sender, SpoutTask, nanos};
-use storm_core::{Fault, Next, TaskId};
+use storm_core::{Fault, Next};
 
 use super::attempt::Attempt;
 use super::replay_pacer::{MOST_UNTOLD, ReplayPacer};
@@ -20,8 +20,8 @@ use crate::runtime::queue::inbox::{Item, Taken};
 /// An idle spout's pause doubles between these. The upper leaves a margin below the promised 50 ms.
 const IDLE_PAUSE: (Nanos, Nanos) = (300_000, 40_000_000);
 const ERROR_PAUSE: (Nanos, Nanos) = (1_000_000, 1_000_000_000);
-/// Enough to make the overhead of a turn small.
-const FEWEST_CALLS: usize = 1_024;
+/// Enough to fill a batch or two of small tuples.
+const FEWEST_CALLS: usize = 8_192;
 /// How long `ack`, `fail` and `deactivate` wait for an async `next_tuple` before it is dropped.
 const RECALL_AFTER: Nanos = 500_000_000;
 
@@ -44,8 +44,6 @@ pub struct SpoutRunner {
     /// When the async call in flight will be dropped, since something is waiting for the spout.
     recall_at: Option<Nanos>,
     give_up_after: Nanos,
-    /// How many tasks of the spout take turns on one core.
-    siblings: usize,
     pacer: ReplayPacer,
     failed_trees: Streak,
     failed_calls: Streak,
@@ -56,9 +54,7 @@ pub struct SpoutRunner {
 }
 
 impl SpoutRunner {
-    pub fn new(spout: Box<dyn SpoutTask>, attempt: &Attempt, id: TaskId) -> Self {
-        let options = &attempt.layout.spec(id).options;
-        let cores = attempt.processes.count() * attempt.platform.cores();
+    pub fn new(spout: Box<dyn SpoutTask>, attempt: &Attempt) -> Self {
         Self {
             spout,
             state: State::Ready,
@@ -66,7 +62,6 @@ impl SpoutRunner {
             emitted_at_last_idle: 0,
             recall_at: None,
             give_up_after: nanos(attempt.layout.config.settings().give_up_after),
-            siblings: options.task_count().div_ceil(options.executor_count().min(cores)),
             pacer: ReplayPacer::default(),
             failed_trees: Streak::default(),
             failed_calls: Streak::default(),
@@ -161,11 +156,11 @@ impl SpoutRunner {
         self.is_active = active;
     }
 
-    /// Its part of a turn. If each task in turn filled the queues, each ledger would grow to
-    /// hold all that is in flight.
+    /// Its part of a turn. If each of many tasks took a whole one, their tuples would grow cold
+    /// before any was executed.
     fn fair_budget(&self, task: &RunnerState) -> usize {
         let whole = task.estimator.budget();
-        (whole / self.siblings).max(whole.min(FEWEST_CALLS))
+        (whole / task.siblings).max(whole.min(FEWEST_CALLS))
     }
 
     /// Returns whether the spout answered.
@@ -311,7 +306,7 @@ impl Role for SpoutRunner {
         // With acking off, an emit in `ack` or before an await has an outcome that no ack announces.
         let wake_at = self.recall_at.unwrap_or_else(|| self.next_outcome_at());
         if has_answered || wake_at <= *now {
-            return if self.siblings > 1 { NextTurn::Yield } else { NextTurn::Now };
+            return if task.siblings > 1 { NextTurn::Yield } else { NextTurn::Now };
         }
         let rest = match self.state {
             State::Resting(until) | State::BackingOff(until) => until,

@@ -31,6 +31,8 @@ pub trait Runnable: Send {
     /// It has joined the shared threads with this home, or has gone back to its own.
     fn set_shared(&mut self, home_core: Option<usize>);
 
+    fn is_spout(&self) -> bool;
+
     /// Whether it emits nothing.
     fn is_sink(&self) -> bool;
 }

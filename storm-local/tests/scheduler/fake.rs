@@ -137,6 +137,10 @@ impl<F: FnMut(Option<CoreInfo>) -> Step + Send> Runnable for Fake<F> {
         self.is_shared = home_core.is_some();
     }
 
+    fn is_spout(&self) -> bool {
+        one_in(2)
+    }
+
     fn is_sink(&self) -> bool {
         false
     }

@@ -8,9 +8,10 @@ use std::hint::cold_path;
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
-use super::column::{Column, typed, with_room};
+use super::column::{Column, typed};
 use super::merged::MergedBuffer;
 use super::meta::BufferMeta;
+use super::room;
 use crate::engine::lineage::claim::{Claim, join_trees};
 use crate::engine::lineage::span::Roots;
 use crate::topology::StreamSpec;
@@ -45,16 +46,12 @@ impl<T: Tuple> OutputBuffer<T> {
         cover: impl FnOnce(&mut BufferMeta, usize),
     ) {
         let heap_bytes = tuple.heap_bytes();
-        // If unwinding had to drop it, it would pass through the stack, which stalls the processor.
         let tuple = ManuallyDrop::new(tuple);
-        if self.tuples.len() >= self.tuples.capacity() {
+        if self.tuples.len() >= self.tuples.capacity() && self.merged.is_some() {
             cold_path();
-            if self.merged.is_some() {
-                return self.push_merged(tuple, to, cover);
-            }
-            grow(&mut self.tuples, self.meta.last_count);
+            return self.push_merged(tuple, to, cover);
         }
-        push_within_capacity(&mut self.tuples, tuple);
+        room::push(&mut self.tuples, tuple, self.meta.last_count);
         self.meta.weigh(heap_bytes);
         if let Some(task) = to {
             self.meta.address(0, task);
@@ -83,8 +80,7 @@ impl<T: Tuple> OutputBuffer<T> {
         let merged = &mut *merged.lock();
         merged.meta.weigh(tuple.heap_bytes());
         let column = typed(&mut *merged.columns[self.index]);
-        column.reserve(1);
-        push_within_capacity(column, tuple);
+        room::push(column, tuple, 1);
         merged.meta.emits.order.push(self.index as u16);
         if let Some(task) = to {
             merged.meta.address(self.index, task);
@@ -130,17 +126,6 @@ impl<T: Tuple> OutputBuffer<T> {
             },
         );
     }
-}
-
-#[inline(never)]
-fn grow<T>(tuples: &mut Vec<T>, expected: usize) {
-    if tuples.capacity() == 0 { *tuples = with_room(expected) } else { tuples.reserve(1) }
-}
-
-#[inline(always)]
-fn push_within_capacity<T>(tuples: &mut Vec<T>, tuple: ManuallyDrop<T>) {
-    assert!(tuples.len() < tuples.capacity());
-    tuples.push(ManuallyDrop::into_inner(tuple));
 }
 
 /// An [`OutputBuffer`] of any tuple type.

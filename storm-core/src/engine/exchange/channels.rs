@@ -109,6 +109,17 @@ impl Channels {
         self.columns[column].1.scatter(tuples, choices, self.recent_batch);
     }
 
+    /// Labels the scattered tuples of several columns. `order` has the column of each.
+    #[inline(never)]
+    pub fn label(&mut self, choices: &Choices, order: &[u16], by_column: &[Label]) {
+        let channels = &mut self.list[..];
+        choices.for_each(order, |&column, position| {
+            if let Some(channel) = channels.get_mut(position) {
+                channel.labels.push(by_column[usize::from(column)]);
+            }
+        });
+    }
+
     /// Gives the scattered tuples their lineage.
     pub fn divide(
         &mut self,

@@ -39,16 +39,19 @@ impl Choices {
         self.firsts.last().copied().into_iter().chain(extras.map(|&(_, position)| position))
     }
 
-    /// Visits each tuple's index with each of its positions, in the order of the tuples.
+    /// Visits each tuple's item with each of its positions, in the order of the tuples.
     #[inline(always)]
-    pub fn for_each(&self, mut visit: impl FnMut(usize, usize)) {
-        let mut extras = &self.extras[..];
-        for (tuple, &first) in self.firsts.iter().enumerate() {
-            visit(tuple, first);
+    pub fn for_each<I>(&self, items: &[I], mut visit: impl FnMut(&I, usize)) {
+        let (firsts, mut extras) = (items.iter().zip(&self.firsts), &self.extras[..]);
+        if extras.is_empty() {
+            return firsts.for_each(|(item, &first)| visit(item, first));
+        }
+        for (tuple, (item, &first)) in firsts.enumerate() {
+            visit(item, first);
             while let [(of, position), rest @ ..] = extras
                 && *of == tuple
             {
-                visit(tuple, *position);
+                visit(item, *position);
                 extras = rest;
             }
         }

@@ -4,10 +4,12 @@
 //! program has.
 
 use std::any::Any;
+use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::vec::IntoIter;
 
 use super::choices::{Choices, NOWHERE};
+use super::room::{self, with_room};
 use crate::{AnyTuple, Tuple, codec};
 
 /// One stream's emits, before they are routed. This is a `Vec<T>`.
@@ -150,11 +152,6 @@ impl<T: Tuple> Received for IntoIter<T> {
     }
 }
 
-/// Buffers of few distinct sizes are quicker to allocate.
-pub fn with_room<T>(tuples: usize) -> Vec<T> {
-    Vec::with_capacity(tuples.next_power_of_two())
-}
-
 /// The buffer of an iterator that has ended.
 fn reclaim<T>(emptied: IntoIter<T>) -> Vec<T> {
     // Through an adapter, `collect` reuses the allocation however little is left in it.
@@ -183,23 +180,12 @@ fn scatter_copies<T: Clone>(
 
 #[inline(always)]
 fn put<T>(buckets: &mut [Vec<T>], position: usize, tuple: T, batch: usize) {
-    match buckets.get_mut(position) {
-        // With nothing here that could unwind, the tuple need not pass through the stack.
-        Some(bucket) if bucket.len() < bucket.capacity() => bucket.push(tuple),
-        None if position == NOWHERE => {}
-        _ => put_slowly(buckets, position, tuple, batch),
-    }
-}
-
-#[cold]
-#[inline(never)]
-fn put_slowly<T>(buckets: &mut [Vec<T>], position: usize, tuple: T, batch: usize) {
     let targets = buckets.len();
-    let bucket = buckets.get_mut(position).unwrap_or_else(|| no_such_target(position, targets));
-    if bucket.is_empty() {
-        *bucket = with_room(batch);
+    match buckets.get_mut(position) {
+        Some(bucket) => room::push(bucket, ManuallyDrop::new(tuple), batch),
+        None if position == NOWHERE => {}
+        None => no_such_target(position, targets),
     }
-    bucket.push(tuple);
 }
 
 #[cold]

@@ -16,7 +16,7 @@ use crate::grouping::Load;
 use crate::time::{Nanos, nanos};
 
 /// A task may stray from its share by one part in this many, which is under the promised 5%.
-const TOLERANCE: u64 = 24;
+const TOLERANCE: u64 = 21;
 /// Senders run in bursts, at different times, and one may lose its core for a few milliseconds.
 const BATCHES_AHEAD: u64 = 48;
 /// A hand is what one target is given at a time. It is this much work at most.

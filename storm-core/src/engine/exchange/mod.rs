@@ -23,6 +23,7 @@ pub mod group;
 mod labels;
 pub mod merged;
 pub mod meta;
+mod room;
 mod route;
 pub mod router;
 mod wire;

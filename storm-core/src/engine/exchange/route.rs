@@ -235,11 +235,7 @@ impl Route {
         }
         self.merged.merge(&by_column, order);
         if self.feeds.len() > 1 {
-            self.merged.for_each(|tuple, position| {
-                if let Some(channel) = to.list.get_mut(position) {
-                    channel.labels.push(labels[usize::from(order[tuple])]);
-                }
-            });
+            to.label(&self.merged, order, &labels);
         }
     }
 }

@@ -1,12 +1,12 @@
 //! The side of a shared thread that other threads reach: its run queue, its timers and its state.
 
-use std::collections::VecDeque;
 use std::mem;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use super::member::{Member, MemberHandle};
 use super::parker::Parker;
+use super::run_queue::RunQueue;
 use super::timers::{Timer, Timers};
 use crate::runtime::sync::atomic::Ordering::{Relaxed, SeqCst};
 use crate::runtime::sync::atomic::{AtomicBool, AtomicU64};
@@ -28,7 +28,7 @@ pub struct Core {
 /// The members that depend on this core to go on.
 #[derive(Default)]
 struct Waiting {
-    run_queue: VecDeque<Box<Member>>,
+    run_queue: RunQueue,
     timers: Timers,
     /// A step has not returned, so nothing may be left to wait here.
     is_stuck: bool,
@@ -64,13 +64,13 @@ impl Core {
             drop(waiting);
             return member.send_back();
         }
-        waiting.run_queue.push_back(member);
+        waiting.run_queue.push(member);
         drop(waiting);
         self.parker.unpark();
     }
 
     pub fn pop(&self) -> Option<Box<Member>> {
-        self.waiting.lock().run_queue.pop_front()
+        self.waiting.lock().run_queue.pop()
     }
 
     pub fn has_ready_members(&self) -> bool {
@@ -124,7 +124,7 @@ impl Core {
             mem::replace(&mut *waiting, Waiting { is_stuck: true, ..Waiting::default() });
         drop(waiting);
         let parked = timers.into_all().filter_map(Timer::fire);
-        run_queue.into_iter().chain(parked).for_each(Member::send_back);
+        run_queue.into_members().chain(parked).for_each(Member::send_back);
     }
 
     pub fn is_shut_down(&self) -> bool {

@@ -17,6 +17,9 @@ pub struct Member {
     /// The core that has its state in cache.
     pub home: usize,
     pub is_sink: bool,
+    is_spout: bool,
+    /// Whether it is a spout whose last step yielded.
+    pub is_yielding_spout: bool,
     pub detector: BlockingDetector,
     /// How long its last time slice took, which is the best guess at its next.
     pub last_slice: Duration,
@@ -54,6 +57,8 @@ impl Member {
             handle: Arc::new(handle),
             home,
             is_sink: runnable.is_sink(),
+            is_spout: runnable.is_spout(),
+            is_yielding_spout: false,
             detector: BlockingDetector::default(),
             last_slice: Duration::ZERO,
             own_thread: None,
@@ -81,7 +86,9 @@ impl Member {
     pub fn step(&mut self, core: Option<CoreInfo>) -> Step {
         // A swap, so that the step sees the work of each wake that is cleared here.
         self.handle.is_woken.swap(false, SeqCst);
-        self.runnable.step(core)
+        let step = self.runnable.step(core);
+        self.is_yielding_spout = self.is_spout && matches!(step, Step::Yield);
+        step
     }
 
     pub fn is_woken(&self) -> bool {

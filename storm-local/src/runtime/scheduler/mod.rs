@@ -29,6 +29,7 @@ mod member;
 mod own_thread;
 mod parker;
 mod placement;
+mod run_queue;
 mod shared_thread;
 mod timers;
 mod watchdog;

@@ -225,6 +225,10 @@ impl Runnable for Executor {
             && calls().is_some_and(|calls| calls >= PROOF)
     }
 
+    fn is_spout(&self) -> bool {
+        self.is_spout
+    }
+
     fn is_sink(&self) -> bool {
         self.attempt.layout.graph.outputs(self.component).next().is_none()
     }

@@ -21,7 +21,7 @@ use crate::runtime::queue::volume::Volume;
 
 /// The longest that a tuple or ack waits for its batch to fill, while its thread is busy.
 /// It is longer where many tasks divide the traffic.
-const LINGER: (Nanos, Nanos) = (1_000_000, 8_000_000);
+const LINGER: (Nanos, Nanos) = (1_000_000, 16_000_000);
 const LINGER_PER_TARGET: Nanos = 125_000;
 /// How often a blocked task looks again, since a shuffle may by then avoid a stalled target.
 const BLOCKED_RECHECK: Nanos = 50_000_000;

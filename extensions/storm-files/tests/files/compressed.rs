@@ -4,7 +4,9 @@ use storm_files::FileSpout;
 
 use crate::support::*;
 
-fn packers() -> Vec<(&'static str, fn(&str) -> Vec<u8>)> {
+type Pack = fn(&str) -> Vec<u8>;
+
+fn packers() -> Vec<(&'static str, Pack)> {
     vec![
         ("gzip", |text| gzip(text)),
         #[cfg(feature = "zstd")]

@@ -2,6 +2,7 @@
 
 mod batched;
 mod file_sink;
+mod file_spout;
 mod harness;
 #[cfg(feature = "kafka")]
 mod kafka;
@@ -31,6 +32,7 @@ struct Cli {
 enum Connector {
     Batched,
     FileSink,
+    FileSpout,
     #[cfg(feature = "kafka")]
     Kafka,
     #[cfg(feature = "postgres")]
@@ -45,6 +47,7 @@ fn main() -> Result<()> {
     match connector {
         Connector::Batched => batched::run(&bench),
         Connector::FileSink => file_sink::run(&bench),
+        Connector::FileSpout => file_spout::run(&bench),
         #[cfg(feature = "kafka")]
         Connector::Kafka => kafka::run(&bench),
         #[cfg(feature = "postgres")]

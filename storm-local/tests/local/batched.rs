@@ -48,6 +48,23 @@ fn a_batch_of_large_tuples_is_full_sooner() {
 }
 
 #[test]
+fn a_batch_is_no_larger_than_max_pending_lets_it_grow() {
+    let sizes = Log::new();
+    let log = sizes.clone();
+    let sink = Batched::new(100_000, secs(600), move |rows: &[u64]| {
+        log.push(rows.len());
+        Ok(())
+    });
+    let topology = topology! {
+        spout numbers(max_pending = 4_000) = Reliable::iter(0..10_000_u64);
+        bolt store = sink;
+        numbers => store by shuffle;
+    };
+    Simulator::new(1).start(Config::default(), topology).unwrap().wait().unwrap();
+    assert_eq!(sizes.take(), [2_000; 5]);
+}
+
+#[test]
 fn a_transient_error_keeps_the_batch_whole_and_fails_nothing() {
     let tries = Log::new();
     let log = tries.clone();

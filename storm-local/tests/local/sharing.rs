@@ -150,7 +150,7 @@ fn tasks_that_get_no_tuples_do_not_keep_their_executor_from_sharing() {
     let running = submit(Config::default(), topology);
     shared.wait_for(1);
     running.kill(FOREVER).unwrap();
-    assert!(shared.len() > 0);
+    assert!(!shared.is_empty());
 }
 
 #[test]

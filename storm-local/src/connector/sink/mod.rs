@@ -25,6 +25,8 @@ use storm_core::{Blocking, Bolt, Context, Execute, Fault, Input, Load, Source};
 use task::{Limits, SinkTask};
 pub use writer::{WriteError, Writer};
 
+const DEFAULT_SIZE: usize = 1_000;
+
 /// A bolt that gives its input to a [`Writer`] in batches, and acks each tuple once it is written.
 ///
 /// Through an outage it holds its tuples, and tries again in order. They do not time out, and its
@@ -65,7 +67,7 @@ pub struct Sink<W: Writer> {
 impl<W: Writer> Sink<W> {
     /// A sink with the default limits on a batch.
     pub fn new(writer: W) -> Self {
-        let limits = Limits { size: 1_000, bytes: 8 << 20, age: Duration::from_millis(100) };
+        let limits = Limits { size: DEFAULT_SIZE, bytes: 8 << 20, age: Duration::from_millis(100) };
         Self { limits, writer: Some(writer), task: None }
     }
 
@@ -94,6 +96,14 @@ impl<W: Writer> Sink<W> {
     }
 }
 
+/// A batch that `max_pending` keeps from filling would wait out its whole age, every time.
+fn largest_reachable_batch(ctx: &Context) -> usize {
+    let of_spouts = ctx.graph().components.iter().filter_map(|spec| spec.options.max_pending);
+    let least = of_spouts.chain(ctx.config().settings().max_pending).min();
+    // Each task has one batch in flight, and one filling.
+    least.map_or(usize::MAX, |pending| pending / (2 * ctx.task_count()))
+}
+
 impl<W: Writer + Clone> Clone for Sink<W> {
     fn clone(&self) -> Self {
         Self { limits: self.limits, writer: self.writer.clone(), task: None }
@@ -107,7 +117,8 @@ impl<W: Writer> Bolt for Sink<W> {
 
     fn prepare(&mut self, ctx: &Context) -> Result<(), Fault> {
         let writer = self.writer.take().expect("it is prepared once");
-        self.task = Some(SinkTask::open(writer, self.limits, ctx)?);
+        let size = self.limits.size.min(largest_reachable_batch(ctx).max(DEFAULT_SIZE));
+        self.task = Some(SinkTask::open(writer, Limits { size, ..self.limits }, ctx)?);
         Ok(())
     }
 

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use syn::visit::Visit;
-use syn::{Attribute, Item, Meta};
+use syn::{Attribute, Item, ItemMacro, Meta};
 
 use crate::paths::{Paths, Segments, bindings};
 
@@ -34,6 +34,8 @@ enum Meaning {
     Module(usize),
     Import(Segments),
     Item,
+    /// A macro that this other module exports, and that is named from the root.
+    Exported(usize),
 }
 
 /// Where a path leads: to a module, or to an item that is defined in it.
@@ -116,6 +118,13 @@ impl Modules {
                         }
                     }
                 }
+                Item::Macro(ItemMacro { ident: Some(name), attrs, .. })
+                    if attrs.iter().any(|attr| attr.path().is_ident("macro_export")) =>
+                {
+                    let is_hidden = says(attrs, "doc", &["hidden"]);
+                    let exported = Name { meaning: Meaning::Exported(at), is_hidden };
+                    self.0[0].names.entry(name.to_string()).or_insert(exported);
+                }
                 _ => names.extend(defined(item).map(|(name, attrs)| (name, Meaning::Item, attrs))),
             }
             for (name, meaning, attrs) in names {
@@ -163,6 +172,7 @@ impl Modules {
         let target = match meaning {
             Meaning::Module(child) => Target { module: *child, is_item: false, is_hidden: false },
             Meaning::Item => Target { module, is_item: true, is_hidden: false },
+            &Meaning::Exported(module) => Target { module, is_item: true, is_hidden: false },
             Meaning::Import(path) => {
                 let foreign = Target { module, is_item: true, is_hidden: true };
                 self.resolve(module, path, hops).or(is_hidden.then_some(foreign))?

@@ -75,9 +75,10 @@ impl<R: Read> Read for Named<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.1.read(buffer).map_err(|error| match error.kind() {
             _ if error.raw_os_error().is_some() => error,
-            ErrorKind::UnexpectedEof => {
-                io::Error::other(format!("its {} data is cut short", self.0))
-            }
+            ErrorKind::UnexpectedEof => io::Error::other(format!(
+                "its {} data is cut short; finish writing it, or copy it again",
+                self.0
+            )),
             _ => io::Error::other(format!("its {} data is damaged ({error})", self.0)),
         })
     }

@@ -67,7 +67,7 @@ impl Value<'_> {
         let (number, remedy) = if self.has_decimal_comma {
             // Its point would part the thousands.
             let number = (!text.contains('.')).then(|| text.replace(',', ".").parse().ok());
-            (number.flatten(), "with `decimal_comma`, write it as `1234,5`")
+            (number.flatten(), "write it as `1234,5`, since `decimal_comma` is set")
         } else {
             (text.parse().ok(), "write it as `1234.5`, or use `decimal_comma` for `1234,5`")
         };

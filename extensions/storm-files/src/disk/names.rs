@@ -16,6 +16,8 @@ pub struct Kinship {
     pub is_certain: bool,
     /// The parts of its date, if that has the year first.
     pub date: Vec<u64>,
+    /// Its place in a series, as in `app.log.2`. A year is too long to be one.
+    pub number: Option<u64>,
 }
 
 impl Kinship {
@@ -40,7 +42,8 @@ impl Kinship {
 
     fn new(label: &str, is_certain: bool) -> Self {
         let is_sortable = is_date(label) && numbers(label).first().is_some_and(|&it| it > 1_900);
-        Self { is_certain, date: if is_sortable { numbers(label) } else { Vec::new() } }
+        let number = label.parse().ok().filter(|_| label.len() <= 3);
+        Self { is_certain, number, date: if is_sortable { numbers(label) } else { Vec::new() } }
     }
 }
 

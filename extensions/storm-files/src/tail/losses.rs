@@ -37,8 +37,9 @@ pub fn of_missing(survey: &Survey, tail: &Tail) -> Option<String> {
         (false, false) => "removed",
     };
     let file = survey.files.shown(tail);
+    let exports = if is_truncated { ". If it is an export, give each one a new name" } else { "" };
     Some(format!(
-        "{file} was {fate}, and no copy was found, so {lost} from line {line} on are lost; {REMEDY}"
+        "{file} was {fate}, and no copy was found, so {lost} from line {line} on are lost; {REMEDY}{exports}"
     ))
 }
 

@@ -6,6 +6,7 @@
 //! 1. [`relocate`] finds each known file again: where it was, by its inode, or by its content.
 //! 2. [`discover`] takes up the files that none of them has turned out to be.
 //! 3. [`losses`] decides, of each file that was not found, whether lines have gone with it.
+//!    [`gaps`] looks for files that were never seen.
 //!
 //! Between surveys, [`Tails`] reads each file as far as the last survey saw it. A restart is nothing
 //! special: the stored positions become tails, and the first survey finds what has become of them.
@@ -16,6 +17,7 @@ mod discover;
 mod examine;
 mod file;
 mod files;
+mod gaps;
 mod inputs;
 mod losses;
 mod relocate;

@@ -10,6 +10,7 @@ use storm_local::reader::ReaderContext;
 use super::discover::discover;
 use super::file::{HOLD, Tail};
 use super::files::Files;
+use super::gaps::Numbering;
 use super::inputs::Inputs;
 use super::losses;
 use super::relocate::relocate;
@@ -58,13 +59,15 @@ impl Tails {
         let began = self.ctx.now();
         let mut survey = Survey::begin(&mut self.files, &mut self.folders, began, self.follows);
         let mut evidences = Evidences::new();
+        let numbering = Numbering::of(&survey);
         let missing = relocate(&mut survey, &mut evidences);
         if let Some(missing) = &missing {
             let lost = missing.iter().map(|&it| losses::of_missing(&survey, &survey.files[it]));
             let lost = Vec::from_iter(lost.flatten());
             discover(&mut survey, missing, &mut evidences);
             let unseen = losses::of_unseen(&survey, missing, &evidences);
-            survey.outcome.losses.extend(lost.into_iter().chain(unseen));
+            let gaps = numbering.losses(&mut survey);
+            survey.outcome.losses.extend(lost.into_iter().chain(unseen).chain(gaps));
             missing.iter().for_each(|&serial| survey.files.forget(serial));
         }
         let Outcome { errors, has_raced, losses } = survey.outcome;

@@ -56,6 +56,26 @@ fn every_way_of_naming_rotated_files_is_followed() {
     }
 }
 
+#[test]
+fn a_gap_in_the_numbers_of_rotated_files_is_a_loss() {
+    let names = [["log.3", "log.2", "log.1"], ["log.1", "log.2", "log.3"]];
+    for (names, gone) in [(names[0], 1), (names[0], 2), (names[1], 1)] {
+        let folder = Folder::new();
+        folder.write("log", "a\n");
+        read(folder.resumable()).unwrap();
+        for (age, (name, line)) in (0..).zip(names.iter().zip(["b\n", "c\n", "d\n"])) {
+            folder.rename("log", name);
+            folder.date(name, age);
+            folder.write("log", line);
+        }
+        folder.remove(names[gone]);
+        let (lines, outcome) = read_all_the_same(folder.resumable());
+        assert_eq!(lines, [["c", "d"], ["b", "d"]][gone - 1]);
+        assert_mentions(outcome.unwrap_err(), &[&format!("number {} is gone", &names[gone][4..])]);
+        assert!(read(folder.resumable()).unwrap().is_empty());
+    }
+}
+
 /// The kubelet first compresses the file that it rotated the time before, by way of a `.tmp`.
 #[cfg(unix)]
 #[test]

@@ -131,6 +131,9 @@ fn judge(said: &DbError) -> (Blame, &'static str) {
         // Two rows for one key, bad data, a constraint, a view's check, or a limit.
         "21" | "22" | "23" | "44" | "54" => (Blame::Row, BAD_ROW),
         "28" | "3D" => (Blame::Server, "check the URL's user, password and database"),
+        _ if *code == SqlState::SYNTAX_ERROR => {
+            (Blame::Server, "check the query, whose key is written `$1`")
+        }
         "3F" | "42" => (
             Blame::Server,
             "check the table, its columns, any key's unique index and this user's rights",

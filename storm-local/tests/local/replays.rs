@@ -119,3 +119,15 @@ fn a_spout_whose_failures_pile_up_is_not_asked_for_more() {
     let pending = sim.metrics()["numbers"].pending;
     assert!(pending < 8_000, "{pending}");
 }
+
+#[test]
+fn failures_that_wait_to_be_told_count_towards_max_pending() {
+    let topology = topology! {
+        spout numbers(max_pending = 10) = Numbers::endless().replaying();
+        bolt broken = each(|_, _| Err(Fault::new("broken")));
+        numbers => broken by shuffle;
+    };
+    let sim = simulate(Config::default(), topology);
+    sim.advance(secs(20));
+    assert_eq!(sim.metrics()["numbers"].pending, 10);
+}

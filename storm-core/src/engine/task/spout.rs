@@ -111,6 +111,11 @@ impl<S: Spout<Id>, Id: Send + 'static, A: Asker<S, Id, S::Outputs>> SpoutDriver<
         }
     }
 
+    /// A failure that the spout has yet to be told of counts towards `max_pending` too.
+    fn most_open_trees(&self) -> Option<usize> {
+        self.max_pending.map(|limit| limit.saturating_sub(self.outcomes.failed.len()))
+    }
+
     /// Visits the streams whose ids are the spout's.
     fn each_tracked(&mut self, mut visit: impl FnMut(usize, &mut Trees<Id>, &mut Outcomes<Id>)) {
         let mut index = 0;
@@ -212,7 +217,7 @@ impl<S: Spout<Id>, Id: Send + 'static, A: Asker<S, Id, S::Outputs>> SpoutTask
     }
 
     fn ask(&mut self, budget: usize) -> Asked {
-        let limits = Limits { calls: budget, max_pending: self.max_pending };
+        let limits = Limits { calls: budget, max_pending: self.most_open_trees() };
         self.asker.ask(&mut self.slot, &mut self.outlet.outputs, &self.ctx, limits)
     }
 
@@ -243,7 +248,7 @@ impl<S: Spout<Id>, Id: Send + 'static, A: Asker<S, Id, S::Outputs>> SpoutTask
     }
 
     fn has_room(&mut self) -> bool {
-        self.max_pending.is_none_or(|limit| pending(&mut self.outlet.outputs).1 < limit)
+        self.most_open_trees().is_none_or(|limit| pending(&mut self.outlet.outputs).1 < limit)
     }
 
     fn abandon(&mut self) {

@@ -17,7 +17,6 @@ pub struct Member {
     /// The core that has its state in cache.
     pub home: usize,
     pub is_sink: bool,
-    is_spout: bool,
     /// Whether it is a spout whose last step yielded.
     pub is_yielding_spout: bool,
     pub detector: BlockingDetector,
@@ -57,7 +56,6 @@ impl Member {
             handle: Arc::new(handle),
             home,
             is_sink: runnable.is_sink(),
-            is_spout: runnable.is_spout(),
             is_yielding_spout: false,
             detector: BlockingDetector::default(),
             last_slice: Duration::ZERO,
@@ -87,7 +85,7 @@ impl Member {
         // A swap, so that the step sees the work of each wake that is cleared here.
         self.handle.is_woken.swap(false, SeqCst);
         let step = self.runnable.step(core);
-        self.is_yielding_spout = self.is_spout && matches!(step, Step::Yield);
+        self.is_yielding_spout = matches!(step, Step::Yield) && self.runnable.is_spout();
         step
     }
 

@@ -6,6 +6,7 @@ use std::task::Waker;
 use std::time::Duration;
 
 use storm_core::engine::Nanos;
+use storm_core::topology::ComponentKind;
 
 use super::attempt::Attempt;
 use super::executor_handle::ExecutorHandle;
@@ -78,7 +79,7 @@ impl Executor {
         let may_ever_share = options.shared_pool.is_none()
             && !attempt.layout.config.settings().own_threads
             && handle.generation == 1;
-        let is_spout = attempt.layout.graph.inputs(component).next().is_none();
+        let is_spout = attempt.layout.graph.components[component].kind == ComponentKind::Spout;
         Self {
             is_spout,
             pass: Pass::default(),

@@ -8,11 +8,24 @@ const CORE: Rules = Rules {
     folder: "storm-core",
     largest_cycle: 12,
     layers: &[
-        &["codec", "config", "end", "fault", "key", "meter", "source", "task_id", "time", "tuple"],
+        &[
+            "codec",
+            "end",
+            "fault",
+            "key",
+            "meter",
+            "source",
+            "task_id",
+            "time",
+            "timestamp",
+            "tuple",
+        ],
+        &["checkpoint", "config", "retry"],
         &["json", "redact", "walk"],
         &["topology"],
         // What users implement and call.
         &["bolt", "chosen", "context", "grouping", "hook", "output", "spout", "tracked"],
+        &["participant"],
         &["engine"],
         &["engine/lineage"],
         &["engine/exchange"],
@@ -22,6 +35,10 @@ const CORE: Rules = Rules {
     exceptions: &[
         // A configuration carries its hooks.
         ("config", "hook"),
+        // A task's seed decides its pauses.
+        ("retry", "context"),
+        ("bolt", "participant"),
+        ("spout", "participant"),
         // A host queues batches and acks.
         ("engine/host", "engine/exchange/batch"),
         ("engine/host", "engine/lineage/acks"),

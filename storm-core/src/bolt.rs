@@ -4,6 +4,7 @@ use crate::engine::lineage::claim::CallClaim;
 use crate::engine::lineage::claims::Keeper;
 use crate::engine::lineage::input_acks::Call;
 use crate::engine::task::mode::BoltMode;
+use crate::participant::Participant;
 use crate::{Context, End, Fault, Outputs, Source, Tracked, Tuple};
 
 /// A component that processes tuples. `#[bolt]` implements this, and one [`Execute`] or
@@ -30,6 +31,12 @@ pub trait Bolt: Send + Sized + 'static {
     const CONCURRENCY: Option<usize> = None;
     /// An async bolt's own default for the option [`timeout`](crate::topology::Options::timeout()).
     const CALL_TIMEOUT: Option<Duration> = None;
+
+    /// What a connector's loop saves with each checkpoint.
+    #[doc(hidden)]
+    fn participant(&mut self) -> Option<&mut dyn Participant> {
+        None
+    }
 
     /// Runs before any tuple flows. An error ends the run.
     fn prepare(&mut self, ctx: &Context) -> Result<(), Fault> {
@@ -74,6 +81,12 @@ pub trait Bolt: Send + Sized + 'static {
     /// Any error ends the run.
     fn poll(&mut self, must_end: bool, ctx: &Context) -> Result<Load, Fault> {
         Ok(Load::Idle)
+    }
+
+    /// In a stateful topology, runs when a checkpoint reaches the task, before its state is saved. A
+    /// bolt that holds [`Tracked`] tuples should settle them here, since the checkpoint waits for them.
+    fn barrier(&mut self, out: &mut Self::Outputs, ctx: &Context) -> Result<(), Fault> {
+        Ok(())
     }
 
     /// Asks the bolt to settle what it holds, because the input has ended. It runs again if more

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
+use crate::checkpoint::Policy;
 use crate::hook::{TaskHook, WorkerHook};
 
 type Maker<H> = Arc<dyn Fn() -> Box<H> + Send + Sync>;
@@ -25,6 +26,7 @@ type Maker<H> = Arc<dyn Fn() -> Box<H> + Send + Sync>;
 pub struct Config {
     settings: Settings,
     user: BTreeMap<String, String>,
+    pub(crate) checkpoints: Option<Policy>,
     pub(crate) task_hooks: Vec<Maker<dyn TaskHook>>,
     pub(crate) worker_hooks: Vec<Maker<dyn WorkerHook>>,
 }
@@ -150,6 +152,13 @@ impl Config {
         self
     }
 
+    /// Says where and how often state is saved, given a `storm_local::Checkpoints`. This makes the
+    /// topology stateful, even if no bolt takes state.
+    pub fn checkpoints(mut self, checkpoints: impl Into<Policy>) -> Self {
+        self.checkpoints = Some(checkpoints.into());
+        self
+    }
+
     /// Gives every task a clone of `hook`.
     pub fn task_hook(mut self, hook: impl TaskHook + Clone) -> Self {
         let hook = Prototype::new(hook);
@@ -184,6 +193,11 @@ impl Config {
     #[doc(hidden)]
     pub fn worker_hooks(&self) -> impl Iterator<Item = Box<dyn WorkerHook>> {
         self.worker_hooks.iter().map(|make| make())
+    }
+
+    /// What [`checkpoints`](Self::checkpoints) was given.
+    pub fn checkpoint_policy(&self) -> Option<&Policy> {
+        self.checkpoints.as_ref()
     }
 
     /// The built-in settings.

@@ -7,7 +7,7 @@ use crate::engine::env::TaskEnv;
 use crate::hook::TaskHook;
 use crate::meter::{Counter, Gauge, Histogram};
 use crate::topology::Graph;
-use crate::{Config, Fault, TaskId};
+use crate::{AnyTuple, Config, DeadLetter, Fault, TaskId, Timestamp};
 
 /// A task's view of its topology. It is cheap to clone and keep.
 #[derive(Clone)]
@@ -69,6 +69,37 @@ impl Context {
     /// The time. In a simulation it is virtual, so prefer it to [`Instant::now`].
     pub fn now(&self) -> Instant {
         self.0.layout.start + Duration::from_nanos(self.0.now())
+    }
+
+    /// The time by the wall clock, which a simulation replaces with its own.
+    pub fn timestamp(&self) -> Timestamp {
+        self.0.host.clock.timestamp()
+    }
+
+    /// Whether the topology takes checkpoints, in place of tracking trees.
+    pub fn is_stateful(&self) -> bool {
+        self.0.layout.checkpoints.is_some()
+    }
+
+    /// Has the next checkpoint begin as soon as it can, from any thread.
+    #[doc(hidden)]
+    pub fn request_checkpoint(&self) {
+        self.0.host.checkpoints.request();
+    }
+
+    /// For a spout that is [read first](crate::topology::Options::read_first()): this task has
+    /// emitted all that its source had at the start, so the other spouts may begin.
+    pub fn end_backlog(&self) {
+        self.0.host.checkpoints.end_backlog();
+    }
+
+    /// For a bolt of a stateful topology: sends an input to its `dead_letters`, before the next
+    /// barrier.
+    #[doc(hidden)]
+    pub fn give_up_on(&self, tuple: Box<dyn AnyTuple>, tries: u32, cause: String) {
+        let component = Some(self.component().to_owned());
+        self.0.letters.lock().push(DeadLetter { tuple, tries, component, cause });
+        self.0.host.signal.notify();
     }
 
     /// Whether the task runs in a simulation, where a thread of its own would break determinism.

@@ -6,8 +6,12 @@
 //!
 //! This crate has no runtime: it starts no thread and reads no clock.
 
+// For the macros, which name this crate.
+extern crate self as storm_core;
+
 mod bolt;
 mod builder;
+pub mod checkpoint;
 mod chosen;
 pub mod codec;
 mod config;
@@ -25,12 +29,15 @@ mod key;
 pub mod macro_support;
 pub mod meter;
 mod output;
+mod participant;
 #[cfg(feature = "serde_json")]
 mod redact;
+mod retry;
 mod source;
 mod spout;
 mod task_id;
 mod time;
+mod timestamp;
 pub mod topology;
 mod tracked;
 mod tuple;
@@ -48,10 +55,14 @@ pub use key::{Key, KeyHasher};
 pub use output::{DefaultStream, Direct, Out, Output, Outputs, SpoutOut, TypedOutput};
 #[cfg(feature = "serde_json")]
 pub use redact::Secrets;
+pub use retry::back_off::BackOff;
+pub use retry::letter::DeadLetter;
+pub use retry::policy::RetryPolicy;
 pub use source::Source;
 pub use spout::{Next, NextTuple, NextTupleAsync, Spout};
 pub use storm_acker::Root;
 pub use task_id::TaskId;
+pub use timestamp::Timestamp;
 pub use topology::{Topology, TopologyBuilder};
 pub use tracked::{Anchor, Anchors, IntoAnchor, Tracked};
 pub use tuple::{AnyTuple, Field, FieldSpec, Serde, Tuple};
@@ -62,6 +73,6 @@ pub mod prelude {
     pub use crate::hook::TaskHook;
     pub use crate::{
         CompactString, Config, Context, Direct, End, Failure, Fault, Key, KeyHasher, Next, Out,
-        Reason, Source, SpoutOut, TaskId, Topology, Tracked, Tuple,
+        Reason, Source, SpoutOut, TaskId, Timestamp, Topology, Tracked, Tuple,
     };
 }

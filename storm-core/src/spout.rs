@@ -1,6 +1,7 @@
 use std::time::Duration;
 
 use crate::engine::task::mode::SpoutMode;
+use crate::participant::Participant;
 use crate::{Context, Failure, Fault, Outputs};
 
 /// A source of tuples, tracked by ids of type `Id`. `#[spout]` implements this, and
@@ -37,6 +38,12 @@ pub trait Spout<Id: Send + 'static = ()>: Send + Sized + 'static {
     /// keeps calling `next_tuple`, after `deactivate`, and the spout must emit nothing new.
     fn is_retrying(&self) -> bool {
         false
+    }
+
+    /// What a connector's loop saves with each checkpoint.
+    #[doc(hidden)]
+    fn participant(&mut self) -> Option<&mut dyn Participant> {
+        None
     }
 
     /// Runs before any tuple flows.

@@ -18,15 +18,15 @@ pub mod testkit;
 pub mod worker;
 
 pub use cluster::LocalCluster;
-pub use connector::back_off::BackOff;
 pub use connector::batched::Batched;
 pub use connector::reader;
 pub use connector::reliable::{Channel, Reliable, SourceItem};
-pub use connector::retries::{DeadLetter, RetryPolicy};
 pub use connector::sink::{Batch, Sink, WriteError, Writer};
 pub use error::{ControlError, RunError, StuckTask, SubmitError};
 pub use report::Report;
 pub use running::Running;
+#[doc(no_inline)]
+pub use storm_core::{BackOff, DeadLetter, RetryPolicy};
 
 /// Compiles and runs the code in the manual.
 #[cfg(doctest)]

@@ -5,6 +5,8 @@
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV6};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use crate::Timestamp;
+
 pub trait Known: Sized {
     /// What a schema calls it. Types of one name have the same numbers.
     const NAME: &'static str;
@@ -41,7 +43,7 @@ macro_rules! known {
 macro_rules! for_each_known {
     ($apply:ident) => {
         $apply!(std::time::Duration, std::time::SystemTime, std::net::SocketAddr);
-        $apply!(std::net::IpAddr, std::net::Ipv4Addr, std::net::Ipv6Addr);
+        $apply!(crate::Timestamp, std::net::IpAddr, std::net::Ipv4Addr, std::net::Ipv6Addr);
         #[cfg(feature = "uuid")]
         $apply!(uuid::Uuid);
         #[cfg(feature = "chrono")]
@@ -78,6 +80,12 @@ known! {
         |(seconds, nanos)| {
             let distance = Duration::from_nanos_u128(join(seconds, nanos)?.unsigned_abs());
             if seconds < 0 { UNIX_EPOCH.checked_sub(distance) } else { UNIX_EPOCH.checked_add(distance) }
+        };
+    Timestamp as "Timestamp": (i64, u32),
+        |time| (time.millis().div_euclid(1_000), time.millis().rem_euclid(1_000) as u32 * 1_000_000),
+        |(seconds, nanos)| {
+            let millis = join(seconds, nanos)?.div_euclid(1_000_000);
+            millis.try_into().ok().map(Self::from_millis)
         };
     Ipv4Addr as "Ipv4Addr": [u8; 4], |ip| ip.octets(), |bytes| Some(bytes.into());
     Ipv6Addr as "Ipv6Addr": [u8; 16], |ip| ip.octets(), |bytes| Some(bytes.into());

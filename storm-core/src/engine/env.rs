@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
+
 use super::hooks::Hooks;
 use super::host::Host;
 use super::record::TaskRecord;
@@ -9,7 +11,7 @@ use crate::hook::TaskHook;
 use crate::time::Nanos;
 use crate::topology::ComponentSpec;
 use crate::topology::layout::Layout;
-use crate::{Fault, KeyHasher, TaskId, catch_panic};
+use crate::{AnyTuple, DeadLetter, Fault, KeyHasher, TaskId, catch_panic};
 
 pub struct TaskEnv {
     pub(crate) id: TaskId,
@@ -19,6 +21,8 @@ pub struct TaskEnv {
     pub(crate) host: Host,
     pub(crate) record: Arc<TaskRecord>,
     pub(crate) hooks: Hooks,
+    /// The inputs that a bolt has given up on, until its task emits them.
+    pub(crate) letters: Mutex<Vec<DeadLetter<Box<dyn AnyTuple>>>>,
 }
 
 impl TaskEnv {

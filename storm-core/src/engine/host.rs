@@ -10,7 +10,7 @@ use super::exchange::batch::Batch;
 use super::lineage::acks::AckBatch;
 use super::signal::Signal;
 use crate::time::Nanos;
-use crate::{Fault, TaskId};
+use crate::{Fault, TaskId, Timestamp};
 
 /// One task's services.
 pub struct Host {
@@ -19,6 +19,7 @@ pub struct Host {
     pub queues: Arc<dyn Queues>,
     pub mailboxes: Arc<dyn Mailboxes>,
     pub timeouts: Arc<dyn Timeouts>,
+    pub checkpoints: Arc<dyn Checkpoints>,
     pub errors: Arc<dyn Errors>,
 }
 
@@ -26,6 +27,7 @@ pub trait Clock: Send + Sync {
     fn now(&self) -> Nanos;
     /// Quicker to read than the time, but good only for timing a call.
     fn stopwatch(&self) -> Nanos;
+    fn timestamp(&self) -> Timestamp;
     fn sleep(&self, time: Duration) -> BoxFuture<'static, ()>;
     fn is_simulated(&self) -> bool;
 }
@@ -83,6 +85,15 @@ pub trait Timeouts: Send + Sync {
     fn has_queued_tuples(&self) -> bool;
     /// What may have kept this spout's tuples from another worker, within the last timeout.
     fn outage(&self) -> Option<Fault>;
+}
+
+pub trait Checkpoints: Send + Sync {
+    /// Asks for the next to begin as soon as it can.
+    fn request(&self);
+    /// This spout task has emitted all that its source had at the start.
+    fn end_backlog(&self);
+    /// Takes every task back to the last checkpoint, after which this bolt keeps copies.
+    fn roll_back(&self);
 }
 
 pub trait Errors: Send + Sync {

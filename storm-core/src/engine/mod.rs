@@ -18,10 +18,13 @@ mod sampler;
 mod signal;
 pub(crate) mod task;
 
+pub use bytes::Bytes;
 pub use exchange::batch::Batch;
 pub use exchange::encode::LARGEST_TUPLE;
 pub use exchange::group::{ChannelGroups, Unsent};
-pub use host::{Clock, Errors, Host, Locality, Mailboxes, QueueState, Queues, Timeouts};
+pub use host::{
+    Checkpoints, Clock, Errors, Host, Locality, Mailboxes, QueueState, Queues, Timeouts,
+};
 pub use lineage::acks::{AckBatch, Outbox, Watcher};
 pub use lineage::claims::Claims;
 pub use lineage::cursor::Backlog;
@@ -33,6 +36,9 @@ pub use storm_acker::{Root, Shares};
 pub use task::factory::TaskFactory;
 pub use task::interface::{Asked, BoltTask, Calls, Executed, Notified, Sender, SpoutTask, Task};
 
+pub use crate::checkpoint::snapshot::{Restore, SavedState, Snapshot, StateKind, StateSpec};
 pub use crate::meter::distribution::Distribution;
+pub use crate::participant::{Inheritance, Participant};
+pub use crate::retry::back_off::{LONGEST_PAUSE, random_share};
 pub use crate::time::{Nanos, nanos};
 pub use crate::topology::layout::{Layout, Placement};

@@ -99,6 +99,15 @@ pub struct ComponentSpec {
     pub(crate) ticks: bool,
 }
 
+/// What a spout does when a stateful topology starts from a checkpoint.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Recovery {
+    /// It goes back to where it was at that checkpoint.
+    pub rewinds: bool,
+    /// Without a checkpoint, it would start from a place that is kept outside, as by a Kafka group.
+    pub remembers_place: bool,
+}
+
 /// A stream.
 #[derive(Clone, Debug)]
 #[non_exhaustive]

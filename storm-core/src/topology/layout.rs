@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::{ComponentKind, ComponentSpec, EdgeSpec, Graph};
+use crate::checkpoint::Policy;
 use crate::time::nanos;
 use crate::{Config, TaskId};
 
@@ -20,6 +21,8 @@ pub struct Layout {
     pub graph: Graph,
     /// What it was submitted with.
     pub config: Config,
+    /// Present if the topology is stateful.
+    pub checkpoints: Option<Policy>,
     /// When the run began.
     pub start: Instant,
     /// The source of all its randomness.
@@ -75,6 +78,7 @@ impl Layout {
         let name = name.to_owned();
         Self {
             name,
+            checkpoints: config.checkpoints.clone(),
             graph,
             config,
             start,

@@ -7,6 +7,8 @@ pub(crate) mod layout;
 mod options;
 
 pub use check::{InvalidTopology, Problem};
+#[doc(hidden)]
+pub use graph::Recovery;
 pub use graph::{Addressed, ComponentKind, ComponentSpec, EdgeSpec, Graph, Grouped, StreamSpec};
 pub use options::Options;
 

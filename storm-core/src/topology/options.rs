@@ -1,5 +1,7 @@
 use std::time::Duration;
 
+use crate::RetryPolicy;
+
 /// One component's options: what `topology!` takes in brackets after its name.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -25,6 +27,12 @@ pub struct Options {
     pub ordered: Option<bool>,
     /// See [`Options::timeout()`].
     pub timeout: Option<Duration>,
+    /// See [`Options::retries()`].
+    pub retries: Option<RetryPolicy>,
+    /// See [`Options::at_least_once()`].
+    pub at_least_once: Option<bool>,
+    /// See [`Options::read_first()`].
+    pub read_first: Option<bool>,
     /// For a lone task that stands for one of several in another engine: the index and the count
     /// that its [`Context`](crate::Context) reports.
     pub hosted_as: Option<(usize, usize)>,
@@ -80,6 +88,24 @@ impl Options {
     /// For an async bolt, how long one call may take (the message timeout).
     pub fn timeout(self, timeout: Duration) -> Self {
         Self { timeout: Some(timeout), ..self }
+    }
+
+    /// For a bolt of a stateful topology, how often and how soon a failed call is tried again.
+    pub fn retries(self, policy: RetryPolicy) -> Self {
+        Self { retries: Some(policy), ..self }
+    }
+
+    /// For a spout of a stateful topology, accepts that it cannot go back to a checkpoint. After a
+    /// restart, what it emits again counts again, and what it does not is lost.
+    pub fn at_least_once(self, accepts: bool) -> Self {
+        Self { at_least_once: Some(accepts), ..self }
+    }
+
+    /// For a spout of a stateful topology, has the other spouts wait at each start until its backlog
+    /// has been processed. That is all it emits before it is done, or calls
+    /// [`end_backlog`](crate::Context::end_backlog).
+    pub fn read_first(self, is_first: bool) -> Self {
+        Self { read_first: Some(is_first), ..self }
     }
 
     /// The number of executors, with the default applied.

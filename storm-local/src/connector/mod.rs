@@ -1,6 +1,5 @@
 //! Ready-made spouts and sinks, and the parts that connectors share.
 
-pub mod back_off;
 pub mod batched;
 pub mod reader;
 pub mod reliable;

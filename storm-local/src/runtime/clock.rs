@@ -1,9 +1,13 @@
 //! The time, real or simulated.
 
 use std::sync::LazyLock;
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
+use storm_core::Timestamp;
 use storm_core::engine::{Nanos, nanos};
+
+/// Every simulation begins as the year 2025 does.
+const VIRTUAL_START: Timestamp = Timestamp::from_millis(1_735_689_600_000);
 
 /// Counts from when it was made.
 #[derive(Clone, Copy)]
@@ -27,6 +31,13 @@ impl Clock {
         // The processor's cycle counter, which takes a moment to calibrate.
         static COUNTER: LazyLock<quanta::Clock> = LazyLock::new(quanta::Clock::new);
         if self.is_virtual() { self.now() } else { COUNTER.delta_as_nanos(0, COUNTER.raw()) }
+    }
+
+    pub fn timestamp(self) -> Timestamp {
+        match self {
+            Self::Real(_) => SystemTime::now().into(),
+            Self::Virtual(start) => VIRTUAL_START + start.elapsed(),
+        }
     }
 
     pub fn start(self) -> Instant {

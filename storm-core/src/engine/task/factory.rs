@@ -3,6 +3,8 @@
 use std::any::Any;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
+
 use super::interface::Task;
 pub use super::parts::{Instance, TaskParts};
 use crate::engine::env::TaskEnv;
@@ -54,8 +56,8 @@ impl TaskFactory {
                 input_loops.push((factory.input_loop)());
             }
         }
-        let (layout, hooks) = (layout.clone(), Hooks::default());
-        let env = Arc::new(TaskEnv { id, component, layout, host, record, hooks });
+        let (layout, hooks, letters) = (layout.clone(), Hooks::default(), Mutex::default());
+        let env = Arc::new(TaskEnv { id, component, layout, host, record, hooks, letters });
         let outbound = Outbound::new(env.clone(), groups.clone());
         let parts = TaskParts { ctx: Context(env), outbound, subscribers, input_loops };
         self.components[component](parts)

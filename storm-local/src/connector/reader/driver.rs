@@ -9,7 +9,7 @@ use super::context::ReaderContext;
 use super::options::Options;
 use super::partition::Partition;
 use super::traits::{Polled, PositionOf, Reader, Restart};
-use crate::connector::back_off::BackOff;
+use storm_core::BackOff;
 
 /// A source that is away is tried again after pauses between these.
 const OUTAGE_PAUSES: (Duration, Duration) = (Duration::from_millis(10), Duration::from_secs(1));

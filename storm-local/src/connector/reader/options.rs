@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use crate::connector::retries::RetryPolicy;
+use storm_core::RetryPolicy;
 
 /// What the methods of a `ReaderSpout` set.
 #[derive(Clone, Copy)]

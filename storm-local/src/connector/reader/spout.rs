@@ -7,8 +7,8 @@ use super::options::Options;
 use super::streams::Streams;
 use super::task::Task;
 use super::traits::Reader;
-use crate::connector::back_off::LONGEST_PAUSE;
-use crate::connector::retries::RetryPolicy;
+use storm_core::RetryPolicy;
+use storm_core::engine::LONGEST_PAUSE;
 
 /// The spout of a [`Reader`]. Each task opens one, and emits its records at least once.
 ///

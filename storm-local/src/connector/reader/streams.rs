@@ -2,7 +2,7 @@ use storm_core::{DefaultStream, Output, Outputs, SpoutOut, Tuple};
 
 use super::batches::RecordId;
 use super::traits::Records;
-use crate::connector::retries::DeadLetter;
+use storm_core::DeadLetter;
 
 pub type Streams<B> = ReaderStreams<<B as Records>::Tuple, <B as Records>::Letter>;
 

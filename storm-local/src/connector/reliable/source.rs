@@ -8,10 +8,10 @@ use parking_lot::Mutex;
 use storm_core::{Context, Fault, Tuple};
 
 use super::items::{Items, OnAck};
-use crate::connector::back_off::BackOff;
 use crate::connector::reader::{
     Partition, Polled, Reader, ReaderContext, Restart, require_none_left,
 };
+use storm_core::BackOff;
 
 /// A source that cannot wake its task is asked again after pauses between these.
 const EMPTY_PAUSES: (Duration, Duration) = (Duration::from_micros(50), Duration::from_millis(40));

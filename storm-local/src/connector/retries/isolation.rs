@@ -15,7 +15,7 @@ use storm_core::{Context, Failure};
 
 use super::route::{self, Route};
 use super::ticket::{Probe, ProbeKind, Ticket};
-use crate::connector::back_off::{LONGEST_PAUSE, random_share};
+use storm_core::engine::{LONGEST_PAUSE, random_share};
 
 /// The least time that a probe has to settle before the other suspects follow it.
 const LEAST_PATIENCE: Duration = Duration::from_secs(1);

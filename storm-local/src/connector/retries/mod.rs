@@ -1,9 +1,7 @@
 //! Decides when a failed tuple is tried again, and when it is given up on.
 
 mod isolation;
-mod letter;
 mod memory;
-mod policy;
 mod route;
 mod ticket;
 
@@ -12,9 +10,9 @@ use std::fmt::Display;
 use std::time::{Duration, Instant};
 
 use isolation::Isolation;
-pub use letter::DeadLetter;
 use memory::Memory;
-pub use policy::RetryPolicy;
+use storm_core::{DeadLetter, RetryPolicy};
+
 use storm_core::{Context, Failure, Fault, Reason};
 pub use ticket::Ticket;
 use ticket::{Probe, ProbeKind};
@@ -209,8 +207,8 @@ impl<K> Retries<K> {
         let history = &mut ticket.history;
         history.tries = history.tries.saturating_add(1);
         let tries = history.tries;
-        if !why.is_permanent() && tries < self.policy.max_tries {
-            self.pause(ticket, ctx.now() + self.policy.pause_after_try(tries));
+        if let Some(pause) = self.policy.pause_after_try(tries, why) {
+            self.pause(ticket, ctx.now() + pause);
             return Ok(());
         } else if history.letter.is_some() {
             return Err(Fault::new(format_args!(

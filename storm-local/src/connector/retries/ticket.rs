@@ -1,6 +1,6 @@
 use std::time::Instant;
 
-use super::letter::DeadLetter;
+use storm_core::DeadLetter;
 
 /// A message that has failed, or could not be decoded.
 pub struct Ticket<K> {

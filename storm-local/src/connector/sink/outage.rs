@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use storm_core::meter::Gauge;
 use storm_core::{Context, Fault};
 
-use crate::connector::back_off::BackOff;
+use storm_core::BackOff;
 
 /// One try a second is no load on a server, and its return is noticed soon.
 const PAUSES: (Duration, Duration) = (Duration::from_millis(10), Duration::from_secs(1));

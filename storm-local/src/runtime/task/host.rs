@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use storm_core::engine::{
-    AckBatch, Batch, Clock, Errors, Host, Locality, Mailboxes, Nanos, QueueState, Queues, Root,
-    Timeouts,
+    AckBatch, Batch, Checkpoints, Clock, Errors, Host, Locality, Mailboxes, Nanos, QueueState,
+    Queues, Root, Timeouts,
 };
-use storm_core::{Fault, TaskId};
+use storm_core::{Fault, TaskId, Timestamp};
 
 use super::attempt::Attempt;
 use super::shared::{Milestone, TaskShared};
@@ -30,6 +30,7 @@ pub fn host_of(attempt: &Arc<Attempt>, id: TaskId) -> Host {
         queues: host.clone(),
         mailboxes: host.clone(),
         timeouts: host.clone(),
+        checkpoints: host.clone(),
         errors: host,
     }
 }
@@ -52,6 +53,10 @@ impl Clock for TaskHost {
 
     fn stopwatch(&self) -> Nanos {
         self.attempt.clock.stopwatch()
+    }
+
+    fn timestamp(&self) -> Timestamp {
+        self.attempt.clock.timestamp()
     }
 
     fn sleep(&self, time: Duration) -> BoxFuture<'static, ()> {
@@ -162,6 +167,14 @@ impl Timeouts for TaskHost {
             self.shared().executor().show_progress(self.now());
         }
     }
+}
+
+impl Checkpoints for TaskHost {
+    fn request(&self) {}
+
+    fn end_backlog(&self) {}
+
+    fn roll_back(&self) {}
 }
 
 impl Errors for TaskHost {

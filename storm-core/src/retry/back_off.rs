@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use storm_core::{Context, KeyHasher};
+use crate::{Context, KeyHasher};
 
 /// Keeps a due time within what `Instant` can hold.
 pub const LONGEST_PAUSE: Duration = Duration::from_secs(365 * 24 * 3_600);
@@ -39,7 +39,8 @@ impl BackOff {
         self.failures = 0;
     }
 
-    pub(super) fn pause_after(&self, failures: u32) -> Duration {
+    #[doc(hidden)]
+    pub fn pause_after(&self, failures: u32) -> Duration {
         let longest = self.longest.min(LONGEST_PAUSE);
         let least = doubled(self.first, longest.div_f64(1.0 + JITTER), failures);
         least.mul_f64(1.0 + JITTER * random_share(self.seed, failures.into())).min(longest)

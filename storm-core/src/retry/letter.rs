@@ -4,7 +4,7 @@ use storm_macros::tuple;
 #[tuple]
 #[derive(PartialEq, Eq)]
 pub struct DeadLetter<T> {
-    /// The tuple, as its source gave it.
+    /// The tuple, as its source gave it or as the bolt received it.
     pub tuple: T,
     /// How many tries it had: none, if the spout could not decode it.
     pub tries: u32,

@@ -1,13 +1,12 @@
 use std::time::Duration;
 
-use storm_core::Context;
-
-use crate::connector::back_off::{BackOff, doubled};
+use super::back_off::{BackOff, doubled};
+use crate::{Context, Failure};
 
 /// How often a failed tuple is tried, and how soon.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RetryPolicy {
-    pub(super) max_tries: u32,
+    max_tries: u32,
     first_pause: Duration,
     longest_pause: Duration,
 }
@@ -32,13 +31,17 @@ impl RetryPolicy {
         Self { first_pause: first, longest_pause: longest, ..self }
     }
 
-    pub(super) fn pause_after_try(&self, tries: u32) -> Duration {
-        doubled(self.first_pause, self.longest_pause, tries)
+    /// The pause before a tuple's next try, unless it is to have none.
+    #[doc(hidden)]
+    pub fn pause_after_try(&self, tries: u32, why: &Failure) -> Option<Duration> {
+        let is_worth_another = !why.is_permanent() && tries < self.max_tries;
+        is_worth_another.then(|| doubled(self.first_pause, self.longest_pause, tries))
     }
 
     /// The pauses after failures that were no tuple's fault. Their jitter differs between tasks,
     /// and not between one task's tuples, which so keep their order.
-    pub(super) fn in_outage(&self, ctx: &Context) -> BackOff {
+    #[doc(hidden)]
+    pub fn in_outage(&self, ctx: &Context) -> BackOff {
         BackOff::new(self.first_pause, self.longest_pause, ctx)
     }
 }

@@ -6,9 +6,10 @@
 use std::ops::{Index, IndexMut};
 
 use slab::Slab;
-use storm_core::{Context, catch_panic};
+use storm_core::Context;
 
 use super::partition::Partition;
+use super::record;
 use super::traits::Records;
 
 /// What the ledger and a batch keep for each record, besides the record.
@@ -154,8 +155,6 @@ impl<B: Records> Batches<B> {
 
     /// Marks the record as done with, and tells its batch. If it was launched, it must then
     /// [land](Batch::land).
-    ///
-    /// A panic in the connector's hook is reported, and the record is settled all the same.
     #[inline(always)]
     pub fn settle(&mut self, id: RecordId, ctx: &Context) -> &mut Batch<B> {
         let batch = &mut self.slots[id.slot as usize];
@@ -164,11 +163,7 @@ impl<B: Records> Batches<B> {
             batch.is_listed_as_moved = true;
             self.moved.push(id.slot as usize);
         }
-        let hook = catch_panic(|| {
-            batch.records.settle(id.index());
-            Ok(())
-        });
-        hook.unwrap_or_else(|panic| ctx.report_error(panic));
+        record::settle(&mut batch.records, id.index(), ctx);
         batch
     }
 

@@ -1,6 +1,6 @@
 use std::fmt::Display;
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use storm_core::{Context, Fault};
@@ -11,11 +11,13 @@ pub struct ReaderContext {
     ctx: Context,
     /// The first loss, and how many there have been.
     losses: Arc<Mutex<Option<(String, u64)>>>,
+    /// How many batches the backlog has, once the reader has come to its end.
+    backlog: Arc<OnceLock<u64>>,
 }
 
 impl ReaderContext {
     pub(super) fn new(ctx: &Context) -> Self {
-        Self { ctx: ctx.clone(), losses: Arc::default() }
+        Self { ctx: ctx.clone(), losses: Arc::default(), backlog: Arc::default() }
     }
 
     /// Says that data was gone before it could be read, as when a log was trimmed. `what` names
@@ -27,6 +29,15 @@ impl ReaderContext {
         self.ctx.report_error(&what);
         self.ctx.counter("losses").add(1);
         self.losses.lock().get_or_insert_with(|| (what.to_string(), 0)).1 += 1;
+    }
+
+    pub(super) fn set_backlog(&self, batches: u64) {
+        _ = self.backlog.set(batches);
+        self.ctx.waker().wake();
+    }
+
+    pub(super) fn backlog(&self) -> Option<u64> {
+        self.backlog.get().copied()
     }
 
     pub(super) fn check_losses(&self) -> Result<(), Fault> {

@@ -35,19 +35,13 @@ pub struct Driver<R: Reader> {
     retry_at: Option<Instant>,
     /// The error that ends the run. Nothing more is read after it.
     fault: Option<Fault>,
+    /// While it reads the backlog of a stateful topology, how many batches it has given.
+    backlog: Option<u64>,
 }
 
 impl<R: Reader> Driver<R> {
-    pub fn open(
-        settings: &R::Settings,
-        options: &Options,
-        ctx: ReaderContext,
-    ) -> Result<Self, Fault> {
-        let mut reader = R::open(settings, &ctx)?;
-        for (partition, position) in reader.committed()? {
-            reader.seek(&partition, position)?;
-        }
-        Ok(Self {
+    pub fn new(reader: R, options: &Options, ctx: ReaderContext) -> Self {
+        Self {
             restart: reader.restart(),
             reader,
             partitions: Vec::new(),
@@ -56,13 +50,15 @@ impl<R: Reader> Driver<R> {
             back_off: BackOff::new(OUTAGE_PAUSES.0, OUTAGE_PAUSES.1, &ctx),
             retry_at: None,
             fault: None,
+            backlog: ctx.is_stateful().then_some(0),
             ctx,
-        })
+        }
     }
 
     /// An error is permanent.
     pub fn read(&mut self) -> Result<Polled<R::Records>, Fault> {
-        let polled = self.call(R::read).unwrap_or_else(Polled::Wait);
+        let polled = self.call(R::read).inspect(|polled| self.follow_backlog(polled));
+        let polled = polled.unwrap_or_else(Polled::Wait);
         if let Polled::Records(partition, _) = &polled
             && self.restart == Restart::FromCommit
             && partition.start_tracking()
@@ -138,6 +134,17 @@ impl<R: Reader> Driver<R> {
                 self.retry_at = Some(self.ctx.now() + pause);
                 Err(pause)
             }
+        }
+    }
+
+    fn follow_backlog(&mut self, polled: &Polled<R::Records>) {
+        let Some(batches) = &mut self.backlog else { return };
+        let has_records = matches!(polled, Polled::Records(..));
+        *batches += u64::from(has_records);
+        match catch_panic(|| Ok(self.reader.has_backlog())) {
+            Ok(has_backlog) if has_backlog.unwrap_or(has_records) => {}
+            Ok(_) => self.backlog.take().into_iter().for_each(|it| self.ctx.set_backlog(it)),
+            Err(panic) => self.note(panic),
         }
     }
 

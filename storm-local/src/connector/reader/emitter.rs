@@ -7,6 +7,7 @@ use storm_core::{Context, Failure, Fault, catch_panic};
 
 use super::batches::{Batches, RecordId};
 use super::options::Options;
+use super::record;
 use super::streams::Streams;
 use super::traits::Records;
 use crate::connector::retries::{Retries, Ticket};
@@ -92,10 +93,12 @@ impl<B: Records> Emitter<B> {
             self.leave_to_next_owner(ticket);
             return Ok(());
         } else if !self.replays {
-            let record = self.describe(id).unwrap_or_else(|| "a tuple".into());
+            let record = self.batches[id].records.describe(id.index());
+            let record = record.as_deref().unwrap_or("a tuple");
             return Err(Fault::new(format_args!("{record} was not fully processed: {why}")));
         }
-        self.retries.failed(ticket, why, &self.ctx).map_err(|fault| self.locate(id, fault))
+        let outcome = self.retries.failed(ticket, why, &self.ctx);
+        outcome.map_err(|fault| record::locate(&self.batches[id].records, id.index(), fault))
     }
 
     /// Returns whether the current batch had a record to give.
@@ -173,19 +176,8 @@ impl<B: Records> Emitter<B> {
     #[cold]
     fn reject(&mut self, id: RecordId, fault: Fault) -> Result<(), Fault> {
         self.allowance = 0;
-        let cause = if fault.is_panic() { self.locate(id, fault) } else { fault };
+        let cause = record::cause(&self.batches[id].records, id.index(), fault);
         let ticket = Ticket::new(id, self.batches[id].bytes_each);
         self.retries.reject(ticket, cause, &self.ctx)
-    }
-
-    fn describe(&self, id: RecordId) -> Option<String> {
-        self.batches[id].records.describe(id.index())
-    }
-
-    fn locate(&self, id: RecordId, fault: Fault) -> Fault {
-        match self.describe(id) {
-            Some(record) => Fault::new(format_args!("at {record}, {fault}")),
-            None => fault,
-        }
     }
 }

@@ -25,6 +25,10 @@ macro_rules! forward_to_spout {
                     self.spout.is_retrying()
                 }
 
+                fn participant(&mut self) -> Option<&mut dyn $crate::reader::Participant> {
+                    self.spout.participant()
+                }
+
                 fn open(&mut self, ctx: &Context) -> Outcome {
                     self.spout.open(ctx)
                 }

@@ -50,7 +50,8 @@ impl<P> Partition<P> {
         &self.0.name
     }
 
-    /// The position of its first record that is not settled, once the spout has begun on it.
+    /// The position of its first record that is not settled, once the spout has begun on it. In a
+    /// stateful topology, that is its position in the last completed checkpoint.
     pub fn position(&self) -> Option<P>
     where
         P: Clone,
@@ -61,6 +62,8 @@ impl<P> Partition<P> {
 
     /// Gives it up to another reader. No more of its records are emitted or replayed, and it is no
     /// longer passed to `commit`.
+    ///
+    /// In a stateful topology no other task may take it before the next start.
     ///
     /// Tuples in flight still move its position. To spare the next owner repeating them, wait a
     /// while for [`is_quiet`](Self::is_quiet), and then store [`position`](Self::position).
@@ -93,6 +96,11 @@ impl<P> Partition<P> {
             Some(first) => unsettled.insert(batch, first),
             None => unsettled.remove(&batch),
         };
+    }
+
+    /// In a stateful topology: a completed checkpoint has this position.
+    pub(super) fn settle_up_to(&self, position: P) {
+        self.0.progress.lock().end = Some(position);
     }
 
     pub(super) fn add_busy_batch(&self) {

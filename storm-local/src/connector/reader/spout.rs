@@ -1,14 +1,16 @@
 use std::time::Duration;
 
-use storm_core::{Blocking, Context, Failure, Fault, Next, NextTuple, Spout};
+use storm_core::engine::LONGEST_PAUSE;
+use storm_core::engine::{Inheritance, Participant};
+use storm_core::topology::Recovery;
+use storm_core::{Blocking, Context, Failure, Fault, Next, NextTuple, RetryPolicy, Spout};
 
 use super::batches::RecordId;
 use super::options::Options;
+use super::stateful::StatefulTask;
 use super::streams::Streams;
 use super::task::Task;
 use super::traits::Reader;
-use storm_core::RetryPolicy;
-use storm_core::engine::LONGEST_PAUSE;
 
 /// The spout of a [`Reader`]. Each task opens one, and emits its records at least once.
 ///
@@ -17,6 +19,9 @@ use storm_core::engine::LONGEST_PAUSE;
 /// [`DeadLetter`](crate::DeadLetter). If that stream is not wired, the run ends with the cause. Each
 /// partition is committed up to its first record that is not settled.
 ///
+/// In a stateful topology nothing is replayed. Each checkpoint saves the positions, and they are
+/// committed once it is complete. A reader that [rewinds](Reader::recovery) goes back to them.
+///
 /// Its counters are `skipped`, `commits` and `losses`, and its gauge is `lag`. Each appears when it
 /// is first set. To give the spout a name and methods of its own, see
 /// [`forward_to_spout!`](crate::forward_to_spout).
@@ -24,14 +29,21 @@ use storm_core::engine::LONGEST_PAUSE;
 pub struct ReaderSpout<R: Reader> {
     settings: R::Settings,
     options: Options,
-    /// Present from `open` to `close`.
-    task: Option<Task<R>>,
+    stage: Stage<R>,
+}
+
+enum Stage<R: Reader> {
+    Closed,
+    /// In a stateful topology, from `restore` to `open`.
+    Restored(Inheritance),
+    Tracking(Task<R>),
+    Stateful(StatefulTask<R>),
 }
 
 impl<R: Reader> ReaderSpout<R> {
     /// A spout whose tasks open their readers from `settings`.
     pub fn new(settings: R::Settings) -> Self {
-        Self { settings, options: Options::default(), task: None }
+        Self { settings, options: Options::default(), stage: Stage::Closed }
     }
 
     /// The reader's settings, for a connector's own options to change.
@@ -89,15 +101,29 @@ impl<R: Reader> ReaderSpout<R> {
         self
     }
 
+    fn set_active(&mut self, is_active: bool) {
+        match &mut self.stage {
+            Stage::Tracking(task) => task.set_active(is_active),
+            Stage::Stateful(task) => task.set_active(is_active),
+            Stage::Closed | Stage::Restored(_) => unreachable!("it is open"),
+        }
+    }
+
     #[inline(always)]
-    fn task(&mut self) -> &mut Task<R> {
-        self.task.as_mut().expect("it is open")
+    fn tracking(&mut self) -> &mut Task<R> {
+        let Stage::Tracking(task) = &mut self.stage else { unreachable!("it has emitted no ids") };
+        task
+    }
+
+    fn stateful(&mut self) -> &mut StatefulTask<R> {
+        let Stage::Stateful(task) = &mut self.stage else { unreachable!("it is open") };
+        task
     }
 }
 
 impl<R: Reader> Clone for ReaderSpout<R> {
     fn clone(&self) -> Self {
-        Self { settings: self.settings.clone(), options: self.options, task: None }
+        Self { settings: self.settings.clone(), options: self.options, stage: Stage::Closed }
     }
 }
 
@@ -111,27 +137,41 @@ impl<R: Reader> Spout<RecordId> for ReaderSpout<R> {
     }
 
     fn is_retrying(&self) -> bool {
-        self.task.as_ref().is_some_and(Task::is_retrying)
+        match &self.stage {
+            Stage::Tracking(task) => task.is_retrying(),
+            Stage::Stateful(task) => task.is_draining(),
+            Stage::Closed | Stage::Restored(_) => false,
+        }
+    }
+
+    fn participant(&mut self) -> Option<&mut dyn Participant> {
+        Some(self)
     }
 
     fn open(&mut self, ctx: &Context) -> Result<(), Fault> {
-        self.task = Some(Task::open(&self.settings, self.options, ctx)?);
+        let (settings, options) = (&self.settings, self.options);
+        self.stage = match &self.stage {
+            Stage::Restored(inheritance) => {
+                Stage::Stateful(StatefulTask::open(settings, options, inheritance, ctx)?)
+            }
+            _ => Stage::Tracking(Task::open(settings, options, ctx)?),
+        };
         Ok(())
     }
 
     fn activate(&mut self, _: &Context) -> Result<(), Fault> {
-        self.task().set_active(true);
+        self.set_active(true);
         Ok(())
     }
 
     fn deactivate(&mut self, _: &Context) -> Result<(), Fault> {
-        self.task().set_active(false);
+        self.set_active(false);
         Ok(())
     }
 
     #[inline(always)]
     fn ack(&mut self, id: RecordId, _: &mut Self::Outputs, _: &Context) -> Result<(), Fault> {
-        self.task().ack(id);
+        self.tracking().ack(id);
         Ok(())
     }
 
@@ -142,17 +182,45 @@ impl<R: Reader> Spout<RecordId> for ReaderSpout<R> {
         _: &mut Self::Outputs,
         _: &Context,
     ) -> Result<(), Fault> {
-        self.task().fail(id, &why)
+        self.tracking().fail(id, &why)
     }
 
     fn close(&mut self, _: &Context) -> Result<(), Fault> {
-        self.task.take().map_or(Ok(()), Task::close)
+        match std::mem::replace(&mut self.stage, Stage::Closed) {
+            Stage::Tracking(task) => task.close(),
+            Stage::Stateful(task) => task.close(),
+            Stage::Closed | Stage::Restored(_) => Ok(()),
+        }
     }
 }
 
 impl<R: Reader> NextTuple<RecordId> for ReaderSpout<R> {
     #[inline(always)]
     fn next_tuple(&mut self, out: &mut Self::Outputs, _: &Context) -> Result<Next, Fault> {
-        self.task().next_tuple(out)
+        match &mut self.stage {
+            Stage::Tracking(task) => task.next_tuple(out),
+            Stage::Stateful(task) => task.next_tuple(out),
+            Stage::Closed | Stage::Restored(_) => unreachable!("it is open"),
+        }
+    }
+}
+
+impl<R: Reader> Participant for ReaderSpout<R> {
+    fn recovery(&self) -> Recovery {
+        R::recovery(&self.settings)
+    }
+
+    fn restore(&mut self, inheritance: Inheritance) -> Result<(), Fault> {
+        self.stage = Stage::Restored(inheritance);
+        Ok(())
+    }
+
+    fn save(&mut self, _: &Context) -> Result<Vec<u8>, Fault> {
+        self.stateful().save()
+    }
+
+    fn commit(&mut self, _: &Context) -> Result<(), Fault> {
+        self.stateful().commit();
+        Ok(())
     }
 }

@@ -1,6 +1,6 @@
-//! The spout loop: chooses between a replay, a new record and a sleep, and says when it has ended.
+//! The spout loop of a topology that tracks trees: chooses between a replay, a new record and a sleep.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use storm_core::{Context, Failure, Fault, Next};
 
@@ -8,64 +8,36 @@ use super::batches::RecordId;
 use super::context::ReaderContext;
 use super::driver::Driver;
 use super::emitter::Emitter;
-use super::feed::Feed;
+use super::intake::{Intake, READS_PER_CALL, State, Supply};
 use super::options::Options;
-use super::read_ahead::LAST_READ_WAIT;
 use super::streams::Streams;
-use super::traits::{Polled, Reader, Records, Restart};
+use super::traits::{Reader, Restart};
 use crate::connector::retries::Action;
 
-/// A call reads on past empty batches, which only move a position, but not for ever.
-const READS_PER_CALL: usize = 64;
-
-#[derive(Clone, Copy, PartialEq)]
-enum State {
-    Active,
-    /// Deactivated since this time. In a kill it still emits what cannot be read again.
-    Draining(Instant),
-    /// Deactivated, with nothing of that kind.
-    Stopped,
-    /// The source has no more.
-    Ended,
-}
-
 pub struct Task<R: Reader> {
-    feed: Feed<R>,
+    intake: Intake<R>,
     emitter: Emitter<R::Records>,
-    state: State,
-    restart: Restart,
-    ctx: ReaderContext,
 }
 
 impl<R: Reader> Task<R> {
     pub fn open(settings: &R::Settings, options: Options, ctx: &Context) -> Result<Self, Fault> {
         let ctx = ReaderContext::new(ctx);
-        let driver = Driver::<R>::open(settings, &options, ctx.clone())?;
-        Ok(Self {
-            restart: driver.restart,
-            feed: Feed::start(driver, options)?,
-            emitter: Emitter::new(&options, &ctx),
-            state: State::Stopped,
-            ctx,
-        })
+        let mut reader = R::open(settings, &ctx)?;
+        for (partition, position) in reader.committed()? {
+            reader.seek(&partition, position)?;
+        }
+        let emitter = Emitter::new(&options, &ctx);
+        Ok(Self { intake: Intake::start(Driver::new(reader, &options, ctx), options)?, emitter })
     }
 
     pub fn is_retrying(&self) -> bool {
-        self.emitter.retries.waiting() > 0 || matches!(self.state, State::Draining(_))
+        self.emitter.retries.waiting() > 0 || self.intake.is_draining()
     }
 
     pub fn set_active(&mut self, is_active: bool) {
-        self.state = match (self.state, self.restart) {
-            (State::Ended, _) => State::Ended,
-            _ if is_active => State::Active,
-            (_, Restart::FromUnread) => State::Draining(self.ctx.now()),
-            (_, Restart::FromCommit | Restart::FromStart) => State::Stopped,
-        };
         self.emitter.end_allowance();
         self.emitter.batches.publish();
-        self.feed.set_active(is_active);
-        // It may be asleep with no end, waiting for what mattered in its last state.
-        self.ctx.waker().wake();
+        self.intake.set_active(is_active);
     }
 
     #[inline(always)]
@@ -75,12 +47,12 @@ impl<R: Reader> Task<R> {
 
     #[inline(always)]
     pub fn ack(&mut self, id: RecordId) {
-        let ends_batch = self.emitter.ack(id);
+        let (ends_batch, intake) = (self.emitter.ack(id), &mut self.intake);
         // `next_tuple` does these too, but it is called only while the spout is active and has room.
-        if ends_batch || (self.restart == Restart::FromCommit && self.state != State::Active) {
+        if ends_batch || (intake.restart == Restart::FromCommit && intake.state != State::Active) {
             self.emitter.batches.publish();
             // An error stays, for `next_tuple` or `close` to return.
-            _ = self.feed.tend();
+            _ = intake.feed.tend();
         }
     }
 
@@ -90,24 +62,7 @@ impl<R: Reader> Task<R> {
 
     pub fn close(mut self) -> Result<(), Fault> {
         self.emitter.batches.publish();
-        self.feed.stop();
-        let left = match self.restart {
-            Restart::FromCommit => 0,
-            Restart::FromStart => self.emitter.retries.waiting(),
-            Restart::FromUnread => self.emitter.retries.waiting() + self.count_read_ahead(),
-        };
-        let closed = self.feed.close();
-        let faults = [self.ctx.check_losses().err(), require_none_left(left).err(), closed.err()];
-        let all = faults.into_iter().flatten().reduce(|a, b| Fault::new(format!("{a}. Also, {b}")));
-        all.map_or(Ok(()), Err)
-    }
-
-    fn count_read_ahead(&mut self) -> usize {
-        let mut count = self.emitter.batches.untaken();
-        while let Ok(Polled::Records(_, records)) = self.feed.drain() {
-            count += records.count();
-        }
-        count
+        self.intake.close(self.emitter.retries.waiting(), self.emitter.batches.untaken())
     }
 
     /// The way of every call that does not simply emit the next record of the current batch.
@@ -115,8 +70,8 @@ impl<R: Reader> Task<R> {
     fn choose(&mut self, out: &mut Streams<R::Records>) -> Result<Next, Fault> {
         self.emitter.end_allowance();
         self.emitter.batches.publish();
-        let until_chores = self.feed.tend()?;
-        let rest = match self.emitter.retries.next(&self.ctx) {
+        let until_chores = self.intake.feed.tend()?;
+        let rest = match self.emitter.retries.next(&self.intake.ctx) {
             Action::Replay(ticket) => {
                 return self.emitter.replay(ticket, out).map(|()| Next::Ready);
             }
@@ -131,7 +86,7 @@ impl<R: Reader> Task<R> {
 
     /// Emits a new record if there is one, reading another batch if need be.
     fn advance(&mut self, out: &mut Streams<R::Records>) -> Result<Next, Fault> {
-        match self.state {
+        match self.intake.state {
             State::Ended if self.emitter.retries.waiting() == 0 => return Ok(Next::Done),
             State::Ended | State::Stopped => return Ok(Next::Sleep(Duration::MAX)),
             State::Active | State::Draining(_) => {}
@@ -141,38 +96,12 @@ impl<R: Reader> Task<R> {
                 break;
             }
             self.emitter.batches.leave_current();
-            let is_active = self.state == State::Active;
-            match if is_active { self.feed.read()? } else { self.feed.drain()? } {
-                Polled::Records(partition, records) => {
-                    self.emitter.batches.begin(partition, records)
-                }
-                Polled::Wait(time) => return Ok(self.wait(time)),
-                Polled::End => {
-                    self.state = if is_active { State::Ended } else { State::Stopped };
-                    return Ok(Next::Ready);
-                }
+            match self.intake.next_batch()? {
+                Supply::Batch(partition, records) => self.emitter.batches.begin(partition, records),
+                Supply::None(next) => return Ok(next),
             }
         }
         self.emitter.emit_and_allow_more(out)?;
         Ok(Next::Ready)
-    }
-
-    fn wait(&mut self, time: Duration) -> Next {
-        let State::Draining(since) = self.state else { return Next::Sleep(time) };
-        let rest = (since + LAST_READ_WAIT) - self.ctx.now();
-        if rest.is_zero() {
-            self.state = State::Stopped;
-        }
-        Next::Sleep(time.min(rest))
-    }
-}
-
-/// The error of a kill that left so many records which no later run will read.
-pub fn require_none_left(left: usize) -> Result<(), Fault> {
-    match left {
-        0 => Ok(()),
-        _ => Err(Fault::new(format_args!(
-            "{left} tuples from its source were never processed; allow a longer drain"
-        ))),
     }
 }

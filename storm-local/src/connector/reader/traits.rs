@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use storm_core::topology::Recovery;
 use storm_core::{Fault, Tuple};
 
 use super::context::ReaderContext;
@@ -16,7 +17,8 @@ pub type PositionOf<R> = <<R as Reader>::Records as Records>::Position;
 ///
 /// The calls never overlap, and come in this order:
 ///
-/// 1. `open`, `restart` and `committed`, and then `seek` for each committed position.
+/// 1. `open`; `seek` for each position of the checkpoint, if there is one; `committed`; and `seek`
+///    for each other position that this gave.
 /// 2. `read`, or `idle` while no records are wanted. Each commit period, `commit` and `lag`.
 /// 3. A last `commit`, and `close`.
 ///
@@ -39,6 +41,15 @@ pub trait Reader: Send + Sized + 'static {
         false
     }
 
+    /// What it does in a stateful topology. By default it does not rewind.
+    ///
+    /// Set `rewinds` if `seek` to any position that its records gave leads to the same records
+    /// again, whatever the number of tasks. Each partition must then stay with one task for the
+    /// whole run. Set `remembers_place` if it restarts [`FromCommit`](Restart::FromCommit).
+    fn recovery(settings: &Self::Settings) -> Recovery {
+        Recovery::default()
+    }
+
     /// Connects. A task takes its share of the source by `ctx.task_index()` and `ctx.task_count()`.
     ///
     /// # Errors
@@ -49,12 +60,15 @@ pub trait Reader: Send + Sized + 'static {
     fn restart(&self) -> Restart;
 
     /// What earlier runs committed, by the name of the partition.
+    ///
+    /// A checkpoint's position overrides any of these, and the first checkpoint keeps the others.
+    /// So a reader that starts at a moving place, such as the latest record, should give that too.
     fn committed(&mut self) -> Result<Vec<(String, PositionOf<Self>)>, Fault> {
         Ok(Vec::new())
     }
 
     /// Has the partition of this name start at `position`. It comes before the first `read`, and
-    /// may name a partition that has yet to appear, or that has gone.
+    /// may name a partition that has yet to appear, that has gone, or that is another task's.
     fn seek(&mut self, partition: &str, position: PositionOf<Self>) -> Result<(), Fault> {
         Err(Fault::new(format_args!("its reader has no `seek`, to resume `{partition}` with")))
     }
@@ -62,6 +76,13 @@ pub trait Reader: Send + Sized + 'static {
     /// The next records of any one partition. Commits wait for it, so a reader that commits should
     /// return within about 100 ms.
     fn read(&mut self, ctx: &ReaderContext) -> Result<Polled<Self::Records>, Fault>;
+
+    /// Whether `read` has yet to give some of what the source had at the start, for a spout that is
+    /// [read first](storm_core::topology::Options::read_first()). It is asked after each read, until
+    /// the answer is no. With `None`, the backlog ends at the first [`Polled::Wait`].
+    fn has_backlog(&mut self) -> Option<bool> {
+        None
+    }
 
     /// Keeps the connection alive while the topology is slow or deactivated, or after the end. It
     /// is called every 100 ms in place of `read`; without a thread, only once, at deactivation.
@@ -107,7 +128,7 @@ pub trait Records: Send + 'static {
     type Tuple: Tuple;
     /// What a [`DeadLetter`](crate::DeadLetter) holds of a record: where it was, and its raw bytes.
     type Letter: Tuple;
-    /// A place in a partition, from which reading can go on.
+    /// A place in a partition, from which reading can go on. Checkpoints keep it as JSON.
     type Position: Clone + PartialEq + Serialize + DeserializeOwned + Send + 'static;
 
     /// How many there are. With none, they only move the partition's position.
@@ -129,6 +150,12 @@ pub trait Records: Send + 'static {
     /// It may be asked for each record, so it should be cheap.
     fn position(&self, index: usize) -> Self::Position;
 
+    /// Whether this position says that its partition has gone for good, so that checkpoints can
+    /// forget it.
+    fn is_gone(position: &Self::Position) -> bool {
+        false
+    }
+
     /// Names a record in errors, as in "line 7 of `app.log`".
     fn describe(&self, index: usize) -> Option<String> {
         None
@@ -136,7 +163,23 @@ pub trait Records: Send + 'static {
 
     /// The record was skipped, or its tuple or dead letter has been processed. Nothing more is asked
     /// about it. This is for a source that is told of each record, and not of positions.
+    ///
+    /// In a stateful topology it is called once a completed checkpoint covers the record, but not
+    /// for a reader that rewinds, or restarts [`FromStart`](Restart::FromStart).
     fn settle(&mut self, index: usize) {}
+
+    /// As `decode`, when there can be no replay.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn decode_once(&mut self, index: usize) -> Result<Option<Self::Tuple>, Fault> {
+        self.decode(index)
+    }
+
+    /// Whether `settle` is worth keeping them for.
+    #[doc(hidden)]
+    fn needs_settling(&self) -> bool {
+        true
+    }
 }
 
 /// The outcome of a [read](Reader::read).

@@ -90,6 +90,16 @@ impl<T: Tuple> Records for Items<T> {
             on_ack.lock()(tuple);
         }
     }
+
+    #[inline]
+    fn decode_once(&mut self, index: usize) -> Result<Option<T>, Fault> {
+        if self.needs_settling() { self.decode(index) } else { Ok(self.slots[index].take()) }
+    }
+
+    #[inline]
+    fn needs_settling(&self) -> bool {
+        self.on_ack.is_some()
+    }
 }
 
 /// How many items a spout takes in some time. What is taken from a source cannot be put back, so

@@ -28,6 +28,10 @@ use super::reader::ReaderSpout;
 /// the one source. A kill processes all that was taken from the source, replays included, and is
 /// an error if any of that remains at its deadline.
 ///
+/// In a stateful topology it keeps no copies, since bolts try again by themselves. It cannot go back
+/// to a checkpoint, so with a store it needs the option
+/// [`at_least_once`](storm_core::topology::Options::at_least_once()).
+///
 /// ```
 /// # use std::time::Duration;
 /// # use storm_local::Reliable;
@@ -75,7 +79,8 @@ impl<T: Tuple> Reliable<T> {
         Self { spout: self.spout.back_off(first, longest) }
     }
 
-    /// Calls `acked` once for each tuple, when it or its dead letter has been processed.
+    /// Calls `acked` once for each tuple, when it or its dead letter has been processed. In a
+    /// stateful topology, that is when a completed checkpoint covers it.
     #[must_use]
     pub fn on_ack(mut self, acked: impl FnMut(T) + Send + 'static) -> Self {
         self.spout.settings_mut().on_ack = Some(Arc::new(Mutex::new(acked)));

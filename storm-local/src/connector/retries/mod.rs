@@ -237,7 +237,8 @@ fn is_single(probe: Option<Probe>) -> bool {
     probe.is_some_and(|probe| probe.kind == ProbeKind::Single)
 }
 
-fn require_dead_letters(cause: &dyn Display, ctx: &Context) -> Result<(), Fault> {
+/// The error that ends the run, if the spout's `dead_letters` is not wired.
+pub fn require_dead_letters(cause: &dyn Display, ctx: &Context) -> Result<(), Fault> {
     if route::takes_dead_letters(ctx) {
         return Ok(());
     }

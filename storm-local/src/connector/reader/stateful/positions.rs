@@ -1,0 +1,157 @@
+//! The positions that a task saves, and how those of all former tasks are merged.
+//!
+//! Only a reader knows which task reads a partition, or whether any does. So the first task saves
+//! again all that it inherited, and each task saves what it has read itself. Each position has the
+//! generation in which it was read, and in a merge the latest wins.
+//!
+//! ```json
+//! {"version":1,"partitions":{"orders/0":{"read_in":7,"position":1250}}}
+//! ```
+
+use std::collections::btree_map::Entry as Slot;
+use std::collections::{BTreeMap, HashSet};
+use std::marker::PhantomData;
+
+use serde::{Deserialize, Serialize};
+use storm_core::Fault;
+
+use crate::connector::reader::traits::Records;
+
+const VERSION: u32 = 1;
+
+#[derive(Deserialize)]
+struct Header {
+    version: u32,
+}
+
+#[derive(Deserialize)]
+struct Saved<P> {
+    partitions: BTreeMap<String, Entry<P>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Entry<P> {
+    /// `None` if this is only where the partition was to start.
+    read_in: Option<u64>,
+    position: P,
+}
+
+pub struct Positions<B> {
+    generation: u64,
+    /// The JSON of each partition's name and entry, so that a save encodes only those that moved.
+    members: BTreeMap<String, Vec<u8>>,
+    /// The partitions of which another task may save an older position.
+    known_elsewhere: HashSet<String>,
+    records: PhantomData<fn() -> B>,
+}
+
+impl<B: Records> Positions<B> {
+    pub fn new(generation: u64) -> Self {
+        let (members, known_elsewhere) = Default::default();
+        Self { generation, members, known_elsewhere, records: PhantomData }
+    }
+
+    /// Returns the position of every partition that the former tasks knew.
+    pub fn inherit(
+        &mut self,
+        saved: &[impl AsRef<[u8]>],
+        task_index: usize,
+    ) -> Result<Vec<(String, B::Position)>, Fault> {
+        let mut positions = Vec::new();
+        for (name, Entry { read_in, position }) in merge(saved)? {
+            self.known_elsewhere.insert(name.clone());
+            if !B::is_gone(&position) {
+                if task_index == 0 {
+                    self.set(name.clone(), read_in, &position)?;
+                }
+                positions.push((name, position));
+            }
+        }
+        Ok(positions)
+    }
+
+    /// Keeps where a partition is to start, unless it was inherited. Returns whether it did.
+    pub fn pin(&mut self, name: &str, position: &B::Position) -> Result<bool, Fault> {
+        let is_new = self.known_elsewhere.insert(name.to_owned());
+        if is_new {
+            self.set(name.to_owned(), None, position)?;
+        }
+        Ok(is_new)
+    }
+
+    pub fn advance(&mut self, name: String, position: &B::Position) -> Result<(), Fault> {
+        if B::is_gone(position) && !self.known_elsewhere.contains(&name) {
+            self.members.remove(&name);
+            return Ok(());
+        }
+        self.set(name, Some(self.generation), position)
+    }
+
+    pub fn encode(&self) -> Vec<u8> {
+        let members: Vec<_> = self.members.values().map(Vec::as_slice).collect();
+        if members.is_empty() {
+            return Vec::new();
+        }
+        let start = format!(r#"{{"version":{VERSION},"partitions":{{"#);
+        [start.as_bytes(), &members.join(&b','), b"}}"].concat()
+    }
+
+    fn set(
+        &mut self,
+        name: String,
+        read_in: Option<u64>,
+        position: &B::Position,
+    ) -> Result<(), Fault> {
+        let mut member = serde_json::to_vec(&name)?;
+        member.push(b':');
+        serde_json::to_writer(&mut member, &Entry { read_in, position }).map_err(|error| {
+            Fault::new(format_args!("the position of `{name}` cannot be saved as JSON: {error}"))
+        })?;
+        self.members.insert(name, member);
+        Ok(())
+    }
+}
+
+fn merge<P>(saved: &[impl AsRef<[u8]>]) -> Result<BTreeMap<String, Entry<P>>, Fault>
+where
+    P: PartialEq + for<'de> Deserialize<'de>,
+{
+    let mut merged = BTreeMap::new();
+    for bytes in saved.iter().map(AsRef::as_ref).filter(|bytes| !bytes.is_empty()) {
+        for (name, entry) in decode::<P>(bytes)?.partitions {
+            match merged.entry(name) {
+                Slot::Vacant(slot) => _ = slot.insert(entry),
+                Slot::Occupied(mut slot) if entry.read_in > slot.get().read_in => {
+                    slot.insert(entry);
+                }
+                Slot::Occupied(slot) => {
+                    let is_tie = entry.read_in.is_some() && entry.read_in == slot.get().read_in;
+                    if is_tie && entry.position != slot.get().position {
+                        return Err(Fault::new(format_args!(
+                            "two of its tasks were reading `{}`, so there is no one position to go \
+                             on from; its reader must give each partition to one task",
+                            slot.key()
+                        )));
+                    }
+                }
+            }
+        }
+    }
+    Ok(merged)
+}
+
+fn decode<P: for<'de> Deserialize<'de>>(bytes: &[u8]) -> Result<Saved<P>, Fault> {
+    let foreign = |error| {
+        Fault::new(format_args!(
+            "the checkpoint holds positions of another kind of source ({error}); put that spout \
+             back, or discard its state"
+        ))
+    };
+    match serde_json::from_slice::<Header>(bytes).map_err(foreign)?.version {
+        VERSION => serde_json::from_slice(bytes).map_err(foreign),
+        other => Err(Fault::new(format_args!(
+            "its saved positions are of version {other}, and this program reads version \
+             {VERSION}; run the program that saved them, or a newer one"
+        ))),
+    }
+}

@@ -56,6 +56,7 @@ const LOCAL: Rules = Rules {
     layers: &[
         &["connector"],
         &["error", "metrics", "report"],
+        &["checkpoint"],
         &["runtime"],
         &["runtime/queue"],
         &["runtime/net"],

@@ -142,6 +142,98 @@ pub enum RunError {
         /// Why.
         cause: Fault,
     },
+    /// The checkpoint store failed, with more than an outage.
+    #[error(
+        "the checkpoint store `{store}` could not {action}: {cause}. Put that right and start \
+         again, which resumes from the last checkpoint"
+    )]
+    Store {
+        /// The store.
+        store: String,
+        /// What it was asked, and of which file.
+        action: String,
+        /// Its error.
+        cause: Fault,
+    },
+    /// A file of the latest checkpoint is missing, or is not as it was written.
+    #[error(
+        "the checkpoint in `{store}` is damaged: {file} {flaw}. Put the file back from a copy, or \
+         start from nothing in an empty store"
+    )]
+    Damaged {
+        /// The store.
+        store: String,
+        /// The file.
+        file: String,
+        /// What is wrong with it.
+        flaw: String,
+    },
+    /// The checkpoint is in a format that this build does not know.
+    #[error(
+        "{file} in `{store}` has format version {found}, and this program reads version {known}. \
+         Run a build as new as the one that wrote it"
+    )]
+    StoreVersion {
+        /// The store.
+        store: String,
+        /// The file.
+        file: String,
+        /// The file's version.
+        found: u32,
+        /// This build's.
+        known: u32,
+    },
+    /// Another run has started on the same store, and carries on from this one's last checkpoint.
+    #[error(
+        "another run has taken over the checkpoints in `{store}`, so this one is fenced and has \
+         stopped. If both are meant to run, give each a store of its own"
+    )]
+    Fenced {
+        /// The store.
+        store: String,
+    },
+    /// The other workers have rolled back, or started again, without this one.
+    #[error("the checkpoints in `{store}` have moved on without this worker. Start it again")]
+    Superseded {
+        /// The store.
+        store: String,
+    },
+    /// A worker does not find in its store what worker 0 wrote.
+    #[error(
+        "`{store}` does not hold the checkpoint that worker 0 started from. Give all workers one \
+         store that they share, such as a bucket"
+    )]
+    StoreNotShared {
+        /// The store.
+        store: String,
+    },
+    /// The store was given another [owner](crate::Checkpoints::owner).
+    #[error(
+        "the state in `{store}` belongs to {saved:?}, and this run {}. Use another store, or empty \
+         this one to start from nothing",
+        .given.as_ref().map_or("names no owner".into(), |given| format!("is for {given:?}"))
+    )]
+    OtherOwner {
+        /// The store.
+        store: String,
+        /// Its owner.
+        saved: String,
+        /// This run's.
+        given: Option<String>,
+    },
+    /// The store has state of components that the topology lacks.
+    #[error(
+        "`{store}` holds state of `{}`, which this topology lacks. Bring the name back, use \
+         another store, or drop the state with `Checkpoints::discard({:?})`",
+        .components.join("` and `"),
+        .components.first().map_or("", String::as_str)
+    )]
+    UnclaimedState {
+        /// The store.
+        store: String,
+        /// Their names.
+        components: Vec<String>,
+    },
 }
 
 fn describe_loss(tuples: u64, component: &str, cause: &Failure) -> String {

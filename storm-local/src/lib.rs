@@ -6,6 +6,7 @@
 //! The `testkit` feature adds harnesses for one component, and a seeded simulation.
 //! [`worker`] is for a crate that runs one topology in several processes.
 
+mod checkpoint;
 mod cluster;
 mod connector;
 mod error;
@@ -17,6 +18,7 @@ mod runtime;
 pub mod testkit;
 pub mod worker;
 
+pub use checkpoint::Checkpoints;
 pub use cluster::LocalCluster;
 pub use connector::batched::Batched;
 pub use connector::reader;

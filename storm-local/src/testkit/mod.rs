@@ -5,12 +5,14 @@
 //! virtual clock. They block on a runtime of their own, so use them in a plain `#[test]`.
 
 mod bolt_harness;
+mod memory_store;
 mod platform;
 mod simulation;
 mod spout_harness;
 mod trace;
 
 pub use bolt_harness::{BoltHarness, BoltSetup};
+pub use memory_store::MemoryStore;
 pub(crate) use platform::Virtual;
 pub use simulation::{Simulation, Simulator};
 pub use spout_harness::SpoutHarness;

@@ -1,0 +1,24 @@
+//! Takes the tasks' snapshots to a store, and brings them back.
+//!
+//! A store holds a numbered *manifest*, which is the latest checkpoint, and the *part files* that it
+//! names. Each worker uploads its own part files. Worker 0 then commits, by creating the next manifest.
+//! [`chain`] says why only one process can.
+
+// Until the runtime takes checkpoints.
+#![allow(dead_code, unused_imports)]
+
+mod chain;
+mod client;
+mod envelope;
+mod folder;
+mod log;
+mod manifest;
+mod names;
+mod part_file;
+mod policy;
+mod repository;
+mod upload;
+
+pub use policy::Checkpoints;
+pub use repository::{Checkpoint, Repository};
+pub use upload::{TaskSnapshots, Upload};

@@ -53,6 +53,11 @@ pub fn unpack(mut raw: impl Read + Send + 'static) -> io::Result<Stream> {
     }
 }
 
+/// What follows the first so many bytes.
+pub fn skip(mut content: Stream, length: u64) -> io::Result<Stream> {
+    io::copy(&mut content.by_ref().take(length), &mut io::sink()).map(|_| content)
+}
+
 /// Reads no more than it takes to tell, since a pipe may have no more for a long time.
 #[expect(clippy::unbuffered_bytes, reason = "most inputs are told by their first byte")]
 fn sniff(raw: impl Read) -> io::Result<(Option<Packing>, Vec<u8>)> {

@@ -1,4 +1,4 @@
-//! What is stored of each partition, in a position file or anywhere else.
+//! What is stored of each partition, in a position file or a checkpoint.
 //!
 //! A partition is one file for as long as it exists, under whatever names. Its position has all that
 //! it takes to find the file again.
@@ -20,8 +20,34 @@ pub enum Position {
     Gone,
     /// The partition is an input. Rotated files that turn up beside it from now on are to be read.
     Watched,
-    /// In an input that is read once through, and is known by its name alone.
-    Stream(Place),
+    /// In an input that is read once through, and is known by its name.
+    Stream(Bookmark),
+}
+
+/// How far an input has been emitted, and what it takes to tell that it has not changed since.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Bookmark {
+    pub place: Place,
+    pub is_at_end: bool,
+    /// How much had been read, once decompressed, which is at least as far as the place.
+    pub length: u64,
+    /// Of all of that.
+    pub crc32: u32,
+    /// On disk, when it was opened.
+    pub size: u64,
+    /// While the file still has this, its content need not be read again to be checked.
+    pub revision: Option<u64>,
+}
+
+impl Bookmark {
+    pub const START: Self = Self {
+        place: Place::START,
+        is_at_end: false,
+        length: 0,
+        crc32: 0,
+        size: 0,
+        revision: None,
+    };
 }
 
 /// A file as it was last seen.

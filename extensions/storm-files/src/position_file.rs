@@ -85,6 +85,11 @@ impl PositionFile {
         self.positions.clone().into_iter().collect()
     }
 
+    /// The next save has these in place of what was read.
+    pub fn replace(&mut self, positions: Vec<(String, Position)>) {
+        self.positions = positions.into_iter().collect();
+    }
+
     /// After a crash at any point, the file has either all of these or none.
     pub fn save<'a>(
         &mut self,
@@ -157,7 +162,7 @@ fn upgrade(stored: Version1, saved_at: u64) -> Positions {
             stamp: Stamp { id, size: length, modified: saved_at },
             fingerprint: Fingerprint { length, head_xxh3, tail_xxh3: None },
         });
-        let place = Place { offset, line };
+        let place = Place { offset, line, ..Place::START };
         (known.partition_name(), Position::File { place, is_at_end: false, known })
     });
     positions.collect()

@@ -7,7 +7,7 @@ use std::time::Duration;
 use storm_local::reader::{Partition, ReaderContext};
 
 use crate::input::Input;
-use crate::position::{Known, Position};
+use crate::position::{Bookmark, Known, Position};
 use crate::text::{Block, Format};
 
 pub const BLOCK_BYTES: usize = 64 << 10;
@@ -25,6 +25,17 @@ pub struct Plan {
     pub open: fn(&Plan, &ReaderContext) -> Opened,
 }
 
+impl Plan {
+    /// Whether every input can be read again. A name that does not exist is refused elsewhere.
+    pub fn rewinds(&self) -> bool {
+        self.inputs.iter().all(|input| match input {
+            Input::File(path) => path.metadata().map_or(true, |it| it.is_file() || it.is_dir()),
+            Input::Stdin => false,
+            Input::Text(_) => true,
+        })
+    }
+}
+
 pub type Opened = Result<Box<dyn Source>, String>;
 
 /// These calls may block. An error names the input.
@@ -33,8 +44,31 @@ pub trait Source: Send {
 
     fn seek(&mut self, partition: &str, position: Position) -> Result<(), String>;
 
+    /// Where its partitions start if a checkpoint lacks them. It follows the checkpoint's seeks.
+    fn starts(&mut self) -> Vec<(String, Position)> {
+        Vec::new()
+    }
+
+    /// Whether it has yet to give some of what there was at the start.
+    fn has_backlog(&self) -> bool {
+        true
+    }
+
     /// Called now and then while no lines are wanted.
     fn idle(&mut self) -> Result<(), String> {
+        Ok(())
+    }
+}
+
+/// That of a task with nothing to read.
+pub struct NoFiles;
+
+impl Source for NoFiles {
+    fn read(&mut self, _: &mut [u8]) -> Result<Step, String> {
+        Ok(Step::End)
+    }
+
+    fn seek(&mut self, _: &str, _: Position) -> Result<(), String> {
         Ok(())
     }
 }
@@ -58,14 +92,14 @@ pub struct Piece {
 
 impl Piece {
     pub fn position(&self, at: usize) -> Position {
-        match &self.known {
-            _ if at == self.block.len() => self.end.clone(),
-            Some(known) => Position::File {
-                place: self.block.place(at),
-                is_at_end: false,
-                known: known.clone(),
-            },
-            None => Position::Stream(self.block.place(at)),
+        let place = self.block.place(at);
+        match (&self.known, &self.end) {
+            (_, end) if at == self.block.len() => end.clone(),
+            (Some(known), _) => Position::File { place, is_at_end: false, known: known.clone() },
+            (None, Position::Stream(end)) => {
+                Position::Stream(Bookmark { place, is_at_end: false, ..*end })
+            }
+            (None, _) => unreachable!("an announcement has no lines"),
         }
     }
 }

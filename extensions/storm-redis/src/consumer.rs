@@ -14,22 +14,16 @@ use redis::RedisResult;
 use storm_local::reader::ReaderContext;
 
 use crate::entry::{Origin, RawEntry};
-use crate::group::Group;
+use crate::group::{Group, TRIM_REMEDY};
 use crate::id::Id;
 use crate::stream_info::StreamInfo;
 
-/// The longest that an ack, or the end of the task, waits for a read.
-const POLL_PERIOD: Duration = Duration::from_millis(100);
 /// So many chores fit in `reclaim_after`, and all but one may be late.
 const CHORES_PER_RECLAIM: u32 = 4;
-/// Redis bounds a read only in entries, so their number follows their size.
-const BYTES_PER_READ: usize = 256 << 10;
-const MOST_PER_READ: usize = 500;
-const REMEDY: &str = "trim the stream less closely";
 
 pub struct Consumer {
     pub group: Group,
-    pub origin: Arc<Origin>,
+    origin: Arc<Origin>,
     pub lag: Option<u64>,
     held: BTreeSet<Id>,
     acks: Vec<Id>,
@@ -39,7 +33,6 @@ pub struct Consumer {
     own_after: Option<Id>,
     /// Where it is in a search for idle entries.
     claim_from: Option<Id>,
-    per_read: usize,
     /// The group's place when it was last seen, and where the latest gap that was reported began.
     last_read: Option<Id>,
     last_gap: Option<Id>,
@@ -49,17 +42,21 @@ pub struct Consumer {
 }
 
 impl Consumer {
-    pub fn new(group: Group, origin: Origin, reclaim_after: Duration, ctx: &ReaderContext) -> Self {
+    pub fn new(
+        group: Group,
+        origin: Arc<Origin>,
+        reclaim_after: Duration,
+        ctx: &ReaderContext,
+    ) -> Self {
         Self {
             group,
-            origin: Arc::new(origin),
+            origin,
             lag: None,
             held: BTreeSet::new(),
             acks: Vec::new(),
             has_joined: false,
             own_after: Some(Id::default()),
             claim_from: Some(Id::default()),
-            per_read: 1,
             last_read: None,
             last_gap: None,
             chores_at: Instant::now(),
@@ -115,12 +112,11 @@ impl Consumer {
     pub fn fetch(&mut self) -> RedisResult<Vec<RawEntry>> {
         let mut entries = Vec::new();
         if let Some(after) = self.own_after {
-            entries = self.group.read_own(after, self.per_read)?;
+            entries = self.group.read_own(after)?;
             self.own_after = entries.last().map(|last| last.id);
             self.take_up(&mut entries);
         } else if let Some(from) = self.claim_from {
-            (entries, self.claim_from) =
-                self.group.claim_idle(self.reclaim_after, from, self.per_read)?;
+            (entries, self.claim_from) = self.group.claim_idle(self.reclaim_after, from)?;
             self.take_up(&mut entries);
             self.ctx.counter("reclaimed").add(entries.len() as u64);
         }
@@ -143,7 +139,6 @@ impl Consumer {
 
     /// Of entries that were pending, keeps those that are to be emitted.
     fn take_up(&mut self, entries: &mut Vec<RawEntry>) {
-        self.resize_reads(entries);
         // Its own history leaves a deleted entry pending, where a claim does not.
         let is_history = self.own_after.is_some();
         let deleted = entries.extract_if(.., |entry| entry.fields.is_empty()).map(|entry| entry.id);
@@ -154,20 +149,19 @@ impl Consumer {
     }
 
     fn read_new(&mut self) -> RedisResult<Vec<RawEntry>> {
-        let (info, entries) = self.group.read_new(self.per_read)?;
+        let (info, entries) = self.group.read_new()?;
         self.note(&info);
-        self.resize_reads(&entries);
         self.last_read = entries.last().map(|entry| entry.id).or(self.last_read);
         if !entries.is_empty() {
             return Ok(entries);
         }
         // Redis 7.0 leaves the count too low after a gap or a restart, which would look like a gap
         // later. And no read passes a gap at the stream's end.
-        if info.group.is_some_and(|group| group.read != Some(info.added)) && info.added > 0 {
+        if info.group.is_some_and(|group| group.place.read != Some(info.added)) && info.added > 0 {
             self.group.recount(info.last, info.added)?;
         }
         if self.claim_from.is_none() {
-            self.group.wait_for_entry(info.last, POLL_PERIOD)?;
+            self.group.wait_for_entry(info.last)?;
         }
         Ok(entries)
     }
@@ -196,25 +190,13 @@ impl Consumer {
         Ok(())
     }
 
-    fn resize_reads(&mut self, entries: &[RawEntry]) {
-        let present = entries.iter().filter(|entry| !entry.fields.is_empty());
-        let (count, bytes) = (present.clone().count(), present.map(RawEntry::bytes).sum());
-        if let Some(fitting) = (count * BYTES_PER_READ).checked_div(bytes) {
-            self.per_read = fitting.min(2 * count).clamp(1, MOST_PER_READ);
-        }
-    }
-
     /// Looks for a gap, and measures the lag.
     fn note(&mut self, info: &StreamInfo) {
         let Some(group) = &info.group else { return };
-        (self.lag, self.last_read) = (group.lag, Some(group.last_read));
-        if let Some(after) = info.gap().filter(|&after| self.last_gap != Some(after)) {
-            self.last_gap = Some(after);
-            self.ctx.report_loss(format_args!(
-                "the entries of stream `{}` that followed {after} were trimmed before group `{}` \
-                 had read them; {REMEDY}",
-                self.group.stream, self.group.name
-            ));
+        let after = group.place.last_read;
+        (self.lag, self.last_read) = (group.lag, Some(after));
+        if info.has_gap_after(group.place) && self.last_gap.replace(after) != Some(after) {
+            self.ctx.report_loss(self.group.describe_gap(after));
         }
     }
 
@@ -227,7 +209,7 @@ impl Consumer {
         self.ctx.counter("deleted").add(ids.len() as u64);
         self.ctx.report_loss(format_args!(
             "entry {first} of stream `{}` was deleted or trimmed before it was acked{others}; \
-             {REMEDY}",
+             {TRIM_REMEDY}",
             self.group.stream
         ));
     }

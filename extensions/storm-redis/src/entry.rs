@@ -12,6 +12,7 @@ use storm_macros::tuple;
 
 use crate::fields::{self, Fields};
 use crate::id::Id;
+use crate::place::Place;
 
 /// A stream entry, as a dead letter holds it.
 #[tuple]
@@ -75,6 +76,8 @@ pub struct Origin {
 /// The entries of one read. A replay decodes its entry again, so no tuple is copied.
 pub struct Entries<T> {
     pub entries: Vec<RawEntry>,
+    /// The place before them. A consumer has none, since its group keeps track of each entry.
+    pub start: Option<Place>,
     pub origin: Arc<Origin>,
     pub tuples: PhantomData<fn() -> T>,
 }
@@ -82,8 +85,7 @@ pub struct Entries<T> {
 impl<T: Tuple> Records for Entries<T> {
     type Tuple = T;
     type Letter = Entry;
-    /// The group keeps the place, entry by entry.
-    type Position = ();
+    type Position = Place;
 
     fn count(&self) -> usize {
         self.entries.len()
@@ -111,7 +113,10 @@ impl<T: Tuple> Records for Entries<T> {
         }
     }
 
-    fn position(&self, _: usize) {}
+    fn position(&self, index: usize) -> Place {
+        let ids = self.entries[..index].iter().map(|entry| entry.id);
+        self.start.map(|start| start.after(ids)).unwrap_or_default()
+    }
 
     fn describe(&self, index: usize) -> Option<String> {
         Some(format!("entry {} of stream `{}`", self.entries[index].id, self.origin.stream))

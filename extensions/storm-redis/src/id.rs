@@ -1,14 +1,22 @@
 use std::fmt;
 
 use redis::{FromRedisValue, ParsingError, RedisWrite, ToRedisArgs, Value};
+use serde::{Deserialize, Serialize};
 
 /// An entry's id: its milliseconds and its sequence number. No entry has the default, `0-0`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Id(u64, u64);
 
 impl Id {
     /// The least that an entry can have.
     pub const LEAST: Self = Self(0, 1);
+
+    /// The greatest that is less than this entry's.
+    pub fn predecessor(self) -> Self {
+        self.1
+            .checked_sub(1)
+            .map_or_else(|| Self(self.0 - 1, u64::MAX), |count| Self(self.0, count))
+    }
 }
 
 impl fmt::Display for Id {

@@ -13,6 +13,9 @@ use crate::reader::{Settings, StreamReader};
 /// up, goes to the stream `dead_letters` as a [`DeadLetter`](storm_local::DeadLetter) of an
 /// [`Entry`]. If that is not wired, it ends the run. Each task is a consumer.
 ///
+/// In a stateful topology its first task reads the whole stream, from the checkpoint's place, and
+/// moves the group along after each checkpoint.
+///
 /// ```
 /// # use storm_redis::StreamSpout;
 /// let spout = StreamSpout::<u64>::new("redis://localhost", "numbers", "summers").json_field("n");

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use redis::{FromRedisValue, RedisResult, Value};
 
 use crate::id::Id;
+use crate::place::Place;
 
 pub struct StreamInfo {
     /// Of the entries that it still has. If it has none, this is `0-0`.
@@ -20,9 +21,7 @@ pub struct StreamInfo {
 }
 
 pub struct GroupInfo {
-    pub last_read: Id,
-    /// How many entries there have been up to `last_read`. Redis does not always know.
-    pub read: Option<u64>,
+    pub place: Place,
     pub lag: Option<u64>,
 }
 
@@ -42,11 +41,10 @@ impl StreamInfo {
         let mut group = None;
         for mut each in stream.take::<Vec<_>>("groups")?.into_iter().map(Properties) {
             if each.take::<Vec<u8>>("name")? == group_name.as_bytes() {
-                group = Some(GroupInfo {
-                    last_read: each.take("last-delivered-id")?,
-                    read: each.take("entries-read")?,
-                    lag: each.take("lag")?,
-                });
+                let (last_read, read) =
+                    (each.take("last-delivered-id")?, each.take("entries-read")?);
+                group =
+                    Some(GroupInfo { place: Place { last_read, read }, lag: each.take("lag")? });
             }
         }
         let (added, length): (u64, u64) = (stream.take("entries-added")?, stream.take("length")?);
@@ -71,22 +69,36 @@ impl StreamInfo {
         if self.removed > 0 && self.has_passed(Id::LEAST) { Id::LEAST } else { Id::default() }
     }
 
-    /// If entries were trimmed before the group had read them, the id that they came after.
-    pub fn gap(&self) -> Option<Id> {
-        let GroupInfo { last_read, read, .. } = *self.group.as_ref()?;
+    /// How many entries there have been before the first that follows `place`, if that can be told.
+    pub fn count_before_next(&self, place: Place) -> Option<u64> {
+        if self.last_deleted > place.last_read && !self.has_passed(self.last_deleted) {
+            return None;
+        }
+        if self.has_passed(place.last_read) { Some(self.removed) } else { place.read }
+    }
+
+    /// Whether the stream has never had all that was read up to `place`, so that it is another.
+    pub fn is_replaced_since(&self, Place { last_read, read }: Place) -> bool {
+        match read {
+            Some(read) => self.added < read || (self.has_passed(last_read) && self.removed < read),
+            None => self.last < last_read && last_read != Id::LEAST,
+        }
+    }
+
+    /// Whether entries that followed `place` have been trimmed.
+    pub fn has_gap_after(&self, Place { last_read, read }: Place) -> bool {
         let has_begun = last_read != Id::default();
         // Someone deletes each entry once it has been read.
         let is_tidied = has_begun && self.last_deleted == last_read;
         if self.removed == 0 || last_read >= self.last || !self.has_passed(last_read) || is_tidied {
-            return None;
+            return false;
         }
         // The stream begins after the group's place. Only counts tell if it begins right after, and
         // they cannot if an entry was deleted further on.
         let has_holes = !self.has_passed(self.last_deleted);
-        let is_gap = match if has_begun { read } else { Some(0) } {
+        match if has_begun { read } else { Some(0) } {
             Some(read) if !has_holes => self.removed > read,
             _ => last_read != Id::LEAST && self.last_deleted < last_read,
-        };
-        is_gap.then_some(last_read)
+        }
     }
 }

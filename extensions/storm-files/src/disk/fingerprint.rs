@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::stamp::{Stamp, race};
+use super::stamp::{Stamp, race, revision};
 use crate::compression::{self, Stream};
 
 pub const HEAD_BYTES: u64 = 1_024;
@@ -43,14 +43,22 @@ impl Fingerprint {
 pub struct Handle(Arc<File>);
 
 impl Handle {
+    pub fn at(path: &Path) -> io::Result<Self> {
+        Ok(Self(Arc::new(File::open(path)?)))
+    }
+
     /// Opens the very file that was seen at `path`.
     pub fn open(path: &Path, seen: Stamp) -> io::Result<Self> {
-        let handle = Self(Arc::new(File::open(path)?));
+        let handle = Self::at(path)?;
         if seen.id.may_be(handle.stamp()?.id) { Ok(handle) } else { Err(race()) }
     }
 
     pub fn stamp(&self) -> io::Result<Stamp> {
         Ok(Stamp::of(&self.0.metadata()?))
+    }
+
+    pub fn revision(&self) -> io::Result<Option<u64>> {
+        Ok(revision(&self.0.metadata()?))
     }
 
     pub fn bytes_from(&self, position: u64) -> impl Read + Send + use<> {
@@ -63,6 +71,14 @@ impl Handle {
 
     pub fn unpacked(&self) -> io::Result<Stream> {
         compression::unpack(self.bytes_from(0))
+    }
+
+    /// What it holds once decompressed, from `position` on.
+    pub fn content_from(&self, position: u64) -> io::Result<Stream> {
+        if self.is_packed()? {
+            return compression::skip(self.unpacked()?, position);
+        }
+        Ok(Box::new(self.bytes_from(position)))
     }
 
     /// Of its first `length` bytes, or all if it has fewer.

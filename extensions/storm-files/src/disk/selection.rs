@@ -139,6 +139,8 @@ pub struct Share {
 }
 
 impl Share {
+    pub const ALL: Self = Self { task: 0, tasks: 1 };
+
     pub fn of(ctx: &Context) -> Self {
         Self { task: ctx.task_index() as u64, tasks: ctx.task_count() as u64 }
     }

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
 
 /// The coarsest clock of a file system, which is FAT's.
 const CLOCK_STEP: Duration = Duration::from_secs(2);
@@ -70,6 +71,21 @@ impl Stamp {
     pub fn is_settled(&self) -> bool {
         self.age() > CLOCK_STEP
     }
+}
+
+/// A number that any later change to the file would alter, if its metadata can promise that.
+pub fn revision(metadata: &Metadata) -> Option<u64> {
+    let stamp = Stamp::of(metadata);
+    // A program can set the time of modification back, but not the time of change.
+    #[cfg(unix)]
+    let changed = {
+        use std::os::unix::fs::MetadataExt;
+        u64::try_from(metadata.ctime()).ok()? * 1_000_000_000 + metadata.ctime_nsec() as u64
+    };
+    #[cfg(not(unix))]
+    let changed = stamp.modified;
+    let parts = [stamp.id.inode, stamp.size, stamp.modified, changed].map(u64::to_le_bytes);
+    Stamp { modified: changed, ..stamp }.is_settled().then(|| xxh3_64(parts.as_flattened()))
 }
 
 fn nanoseconds(time: io::Result<SystemTime>) -> u64 {

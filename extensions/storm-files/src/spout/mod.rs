@@ -32,6 +32,8 @@ const BYTES_AHEAD: usize = 2 << 20;
 /// [`DeadLetter`](storm_local::DeadLetter) of a [`Line`]. If that is not wired, it ends the run.
 /// Several tasks divide the files among themselves.
 ///
+/// In a stateful topology it goes back to the checkpoint's positions, unless an input is a stream.
+///
 /// ```
 /// # use storm_files::FileSpout;
 /// let logs = FileSpout::lines(["logs/*.log"]).follow().resume_from("logs.position");
@@ -118,7 +120,8 @@ impl<T: Tuple> FileSpout<T> {
     }
 
     /// Emits each line only once, for work that must not be repeated, such as counting. The first
-    /// bad line or failed tuple then ends the run. It keeps no position.
+    /// bad line or failed tuple then ends the run. It keeps no position, and a stateful topology
+    /// refuses it.
     pub fn once(mut self) -> FileSpoutOnce<T> {
         self.spout.settings_mut().replays = false;
         FileSpoutOnce { spout: self.spout.once() }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use storm_core::meter::Counter;
 use storm_core::{Fault, Tuple, catch_panic};
-use storm_local::reader::{Partition, Polled, Reader, ReaderContext, Records, Restart};
+use storm_local::reader::{Partition, Polled, Reader, ReaderContext, Records, Recovery, Restart};
 
 use super::line::Line;
 use crate::input::Input;
@@ -35,6 +35,8 @@ impl<T> Clone for Settings<T> {
 pub struct FileReader<T> {
     source: Box<dyn Source>,
     position_file: Option<PositionFile>,
+    /// The positions of the checkpoint, which take the place of all that the position file has.
+    restored: Option<Vec<(String, Position)>>,
     buffer: Vec<u8>,
     parse: Parse<T>,
     is_costly: bool,
@@ -52,6 +54,10 @@ impl<T: Tuple> Reader for FileReader<T> {
     type Settings = Settings<T>;
     type Records = Lines<T>;
 
+    fn recovery(Settings { plan, .. }: &Settings<T>) -> Recovery {
+        Recovery { rewinds: plan.rewinds(), remembers_place: plan.position_file.is_some() }
+    }
+
     fn open(settings: &Settings<T>, ctx: &ReaderContext) -> Result<Self, Fault> {
         let Settings { ref plan, parse, is_costly, replays } = *settings;
         if plan.position_file.is_some() && !replays {
@@ -64,6 +70,7 @@ impl<T: Tuple> Reader for FileReader<T> {
         let position_file = plan.position_file.as_deref().map(PositionFile::open);
         Ok(Self {
             position_file: position_file.transpose().map_err(Fault::new)?,
+            restored: plan.position_file.is_some().then(Vec::new),
             source: (plan.open)(plan, ctx).map_err(Fault::new)?,
             buffer: vec![0; BLOCK_BYTES],
             parse,
@@ -81,11 +88,23 @@ impl<T: Tuple> Reader for FileReader<T> {
     }
 
     fn committed(&mut self) -> Result<Vec<(String, Position)>, Fault> {
-        Ok(self.position_file.as_ref().map(PositionFile::positions).unwrap_or_default())
+        Ok(match (&mut self.position_file, self.restored.take().unwrap_or_default()) {
+            (None, _) => self.source.starts(),
+            (Some(file), restored) if restored.is_empty() => file.positions(),
+            (Some(file), restored) => {
+                file.replace(restored);
+                Vec::new()
+            }
+        })
     }
 
     fn seek(&mut self, partition: &str, position: Position) -> Result<(), Fault> {
+        self.restored.iter_mut().for_each(|all| all.push((partition.into(), position.clone())));
         self.source.seek(partition, position).map_err(Fault::new)
+    }
+
+    fn has_backlog(&mut self) -> Option<bool> {
+        Some(self.source.has_backlog())
     }
 
     fn read(&mut self, _: &ReaderContext) -> Result<Polled<Lines<T>>, Fault> {
@@ -177,6 +196,10 @@ impl<T: Tuple> Records for Lines<T> {
 
     fn position(&self, index: usize) -> Position {
         self.piece.position(index)
+    }
+
+    fn is_gone(position: &Position) -> bool {
+        *position == Position::Gone
     }
 
     fn describe(&self, index: usize) -> Option<String> {

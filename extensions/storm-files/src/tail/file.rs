@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use storm_local::reader::Partition;
 
-use crate::compression::Stream;
+use crate::compression::{self, Stream};
 use crate::disk::{Fingerprint, Handle, Stamp, race};
 use crate::input::Input;
 use crate::position::{Known, Position, Role};
@@ -215,11 +215,7 @@ impl Reading {
         }
         let unpacked = match &mut self.unpacked {
             Some(unpacked) => unpacked,
-            None => {
-                let mut unpacked = handle.unpacked()?;
-                io::copy(&mut unpacked.by_ref().take(self.position), &mut io::sink())?;
-                self.unpacked.insert(unpacked)
-            }
+            None => self.unpacked.insert(compression::skip(handle.unpacked()?, self.position)?),
         };
         unpacked.read(buffer)
     }

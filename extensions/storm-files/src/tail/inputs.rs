@@ -33,13 +33,15 @@ impl Inputs {
         for input in &plan.inputs {
             let watched = Watched::new(input).map_err(|error| input.cannot_read(error))?;
             let is_again = by_path.insert(watched.selection.path.clone(), all.len()).is_some();
-            if is_again && plan.position_file.is_some() {
+            if is_again && (plan.position_file.is_some() || ctx.is_stateful()) {
                 return Err(format!("{input} is listed twice; list it once"));
             }
             all.push(watched);
         }
         let position_files = plan.position_file.iter().flat_map(|it| PositionFile::paths(it));
-        Ok(Self { all, by_path, share: Share::of(ctx), position_files: position_files.collect() })
+        // A file may be renamed into another task's share, which would read it a second time.
+        let share = if ctx.is_stateful() { Share::ALL } else { Share::of(ctx) };
+        Ok(Self { all, by_path, share, position_files: position_files.collect() })
     }
 
     /// The input that is exactly this path.

@@ -18,7 +18,7 @@ use super::survey::{Evidences, Outcome, Survey};
 use crate::disk::{Folders, is_race};
 use crate::position::{Position, Role};
 use crate::sequential::NO_MATCH;
-use crate::source::{Opened, Plan, Source, Step};
+use crate::source::{NoFiles, Opened, Plan, Source, Step};
 
 /// The least time between surveys.
 const SURVEY_PERIOD: Duration = Duration::from_millis(50);
@@ -26,6 +26,14 @@ const SURVEY_PERIOD: Duration = Duration::from_millis(50);
 const REST_PER_SURVEY: u32 = 9;
 /// After this long, a writer is taken to have finished a file, and an error not to be a passing one.
 const QUIET: Duration = Duration::from_secs(5);
+
+/// What the files had at the start.
+#[derive(PartialEq)]
+enum Backlog {
+    Unknown,
+    Queued,
+    Read,
+}
 
 pub struct Tails {
     files: Files,
@@ -36,6 +44,7 @@ pub struct Tails {
     survey_at: Instant,
     /// Whether the next read begins with a survey, whatever the time.
     must_survey: bool,
+    backlog: Backlog,
     /// When each present error was first seen, until it has been reported.
     errors: HashMap<String, Option<Instant>>,
     ctx: ReaderContext,
@@ -43,6 +52,9 @@ pub struct Tails {
 
 impl Tails {
     pub fn open(plan: &Plan, ctx: &ReaderContext) -> Opened {
+        if ctx.is_stateful() && ctx.task_index() > 0 {
+            return Ok(Box::new(NoFiles));
+        }
         Ok(Box::new(Self {
             files: Files::new(Inputs::new(plan, ctx)?, plan.format),
             folders: Folders::new(plan.archive.clone()),
@@ -50,6 +62,7 @@ impl Tails {
             queue: VecDeque::new(),
             survey_at: ctx.now(),
             must_survey: true,
+            backlog: Backlog::Unknown,
             errors: HashMap::new(),
             ctx: ctx.clone(),
         }))
@@ -104,6 +117,9 @@ impl Tails {
     }
 
     fn complete_survey(&mut self) -> Result<(), String> {
+        if self.backlog == Backlog::Unknown {
+            self.backlog = Backlog::Queued;
+        }
         let mut has_files = vec![false; self.files.inputs.all.len()];
         for tail in self.files.tails.values_mut() {
             (tail.is_restored, tail.was_rotated) = (false, tail.known.role != Role::Live);
@@ -220,6 +236,9 @@ impl Source for Tails {
         }
         Ok(self.read_first(buffer)?.unwrap_or_else(|| {
             self.must_survey = self.follows;
+            if self.backlog == Backlog::Queued {
+                self.backlog = Backlog::Read;
+            }
             if self.follows { Step::Wait(self.survey_at - self.ctx.now()) } else { Step::End }
         }))
     }
@@ -246,9 +265,18 @@ impl Source for Tails {
                 input.into_iter().for_each(|input| files.inputs.all[input].is_new = false);
             }
             Position::Gone => {}
-            Position::Stream(_) => return Err(format!("{partition} was not followed or resumed")),
+            Position::Stream(_) => {
+                return Err(format!(
+                    "its checkpoint was made without `follow` or `resume_from`, at `{partition}`; \
+                     remove that option, or start with empty state"
+                ));
+            }
         }
         Ok(())
+    }
+
+    fn has_backlog(&self) -> bool {
+        self.backlog != Backlog::Read
     }
 
     /// Surveys go on under backpressure, so that a file is opened before rotation removes it.

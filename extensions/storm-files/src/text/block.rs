@@ -1,7 +1,7 @@
 //! The lines that one read completed, and where they are in their file.
 
 use std::fmt;
-use std::ops::Range;
+use std::ops::{Not, Range};
 use std::sync::Arc;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16LE};
@@ -72,10 +72,13 @@ pub struct Place {
     pub offset: u64,
     /// From 1.
     pub line: u64,
+    /// It is inside a bad line that has been given out already, and `line` is the next one's.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub is_skipping: bool,
 }
 
 impl Place {
-    pub const START: Self = Self { offset: 0, line: 1 };
+    pub const START: Self = Self { offset: 0, line: 1, is_skipping: false };
 }
 
 /// How many bytes of the file `text` was decoded from.
@@ -142,6 +145,7 @@ impl Block {
         spans.get(at).map_or(*end, |span| Place {
             offset: start.offset + self.offsets.get(at).map_or(span.range.start as u64, |it| *it),
             line: self.line_number(at),
+            is_skipping: false,
         })
     }
 

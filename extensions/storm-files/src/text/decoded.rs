@@ -74,10 +74,11 @@ impl Decoded {
         flaw
     }
 
-    pub fn place_of(&self, position: usize, lines_before: u32) -> Place {
+    fn place_of(&self, position: usize, lines_before: u32) -> Place {
         Place {
             offset: self.place.offset + encoded_len(&self.text[..position], self.encoding()),
             line: self.place.line + u64::from(lines_before),
+            is_skipping: false,
         }
     }
 

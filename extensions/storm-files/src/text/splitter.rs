@@ -26,15 +26,15 @@ pub struct Splitter {
     decoded: Decoded,
     wrap: Option<usize>,
     rows: Option<Rows>,
-    /// The start of a bad line that has been reported, while the rest of it is passed over.
-    skipping: Option<Place>,
+    /// Whether it is passing over the rest of a bad line that has been reported.
+    is_skipping: bool,
 }
 
 impl Splitter {
     /// For a whole input: UTF-8, unless a byte order mark says UTF-16.
     pub fn new(format: Format) -> Self {
         let decoded = Decoded::new(UTF_8.new_decoder(), Place::START, format.is_lossy);
-        Self { decoded, wrap: format.wrap, rows: format.csv.map(Rows::new), skipping: None }
+        Self { decoded, wrap: format.wrap, rows: format.csv.map(Rows::new), is_skipping: false }
     }
 
     /// For the rest of a file, whose start gives the encoding and the header. Also returns the byte
@@ -62,13 +62,14 @@ impl Splitter {
         }
         this.rows.iter_mut().for_each(Rows::begin_row);
         let decoder = encoding.new_decoder_without_bom_handling();
-        (this.decoded, this.skipping) = (Decoded::new(decoder, place, format.is_lossy), None);
+        this.decoded = Decoded::new(decoder, place, format.is_lossy);
+        this.is_skipping = place.is_skipping;
         Ok((this, from))
     }
 
-    /// Where the first unfinished line begins.
+    /// Where the first unfinished line begins, or how far a bad one has been passed over.
     pub fn place(&self) -> Place {
-        self.skipping.unwrap_or(self.decoded.place)
+        Place { is_skipping: self.is_skipping, ..self.decoded.place }
     }
 
     pub fn is_inside_a_line(&self) -> bool {
@@ -104,9 +105,7 @@ impl Splitter {
             }
             let has_return = self.decoded.text[begin..end].ends_with('\r');
             let span = self.span(begin..end - usize::from(has_return), lines);
-            if is_hopeless {
-                self.skipping = Some(self.decoded.place_of(begin, lines));
-            }
+            self.is_skipping |= is_hopeless;
             match &mut self.rows {
                 None => spans.push(span),
                 Some(rows) => {
@@ -151,11 +150,11 @@ impl Splitter {
     }
 
     fn skip_bad_line(&mut self) {
-        if self.skipping.is_some() {
+        if self.is_skipping {
             let ending = self.rows.as_ref().map_or(b'\n', Rows::ending);
             let newline = memchr(ending, self.decoded.text.as_bytes());
             self.decoded.take(newline.map_or(self.decoded.text.len(), |at| at + 1), 0);
-            self.skipping.take_if(|_| newline.is_some());
+            self.is_skipping = newline.is_none();
         }
     }
 

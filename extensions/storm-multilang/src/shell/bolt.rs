@@ -5,7 +5,9 @@ use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::Duration;
 
-use storm_core::{Blocking, Bolt, Context, End, Execute, Fault, Input, Secrets, Source, Tuple};
+use storm_core::{
+    Blocking, Bolt, Context, End, Execute, Fault, Input, Load, Secrets, Source, Tuple,
+};
 use storm_local::BackOff;
 
 use super::handshake::stream_name;
@@ -121,6 +123,12 @@ impl<O: ShellStreams<()>> Bolt for ShellBolt<O> {
             ctx.waker().wake();
         }
         self.fatal.take().map_or(Ok(()), Err)
+    }
+
+    fn poll(&mut self, must_end: bool, ctx: &Context) -> Result<Load, Fault> {
+        // A checkpoint must have all that the child emits for the tuples before it.
+        let session = self.session.as_mut().filter(|_| ctx.is_stateful() && !must_end);
+        Ok(if session.is_none_or(Session::seek_quiet) { Load::Idle } else { Load::Busy })
     }
 
     fn finish(&mut self, _: End, out: &mut O, ctx: &Context) -> Result<(), Fault> {

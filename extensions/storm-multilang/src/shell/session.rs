@@ -25,6 +25,9 @@ pub struct Session {
     is_ready: bool,
     /// For each unanswered heartbeat, the last tuple before it.
     heartbeats: VecDeque<u64>,
+    /// The last tuple before the latest heartbeat that found every tuple settled, and how many
+    /// answers are to come up to that heartbeat's.
+    quiet_check: (u64, usize),
     /// These times are ages of the child.
     heartbeat_at: Duration,
     tick_at: Duration,
@@ -62,6 +65,7 @@ impl Session {
             early: VecDeque::new(),
             is_ready: false,
             heartbeats: VecDeque::new(),
+            quiet_check: (0, 0),
             heartbeat_at: Duration::ZERO,
             tick_at: Duration::ZERO,
             is_tick_unread: false,
@@ -115,6 +119,18 @@ impl Session {
         }));
     }
 
+    /// Whether the child has settled every tuple, and has answered a heartbeat since, for it may
+    /// emit after it acks. Sends that heartbeat when it is due.
+    pub fn seek_quiet(&mut self) -> bool {
+        if self.backlog.oldest().is_some() {
+            return false;
+        } else if self.quiet_check.0 < self.backlog.sent() {
+            self.heartbeat();
+            self.quiet_check = (self.backlog.sent(), self.heartbeats.len());
+        }
+        self.quiet_check.1 == 0
+    }
+
     /// Sends a tick, unless one is still waiting for the child.
     pub fn tick(&mut self) {
         self.tick_at = self.child.age();
@@ -163,6 +179,7 @@ impl Session {
             Verb::Sync => {
                 (self.is_ready, self.is_tick_unread) = (true, false);
                 self.backlog.mark_read(self.heartbeats.pop_front().unwrap_or(0), now);
+                self.quiet_check.1 = self.quiet_check.1.saturating_sub(1);
                 self.backlog.expire(self.message_timeout, now);
             }
             Verb::Error => ctx.report_error(self.last_error.insert(message.text())),

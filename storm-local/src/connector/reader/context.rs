@@ -3,16 +3,22 @@ use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 use storm_core::{Context, Fault};
 
 /// A reader's [`Context`], which can also report lost data. It is cheap to clone and keep.
 #[derive(Clone, Debug)]
 pub struct ReaderContext {
     ctx: Context,
-    /// The first loss, and how many there have been.
-    losses: Arc<Mutex<Option<(String, u64)>>>,
+    losses: Arc<Mutex<Option<Losses>>>,
     /// How many batches the backlog has, once the reader has come to its end.
     backlog: Arc<OnceLock<u64>>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Losses {
+    first: String,
+    count: u64,
 }
 
 impl ReaderContext {
@@ -24,11 +30,19 @@ impl ReaderContext {
     /// the data, the cause and the remedy.
     ///
     /// It is reported as an error at once, and counted in `losses`. The run reads on, and ends with
-    /// an error that quotes it.
+    /// an error that quotes it. Checkpoints keep it until then, so a crash does not hide it.
     pub fn report_loss(&self, what: impl Display) {
-        self.ctx.report_error(&what);
-        self.ctx.counter("losses").add(1);
-        self.losses.lock().get_or_insert_with(|| (what.to_string(), 0)).1 += 1;
+        self.add_losses(Losses { first: what.to_string(), count: 1 });
+    }
+
+    pub(super) fn add_losses(&self, Losses { first, count }: Losses) {
+        self.ctx.report_error(&first);
+        self.ctx.counter("losses").add(count);
+        self.losses.lock().get_or_insert(Losses { first, count: 0 }).count += count;
+    }
+
+    pub(super) fn losses(&self) -> Option<Losses> {
+        self.losses.lock().clone()
     }
 
     pub(super) fn set_backlog(&self, batches: u64) {
@@ -41,8 +55,8 @@ impl ReaderContext {
     }
 
     pub(super) fn check_losses(&self) -> Result<(), Fault> {
-        let Some((first, count)) = &*self.losses.lock() else { return Ok(()) };
-        let times = if *count > 1 { format!(", {count} times. The first") } else { String::new() };
+        let Some(Losses { first, count }) = self.losses() else { return Ok(()) };
+        let times = if count > 1 { format!(", {count} times. The first") } else { String::new() };
         Err(Fault::new(format_args!("data was lost before it could be read{times}: {first}")))
     }
 }

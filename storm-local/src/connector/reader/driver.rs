@@ -1,9 +1,10 @@
 //! Makes the calls to a reader: reads through outages, and commits on time. It works the same on a
 //! thread and on the task.
 
+use std::fmt::Display;
 use std::time::{Duration, Instant};
 
-use storm_core::{Fault, catch_panic};
+use storm_core::{Context, Fault, catch_panic};
 
 use super::context::ReaderContext;
 use super::options::Options;
@@ -13,9 +14,21 @@ use storm_core::BackOff;
 
 /// A source that is away is tried again after pauses between these.
 const OUTAGE_PAUSES: (Duration, Duration) = (Duration::from_millis(10), Duration::from_secs(1));
-/// What a failed last commit means for the user.
-pub const REPEATS: &str =
-    "nothing is lost, but the next run repeats what came after the last commit";
+/// How long a last commit is tried for, if it is only a copy of a checkpoint's positions.
+const PATIENCE_FOR_A_COPY: Duration = Duration::from_millis(200);
+
+/// What comes of a last commit that was not made.
+pub fn miss_commit(why: impl Display, is_checkpointed: bool, ctx: &Context) -> Result<(), Fault> {
+    if is_checkpointed {
+        ctx.report_error(format_args!(
+            "{why}; the next run starts from the checkpoint all the same"
+        ));
+        return Ok(());
+    }
+    Err(Fault::new(format_args!(
+        "{why}; nothing is lost, but the next run repeats what came after the last commit"
+    )))
+}
 
 struct Committed<P> {
     partition: Partition<P>,
@@ -28,6 +41,7 @@ pub struct Driver<R: Reader> {
     pub ctx: ReaderContext,
     /// Those whose positions may yet move.
     partitions: Vec<Committed<PositionOf<R>>>,
+    is_checkpointed: bool,
     commit_period: Duration,
     commit_at: Instant,
     back_off: BackOff,
@@ -45,6 +59,7 @@ impl<R: Reader> Driver<R> {
             restart: reader.restart(),
             reader,
             partitions: Vec::new(),
+            is_checkpointed: options.is_checkpointed,
             commit_period: options.commit_period,
             commit_at: ctx.now() + options.commit_period,
             back_off: BackOff::new(OUTAGE_PAUSES.0, OUTAGE_PAUSES.1, &ctx),
@@ -94,7 +109,8 @@ impl<R: Reader> Driver<R> {
 
     /// Makes the last commit, trying for so long through an outage, and closes the reader.
     pub fn close(mut self, patience: Duration) -> Result<(), Fault> {
-        let deadline = self.ctx.now() + patience;
+        let most = if self.is_checkpointed { PATIENCE_FOR_A_COPY } else { patience };
+        let deadline = self.ctx.now() + patience.min(most);
         let committed = loop {
             let pause = self.back_off.next_pause();
             match self.commit() {
@@ -107,8 +123,9 @@ impl<R: Reader> Driver<R> {
         };
         let checked = self.check();
         let closed = catch_panic(|| self.reader.close(&self.ctx));
-        let committed = committed.map_err(|fault| {
-            Fault::new(format_args!("its last commit failed: {fault}; {REPEATS}"))
+        let committed = committed.or_else(|fault| {
+            let why = format_args!("its last commit failed: {fault}");
+            miss_commit(why, self.is_checkpointed, &self.ctx)
         });
         checked.and(committed).and(closed)
     }

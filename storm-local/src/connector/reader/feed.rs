@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use storm_core::Fault;
+use storm_core::{Context, Fault};
 
 use super::driver::Driver;
 use super::options::Options;
@@ -68,9 +68,9 @@ impl<R: Reader> Feed<R> {
         }
     }
 
-    pub fn close(self) -> Result<(), Fault> {
+    pub fn close(self, ctx: &Context) -> Result<(), Fault> {
         match self {
-            Self::Thread(thread) => thread.close(),
+            Self::Thread(thread) => thread.close(ctx),
             Self::Inline(driver) => driver.close(Duration::ZERO),
         }
     }

@@ -82,7 +82,7 @@ impl<R: Reader> Intake<R> {
             Restart::FromStart => failed,
             Restart::FromUnread => failed + untaken + self.count_read_ahead(),
         };
-        let closed = self.feed.close();
+        let closed = self.feed.close(&self.ctx);
         let faults = [self.ctx.check_losses().err(), require_none_left(left).err(), closed.err()];
         let all = faults.into_iter().flatten().reduce(|a, b| Fault::new(format!("{a}. Also, {b}")));
         all.map_or(Ok(()), Err)

@@ -11,6 +11,8 @@ pub struct Options {
     pub close_timeout: Duration,
     pub records_ahead: usize,
     pub bytes_ahead: usize,
+    /// Whether the next run will start from a checkpoint, so that a commit is only a copy.
+    pub is_checkpointed: bool,
 }
 
 impl Default for Options {
@@ -22,6 +24,7 @@ impl Default for Options {
             close_timeout: Duration::from_secs(10),
             records_ahead: 16_384,
             bytes_ahead: 1 << 20,
+            is_checkpointed: false,
         }
     }
 }

@@ -10,9 +10,9 @@ use std::thread;
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
-use storm_core::{Fault, catch_panic};
+use storm_core::{Context, Fault, catch_panic};
 
-use super::driver::{Driver, REPEATS};
+use super::driver::{Driver, miss_commit};
 use super::options::Options;
 use super::partition::Partition;
 use super::traits::{Polled, Reader, Records, Restart};
@@ -130,16 +130,17 @@ impl<B: Records> ReadAhead<B> {
     }
 
     /// Waits for the outcome of [`stop`](Self::stop).
-    pub fn close(self) -> Result<(), Fault> {
+    pub fn close(self, ctx: &Context) -> Result<(), Fault> {
         let mut state = self.pipe.state.lock();
         let patience = self.close_timeout.unwrap_or(LAST_READ_WAIT);
         self.pipe.closed.wait_while_for(&mut state, |state| state.outcome.is_none(), patience);
         match (state.outcome.take(), self.close_timeout) {
             (Some(outcome), _) => outcome,
             (None, None) => Ok(()),
-            (None, Some(time)) => Err(Fault::new(format_args!(
-                "its source did not answer its last commit in {time:?}; {REPEATS}"
-            ))),
+            (None, Some(time)) => {
+                let why = format_args!("its source did not answer its last commit in {time:?}");
+                miss_commit(why, self.pipe.options.is_checkpointed, ctx)
+            }
         }
     }
 }

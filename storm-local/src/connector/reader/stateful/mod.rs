@@ -32,6 +32,7 @@ type Moved<R> = (Partition<PositionOf<R>>, PositionOf<R>);
 
 pub struct StatefulTask<R: Reader> {
     intake: Intake<R>,
+    has_been_active: bool,
     /// The batch that is being emitted.
     cursor: Option<Cursor<R::Records>>,
     /// How many batches it has begun, until the backlog has ended.
@@ -49,7 +50,7 @@ pub struct StatefulTask<R: Reader> {
 impl<R: Reader> StatefulTask<R> {
     pub fn open(
         settings: &R::Settings,
-        options: Options,
+        mut options: Options,
         inheritance: &Inheritance,
         ctx: &Context,
     ) -> Result<Self, Fault> {
@@ -64,10 +65,10 @@ impl<R: Reader> StatefulTask<R> {
             ));
         }
 
-        let is_saved = recovery.rewinds && inheritance.is_durable;
-        let mut positions = is_saved.then(|| Positions::new(inheritance.generation));
+        options.is_checkpointed = recovery.rewinds && inheritance.is_durable;
+        let mut positions = options.is_checkpointed.then(|| Positions::new(inheritance.generation));
         if let Some(positions) = &mut positions {
-            for (partition, position) in positions.inherit(&inheritance.saved, ctx.task_index())? {
+            for (partition, position) in positions.inherit(&inheritance.saved, &ctx)? {
                 reader.seek(&partition, position)?;
             }
         }
@@ -82,6 +83,7 @@ impl<R: Reader> StatefulTask<R> {
         let is_told = !recovery.rewinds && restart != Restart::FromStart;
         Ok(Self {
             intake: Intake::start(Driver::new(reader, &options, ctx), options)?,
+            has_been_active: false,
             cursor: None,
             begun: Some(0),
             moved: HashMap::new(),
@@ -96,6 +98,7 @@ impl<R: Reader> StatefulTask<R> {
     }
 
     pub fn set_active(&mut self, is_active: bool) {
+        self.has_been_active |= is_active;
         self.intake.set_active(is_active);
     }
 
@@ -120,7 +123,9 @@ impl<R: Reader> StatefulTask<R> {
             }
             self.saved.push((partition, position));
         }
-        Ok(self.positions.as_ref().map(Positions::encode).unwrap_or_default())
+        // A task that has stopped is about to end its run with them.
+        let losses = self.intake.ctx.losses().filter(|_| !self.is_ending());
+        self.positions.as_ref().map_or(Ok(Vec::new()), |positions| positions.encode(losses))
     }
 
     /// The reader's next commit stores these positions, on its own thread if it has one.
@@ -133,6 +138,10 @@ impl<R: Reader> StatefulTask<R> {
 
     pub fn close(self) -> Result<(), Fault> {
         self.intake.close(0, self.cursor.as_ref().map_or(0, Cursor::untaken))
+    }
+
+    fn is_ending(&self) -> bool {
+        self.has_been_active && self.intake.state != State::Active
     }
 
     /// The way of every call that does not simply emit the next record of the current batch.

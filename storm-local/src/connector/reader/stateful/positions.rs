@@ -5,8 +5,10 @@
 //! generation in which it was read, and in a merge the latest wins.
 //!
 //! ```json
-//! {"version":1,"partitions":{"orders/0":{"read_in":7,"position":1250}}}
+//! {"version":1,"losses":null,"partitions":{"orders/0":{"read_in":7,"position":1250}}}
 //! ```
+//!
+//! `losses` are those that a run has yet to end with.
 
 use std::collections::btree_map::Entry as Slot;
 use std::collections::{BTreeMap, HashSet};
@@ -15,6 +17,7 @@ use std::marker::PhantomData;
 use serde::{Deserialize, Serialize};
 use storm_core::Fault;
 
+use crate::connector::reader::context::{Losses, ReaderContext};
 use crate::connector::reader::traits::Records;
 
 const VERSION: u32 = 1;
@@ -27,6 +30,7 @@ struct Header {
 #[derive(Deserialize)]
 struct Saved<P> {
     partitions: BTreeMap<String, Entry<P>>,
+    losses: Option<Losses>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -55,13 +59,18 @@ impl<B: Records> Positions<B> {
     pub fn inherit(
         &mut self,
         saved: &[impl AsRef<[u8]>],
-        task_index: usize,
+        ctx: &ReaderContext,
     ) -> Result<Vec<(String, B::Position)>, Fault> {
-        let mut positions = Vec::new();
+        let saved = saved.iter().map(AsRef::as_ref).filter(|bytes| !bytes.is_empty());
+        let mut saved: Vec<Saved<B::Position>> = saved.map(decode).collect::<Result<_, _>>()?;
+        let (is_first, mut positions) = (ctx.task_index() == 0, Vec::new());
+        if is_first {
+            saved.iter_mut().filter_map(|it| it.losses.take()).for_each(|it| ctx.add_losses(it));
+        }
         for (name, Entry { read_in, position }) in merge(saved)? {
             self.known_elsewhere.insert(name.clone());
             if !B::is_gone(&position) {
-                if task_index == 0 {
+                if is_first {
                     self.set(name.clone(), read_in, &position)?;
                 }
                 positions.push((name, position));
@@ -87,13 +96,14 @@ impl<B: Records> Positions<B> {
         self.set(name, Some(self.generation), position)
     }
 
-    pub fn encode(&self) -> Vec<u8> {
+    pub fn encode(&self, losses: Option<Losses>) -> Result<Vec<u8>, Fault> {
         let members: Vec<_> = self.members.values().map(Vec::as_slice).collect();
-        if members.is_empty() {
-            return Vec::new();
+        if members.is_empty() && losses.is_none() {
+            return Ok(Vec::new());
         }
-        let start = format!(r#"{{"version":{VERSION},"partitions":{{"#);
-        [start.as_bytes(), &members.join(&b','), b"}}"].concat()
+        let losses = serde_json::to_string(&losses)?;
+        let start = format!(r#"{{"version":{VERSION},"losses":{losses},"partitions":{{"#);
+        Ok([start.as_bytes(), &members.join(&b','), b"}}"].concat())
     }
 
     fn set(
@@ -112,27 +122,22 @@ impl<B: Records> Positions<B> {
     }
 }
 
-fn merge<P>(saved: &[impl AsRef<[u8]>]) -> Result<BTreeMap<String, Entry<P>>, Fault>
-where
-    P: PartialEq + for<'de> Deserialize<'de>,
-{
-    let mut merged = BTreeMap::new();
-    for bytes in saved.iter().map(AsRef::as_ref).filter(|bytes| !bytes.is_empty()) {
-        for (name, entry) in decode::<P>(bytes)?.partitions {
-            match merged.entry(name) {
-                Slot::Vacant(slot) => _ = slot.insert(entry),
-                Slot::Occupied(mut slot) if entry.read_in > slot.get().read_in => {
-                    slot.insert(entry);
-                }
-                Slot::Occupied(slot) => {
-                    let is_tie = entry.read_in.is_some() && entry.read_in == slot.get().read_in;
-                    if is_tie && entry.position != slot.get().position {
-                        return Err(Fault::new(format_args!(
-                            "two of its tasks were reading `{}`, so there is no one position to go \
+fn merge<P: PartialEq>(saved: Vec<Saved<P>>) -> Result<BTreeMap<String, Entry<P>>, Fault> {
+    let mut merged = BTreeMap::<_, Entry<P>>::new();
+    for (name, entry) in saved.into_iter().flat_map(|task| task.partitions) {
+        match merged.entry(name) {
+            Slot::Vacant(slot) => _ = slot.insert(entry),
+            Slot::Occupied(mut slot) if entry.read_in > slot.get().read_in => {
+                slot.insert(entry);
+            }
+            Slot::Occupied(slot) => {
+                let is_tie = entry.read_in.is_some() && entry.read_in == slot.get().read_in;
+                if is_tie && entry.position != slot.get().position {
+                    return Err(Fault::new(format_args!(
+                        "two of its tasks were reading `{}`, so there is no one position to go \
                              on from; its reader must give each partition to one task",
-                            slot.key()
-                        )));
-                    }
+                        slot.key()
+                    )));
                 }
             }
         }

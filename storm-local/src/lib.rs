@@ -23,7 +23,7 @@ pub use cluster::LocalCluster;
 pub use connector::batched::Batched;
 pub use connector::reader;
 pub use connector::reliable::{Channel, Reliable, SourceItem};
-pub use connector::sink::{Batch, Sink, WriteError, Writer};
+pub use connector::sink::{Advance, Batch, Publisher, Shard, Sink, WriteError, Writer};
 pub use error::{ControlError, RunError, StuckTask, SubmitError};
 pub use report::Report;
 pub use running::Running;

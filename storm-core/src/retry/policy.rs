@@ -34,8 +34,13 @@ impl RetryPolicy {
     /// The pause before a tuple's next try, unless it is to have none.
     #[doc(hidden)]
     pub fn pause_after_try(&self, tries: u32, why: &Failure) -> Option<Duration> {
-        let is_worth_another = !why.is_permanent() && tries < self.max_tries;
-        is_worth_another.then(|| doubled(self.first_pause, self.longest_pause, tries))
+        self.pause_after_tries(tries).filter(|_| !why.is_permanent())
+    }
+
+    /// The same, for a failure that is not permanent.
+    #[doc(hidden)]
+    pub fn pause_after_tries(&self, tries: u32) -> Option<Duration> {
+        (tries < self.max_tries).then(|| doubled(self.first_pause, self.longest_pause, tries))
     }
 
     /// The pauses after failures that were no tuple's fault. Their jitter differs between tasks,

@@ -16,6 +16,9 @@ const MOST_BYTES: usize = 32 << 20;
 /// batch is tried again until it succeeds. After any other error or a panic, each half is tried
 /// alone, down to single tuples, so that only those at fault fail.
 ///
+/// In a stateful topology a batch is also written at each checkpoint, and a tuple that keeps failing
+/// goes to this bolt's `dead_letters`. A restart writes again all that came after the last checkpoint.
+///
 /// ```
 /// # use std::time::Duration;
 /// # use storm_local::Batched;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use storm_core::{Fault, Tuple, catch_panic};
 
 /// The records of one [write](crate::Writer::write), in the order of their tuples. There is at
-/// least one.
+/// least one, except in a [`publish`](crate::Publisher::publish).
 #[derive(Debug)]
 pub struct Batch<'a, R> {
     records: &'a [R],
@@ -14,11 +14,15 @@ pub struct Batch<'a, R> {
     buffer: &'a [u8],
 }
 
-#[expect(clippy::len_without_is_empty, reason = "it never is")]
 impl<'a, R> Batch<'a, R> {
     /// How many records it has.
     pub fn len(&self) -> usize {
         self.records.len()
+    }
+
+    /// Whether it has none.
+    pub fn is_empty(&self) -> bool {
+        self.records.is_empty()
     }
 
     /// What the encoder returned for each tuple.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::task::{self, Poll};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
@@ -12,15 +12,19 @@ use storm_core::{Context, Fault, catch_panic};
 use super::batch::OwnedBatch;
 use super::outage::Outage;
 use super::parts::Parts;
+use super::tries::Tries;
 use super::verdicts::Verdicts;
 use super::writer::{WriteError, Writer};
 
 pub struct Delivery<W: Writer> {
     state: State<W>,
     /// For the records that it has yet to settle, and then for those of later batches.
-    pub verdicts: Verdicts,
+    pub verdicts: Verdicts<W::Input>,
     parts: Parts,
     outage: Outage,
+    tries: Tries,
+    /// Before the next try of a refused record.
+    pause: Duration,
     writes: Counter,
 }
 
@@ -48,9 +52,11 @@ impl<W: Writer> Delivery<W> {
     pub fn new(writer: W, ctx: &Context) -> Self {
         Self {
             state: State::Ready(Box::new(Loaded { writer, records: OwnedBatch::default() })),
-            verdicts: Verdicts::default(),
+            verdicts: Verdicts::new(ctx),
             parts: Parts::new(),
             outage: Outage::new(ctx),
+            tries: Tries::new(ctx),
+            pause: Duration::ZERO,
             writes: ctx.counter("writes"),
         }
     }
@@ -94,7 +100,7 @@ impl<W: Writer> Delivery<W> {
     }
 
     /// Fails every tuple that it holds, and says so.
-    pub fn give_up(&mut self, ctx: &Context) {
+    pub fn give_up(&mut self, ctx: &Context) -> Fault {
         let cause = match self.outage.cause() {
             Some(cause) => cause.to_string(),
             None => "no write had confirmed them".to_owned(),
@@ -105,9 +111,11 @@ impl<W: Writer> Delivery<W> {
         // The outage's own reports may have used up the task's share of the log.
         let (topology, component) = (ctx.topology_name(), ctx.component());
         tracing::error!(topology, component, task = ctx.task_id().number(), "{words}");
-        self.verdicts.give(count, &Err(Fault::transient(words)));
+        let fault = Fault::transient(words);
+        self.verdicts.abandon(fault.clone());
         self.parts.clear();
         self.state = State::Gone;
+        fault
     }
 
     pub fn close(self) -> Result<(), Fault> {
@@ -123,7 +131,7 @@ impl<W: Writer> Delivery<W> {
         range: Range<usize>,
         ctx: &Context,
     ) -> BoxFuture<'static, Written<W>> {
-        let pause = self.outage.pause();
+        let pause = self.outage.pause().max(std::mem::take(&mut self.pause));
         let began = ctx.now() + pause;
         Box::pin(async move {
             if !pause.is_zero() {
@@ -143,12 +151,19 @@ impl<W: Writer> Delivery<W> {
             Ok(()) => {
                 self.verdicts.give(count, &Ok(()));
                 self.parts.was_written(count, took);
-                self.parts.advance(count);
+                self.advance(count);
                 None
             }
+            Err(WriteError::Refused(fault)) if count == 1 && self.tries.is_outage(&fault) => {
+                Some(fault)
+            }
             Err(WriteError::Refused(fault)) if count == 1 => {
-                self.verdicts.give(1, &Err(fault));
-                self.parts.advance(1);
+                if let Some(pause) = self.tries.count(&fault) {
+                    self.pause = pause;
+                } else {
+                    self.verdicts.give(1, &Err(self.tries.refusal(fault)));
+                    self.advance(1);
+                }
                 None
             }
             Err(WriteError::Refused(_)) => {
@@ -176,25 +191,37 @@ impl<W: Writer> Delivery<W> {
         Ok(())
     }
 
-    /// Returns why some of the records are still held, if any are.
+    fn advance(&mut self, records: usize) {
+        self.parts.advance(records);
+        self.tries.reset();
+    }
+
+    /// Returns the outage for which some of the records are still held, if there is one.
     fn settle_each(
         &mut self,
         faults: Vec<(usize, Fault)>,
         range: Range<usize>,
         records: &mut OwnedBatch<W::Record>,
     ) -> Option<Fault> {
-        let mut results = vec![Ok(()); range.len()];
-        faults.into_iter().for_each(|(at, fault)| results[at] = Err(fault));
-        let is_held = |result: &Result<(), Fault>| result.as_ref().is_err_and(Fault::is_transient);
-        self.verdicts.give_each(results.iter().map(|it| (!is_held(it)).then(|| it.clone())));
-        let held = results.iter().filter(|result| is_held(result)).count();
-        if held == 0 {
-            self.parts.advance(range.len());
+        let is_plain = |fault: &Fault| !fault.is_transient() && !fault.is_permanent();
+        let plain = faults.iter().find(|(_, fault)| is_plain(fault));
+        let pause = plain.and_then(|(_, fault)| self.tries.count(fault));
+        self.pause = pause.unwrap_or_default();
+        let (mut verdicts, mut outage) = (vec![Some(Ok(())); range.len()], None);
+        for (at, fault) in faults {
+            let is_held = fault.is_transient() || (is_plain(&fault) && pause.is_some());
+            outage = outage.or_else(|| fault.is_transient().then(|| fault.clone()));
+            verdicts[at] = (!is_held).then(|| Err(self.tries.refusal(fault)));
+        }
+        self.verdicts.give_each(verdicts.iter().cloned());
+        let decided = verdicts.iter().flatten().count();
+        if decided == range.len() {
+            self.advance(decided);
             return None;
         }
         let Range { start, end } = range;
-        records.retain(|at| at >= end || (at >= start && is_held(&results[at - start])));
-        self.parts.close_up(range.len() - held);
-        results.into_iter().find(is_held)?.err()
+        records.retain(|at| at >= end || (at >= start && verdicts[at - start].is_none()));
+        self.parts.close_up(decided);
+        outage
     }
 }

@@ -19,12 +19,20 @@ macro_rules! forward_to_sink {
                 type Mode = Blocking;
                 const TICKS: bool = false;
 
+                fn participant(&mut self) -> Option<&mut dyn $crate::reader::Participant> {
+                    self.sink.participant()
+                }
+
                 fn prepare(&mut self, ctx: &Context) -> Result<(), Fault> {
                     self.sink.prepare(ctx)
                 }
 
                 fn poll(&mut self, must_end: bool, ctx: &Context) -> Result<Load, Fault> {
                     self.sink.poll(must_end, ctx)
+                }
+
+                fn barrier(&mut self, out: &mut (), ctx: &Context) -> Result<(), Fault> {
+                    self.sink.barrier(out, ctx)
                 }
 
                 fn flush(&mut self, out: &mut (), ctx: &Context) -> Result<(), Fault> {

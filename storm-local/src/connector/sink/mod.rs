@@ -7,20 +7,28 @@
 //!
 //! Nothing here waits. While a batch is waiting, the task says that it is full, so the backlog
 //! stays in its queue and holds back its senders.
+//!
+//! In a stateful topology a [`Publisher`] takes the longer way in `staging`, through the checkpoint.
 
 mod batch;
 mod delivery;
 mod forward;
 mod outage;
 mod parts;
+mod publisher;
 mod runtime;
+mod staging;
 mod task;
+mod tries;
 mod verdicts;
 mod writer;
 
 use std::time::Duration;
 
 pub use batch::Batch;
+pub use publisher::{Advance, Publisher, Shard};
+use staging::{Segment, StagingTask};
+use storm_core::engine::{Inheritance, Participant};
 use storm_core::{Blocking, Bolt, Context, Execute, Fault, Input, Load, Source};
 use task::{Limits, SinkTask};
 pub use writer::{WriteError, Writer};
@@ -31,6 +39,9 @@ const DEFAULT_SIZE: usize = 1_000;
 ///
 /// Through an outage it holds its tuples, and tries again in order. They do not time out, and its
 /// senders are held back once it has two batches. A tuple that is refused fails alone.
+///
+/// In a stateful topology it writes at least once, and each checkpoint waits for what came before.
+/// A sink that is [`publishing`](Self::publishing) writes exactly once.
 ///
 /// ```
 /// use std::io::Write;
@@ -58,17 +69,57 @@ const DEFAULT_SIZE: usize = 1_000;
 #[must_use]
 pub struct Sink<W: Writer> {
     limits: Limits,
+    max_staged: usize,
+    /// Present if it is to be exactly once.
+    publishing: Option<Publishing<W>>,
     /// Until `prepare`.
     writer: Option<W>,
-    /// From `prepare` to `cleanup`.
+    /// From `restore` on, and so only in a stateful topology.
+    inheritance: Option<Inheritance>,
+    /// From `prepare` to `cleanup`, it has one of these two.
     task: Option<SinkTask<W>>,
+    staging: Option<StagingTask<W::Input>>,
+}
+
+/// What is known of a writer that is a [`Publisher`].
+struct Publishing<W: Writer> {
+    writes_once: bool,
+    open: staging::Open<W>,
+}
+
+impl<W: Publisher> Sink<W> {
+    /// Like [`new`](Self::new), but in a stateful topology each tuple is written exactly once, when
+    /// the checkpoint after it is complete.
+    pub fn publishing(publisher: W) -> Self {
+        let publishing = Publishing { writes_once: W::WRITES_ONCE, open: StagingTask::open };
+        Self { publishing: Some(publishing), ..Self::new(publisher) }
+    }
 }
 
 impl<W: Writer> Sink<W> {
     /// A sink with the default limits on a batch.
     pub fn new(writer: W) -> Self {
-        let limits = Limits { size: DEFAULT_SIZE, bytes: 8 << 20, age: Duration::from_millis(100) };
-        Self { limits, writer: Some(writer), task: None }
+        Self {
+            limits: Limits { size: DEFAULT_SIZE, bytes: 8 << 20, age: Duration::from_millis(100) },
+            max_staged: 32 << 20,
+            publishing: None,
+            writer: Some(writer),
+            inheritance: None,
+            task: None,
+            staging: None,
+        }
+    }
+
+    /// Has a [`publishing`](Self::publishing) sink write without waiting for a checkpoint. After a
+    /// crash, it writes again what it had written since the last.
+    pub fn at_least_once(self) -> Self {
+        Self { publishing: None, ..self }
+    }
+
+    /// A [`publishing`](Self::publishing) task asks for a checkpoint once this many bytes of its
+    /// input are waiting for one (32 MB), and then holds back its senders.
+    pub fn max_staged(self, bytes: usize) -> Self {
+        Self { max_staged: bytes, ..self }
     }
 
     /// A batch is written at `max_size` tuples (1,000), or before its first is `max_age` old
@@ -90,9 +141,11 @@ impl<W: Writer> Sink<W> {
         self.writer.as_mut().expect("a sink's options are set before it is prepared")
     }
 
-    #[inline]
-    fn task(&mut self) -> &mut SinkTask<W> {
-        self.task.as_mut().expect("prepared")
+    fn take_stateful(&mut self, tuple: W::Input, ctx: &Context) {
+        match &mut self.staging {
+            Some(staging) => staging.take(tuple, ctx),
+            None => self.task.as_mut().expect("prepared").take_copy(tuple, ctx),
+        }
     }
 }
 
@@ -106,7 +159,15 @@ fn largest_reachable_batch(ctx: &Context) -> usize {
 
 impl<W: Writer + Clone> Clone for Sink<W> {
     fn clone(&self) -> Self {
-        Self { limits: self.limits, writer: self.writer.clone(), task: None }
+        Self {
+            limits: self.limits,
+            max_staged: self.max_staged,
+            publishing: self.publishing.as_ref().map(|it| Publishing { ..*it }),
+            writer: self.writer.clone(),
+            inheritance: None,
+            task: None,
+            staging: None,
+        }
     }
 }
 
@@ -115,24 +176,76 @@ impl<W: Writer> Bolt for Sink<W> {
     type Mode = Blocking;
     const TICKS: bool = false;
 
+    fn participant(&mut self) -> Option<&mut dyn Participant> {
+        Some(self)
+    }
+
     fn prepare(&mut self, ctx: &Context) -> Result<(), Fault> {
         let writer = self.writer.take().expect("it is prepared once");
-        let size = self.limits.size.min(largest_reachable_batch(ctx).max(DEFAULT_SIZE));
-        self.task = Some(SinkTask::open(writer, Limits { size, ..self.limits }, ctx)?);
+        let Some(inheritance) = &mut self.inheritance else {
+            let size = self.limits.size.min(largest_reachable_batch(ctx).max(DEFAULT_SIZE));
+            self.task = Some(SinkTask::open(writer, Limits { size, ..self.limits }, ctx)?);
+            return Ok(());
+        };
+        let segments = Segment::inherited(&std::mem::take(&mut inheritance.saved), ctx)?;
+        match self.publishing.as_ref().filter(|it| inheritance.is_durable || !it.writes_once) {
+            Some(Publishing { open, .. }) => {
+                let limits = (self.limits, self.max_staged);
+                self.staging = Some(open(writer, limits, inheritance, segments, ctx)?);
+            }
+            // An earlier run may have been exactly once, and not have published these.
+            None => {
+                let mut task = SinkTask::open(writer, self.limits, ctx)?;
+                for segment in &segments {
+                    let mut tuples = segment.tuples();
+                    for position in segment.positions() {
+                        task.take_copy(tuples.at(position)?, ctx);
+                    }
+                }
+                self.task = Some(task);
+            }
+        }
+        ctx.waker().wake();
         Ok(())
     }
 
     fn poll(&mut self, must_end: bool, ctx: &Context) -> Result<Load, Fault> {
-        self.task().poll(must_end, ctx)
+        match &mut self.task {
+            Some(task) => task.poll(must_end, ctx),
+            None => self.staging.as_mut().expect("prepared").poll(must_end),
+        }
+    }
+
+    fn barrier(&mut self, out: &mut (), ctx: &Context) -> Result<(), Fault> {
+        self.flush(out, ctx)
     }
 
     fn flush(&mut self, (): &mut (), ctx: &Context) -> Result<(), Fault> {
-        self.task().flush(ctx);
+        self.task.iter_mut().for_each(|task| task.flush(ctx));
         Ok(())
     }
 
     fn cleanup(&mut self, ctx: &Context) -> Result<(), Fault> {
-        self.task.take().map_or(Ok(()), |task| task.close(ctx))
+        let fails_on_loss = self.inheritance.as_ref().is_some_and(|it| !it.is_durable);
+        self.staging.take().map_or(Ok(()), |staging| staging.close(ctx))?;
+        self.task.take().map_or(Ok(()), |task| task.close(fails_on_loss, ctx))
+    }
+}
+
+impl<W: Writer> Participant for Sink<W> {
+    fn restore(&mut self, inheritance: Inheritance) -> Result<(), Fault> {
+        self.inheritance = Some(inheritance);
+        Ok(())
+    }
+
+    fn save(&mut self, _: &Context) -> Result<Vec<u8>, Fault> {
+        self.task.as_ref().map_or(Ok(()), SinkTask::check_written)?;
+        self.staging.as_mut().map_or(Ok(Vec::new()), StagingTask::save)
+    }
+
+    fn commit(&mut self, _: &Context) -> Result<(), Fault> {
+        self.staging.iter_mut().for_each(StagingTask::commit);
+        Ok(())
     }
 }
 
@@ -145,6 +258,12 @@ impl<W: Writer> Execute<W::Input> for Sink<W> {
         _: &Source,
         ctx: &Context,
     ) -> Result<(), Fault> {
-        self.task().take(input, ctx)
+        match &mut self.task {
+            Some(task) if self.inheritance.is_none() => task.take(input, ctx),
+            _ => {
+                self.take_stateful(input.take(), ctx);
+                Ok(())
+            }
+        }
     }
 }

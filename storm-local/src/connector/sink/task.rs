@@ -13,14 +13,12 @@ use tokio::time::Sleep;
 use super::batch::OwnedBatch;
 use super::delivery::Delivery;
 use super::runtime::IoRuntime;
-use super::writer::Writer;
+use super::writer::{Encoder, Writer};
 
 /// After a kill's deadline, all the bolts have a second to finish.
 const LAST_WRITES: Duration = Duration::from_millis(700);
 /// tokio's timers may be this late, and a batch is to be written before it is too old.
 const TIMER_STEP: Duration = Duration::from_millis(1);
-
-type Encoder<T, R> = Box<dyn FnMut(T, &mut Vec<u8>) -> Result<R, Fault> + Send>;
 
 /// A batch is due when it reaches any of these.
 #[derive(Clone, Copy)]
@@ -31,7 +29,7 @@ pub struct Limits {
 }
 
 pub struct SinkTask<W: Writer> {
-    encode: Encoder<W::Input, W::Record>,
+    encode: Encoder<W>,
     limits: Limits,
     filling: OwnedBatch<W::Record>,
     /// When `filling` is old enough, unless it is empty or never will be.
@@ -44,6 +42,8 @@ pub struct SinkTask<W: Writer> {
     /// An error that has yet to end the run.
     fatal: Option<Fault>,
     gives_up_at: Option<Instant>,
+    /// Says which tuples were left unwritten at that time.
+    loss: Option<Fault>,
     timer: Option<(Instant, Pin<Box<Sleep>>)>,
     waker: Waker,
     held: Gauge,
@@ -65,6 +65,7 @@ impl<W: Writer> SinkTask<W> {
             delivery: Delivery::new(writer, ctx),
             fatal: None,
             gives_up_at: None,
+            loss: None,
             timer: None,
             waker: ctx.waker(),
             held: ctx.gauge("unwritten"),
@@ -76,13 +77,29 @@ impl<W: Writer> SinkTask<W> {
     pub fn take(&mut self, input: Input<'_, W::Input>, ctx: &Context) -> Result<(), Fault> {
         let encode = |tuple| self.filling.push(|bytes| (self.encode)(tuple, bytes));
         self.delivery.verdicts.receipts.hold(input, encode)?;
+        self.check_limits(ctx);
+        Ok(())
+    }
+
+    /// The same for a stateful topology, where a tuple has no tree to ack.
+    pub fn take_copy(&mut self, tuple: W::Input, ctx: &Context) {
+        match self.filling.push(|bytes| (self.encode)(tuple.clone(), bytes)) {
+            Ok(()) => {
+                self.delivery.verdicts.copies.push_back(tuple);
+                self.check_limits(ctx);
+            }
+            Err(fault) => ctx.give_up_on(Box::new(tuple), 1, fault.to_string()),
+        }
+    }
+
+    #[inline]
+    fn check_limits(&mut self, ctx: &Context) {
         let Limits { size, bytes, age } = self.limits;
         if self.filling.len() >= size || self.filling.size_in_bytes() >= bytes {
             self.flush(ctx);
         } else if self.filling.len() == 1 {
             self.due = ctx.now().checked_add(age.saturating_sub(TIMER_STEP));
         }
-        Ok(())
     }
 
     /// Completes the batch that is filling. Its write begins here if it can, so that the time of
@@ -124,12 +141,19 @@ impl<W: Writer> SinkTask<W> {
         })
     }
 
-    pub fn close(mut self, ctx: &Context) -> Result<(), Fault> {
+    /// No checkpoint may pass over tuples that were never written.
+    pub fn check_written(&self) -> Result<(), Fault> {
+        self.loss.clone().map_or(Ok(()), Err)
+    }
+
+    /// With `fails_on_loss`, no spout or checkpoint will make up for tuples left unwritten.
+    pub fn close(mut self, fails_on_loss: bool, ctx: &Context) -> Result<(), Fault> {
         if self.delivery.verdicts.awaited() > 0 {
             self.give_up(ctx);
         }
         let _entered = self.runtime.enter();
-        self.delivery.close()
+        self.delivery.close()?;
+        self.loss.filter(|_| fails_on_loss).map_or(Ok(()), Err)
     }
 
     fn is_busy(&self) -> bool {
@@ -163,7 +187,7 @@ impl<W: Writer> SinkTask<W> {
         self.complete_batch();
         self.waiting.clear();
         let _entered = self.runtime.enter();
-        self.delivery.give_up(ctx);
+        self.loss = Some(self.delivery.give_up(ctx));
     }
 
     /// A timer that is already set for sooner is left to run, so that a batch costs no timer.

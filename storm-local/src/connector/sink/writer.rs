@@ -52,6 +52,10 @@ pub trait Writer: Send + 'static {
     }
 }
 
+pub type Encoder<W> = Box<
+    dyn FnMut(<W as Writer>::Input, &mut Vec<u8>) -> Result<<W as Writer>::Record, Fault> + Send,
+>;
+
 /// Why a batch was not written. Each [`Fault`] should name the destination and the cause.
 #[derive(Clone, Debug)]
 pub enum WriteError {

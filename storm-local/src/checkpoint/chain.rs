@@ -27,7 +27,7 @@ use crate::error::RunError;
 /// Listing a large store takes many requests, so it is searched for orphans once in this many commits.
 const LISTING_PERIOD: u64 = 32;
 /// A listing is not atomic, and can miss a manifest while it is being replaced.
-const LISTINGS_BEFORE_MISSING: usize = 3;
+pub const LISTINGS_BEFORE_MISSING: usize = 3;
 
 /// A manifest that is in the store, or was.
 pub struct Link {

@@ -1,5 +1,6 @@
 //! Calls a store: off the runtime's threads, through outages, and with errors that name it.
 
+use std::io::{self, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
@@ -9,6 +10,8 @@ use parking_lot::Mutex;
 use storm_core::checkpoint::Store;
 use storm_core::{Fault, catch_panic};
 use tokio::time::Instant;
+use tracing::Dispatch;
+use tracing::subscriber::NoSubscriber;
 
 use super::envelope::{Flaw, VERSION};
 use super::names::Name;
@@ -119,7 +122,9 @@ impl Client {
                 Ok(result) => {
                     if has_warned {
                         let (store, lasted) = (self.name(), began.elapsed());
-                        tracing::info!(store, "the checkpoint store is back, after {lasted:.1?}");
+                        tracing::info!(
+                            "the checkpoint store `{store}` is back, after {lasted:.1?}"
+                        );
                     }
                     return Ok(result);
                 }
@@ -141,7 +146,14 @@ impl Client {
         if is_due {
             *last = Some(Instant::now());
             let store = self.name();
-            tracing::warn!(store, "the checkpoint store cannot {action}: {cause}. {outlook}");
+            let warning =
+                format!("the checkpoint store `{store}` cannot {action}: {cause}. {outlook}");
+            tracing::warn!("{warning}");
+            // In a program that keeps no log, the run would seem to hang for no reason.
+            if !self.is_simulated && tracing::dispatcher::get_default(Dispatch::is::<NoSubscriber>)
+            {
+                let _ = writeln!(io::stderr(), "warning: {warning}");
+            }
         }
         is_due
     }

@@ -17,6 +17,8 @@ mod names;
 mod part_file;
 mod policy;
 mod repository;
+#[cfg(test)]
+mod tests;
 mod upload;
 
 pub use policy::Checkpoints;

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use parking_lot::Mutex;
-use storm_core::KeyHasher;
 use storm_core::checkpoint::{Policy, Store};
 use storm_core::engine::SavedState;
 use storm_core::topology::Graph;
+use storm_core::{Fault, KeyHasher};
 
 use super::chain::{self, Appender, Link};
 use super::client::{CALLS_AT_ONCE, Client};
@@ -82,6 +82,8 @@ impl Repository {
     pub async fn claim(&self) -> Result<Checkpoint, RunError> {
         let (client, mut writer) = (&self.0.client, self.0.writer.lock().await);
         writer.is_in_doubt = true;
+        // The number that was last tried, and how often it was found taken.
+        let mut lost = (0, 0);
         let link = loop {
             let base = chain::latest(client).await?;
             let latest = base.as_ref().map(|base| &*base.manifest);
@@ -93,6 +95,14 @@ impl Repository {
                 }
             }
             let next = self.claim_on(latest)?;
+            lost = (next.number, if next.number == lost.0 { lost.1 + 1 } else { 0 });
+            if lost.1 == chain::LISTINGS_BEFORE_MISSING {
+                return Err(RunError::Store {
+                    store: client.name(),
+                    action: format!("list {}", Name::Manifest(next.number)),
+                    cause: Fault::new("it has that file, so its listings are out of date"),
+                });
+            }
             match writer.appender.append(client, base.as_ref(), next).await {
                 // Another manifest came first. The next look says whose.
                 Err(RunError::Fenced { .. }) => {}

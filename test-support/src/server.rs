@@ -33,7 +33,8 @@ pub fn control(server: &str, order: &str) {
     assert!(script(server).arg(order).status().unwrap().success());
 }
 
-/// A variable that the scripts for Kafka and PostgreSQL set.
+/// A variable that a server's script sets.
 pub fn setting(name: &str) -> String {
-    std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set; run .ci/kafka"))
+    std::env::var(name)
+        .unwrap_or_else(|_| panic!("{name} is not set; run this under its script in servers/"))
 }

@@ -8,6 +8,7 @@ use clap::{Args, Command, FromArgMatches};
 
 use crate::diagram::Format;
 use crate::error::Error;
+use crate::state::{self, Location};
 
 /// Where `submit` puts the settings file, in each worker's directory.
 pub const SHIPPED_SETTINGS: &str = ".storm-cli/settings.yaml";
@@ -105,16 +106,22 @@ impl Action {
 }
 
 /// On `--help` or a wrong argument, clap ends the process.
-pub fn parse<Own: Args>() -> Result<(Action, Sources, Own), Error> {
+pub fn parse<Own: Args>() -> Result<(Action, Sources, Option<Location>, Own), Error> {
     let own = Own::augment_args(Command::new("topology"));
     let mut program = Command::new(&*own.get_name().to_owned().leak())
         .subcommand_required(true)
         .arg_required_else_help(true)
         .subcommands([
-            subcommand::<Own, Run>("run", "Run the topology in this process")?,
-            subcommand::<Own, Submit>("submit", "Hand it to an Apache Storm cluster")?,
-            subcommand::<Own, Run>("worker", "Run one of its workers, from a peer list")?
-                .after_help(WORKER_VARIABLES),
+            state::offer(subcommand::<Own, Run>("run", "Run the topology in this process")?),
+            state::offer(subcommand::<Own, Submit>(
+                "submit",
+                "Hand it to an Apache Storm cluster",
+            )?),
+            state::offer(subcommand::<Own, Run>(
+                "worker",
+                "Run one of its workers, from a peer list",
+            )?)
+            .after_help(WORKER_VARIABLES),
             subcommand::<Own, Graph>("graph", "Print its graph, as Mermaid or DOT")?,
         ]);
     if let Some(about) = own.get_about() {
@@ -133,7 +140,8 @@ pub fn parse<Own: Args>() -> Result<(Action, Sources, Own), Error> {
         _ => Graph::from_arg_matches(matches).map(Action::Graph),
     };
     let parsed = action.and_then(|action| {
-        Ok((action, Sources::from_arg_matches(matches)?, Own::from_arg_matches(matches)?))
+        let sources = Sources::from_arg_matches(matches)?;
+        Ok((action, sources, Location::given(matches), Own::from_arg_matches(matches)?))
     });
     Ok(parsed.unwrap_or_else(|error| error.exit()))
 }

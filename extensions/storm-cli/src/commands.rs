@@ -20,6 +20,7 @@ use crate::diagram::Format;
 use crate::error::{Error, say};
 use crate::settings::Settings;
 use crate::signals::Stopper;
+use crate::state::Location;
 
 const TOKEN_VARIABLE: &str = "STORM_UI_TOKEN";
 /// What a shell reports for a command that Ctrl-C ended.
@@ -30,6 +31,7 @@ pub struct Job {
     pub config: Config,
     pub topology: Topology,
     pub settings: Settings,
+    pub state: Option<Location>,
     /// How long a kill waits, unless told otherwise.
     pub drain: Duration,
 }
@@ -89,7 +91,7 @@ fn see_through(
 }
 
 fn submit(options: Submit, job: Job) -> Result<ExitCode, Error> {
-    let Job { name, config, topology, settings, drain } = job;
+    let Job { name, config, topology, settings, state, drain } = job;
     let seeds = if options.nimbus.is_empty() { settings.nimbus_seeds() } else { options.nimbus };
     if seeds.is_empty() {
         return Err(Error::usage(
@@ -103,6 +105,9 @@ fn submit(options: Submit, job: Job) -> Result<ExitCode, Error> {
     }
     storm = settings.file().into_iter().try_fold(storm, ship_settings)?;
     storm = settings.variables().iter().chain(&options.variables).fold(storm, StormSubmitter::env);
+    if let Some(state) = state {
+        storm = state.variables_for_storm()?.into_iter().fold(storm, StormSubmitter::env);
+    }
     storm = options.files.iter().fold(storm, StormSubmitter::file);
     storm = options.program.iter().fold(storm, StormSubmitter::program);
     if let Some(ui) = ui(&options.ui)? {

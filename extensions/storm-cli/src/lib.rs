@@ -10,6 +10,7 @@ mod diagram;
 mod error;
 mod settings;
 mod signals;
+mod state;
 
 pub use app::App;
 

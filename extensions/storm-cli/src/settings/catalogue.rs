@@ -135,7 +135,6 @@ pub const WITHOUT_EFFECT: &[(&str, Keys)] = &[
             ("topology.multilang.serializer", Text),
             ("topology.shellbolt.max.pending", Whole(1)),
             ("topology.skip.missing.kryo.registrations", Boolean),
-            ("topology.state.checkpoint.interval.ms", Whole(0)),
             ("topology.state.kryo.register", Any),
             ("topology.state.provider", Text),
             ("topology.state.provider.config", Any),

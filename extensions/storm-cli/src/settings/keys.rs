@@ -12,6 +12,7 @@ pub const NAME: &str = "topology.name";
 pub const HOOKS: &str = "topology.auto.task.hooks";
 pub const MESSAGE_TIMEOUT: &str = "topology.message.timeout.secs";
 pub const TIMEOUTS: &str = "topology.enable.message.timeouts";
+pub const CHECKPOINT_PERIOD: &str = "topology.state.checkpoint.interval.ms";
 pub const SEEDS: &str = "nimbus.seeds";
 pub const PORT: &str = "nimbus.thrift.port";
 
@@ -51,12 +52,20 @@ const APPLIED: &[(&str, Kind, Effect)] = {
             Whole(1),
             Count(|it, n| it.queue_capacity(n as usize)),
         ),
+        (CHECKPOINT_PERIOD, Whole(0), Count(checkpoint_period)),
         // Storm has no counterparts of these.
         ("topology.give.up.after.secs", Whole(1), Count(|it, n| it.give_up_after(secs(n)))),
         ("topology.metrics.window.secs", Whole(1), Count(|it, n| it.metrics_window(secs(n)))),
         ("topology.shared.pool", Boolean, Switch(Config::shared_pool)),
     ]
 };
+
+/// A period alone does not make a topology stateful.
+fn checkpoint_period(config: Config, millis: u64) -> Config {
+    let Some(mut policy) = config.checkpoint_policy().cloned() else { return config };
+    policy.period = Duration::from_millis(millis);
+    config.checkpoints(policy)
+}
 
 fn all() -> impl Iterator<Item = (&'static str, Kind, Effect)> {
     let for_storm = FOR_STORM.iter().map(|&(name, kind)| (name, kind, Effect::ForStorm));

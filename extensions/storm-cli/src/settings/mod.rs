@@ -86,11 +86,16 @@ impl Settings {
     }
 
     /// One line for each of Storm's keys that is set and will do nothing.
-    pub fn warnings(&self, is_for_storm: bool) -> impl Iterator<Item = String> {
+    pub fn warnings(
+        &self,
+        is_for_storm: bool,
+        has_checkpoints: bool,
+    ) -> impl Iterator<Item = String> {
         self.entries.values().filter_map(move |Entry { key, origin, .. }| {
             let why = match keys::effect(key)? {
                 Effect::None(why) => why,
                 Effect::ForStorm if !is_for_storm => "only `submit` uses it",
+                _ if key == keys::CHECKPOINT_PERIOD && !has_checkpoints => "it needs `--state`",
                 _ => return None,
             };
             Some(format!("{}: `{key}` has no effect; {why}", visible(origin)))

@@ -15,6 +15,9 @@ const MAX_BYTES: usize = 1 << 20;
 /// A command that Redis refuses fails its tuple [permanently](Fault::permanent). While Redis itself
 /// is at fault, as when it is unreachable or full, the sink holds its tuples and keeps trying.
 ///
+/// It is at least once, also in a stateful topology: there a restart sends again all that came after
+/// the last checkpoint. So write a total with `SET`, and not its parts with `INCRBY`.
+///
 /// ```
 /// # use storm_redis::{RedisSink, cmd};
 /// let sink = RedisSink::new("redis://localhost", |user: &String| {

@@ -36,8 +36,16 @@ pub fn append<const N: usize>(file: &mut File, length: u64, parts: [&[u8]; N]) -
 
 pub fn cannot_write(path: impl std::fmt::Display, error: &io::Error) -> String {
     let remedy = match error.kind() {
+        io::ErrorKind::ResourceBusy => "end that process if it is frozen",
         io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => "make room on its disk",
         _ => "check its folder, permissions and disk",
     };
     format!("cannot write `{path}`: {error}; {remedy}")
+}
+
+pub fn unless_missing<R>(result: io::Result<R>) -> io::Result<Option<R>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
 }

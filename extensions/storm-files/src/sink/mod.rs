@@ -4,6 +4,8 @@ mod append;
 mod csv;
 mod format;
 mod json_lines;
+mod ledger;
+mod pending;
 mod rolling;
 mod shared_file;
 mod writer;
@@ -21,7 +23,8 @@ use self::writer::{Destination, FileWriter};
 
 /// Writes each tuple as a line of JSON, and acks it once that has been synced to disk.
 ///
-/// While the disk is full or away, it holds its tuples and keeps trying.
+/// While the disk is full or away, it holds its tuples and keeps trying. In a stateful topology it
+/// writes each tuple exactly once, when the checkpoint after it is complete.
 ///
 /// ```
 /// # use storm_files::JsonLinesSink;
@@ -45,6 +48,12 @@ impl<T: Tuple> JsonLinesSink<T> {
     /// Writes `.jsonl` files that roll.
     pub fn rolling(files: Rolling<T>) -> Self {
         Self { sink: sink(Destination::Folder(files), Format::JsonLines) }
+    }
+
+    /// In a stateful topology, writes without waiting for a checkpoint. After a crash, it writes
+    /// again what it had written since the last.
+    pub fn at_least_once(self) -> Self {
+        Self { sink: self.sink.at_least_once() }
     }
 
     /// Syncs after this many tuples (65,536), or before the first of them is this old (50 ms).
@@ -85,6 +94,11 @@ impl<T: Tuple> CsvSink<T> {
         Self { sink: sink(Destination::Folder(files), Format::Csv(Dialect::default())) }
     }
 
+    /// As for [`JsonLinesSink::at_least_once`].
+    pub fn at_least_once(self) -> Self {
+        Self { sink: self.sink.at_least_once() }
+    }
+
     /// As for [`JsonLinesSink::batch`].
     pub fn batch(self, max_size: usize, max_age: Duration) -> Self {
         Self { sink: self.sink.batch(max_size, max_age) }
@@ -117,5 +131,5 @@ forward_to_sink!(CsvSink<T>);
 
 /// A sync takes milliseconds however little it writes, so batches are large.
 fn sink<T: Tuple>(destination: Destination<T>, format: Format) -> Sink<FileWriter<T>> {
-    Sink::new(FileWriter::new(destination, format)).batch(65_536, Duration::from_millis(50))
+    Sink::publishing(FileWriter::new(destination, format)).batch(65_536, Duration::from_millis(50))
 }

@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use storm_core::{CompactString, Context, Fault, Tuple};
-use storm_local::{Batch, WriteError, Writer};
+use storm_local::{Advance, Batch, Publisher, Shard, WriteError, Writer};
 
 use super::csv::{Header, RowEncoder};
 use super::format::Format;
 use super::json_lines;
-use super::rolling::{Folder, Group, Rolling};
+use super::rolling::{Folder, Group, PublishedFolder, Rolling};
 use super::shared_file::SharedFile;
 
 #[derive(Clone)]
@@ -24,6 +24,7 @@ pub enum Destination<T> {
 pub struct FileWriter<T> {
     destination: Destination<T>,
     pub format: Format,
+    will_publish: bool,
     /// From `open` on.
     task: Option<Task>,
 }
@@ -41,12 +42,37 @@ struct Task {
 enum Files {
     Shared(SharedFile),
     Rolling(Folder),
+    Published(PublishedFolder),
     Closed,
 }
 
 impl<T> FileWriter<T> {
     pub fn new(destination: Destination<T>, format: Format) -> Self {
-        Self { destination, format, task: None }
+        Self { destination, format, will_publish: false, task: None }
+    }
+
+    /// Has `store` write the batch on another thread. It gets the header, the groups and their bytes.
+    async fn store(
+        &mut self,
+        batch: Batch<'_, CompactString>,
+        store: impl FnOnce(&mut Files, Option<&Header>, &[Group], &[u8]) -> Result<(), WriteError>
+        + Send
+        + 'static,
+    ) -> Result<(), WriteError> {
+        let task = self.task.as_mut().expect("opened");
+        let (mut bytes, mut groups) = (std::mem::take(&mut task.spare), Vec::new());
+        bytes.clear();
+        match self.destination {
+            Destination::File(_) => bytes.extend_from_slice(batch.bytes()),
+            Destination::Folder(_) => groups = Group::all_in(batch, &mut bytes),
+        }
+        let (files, header) = (task.files.clone(), task.header.clone());
+        let written = off_thread(task.is_simulated, move || {
+            (store(&mut files.lock(), header.get(), &groups, &bytes), bytes)
+        });
+        let (outcome, bytes) = written.await.map_err(WriteError::Fatal)?;
+        task.spare = bytes;
+        outcome
     }
 }
 
@@ -61,9 +87,14 @@ impl<T: Tuple> Writer for FileWriter<T> {
         }
         let files = Arc::new(Mutex::new(match &self.destination {
             Destination::File(path) => {
-                Files::Shared(SharedFile::open(path.clone(), self.format, ctx)?)
+                Files::Shared(SharedFile::open(path.clone(), self.format, self.will_publish, ctx)?)
             }
-            Destination::Folder(rolling) => Files::Rolling(rolling.open(self.format, ctx)?),
+            Destination::Folder(rolling) if self.will_publish => {
+                Files::Published(PublishedFolder::new(rolling.open(self.format, ctx)?))
+            }
+            Destination::Folder(rolling) => {
+                Files::Rolling(Folder::open(rolling.open(self.format, ctx)?)?)
+            }
         }));
         let is_simulated = ctx.is_simulated();
         if let Destination::Folder(rolling) = &self.destination {
@@ -100,36 +131,65 @@ impl<T: Tuple> Writer for FileWriter<T> {
     }
 
     async fn write(&mut self, batch: Batch<'_, CompactString>) -> Result<(), WriteError> {
-        let task = self.task.as_mut().expect("opened");
-        let (mut bytes, mut groups) = (std::mem::take(&mut task.spare), Vec::new());
-        bytes.clear();
-        match self.destination {
-            Destination::File(_) => bytes.extend_from_slice(batch.bytes()),
-            Destination::Folder(_) => groups = Group::all_in(batch, &mut bytes),
-        }
-        let (files, header) = (task.files.clone(), task.header.clone());
-        let written = off_thread(task.is_simulated, move || {
-            let outcome = match &mut *files.lock() {
-                Files::Shared(file) => file.write(header.get(), &bytes),
-                Files::Rolling(folder) => {
-                    folder.write(header.get().map_or(&[], Header::bytes), &groups, &bytes)
-                }
-                Files::Closed => Err(WriteError::Fatal(Fault::new("the sink has closed"))),
-            };
-            (outcome, bytes)
+        let stored = self.store(batch, |files, header, groups, bytes| match files {
+            Files::Shared(file) => file.write(header, bytes),
+            Files::Rolling(folder) => {
+                folder.write(header.map_or(&[], Header::bytes), groups, bytes)
+            }
+            Files::Published(_) | Files::Closed => Err(closed()),
         });
-        let (outcome, bytes) = written.await.map_err(WriteError::Fatal)?;
-        task.spare = bytes;
-        outcome
+        stored.await
     }
 
     fn close(&mut self) -> Result<(), Fault> {
         let Some(task) = self.task.take() else { return Ok(()) };
         match std::mem::replace(&mut *task.files.lock(), Files::Closed) {
             Files::Rolling(mut folder) => folder.close(),
+            Files::Published(mut folder) => folder.close(),
             Files::Shared(_) | Files::Closed => Ok(()),
         }
     }
+}
+
+impl<T: Tuple> Publisher for FileWriter<T> {
+    /// A file system answers every call.
+    const WRITES_ONCE: bool = true;
+
+    fn will_publish(&mut self) {
+        self.will_publish = true;
+    }
+
+    async fn marker(&mut self, shard: &Shard) -> Result<Option<Vec<u8>>, WriteError> {
+        let task = self.task.as_ref().expect("opened");
+        let (files, shard) = (task.files.clone(), shard.clone());
+        let read = off_thread(task.is_simulated, move || match &mut *files.lock() {
+            Files::Shared(file) => file.marker(&shard),
+            Files::Published(folder) => folder.marker(&shard),
+            Files::Rolling(_) | Files::Closed => Err(closed()),
+        });
+        read.await.map_err(WriteError::Fatal)?
+    }
+
+    async fn publish(
+        &mut self,
+        batch: Batch<'_, CompactString>,
+        advance: Advance<'_>,
+    ) -> Result<(), WriteError> {
+        let (shard, from, to) =
+            (advance.shard.clone(), advance.from.map(Vec::from), advance.to.to_vec());
+        let stored = self.store(batch, move |files, header, groups, bytes| match files {
+            Files::Shared(file) => file.publish((&shard, from, to), header, bytes),
+            Files::Published(folder) => {
+                folder.publish((&shard, from, to), header.map_or(&[], Header::bytes), groups, bytes)
+            }
+            Files::Rolling(_) | Files::Closed => Err(closed()),
+        });
+        stored.await
+    }
+}
+
+fn closed() -> WriteError {
+    WriteError::Fatal(Fault::new("the sink has closed"))
 }
 
 /// A file is finished on time although no tuple comes.
@@ -137,10 +197,10 @@ async fn roll_in_time(files: Weak<Mutex<Files>>, period: Duration, is_simulated:
     loop {
         tokio::time::sleep(period).await;
         let Some(files) = files.upgrade() else { return };
-        let rolled = off_thread(is_simulated, move || {
-            if let Files::Rolling(folder) = &mut *files.lock() {
-                folder.finish_old_files();
-            }
+        let rolled = off_thread(is_simulated, move || match &mut *files.lock() {
+            Files::Rolling(folder) => folder.finish_old_files(),
+            Files::Published(folder) => folder.finish_old_files(),
+            Files::Shared(_) | Files::Closed => {}
         });
         _ = rolled.await;
     }

@@ -7,6 +7,7 @@ mod conflict;
 mod copy;
 mod diagnosis;
 mod held;
+mod markers;
 mod redact;
 mod row;
 mod session;
@@ -38,6 +39,9 @@ const BATCH_AGE: Duration = Duration::from_millis(100);
 /// A tuple's fields go to the columns of the same names, as serde gives them. A row that the server
 /// refuses fails alone. While the server or the table is at fault, the sink holds its tuples.
 ///
+/// In a stateful topology it writes each tuple exactly once, when the checkpoint after it is
+/// complete. For that it keeps a row for each task in the table `storm_markers`, which it makes.
+///
 /// ```
 /// # use storm_postgres::{Postgres, PostgresSink};
 /// #[storm_macros::tuple]
@@ -58,7 +62,7 @@ impl<T: Tuple> PostgresSink<T> {
     pub fn insert(database: &Postgres, table: &str) -> Self {
         let target = Target { table: table.to_owned(), ..Target::default() };
         Self {
-            sink: Sink::new(TableWriter::new(database.clone(), target))
+            sink: Sink::publishing(TableWriter::new(database.clone(), target))
                 .batch(INSERT_BATCH, BATCH_AGE),
         }
     }
@@ -98,6 +102,12 @@ impl<T: Tuple> PostgresSink<T> {
     pub fn skip_duplicates(mut self) -> Self {
         self.sink.writer_mut().target.skips_duplicates = true;
         self
+    }
+
+    /// In a stateful topology, writes without waiting for a checkpoint, and keeps no markers. After
+    /// a crash, it writes again what it had written since the last.
+    pub fn at_least_once(self) -> Self {
+        Self { sink: self.sink.at_least_once() }
     }
 
     /// A batch is written at `max_size` tuples (100,000 for an insert, 1,000 for an upsert), or

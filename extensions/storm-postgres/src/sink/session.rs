@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use storm_core::{Context, Fault, Tuple};
-use storm_local::WriteError;
+use storm_local::{Advance, Shard, WriteError};
 use tokio_postgres::config::TargetSessionAttrs;
 
 use super::commit::{Commit, LIFE, Outcome};
 use super::conflict::{Duplicates, is_conflict};
 use super::held::Held;
+use super::markers::Markers;
 use super::row::Rows;
 use super::start::{is_field, start};
 use super::table::{REVISION, Table};
@@ -25,6 +26,7 @@ const ISOLATION: &str = "ISOLATION LEVEL READ COMMITTED";
 pub struct Session {
     server: Arc<Server>,
     target: Target,
+    markers: Markers,
     connection: Option<Connection>,
     /// Of the server that was last connected to. See [`LIFE`].
     life: String,
@@ -50,15 +52,20 @@ impl Session {
         mut server: Server,
         target: Target,
         setup: Option<&str>,
+        will_publish: bool,
         ctx: &Context,
     ) -> Result<Self, Fault> {
         // Of several hosts, the primary is chosen.
         server.config.target_session_attrs(TargetSessionAttrs::ReadWrite);
+        let markers = Markers::beside(&target);
         let begun = async {
             let (connection, life) = connect(&server, &target).await?;
             let started = server.in_time(async {
                 connection.batch_execute(&server.begin(ISOLATION)).await?;
                 let table = start::<T>(&connection, &target, setup).await?;
+                if will_publish {
+                    markers.provide(&connection).await?;
+                }
                 connection.batch_execute("COMMIT").await?;
                 Ok(table)
             });
@@ -71,6 +78,7 @@ impl Session {
         Ok(Self {
             server: Arc::new(server),
             target,
+            markers,
             connection: Some(connection),
             life,
             first_table: table.clone(),
@@ -81,11 +89,38 @@ impl Session {
         })
     }
 
-    /// Writes all of the tuples, or none.
-    pub async fn write<T: Tuple>(&mut self, tuples: &[Held<T>]) -> Result<(), WriteError> {
+    pub async fn marker(&mut self, shard: &Shard) -> Result<Option<Vec<u8>>, WriteError> {
+        // The marker shows what came of it.
+        self.commit = None;
+        let read = async {
+            self.begin().await?;
+            let connection = self.connection.as_ref().expect("it has begun");
+            let marker = self.server.in_time(self.markers.read(connection, shard)).await?;
+            self.server.in_time(async { Ok(connection.batch_execute("COMMIT").await?) }).await?;
+            Ok(marker)
+        };
+        read.await.map_err(|error| self.outage::<()>(&error, &[]))
+    }
+
+    pub async fn forget(&mut self, shard: &Shard) -> Result<(), Fault> {
+        let removed = async {
+            self.begin().await?;
+            let connection = self.connection.as_ref().expect("it has begun");
+            self.markers.remove(connection, shard).await?;
+            Ok::<_, Error>(connection.batch_execute("COMMIT").await?)
+        };
+        removed.await.map_err(|error| Fault::new(error.words()))
+    }
+
+    /// Writes all of the tuples and advances any marker, or does none of that.
+    pub async fn write<T: Tuple>(
+        &mut self,
+        tuples: &[Held<T>],
+        advance: Option<Advance<'_>>,
+    ) -> Result<(), WriteError> {
         let (server, mut duplicates) = (self.server.clone(), None);
         loop {
-            let Err(error) = self.transact(tuples, duplicates.as_ref()).await else {
+            let Err(error) = self.transact(tuples, advance, duplicates.as_ref()).await else {
                 return Ok(());
             };
             // With no connection, it was connecting or committing that failed, whatever the code.
@@ -103,12 +138,16 @@ impl Session {
     async fn transact<T: Tuple>(
         &mut self,
         tuples: &[Held<T>],
+        advance: Option<Advance<'_>>,
         duplicates: Option<&Duplicates>,
     ) -> Result<(), Error> {
         let server = self.server.clone();
         loop {
             if self.commit.is_none() {
                 self.begin().await?;
+                if let Some((advance, connection)) = advance.zip(self.connection.as_ref()) {
+                    server.in_time(self.markers.advance(connection, advance)).await?;
+                }
                 let (id, left_out) = server.in_time(self.send(tuples, duplicates)).await?;
                 let connection = self.connection.take().expect("it has begun");
                 self.commit = Some((Commit::send(connection, id, self.life.clone()), left_out));

@@ -27,10 +27,8 @@ pub async fn start<T: Tuple>(
     setup: Option<&str>,
 ) -> Result<Table, Error> {
     if let Some(setup) = setup {
-        let locked = format!("SELECT pg_advisory_xact_lock({SETUP_LOCK}); {setup}");
-        connection.batch_execute(&locked).await.map_err(|error| {
-            Error::Outage(format!("its `setup` failed: {}", Error::from(error).words()))
-        })?;
+        let ran = take_turn(connection, setup).await;
+        ran.map_err(|error| Error::Outage(format!("its `setup` failed: {}", error.words())))?;
     }
     let table = Table::read(connection, &target.name()).await?;
     check_plan::<T>(connection, target, &table).await?;
@@ -44,6 +42,12 @@ pub async fn start<T: Tuple>(
         return Err(unfilled(column));
     }
     Ok(table)
+}
+
+/// Runs SQL that two tasks must not run at once. The turn lasts until the transaction ends.
+pub async fn take_turn(connection: &Connection, sql: &str) -> Result<(), Error> {
+    let locked = format!("SELECT pg_advisory_xact_lock({SETUP_LOCK}); {sql}");
+    Ok(connection.batch_execute(&locked).await?)
 }
 
 /// Whether `T` declares a field that serde calls this.

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 use std::thread;
 
 use storm_core::{Context, Fault, Tuple};
-use storm_local::{Batch, WriteError, Writer};
+use storm_local::{Advance, Batch, Publisher, Shard, WriteError, Writer};
 use tokio::runtime::{Builder, Runtime};
 
 use super::held::Held;
@@ -18,6 +18,7 @@ pub struct TableWriter<T> {
     pub setup: Option<String>,
     /// Present from `open`.
     session: Option<Session>,
+    will_publish: bool,
     is_simulated: bool,
     tuples: PhantomData<fn(T)>,
 }
@@ -29,9 +30,14 @@ impl<T> TableWriter<T> {
             target,
             setup: None,
             session: None,
+            will_publish: false,
             is_simulated: false,
             tuples: PhantomData,
         }
+    }
+
+    fn session(&mut self) -> &mut Session {
+        self.session.as_mut().expect("it is open")
     }
 }
 
@@ -49,7 +55,8 @@ impl<T: Tuple> Writer for TableWriter<T> {
         self.target.check()?;
         self.is_simulated = ctx.is_simulated();
         let (server, target) = (self.database.server()?, self.target.clone());
-        let start = Session::start::<T>(server, target, self.setup.as_deref(), ctx);
+        let start =
+            Session::start::<T>(server, target, self.setup.as_deref(), self.will_publish, ctx);
         self.session = Some(in_real_time(self.is_simulated, start).await?);
         Ok(())
     }
@@ -59,8 +66,29 @@ impl<T: Tuple> Writer for TableWriter<T> {
     }
 
     async fn write(&mut self, batch: Batch<'_, Held<T>>) -> Result<(), WriteError> {
-        let session = self.session.as_mut().expect("it is open");
-        in_real_time(self.is_simulated, session.write(batch.records())).await
+        in_real_time(self.is_simulated, self.session().write(batch.records(), None)).await
+    }
+}
+
+impl<T: Tuple> Publisher for TableWriter<T> {
+    fn will_publish(&mut self) {
+        self.will_publish = true;
+    }
+
+    async fn marker(&mut self, shard: &Shard) -> Result<Option<Vec<u8>>, WriteError> {
+        in_real_time(self.is_simulated, self.session().marker(shard)).await
+    }
+
+    async fn publish(
+        &mut self,
+        batch: Batch<'_, Held<T>>,
+        advance: Advance<'_>,
+    ) -> Result<(), WriteError> {
+        in_real_time(self.is_simulated, self.session().write(batch.records(), Some(advance))).await
+    }
+
+    async fn forget(&mut self, shard: &Shard) -> Result<(), Fault> {
+        in_real_time(self.is_simulated, self.session().forget(shard)).await
     }
 }
 

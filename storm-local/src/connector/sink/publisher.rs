@@ -41,6 +41,9 @@ pub trait Publisher: Writer {
     /// Writes the records in order and replaces the marker, atomically and durably, unless the
     /// marker is no longer `advance.from`. The batch is empty if its tuples were all refused.
     ///
+    /// The comparison is what keeps a repeated request, or a process that froze and wakes, from
+    /// writing anything twice. It is enough to have fenced all others when the marker was read.
+    ///
     /// # Errors
     /// [`Outage`](WriteError::Outage) if the marker has changed or the outcome is unknown.
     /// [`Refused`](WriteError::Refused) and [`Partial`](WriteError::Partial) both say that nothing

@@ -2,40 +2,24 @@
 
 use std::collections::HashMap;
 use std::fs::{self, File};
-use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::io;
+use std::path::PathBuf;
+use std::time::Instant;
 
-use storm_core::meter::Counter;
-use storm_core::{CompactString, Context, Fault};
+use storm_core::{CompactString, Fault};
 use storm_local::WriteError;
 
 use super::group::{Group, Record};
-use super::owner::{self, Owner, finished_path, unless_missing};
-use crate::durable::{folder_of, sync_name};
-use crate::sink::append::{append, cannot_write};
-use crate::sink::format::Format;
-
-/// With more names than this, the oldest file is finished early. It bounds memory, and the time
-/// that closing takes.
-const MOST_UNFINISHED: usize = 1_024;
-
-#[derive(Clone, Copy)]
-pub struct Limits {
-    pub bytes: u64,
-    pub age: Duration,
-}
+use super::owner::{Owner, finished_path};
+use super::site::{MOST_UNFINISHED, Site};
+use crate::durable::{create_folder, folder_of, sync_name};
+use crate::sink::append::{append, unless_missing};
 
 pub struct Folder {
-    path: PathBuf,
-    limits: Limits,
+    site: Site,
     owner: Owner,
     unfinished: HashMap<CompactString, Unfinished>,
     next_number: u64,
-    /// A name as an error may show it, since it may be made of a redacted field.
-    shown: fn(&str) -> String,
-    finished: Counter,
-    ctx: Context,
 }
 
 struct Unfinished {
@@ -45,19 +29,9 @@ struct Unfinished {
 }
 
 impl Folder {
-    pub fn open(
-        path: PathBuf,
-        format: Format,
-        limits: Limits,
-        shown: fn(&str) -> String,
-        ctx: &Context,
-    ) -> Result<Self, Fault> {
-        let owner = create_folder(&path)
-            .and_then(|()| Owner::recover(&path, format))
-            .and_then(|()| Owner::new(&path, format))
-            .map_err(|error| Fault::new(cannot_write(path.display(), &error)))?;
-        let (unfinished, finished, ctx) = (HashMap::new(), ctx.counter("files"), ctx.clone());
-        Ok(Self { path, limits, owner, unfinished, next_number: 0, shown, finished, ctx })
+    pub fn open(site: Site) -> Result<Self, Fault> {
+        let owner = Owner::new(&site.path, site.format).map_err(|error| site.away(&error))?;
+        Ok(Self { site, owner, unfinished: HashMap::new(), next_number: 0 })
     }
 
     /// A name that cannot be written does not hold back the others.
@@ -75,7 +49,7 @@ impl Folder {
                 match self.write_some(name, header, rest, bytes) {
                     Ok(written) => rest = &rest[written..],
                     Err(error) => {
-                        let fault = self.fault(name, &error);
+                        let fault = self.site.fault(name, &error);
                         faults.extend(rest.iter().map(|record| (record.position, fault.clone())));
                         break;
                     }
@@ -86,9 +60,9 @@ impl Folder {
     }
 
     pub fn finish_old_files(&mut self) {
-        let (now, age) = (self.ctx.now(), self.limits.age);
+        let (now, age) = (self.site.ctx.now(), self.site.limits.age);
         if let Err(fault) = self.finish_all(|file| now - file.began >= age) {
-            self.ctx.report_error(fault);
+            self.site.ctx.report_error(fault);
         }
     }
 
@@ -96,12 +70,11 @@ impl Folder {
         self.finish_all(|_| true).map_err(|fault| {
             Fault::new(format_args!("{fault}. The next start finishes the files that are left"))
         })?;
-        self.owner.release().map_err(|error| Fault::new(cannot_write(self.path.display(), &error)))
+        self.owner.release().map_err(|error| self.site.away(&error))
     }
 
     fn renew(&mut self) -> Result<(), Fault> {
-        let renewed = self.owner.renew(&self.path);
-        renewed.map_err(|error| Fault::transient(cannot_write(self.path.display(), &error)))
+        self.owner.renew(&self.site.path).map_err(|error| Fault::transient(self.site.away(&error)))
     }
 
     /// Writes as many of the records as their file has room for, and returns how many.
@@ -117,15 +90,12 @@ impl Folder {
         }
         let file = self.unfinished.get_mut(name).expect("begun");
         let header = if file.length == 0 { header } else { &[] };
-        let room = self.limits.bytes.saturating_sub(file.length + header.len() as u64);
-        let start = records[0].bytes.start;
-        let fitting = records.partition_point(|record| (record.bytes.end - start) as u64 <= room);
-        let count = fitting.max(usize::from(file.length == 0));
+        let count = self.site.limits.fitting(file.length, header, records);
         let opened = unless_missing(File::options().write(true).open(&file.path))?;
         let Some(mut opened) = opened.filter(|_| count > 0) else {
             return self.finish(name).map(|()| 0);
         };
-        let end = records[count - 1].bytes.end;
+        let (start, end) = (records[0].bytes.start, records[count - 1].bytes.end);
         file.length = append(&mut opened, file.length, [header, &bytes[start..end]])?;
         Ok(count)
     }
@@ -136,7 +106,7 @@ impl Folder {
         {
             self.finish(&oldest.clone())?;
         }
-        let start = self.path.join(name);
+        let start = self.site.path.join(name);
         create_folder(folder_of(&start))?;
         let path = loop {
             self.next_number += 1;
@@ -147,7 +117,8 @@ impl Folder {
         };
         File::create_new(&path)?;
         sync_name(&path).inspect_err(|_| _ = fs::remove_file(&path))?;
-        self.unfinished.insert(name.into(), Unfinished { path, length: 0, began: self.ctx.now() });
+        self.unfinished
+            .insert(name.into(), Unfinished { path, length: 0, began: self.site.ctx.now() });
         Ok(())
     }
 
@@ -158,36 +129,17 @@ impl Folder {
         for name in due {
             // With the folder away, its files would pass for removed.
             self.renew()?;
-            outcome = outcome.and(self.finish(&name).map_err(|error| self.fault(&name, &error)));
+            outcome =
+                outcome.and(self.finish(&name).map_err(|error| self.site.fault(&name, &error)));
         }
         outcome
     }
 
     fn finish(&mut self, name: &str) -> io::Result<()> {
         let Unfinished { path, length, .. } = &self.unfinished[name];
-        match unless_missing(owner::finish(path, *length))? {
-            Some(()) => self.finished.add(u64::from(*length > 0)),
-            None => self.ctx.report_error(format_args!(
-                "the unfinished file of `{}` was removed, with {length} bytes that had been acked; \
-                 leave files that begin with a dot alone",
-                self.describe(name)
-            )),
-        }
+        self.site.finish(name, path, &finished_path(path), *length)?;
         self.unfinished.remove(name);
         Ok(())
-    }
-
-    fn fault(&self, name: &str, error: &io::Error) -> Fault {
-        let cause = cannot_write(self.describe(name), error);
-        match error.kind() {
-            // The name is at fault, as when a file has that of a subfolder.
-            ErrorKind::InvalidFilename | ErrorKind::NotADirectory => Fault::permanent(cause),
-            _ => Fault::transient(cause),
-        }
-    }
-
-    fn describe(&self, name: &str) -> String {
-        self.path.join((self.shown)(name)).display().to_string()
     }
 }
 
@@ -195,20 +147,5 @@ impl Folder {
 impl Drop for Folder {
     fn drop(&mut self) {
         _ = self.close();
-    }
-}
-
-/// Like `create_dir_all`, but each new folder survives a power cut.
-fn create_folder(path: &Path) -> io::Result<()> {
-    if path.is_dir() {
-        return Ok(());
-    }
-    if folder_of(path) != path {
-        create_folder(folder_of(path))?;
-    }
-    match fs::create_dir(path) {
-        Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(error),
-        _ if !path.is_dir() => Err(ErrorKind::NotADirectory.into()),
-        _ => sync_name(path),
     }
 }

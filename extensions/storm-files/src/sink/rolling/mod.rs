@@ -4,6 +4,8 @@ mod folder;
 mod group;
 mod name;
 mod owner;
+mod published;
+mod site;
 
 use std::fmt::Display;
 use std::path::PathBuf;
@@ -11,11 +13,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use folder::Folder;
-use folder::Limits;
 pub use group::Group;
+use owner::Owner;
+pub use published::PublishedFolder;
+use site::{Limits, Site};
 use storm_core::{CompactString, Context, Fault, Secrets, Tuple};
 
 use super::format::Format;
+use crate::durable::create_folder;
 
 type Namer<T> = dyn Fn(&T) -> Result<CompactString, Fault> + Send + Sync;
 
@@ -72,9 +77,21 @@ impl<T: Tuple> Rolling<T> {
         Self { limits: Limits { age, ..self.limits }, ..self }
     }
 
-    pub(super) fn open(&self, format: Format, ctx: &Context) -> Result<Folder, Fault> {
-        let shown = |name: &str| Secrets::of_input::<T>([name]).scrub(name);
-        Folder::open(self.folder.clone(), format, self.limits, shown, ctx)
+    /// Makes the folder, and finishes the files that dead tasks have left in it.
+    pub(super) fn open(&self, format: Format, ctx: &Context) -> Result<Site, Fault> {
+        let site = Site {
+            path: self.folder.clone(),
+            format,
+            limits: self.limits,
+            shown: |name| Secrets::of_input::<T>([name]).scrub(name),
+            finished: ctx.counter("files"),
+            ctx: ctx.clone(),
+        };
+        create_folder(&site.path)
+            .and_then(|()| Owner::recover(&site.path, format))
+            .and_then(|()| PublishedFolder::recover(&site))
+            .map_err(|error| site.away(&error))?;
+        Ok(site)
     }
 
     #[inline]

@@ -1,9 +1,13 @@
 //! Makes a safe path of a tuple's text. Different texts give different paths.
 
 use std::fmt::{Display, Write};
+use std::path::Path;
+use std::time::SystemTime;
 
 use compact_str::{CompactString, ToCompactString};
 use storm_core::Fault;
+
+use crate::sink::format::Format;
 
 /// File systems allow 255 bytes, and a file's name gets a time, a number and an extension.
 const LONGEST_PART: usize = 190;
@@ -31,6 +35,15 @@ pub fn join(parts: impl IntoIterator<Item = impl Display>) -> Result<CompactStri
         ));
     }
     Ok(path)
+}
+
+/// The last name of a file that is begun now. `start` is its folder and the start of its name.
+pub fn of_file(start: &Path, id: &str, number: u64, format: Format) -> String {
+    let seconds = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
+    let now = jiff::Timestamp::from_second(seconds as i64).unwrap_or_default();
+    let (stem, time) =
+        (start.file_name().unwrap_or_default().display(), now.strftime("%Y%m%dT%H%M%SZ"));
+    format!("{stem}-{time}-{id}-{number:06}.{}", format.extension())
 }
 
 /// As in a URL, which is also how Hive and Spark read a partition's name.

@@ -7,9 +7,10 @@ use std::fs::{self, File, TryLockError};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
+use super::name;
 use crate::durable::sync_name;
+use crate::sink::append::unless_missing;
 use crate::sink::format::Format;
 
 const UNFINISHED: &str = "unfinished";
@@ -58,12 +59,8 @@ impl Owner {
 
     /// The hidden path of a new file. `start` is its folder and the start of its name.
     pub fn path_for(&self, start: &Path, number: u64) -> PathBuf {
-        let seconds = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
-        let now = jiff::Timestamp::from_second(seconds as i64).unwrap_or_default();
-        let (stem, time) =
-            (start.file_name().unwrap_or_default().display(), now.strftime("%Y%m%dT%H%M%SZ"));
-        let (id, extension) = (&self.id, self.format.extension());
-        start.with_file_name(format!(".{stem}-{time}-{id}-{number:06}.{extension}.{UNFINISHED}"))
+        let name = name::of_file(start, &self.id, number, self.format);
+        start.with_file_name(format!(".{name}.{UNFINISHED}"))
     }
 
     /// Mends and finishes the files that dead tasks have left.
@@ -111,7 +108,7 @@ fn finish_files_of(dead: &[Owner], folder: &Path) -> io::Result<()> {
         } else if let Some(owner) = dead.iter().find(|owner| owner.owns(&path)) {
             let mut file = File::options().read(true).write(true).open(&path)?;
             let length = owner.format.tail(&mut file, 0)?.mend(&mut file)?;
-            finish(&path, length)?;
+            finish(&path, &finished_path(&path), length)?;
         }
     }
     Ok(())
@@ -123,29 +120,21 @@ pub fn finished_path(hidden: &Path) -> PathBuf {
 }
 
 /// Gives a file its last name, or removes it if it has nothing. Only its first `length` bytes count.
-pub fn finish(hidden: &Path, length: u64) -> io::Result<()> {
+pub fn finish(hidden: &Path, finished: &Path, length: u64) -> io::Result<()> {
     if length == 0 {
         return unless_missing(fs::remove_file(hidden)).map(drop);
     }
-    let finished = finished_path(hidden);
     // An earlier try may have failed only in the sync.
-    if !fs::exists(&finished)? {
+    if !fs::exists(finished)? {
         let file = File::options().write(true).open(hidden)?;
         if file.metadata()?.len() > length {
             file.set_len(length)?;
         }
         // A dead task's last write may not have reached the disk.
         file.sync_data()?;
-        fs::rename(hidden, &finished)?;
+        fs::rename(hidden, finished)?;
     }
-    sync_name(&finished)
-}
-
-pub fn unless_missing<R>(result: io::Result<R>) -> io::Result<Option<R>> {
-    match result {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        other => other.map(Some),
-    }
+    sync_name(finished)
 }
 
 fn name_of(path: &Path) -> &str {

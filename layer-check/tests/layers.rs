@@ -24,11 +24,12 @@ const CORE: Rules = Rules {
         &["json", "redact", "walk"],
         &["topology"],
         // What users implement and call.
-        &["bolt", "chosen", "context", "grouping", "hook", "output", "spout", "tracked"],
+        &["bolt", "chosen", "context", "grouping", "hook", "output", "spout", "state", "tracked"],
         &["participant"],
         &["engine"],
         &["engine/lineage"],
         &["engine/exchange"],
+        &["engine/state"],
         &["engine/task"],
         &["builder", "macro_support", "lib"],
     ],
@@ -47,6 +48,7 @@ const CORE: Rules = Rules {
         ("context", "engine"),
         ("output", "engine"),
         ("spout", "engine"),
+        ("state", "engine"),
         ("tracked", "engine"),
     ],
 };

@@ -5,7 +5,7 @@ use crate::engine::lineage::claims::Keeper;
 use crate::engine::lineage::input_acks::Call;
 use crate::engine::task::mode::BoltMode;
 use crate::participant::Participant;
-use crate::{Context, End, Fault, Outputs, Source, Tracked, Tuple};
+use crate::{Context, End, Fault, Outputs, Source, Timestamp, Tracked, Tuple};
 
 /// A component that processes tuples. `#[bolt]` implements this, and one [`Execute`] or
 /// [`ExecuteAsync`] for each input type.
@@ -27,6 +27,9 @@ pub trait Bolt: Send + Sized + 'static {
 
     /// Whether it has a `tick` method, without which a tick period is refused.
     const TICKS: bool = true;
+    /// Whether `execute` may return an error, or take its input as [`Tracked`]. If not, a stateful
+    /// topology can save itself a copy of each input, and roll back if it fails all the same.
+    const CAN_FAIL: bool = true;
     /// An async bolt's own default for the option [`concurrency`](crate::topology::Options::concurrency()).
     const CONCURRENCY: Option<usize> = None;
     /// An async bolt's own default for the option [`timeout`](crate::topology::Options::timeout()).
@@ -83,8 +86,18 @@ pub trait Bolt: Send + Sized + 'static {
         Ok(Load::Idle)
     }
 
-    /// In a stateful topology, runs when a checkpoint reaches the task, before its state is saved. A
-    /// bolt that holds [`Tracked`] tuples should settle them here, since the checkpoint waits for them.
+    /// Runs when the clock reaches a time that was set through a [`State`](crate::State), with that key.
+    fn timer(
+        &mut self,
+        at: Timestamp,
+        out: &mut Self::Outputs,
+        ctx: &Context,
+    ) -> Result<(), Fault> {
+        Err(Fault::permanent("it set a timer, but has no `timer` method; add one"))
+    }
+
+    /// In a stateful topology, runs when a checkpoint reaches a task that has had input since the last.
+    /// A bolt that holds [`Tracked`] tuples should settle them here, since the checkpoint waits for them.
     fn barrier(&mut self, out: &mut Self::Outputs, ctx: &Context) -> Result<(), Fault> {
         Ok(())
     }

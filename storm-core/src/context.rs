@@ -7,7 +7,7 @@ use crate::engine::env::TaskEnv;
 use crate::hook::TaskHook;
 use crate::meter::{Counter, Gauge, Histogram};
 use crate::topology::Graph;
-use crate::{AnyTuple, Config, DeadLetter, Fault, TaskId, Timestamp};
+use crate::{AnyTuple, Config, Fault, TaskId, Timestamp};
 
 /// A task's view of its topology. It is cheap to clone and keep.
 #[derive(Clone)]
@@ -21,14 +21,16 @@ impl Context {
 
     /// This task's position among its component's tasks, from 0.
     pub fn task_index(&self) -> usize {
-        let own = (self.0.id.number() - self.0.layout.tasks(self.0.component)[0].number()) as usize;
-        self.0.spec().options.hosted_as.map_or(own, |(index, _)| index)
+        self.rank().0
     }
 
     /// How many tasks this component has.
     pub fn task_count(&self) -> usize {
-        let own = self.0.layout.tasks(self.0.component).len();
-        self.0.spec().options.hosted_as.map_or(own, |(_, count)| count)
+        self.rank().1
+    }
+
+    fn rank(&self) -> (usize, usize) {
+        self.0.spec().options.hosted_as.unwrap_or_else(|| self.0.layout.rank(self.0.id))
     }
 
     /// This component's name.
@@ -78,7 +80,7 @@ impl Context {
 
     /// Whether the topology takes checkpoints, in place of tracking trees.
     pub fn is_stateful(&self) -> bool {
-        self.0.layout.checkpoints.is_some()
+        self.0.is_stateful()
     }
 
     /// Has the next checkpoint begin as soon as it can, from any thread.
@@ -97,9 +99,7 @@ impl Context {
     /// barrier.
     #[doc(hidden)]
     pub fn give_up_on(&self, tuple: Box<dyn AnyTuple>, tries: u32, cause: String) {
-        let component = Some(self.component().to_owned());
-        self.0.letters.lock().push(DeadLetter { tuple, tries, component, cause });
-        self.0.host.signal.notify();
+        self.0.give_up_on(tuple, tries, cause);
     }
 
     /// Whether the task runs in a simulation, where a thread of its own would break determinism.

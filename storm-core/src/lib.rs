@@ -35,6 +35,7 @@ mod redact;
 mod retry;
 mod source;
 mod spout;
+mod state;
 mod task_id;
 mod time;
 mod timestamp;
@@ -49,7 +50,9 @@ pub use compact_str::CompactString;
 pub use config::{BadSetting, Config, Settings};
 pub use context::Context;
 pub use end::End;
-pub use engine::task::mode::{Accepts, Async, Blocking};
+pub use engine::state::keyed::StateKey;
+pub use engine::task::accepts::Accepts;
+pub use engine::task::mode::{Async, Blocking};
 pub use fault::{Failure, Fault, Reason, catch_panic};
 pub use key::{Key, KeyHasher};
 pub use output::{DefaultStream, Direct, Out, Output, Outputs, SpoutOut, TypedOutput};
@@ -60,6 +63,7 @@ pub use retry::letter::DeadLetter;
 pub use retry::policy::RetryPolicy;
 pub use source::Source;
 pub use spout::{Next, NextTuple, NextTupleAsync, Spout};
+pub use state::{ListState, MapState, Position, SharedTable, State};
 pub use storm_acker::Root;
 pub use task_id::TaskId;
 pub use timestamp::Timestamp;
@@ -72,7 +76,8 @@ pub mod prelude {
     pub use crate::grouping::{Chosen, Grouping, Subscription};
     pub use crate::hook::TaskHook;
     pub use crate::{
-        CompactString, Config, Context, Direct, End, Failure, Fault, Key, KeyHasher, Next, Out,
-        Reason, Source, SpoutOut, TaskId, Timestamp, Topology, Tracked, Tuple,
+        CompactString, Config, Context, Direct, End, Failure, Fault, Key, KeyHasher, ListState,
+        MapState, Next, Out, Position, Reason, SharedTable, Source, SpoutOut, State, TaskId,
+        Timestamp, Topology, Tracked, Tuple,
     };
 }

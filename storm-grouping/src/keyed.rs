@@ -1,8 +1,10 @@
 //! The groupings that route by a key.
 
 use storm_core::grouping::{Chosen, Grouping, GroupingSpec, Subscription};
-use storm_core::{Context, Fault, KeyHasher};
+use storm_core::macro_support::state::KeyOf;
+use storm_core::{Context, Fault};
 
+use crate::parts::{Copies, Parts};
 use crate::{Selector, position};
 
 /// Keeps the memory of a partial-key grouping linear in tasks. A power of two.
@@ -10,7 +12,7 @@ const MOST_COUNTS: usize = 1_024;
 
 /// `fields(..)`: equal keys reach the same task, from any sender, in any process or release.
 ///
-/// Of `n` tasks, a key with [hash](KeyHasher) `h` goes to the one at position `h × n / 2⁶⁴`.
+/// Of `n` tasks, a key with [hash](storm_core::KeyHasher) `h` goes to the one at position `h × n / 2⁶⁴`.
 pub struct Fields<T, Kind, W> {
     key: Selector<T, Kind, W>,
     targets: usize,
@@ -31,7 +33,7 @@ impl<T, Kind, W: Clone> Clone for Fields<T, Kind, W> {
 
 impl<T: 'static, Kind: 'static, W> Grouping<T> for Fields<T, Kind, W>
 where
-    W: Fn(&T, &mut KeyHasher) + Clone + Send + 'static,
+    W: Parts<T> + Send + 'static,
 {
     fn prepare(&mut self, _: &Context, subscription: &Subscription<'_>) -> Result<(), Fault> {
         self.targets = subscription.targets.len();
@@ -51,6 +53,21 @@ where
 
     fn describe(&self) -> GroupingSpec {
         describe("fields", &self.key).keyed_by::<Kind>()
+    }
+}
+
+impl<T: 'static, Kind: 'static, W, K> KeyOf<T, K> for Fields<T, Kind, W>
+where
+    W: Copies<T, K> + Clone + Send + 'static,
+{
+    #[inline(always)]
+    fn copy_key(&self, tuple: &T, slot: &mut Option<K>) {
+        // A restore gives the key `()` to the task that `global` chooses.
+        const { assert!(size_of::<K>() > 0, "state with only one key needs an edge `by global`") };
+        match slot {
+            Some(key) => self.key.parts.overwrite(tuple, key),
+            None => *slot = Some(self.key.parts.to_key(tuple)),
+        }
     }
 }
 
@@ -78,7 +95,7 @@ impl<T, Kind, W: Clone> Clone for PartialKey<T, Kind, W> {
 
 impl<T: 'static, Kind: 'static, W> Grouping<T> for PartialKey<T, Kind, W>
 where
-    W: Fn(&T, &mut KeyHasher) + Clone + Send + 'static,
+    W: Parts<T> + Send + 'static,
 {
     fn prepare(&mut self, _: &Context, subscription: &Subscription<'_>) -> Result<(), Fault> {
         self.targets = subscription.targets.len();

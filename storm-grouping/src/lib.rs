@@ -5,6 +5,7 @@
 //! Use these types directly with a [`TopologyBuilder`](storm_core::TopologyBuilder).
 
 mod keyed;
+mod parts;
 mod selector;
 mod shuffle;
 mod simple;

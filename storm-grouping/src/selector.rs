@@ -2,10 +2,12 @@ use std::marker::PhantomData;
 
 use storm_core::{Key, KeyHasher};
 
+use crate::parts::{And, One, Parts};
+
 /// The fields of a `T` that make up a key of the given [kind](Key::Kind). Start with [`field`].
 pub struct Selector<T, Kind, W> {
     pub(crate) names: Vec<&'static str>,
-    write: W,
+    pub(crate) parts: W,
     types: PhantomData<fn(&T) -> Kind>,
 }
 
@@ -25,36 +27,31 @@ pub struct Selector<T, Kind, W> {
 pub fn field<T, K: Key + ?Sized, G: Fn(&T) -> &K + Clone>(
     name: &'static str,
     get: G,
-) -> Selector<T, K::Kind, impl Fn(&T, &mut KeyHasher) + Clone + use<T, K, G>> {
-    let write = move |tuple: &T, hasher: &mut KeyHasher| get(tuple).write_key(hasher);
-    Selector { names: vec![name], write, types: PhantomData }
+) -> Selector<T, K::Kind, One<G, K>> {
+    Selector { names: vec![name], parts: One(get, PhantomData), types: PhantomData }
 }
 
-impl<T, Kind, W: Fn(&T, &mut KeyHasher) + Clone> Selector<T, Kind, W> {
+impl<T, Kind, W: Parts<T>> Selector<T, Kind, W> {
     /// Adds further fields to the key.
-    pub fn and<MoreKind, MoreW: Fn(&T, &mut KeyHasher) + Clone>(
+    pub fn and<MoreKind, MoreW>(
         self,
         more: Selector<T, MoreKind, MoreW>,
-    ) -> Selector<T, (Kind, MoreKind), impl Fn(&T, &mut KeyHasher) + Clone> {
-        let (first, second) = (self.write, more.write);
-        let write = move |tuple: &T, hasher: &mut KeyHasher| {
-            first(tuple, hasher);
-            second(tuple, hasher);
-        };
-        Selector { names: [self.names, more.names].concat(), write, types: PhantomData }
+    ) -> Selector<T, (Kind, MoreKind), And<W, MoreW>> {
+        let (names, parts) = ([self.names, more.names].concat(), And(self.parts, more.parts));
+        Selector { names, parts, types: PhantomData }
     }
 
     #[inline]
     pub(crate) fn hash(&self, tuple: &T) -> u64 {
         let mut hasher = KeyHasher::default();
-        (self.write)(tuple, &mut hasher);
+        self.parts.write(tuple, &mut hasher);
         hasher.finish()
     }
 }
 
 impl<T, Kind, W: Clone> Clone for Selector<T, Kind, W> {
     fn clone(&self) -> Self {
-        Self { names: self.names.clone(), write: self.write.clone(), types: PhantomData }
+        Self { names: self.names.clone(), parts: self.parts.clone(), types: PhantomData }
     }
 }
 
@@ -68,8 +65,8 @@ pub mod macro_support {
     use super::Selector;
 
     /// Gives `get` the link's tuple type, and lets it through only if it reads a key.
-    pub fn getter<T, A, K: Key + ?Sized, G: Fn(&T) -> &K>(
-        _: &Link<T, A>,
+    pub fn getter<T, A, Needs, K: Key + ?Sized, G: Fn(&T) -> &K>(
+        _: &Link<T, A, Needs>,
         get: G,
     ) -> Provided<K::Kind, G> {
         get

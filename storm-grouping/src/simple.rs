@@ -1,6 +1,7 @@
 //! The groupings that look at neither tuples nor loads.
 
 use storm_core::grouping::{Chosen, Grouping, GroupingSpec, Subscription};
+use storm_core::macro_support::state::{KeyOf, ReachesAll};
 use storm_core::{Context, Fault, KeyHasher};
 
 /// `all`: every task gets a copy.
@@ -25,6 +26,8 @@ impl<T> Grouping<T> for All {
     }
 }
 
+impl ReachesAll for All {}
+
 /// `global`: the task with the lowest id gets everything.
 #[derive(Clone, Debug, Default)]
 pub struct Global;
@@ -41,6 +44,14 @@ impl<T> Grouping<T> for Global {
 
     fn describe(&self) -> GroupingSpec {
         GroupingSpec::named("global")
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T> KeyOf<T, ()> for Global {
+    #[inline(always)]
+    fn copy_key(&self, _: &T, slot: &mut Option<()>) {
+        *slot = Some(());
     }
 }
 

@@ -8,7 +8,7 @@ use storm_core::{Failure, Fault, TaskId};
 /// The alias keeps serde from borrowing it.
 type Method = &'static str;
 
-const METHODS: [Method; 19] = [
+const METHODS: [Method; 23] = [
     "clone",
     "drop",
     "open",
@@ -23,6 +23,10 @@ const METHODS: [Method; 19] = [
     "emit",
     "tick",
     "woken",
+    "timer",
+    "barrier",
+    "restore",
+    "checkpoint",
     "the background",
     "flush",
     "finish",

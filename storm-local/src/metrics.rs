@@ -24,7 +24,12 @@ pub struct Metrics {
     pub uptime: Duration,
     /// The time that `recent` metrics cover: `Config::metrics_window`, and up to a fifth more.
     pub window: Duration,
-    /// The workers that have died and been replaced, losing their bolts' state.
+    /// How many checkpoints have been completed, if the topology is stateful.
+    pub checkpoints: Option<u64>,
+    /// How many times it has gone back to one since it was submitted.
+    pub rollbacks: u64,
+    /// The workers that have died and been replaced. Unless the topology is stateful, their bolts' state
+    /// was lost.
     pub restarted_workers: Vec<usize>,
     /// The workers that this process cannot reach now. Their tasks' metrics are stale.
     pub unreachable_workers: Vec<usize>,

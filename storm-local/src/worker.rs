@@ -80,7 +80,7 @@ impl Plan<'_> {
     /// If the topology, the configuration or the name is invalid.
     pub fn check(name: &str, config: &Config, topology: &Topology) -> Result<(), SubmitError> {
         cluster::check_name(name)?;
-        Ok(topology.check_with(config)?)
+        Ok(topology.check_for_processes(config)?)
     }
 
     /// Starts the worker. Its tasks start once it has heard from all its peers. It leaves the
@@ -129,7 +129,7 @@ impl Worker {
     /// # Errors
     /// If it is no peer of this worker, or has been replaced.
     pub fn meet(&self, peer: PeerId) -> Result<u64, LinkError> {
-        let link = self.0.attempt.network.checked_link(peer.worker)?;
+        let link = self.0.attempt().network.checked_link(peer.worker)?.clone();
         link.meet(peer, |effect| peers::apply(&self.0, peer, effect))
     }
 
@@ -139,7 +139,7 @@ impl Worker {
     /// # Errors
     /// If the peer has been replaced, the message is malformed, or one before it was skipped.
     pub fn receive(&self, from: PeerId, number: u64, message: &[u8]) -> Result<(), LinkError> {
-        let link = self.0.attempt.network.checked_link(from.worker)?;
+        let link = self.0.attempt().network.checked_link(from.worker)?.clone();
         link.receive(from, number, message, |effect| peers::apply(&self.0, from, effect))
     }
 
@@ -148,7 +148,7 @@ impl Worker {
     /// # Errors
     /// As for [`confirm`](Self::confirm).
     pub fn resume(&self, to: PeerId, received: u64) -> Result<(), LinkError> {
-        self.0.attempt.network.checked_link(to.worker)?.resume(to, received)?;
+        self.0.attempt().network.checked_link(to.worker)?.resume(to, received)?;
         self.0.events.announce_change();
         Ok(())
     }
@@ -158,9 +158,9 @@ impl Worker {
     /// # Errors
     /// If the peer has been replaced.
     pub async fn next_messages(&self, to: PeerId) -> Result<Vec<Arc<Vec<u8>>>, LinkError> {
-        let link = self.0.attempt.network.checked_link(to.worker)?;
+        let link = self.0.attempt().network.checked_link(to.worker)?.clone();
         // What its tasks do on their way out is of no concern to a run that goes on without them.
-        while !self.0.attempt.statuses.has_left() {
+        while !self.0.attempt().statuses.has_left() {
             let messages = link.poll_transmit(to, |due| peers::report(&self.0, due))?;
             if !messages.is_empty() {
                 return Ok(messages);
@@ -181,7 +181,7 @@ impl Worker {
     /// The connection to this peer has ended. Trees that time out from now until it is back are taken
     /// for victims of an outage.
     pub fn disconnect(&self, peer: usize) {
-        if let Ok(link) = self.0.attempt.network.checked_link(peer) {
+        if let Ok(link) = self.0.attempt().network.checked_link(peer) {
             link.disconnect();
             self.0.events.announce_change();
         }
@@ -192,19 +192,19 @@ impl Worker {
 impl Worker {
     /// The peers whose present incarnation it has yet to hear from.
     pub fn unheard_peers(&self) -> Vec<usize> {
-        let peers = self.0.attempt.statuses.peers().into_iter();
+        let peers = self.0.attempt().statuses.peers().into_iter();
         peers.filter(|(_, told)| told.is_none()).map(|(worker, _)| worker).collect()
     }
 
     /// Whether the peer has said that it has ended, after which its connections may close.
     pub fn has_ended(&self, peer: usize) -> bool {
-        let mut peers = self.0.attempt.statuses.peers().into_iter();
+        let mut peers = self.0.attempt().statuses.peers().into_iter();
         peers.any(|(worker, told)| worker == peer && told.is_some_and(|it| it.has_ended))
     }
 
     /// Whether every worker's tasks have started.
     pub fn has_begun(&self) -> bool {
-        self.0.attempt.lifecycle.has_begun()
+        self.0.attempt().lifecycle.has_begun()
     }
 
     /// Whether its [`Running::wait`] would return at once.

@@ -1,12 +1,14 @@
 //! Typed names for the parts of a topology under construction.
 
-use std::any::Any;
+use std::any::TypeId;
 use std::marker::PhantomData;
 
-use crate::engine::task::mode::Accepts;
+use crate::engine::task::accepts::{Accepts, AnyGrouping};
+use crate::engine::task::factory::MakeLoop;
+use crate::engine::task::letters::{MakeLetters, letters_of};
 use crate::output::TypedOutput;
 use crate::topology::{Addressed, Grouped};
-use crate::{Bolt, DefaultStream, Outputs, Tuple};
+use crate::{Bolt, DeadLetter, DefaultStream, Outputs, Tuple};
 
 /// A spout that has been added to a builder, whose streams are `O`.
 pub struct SpoutNode<O>(pub(super) usize, pub(super) PhantomData<fn() -> O>);
@@ -17,17 +19,27 @@ pub struct BoltNode<B>(pub(super) usize, pub(super) PhantomData<fn() -> B>);
 /// A stream of `T` tuples, which is [`Grouped`] or [`Addressed`].
 pub struct Stream<T, A> {
     pub(super) component: usize,
-    pub(super) index: usize,
+    pub(super) which: Which,
     types: PhantomData<fn() -> (T, A)>,
 }
 
-/// A stream and a bolt that takes its tuples, yet to be connected by a grouping.
+/// One of a component's streams.
+#[derive(Clone, Copy)]
+pub(super) enum Which {
+    Declared(usize),
+    /// A bolt has dead letters only for the types of input whose letters are wired.
+    Letters(TypeId, MakeLetters),
+}
+
+/// A stream and a bolt that takes its tuples, yet to be connected by a grouping. `Needs` says which
+/// groupings suit the bolt's state.
 #[must_use = "pass this to `TopologyBuilder::connect`"]
-pub struct Link<T, A> {
+pub struct Link<T, A, Needs = AnyGrouping> {
     pub(super) stream: Stream<T, A>,
     pub(super) to: usize,
     pub(super) feedback: bool,
-    pub(super) input_loop: fn() -> Box<dyn Any + Send>,
+    pub(super) input_loop: fn() -> Option<MakeLoop>,
+    needs: PhantomData<fn() -> Needs>,
 }
 
 fn pick<O: Outputs, S: TypedOutput>(
@@ -36,7 +48,7 @@ fn pick<O: Outputs, S: TypedOutput>(
 ) -> Stream<S::Tuple, S::Addressing> {
     let (mut outputs, mut indexes) = (O::default(), 0..);
     outputs.each(|output| output.buffer().set_index(indexes.next().expect("an endless range")));
-    Stream { component, index: select(&outputs).index(), types: PhantomData }
+    Stream { component, which: Which::Declared(select(&outputs).index()), types: PhantomData }
 }
 
 impl<O: Outputs> SpoutNode<O> {
@@ -76,15 +88,22 @@ impl<B> BoltNode<B> {
     {
         pick(self.0, select)
     }
+
+    /// In a stateful topology, the inputs of type `T` that it has given up on.
+    pub fn dead_letters<T: Tuple>(&self) -> Stream<DeadLetter<T>, Grouped> {
+        let which = Which::Letters(TypeId::of::<T>(), letters_of::<T>);
+        Stream { component: self.0, which, types: PhantomData }
+    }
 }
 
 impl<T: Tuple, A> Stream<T, A> {
     /// Pairs the stream with a bolt that takes its tuples.
-    pub fn to<B>(self, bolt: &BoltNode<B>) -> Link<T, A>
+    pub fn to<B, Needs>(self, bolt: &BoltNode<B>) -> Link<T, A, Needs>
     where
-        B: Bolt + Accepts<T, <B as Bolt>::Mode>,
+        B: Bolt + Accepts<T, <B as Bolt>::Mode, Needs>,
     {
-        Link { stream: self, to: bolt.0, feedback: false, input_loop: B::input_loop }
+        let (input_loop, needs) = (B::input_loop, PhantomData);
+        Link { stream: self, to: bolt.0, feedback: false, input_loop, needs }
     }
 }
 
@@ -96,7 +115,7 @@ impl<T, A> Clone for Stream<T, A> {
 
 impl<T, A> Copy for Stream<T, A> {}
 
-impl<T, A> Link<T, A> {
+impl<T, A, Needs> Link<T, A, Needs> {
     /// Marks the edge as closing a cycle. Its queue is unbounded, and served before other input.
     pub fn feedback(self) -> Self {
         Self { feedback: true, ..self }

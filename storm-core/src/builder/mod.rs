@@ -9,16 +9,18 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use built::Built;
-use handles::{BoltNode, IsDirect, Link, SpoutNode, Stream, TakesGrouping};
+use handles::{BoltNode, IsDirect, Link, SpoutNode, Stream, TakesGrouping, Which};
 use parking_lot::Mutex;
 use topology::Topology;
 
 use crate::engine::exchange::router::{self, Router};
-use crate::engine::task::factory::{EdgeFactory, Instance};
+use crate::engine::task::accepts::Suits;
+use crate::engine::task::factory::{EdgeFactory, Instance, MakeLoop};
 use crate::engine::task::mode::{BoltMode, SpoutMode};
-use crate::engine::{Task, TaskFactory};
+use crate::engine::task::spout::recovery_of;
+use crate::engine::{StateKind, Task, TaskFactory};
 use crate::grouping::{Grouping, GroupingSpec};
-use crate::topology::{ComponentKind, ComponentSpec, EdgeSpec, Graph, Options};
+use crate::topology::{ComponentKind, ComponentSpec, EdgeSpec, Graph, Options, StreamSpec};
 use crate::{Bolt, Context, Outputs, Spout, Tuple};
 
 /// Builds a topology whose shape is decided at run time. Edges are type-checked as in `topology!`.
@@ -41,10 +43,13 @@ impl TopologyBuilder {
         &mut self,
         name: &str,
         options: Options,
-        spout: S,
+        mut spout: S,
     ) -> SpoutNode<S::Outputs> {
         let options = if spout.needs_pool() { options.shared_pool(true) } else { options };
-        self.add_spout(name, options, cloning(spout))
+        let recovery = Some(recovery_of(&mut spout));
+        let node = self.add_spout(name, options, cloning(spout));
+        self.graph.components[node.0].recovery = recovery;
+        node
     }
 
     /// Adds a spout that `build` makes for each task, on that task's thread. It may return a
@@ -75,24 +80,28 @@ impl TopologyBuilder {
     }
 
     /// Subscribes a bolt to a stream, as in `connect(split.output().to(&count), grouping)`.
-    pub fn connect<T: Tuple, A: TakesGrouping>(
+    pub fn connect<T: Tuple, A: TakesGrouping, Needs>(
         &mut self,
-        link: Link<T, A>,
-        grouping: impl Grouping<T>,
+        link: Link<T, A, Needs>,
+        grouping: impl Grouping<T> + Suits<T, Needs>,
     ) {
-        let spec = grouping.describe();
+        let (spec, input_loop) = (grouping.describe(), grouping.input_loop());
         let router = move || router::erase(grouping.clone());
-        self.add_edge(link, spec, Some(Box::new(router)));
+        self.add_edge(link, spec, Some(Box::new(router)), input_loop);
     }
 
     /// Subscribes a bolt to a direct stream.
-    pub fn connect_direct<T: Tuple, A: IsDirect>(&mut self, link: Link<T, A>) {
-        self.add_edge(link, GroupingSpec::named("direct"), None);
+    pub fn connect_direct<T: Tuple, A: IsDirect + Suits<T, Needs>, Needs>(
+        &mut self,
+        link: Link<T, A, Needs>,
+    ) {
+        self.add_edge(link, GroupingSpec::named("direct"), None, None);
     }
 
     /// Says that a stream needs no subscriber.
     pub fn discard<T, A>(&mut self, stream: Stream<T, A>) {
-        self.graph.components[stream.component].streams[stream.index].discarded = true;
+        let index = self.index_of(stream);
+        self.graph.components[stream.component].streams[index].discarded = true;
     }
 
     /// Says that no stream of the components added so far needs a subscriber.
@@ -136,27 +145,55 @@ impl TopologyBuilder {
         BoltNode(self.graph.components.len() - 1, PhantomData)
     }
 
-    fn add_edge<T, A>(
+    fn add_edge<T, A, Needs>(
         &mut self,
-        link: Link<T, A>,
+        link: Link<T, A, Needs>,
         grouping: GroupingSpec,
         router: Option<Box<dyn Fn() -> Box<dyn Router> + Send>>,
+        keyed_loop: Option<MakeLoop>,
     ) {
-        let Link { stream, to, feedback, input_loop } = link;
-        let (from, stream) = (stream.component, stream.index);
+        let Link { stream, to, feedback, input_loop, .. } = link;
+        let input_loop = keyed_loop.or_else(input_loop).expect("the types see to it");
+        let (from, stream) = (stream.component, self.index_of(stream));
         self.graph.edges.push(EdgeSpec { from, stream, to, grouping, feedback });
         self.factory.edges.push(EdgeFactory { router, input_loop });
+    }
+
+    /// A stream's position among its component's. One of dead letters is added if it is new.
+    fn index_of<T, A>(&mut self, Stream { component, which, .. }: Stream<T, A>) -> usize {
+        let streams = &mut self.graph.components[component].streams;
+        let (letters_of, make) = match which {
+            Which::Declared(index) => return index,
+            Which::Letters(input, make) => (Some(input), make),
+        };
+        streams.iter().position(|stream| stream.letters_of == letters_of).unwrap_or_else(|| {
+            streams
+                .push(StreamSpec { letters_of, ..make().buffer().describe("dead_letters", true) });
+            self.factory.letters.push((component, make));
+            streams.len() - 1
+        })
     }
 }
 
 fn declare<C, O: Outputs>(name: &str, kind: ComponentKind, options: Options) -> ComponentSpec {
-    let mut streams = Vec::new();
-    O::default().each(|output| {
+    let (mut outputs, mut streams, mut states) = (O::default(), Vec::new(), Vec::new());
+    outputs.each(|output| {
         let name = O::NAMES[streams.len()];
         streams.push(output.buffer().describe(name, O::OPTIONAL.contains(&name)));
     });
-    let (name, type_name) = (name.into(), type_name::<C>());
-    ComponentSpec { name, kind, type_name, is_async: false, options, streams, ticks: false }
+    outputs.each_state(|_, state| state.each_log(&mut |_, kind, _| states.push(kind)));
+    ComponentSpec {
+        name: name.into(),
+        kind,
+        type_name: type_name::<C>(),
+        is_async: false,
+        options,
+        streams,
+        has_state: !states.is_empty(),
+        has_table: states.contains(&StateKind::Table),
+        ticks: false,
+        recovery: None,
+    }
 }
 
 fn cloning<C: Clone + Send + 'static>(component: C) -> impl Fn() -> Instance<C> + Send {

@@ -4,7 +4,7 @@ use std::time::Instant;
 use crate::Config;
 use crate::engine::TaskFactory;
 use crate::topology::layout::Layout;
-use crate::topology::{Graph, InvalidTopology, check};
+use crate::topology::{Graph, InvalidTopology, Problem, check};
 
 /// Components and their wiring, ready to submit. Make one with `topology!` or a
 /// [`TopologyBuilder`](crate::TopologyBuilder).
@@ -35,7 +35,20 @@ impl Topology {
     pub fn check_with(&self, config: &Config) -> Result<(), InvalidTopology> {
         let mut problems = check::graph_problems(&self.graph);
         problems.extend(check::setting_problems(config.settings()));
+        problems
+            .extend(check::state_problems(&self.graph, self.graph.checkpoints(config).as_ref()));
         InvalidTopology::unless_empty(problems)
+    }
+
+    /// The same, for when each worker is a process.
+    #[doc(hidden)]
+    pub fn check_for_processes(&self, config: &Config) -> Result<(), InvalidTopology> {
+        self.check_with(config)?;
+        let lacks_store = self.graph.checkpoints(config).is_some_and(|it| it.store.is_none());
+        let is_at_risk = lacks_store && config.settings().workers > 1;
+        InvalidTopology::unless_empty(Vec::from_iter(
+            is_at_risk.then_some(Problem::ProcessesWithoutStore),
+        ))
     }
 
     /// Checks it, and takes it apart for a runtime.

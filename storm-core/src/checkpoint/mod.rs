@@ -47,7 +47,8 @@ pub struct Policy {
 }
 
 impl Policy {
-    pub(crate) fn discards(&self, component: &str, state: &str) -> bool {
+    /// Whether [`discarded`](Self::discarded) names this state, or its whole component.
+    pub fn discards(&self, component: &str, state: &str) -> bool {
         let names = |name: &String| {
             name.strip_prefix(component)
                 .is_some_and(|rest| rest.is_empty() || rest.strip_prefix('.') == Some(state))

@@ -16,6 +16,12 @@ impl<'a> Encoder<'a> {
         Self { out, levels: MAX_DEPTH }
     }
 
+    /// How many bytes the output has.
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.out.len()
+    }
+
     #[inline]
     pub(crate) fn byte(&mut self, byte: u8) {
         self.out.push(byte);

@@ -52,15 +52,16 @@ pub(crate) mod foreign;
 pub(crate) mod form;
 pub(crate) mod known;
 pub(crate) mod limits;
+mod outline;
 pub mod schema;
 
 use self::decoder::Decoder;
 use self::encoder::Encoder;
 pub use self::error::Error;
 pub use self::limits::MAX_DEPTH;
-use self::schema::Definitions;
 #[doc(inline)]
 pub use self::schema::Schema;
+use self::schema::{Definitions, Type};
 use crate::Tuple;
 
 /// The version of the format. It rises if any type's bytes change.
@@ -93,7 +94,13 @@ pub fn decode<T: Tuple>(bytes: &mut &[u8]) -> Result<T, Error> {
 
 /// Describes the bytes of every `T`.
 pub fn schema_of<T: Tuple>() -> Schema {
-    let mut definitions = Definitions::default();
-    let root = T::describe_tuple(&mut definitions);
-    Schema { version: VERSION, root, definitions: definitions.into_list() }
+    Schema::of(T::describe_tuple)
+}
+
+impl Schema {
+    pub(crate) fn of(describe: impl FnOnce(&mut Definitions) -> Type) -> Self {
+        let mut definitions = Definitions::default();
+        let root = describe(&mut definitions);
+        Self { version: VERSION, root, definitions: definitions.into_list() }
+    }
 }

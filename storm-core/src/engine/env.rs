@@ -11,7 +11,7 @@ use crate::hook::TaskHook;
 use crate::time::Nanos;
 use crate::topology::ComponentSpec;
 use crate::topology::layout::Layout;
-use crate::{AnyTuple, DeadLetter, Fault, KeyHasher, TaskId, catch_panic};
+use crate::{AnyTuple, DeadLetter, Failure, Fault, KeyHasher, Reason, TaskId, catch_panic};
 
 pub struct TaskEnv {
     pub(crate) id: TaskId,
@@ -45,6 +45,28 @@ impl TaskEnv {
         hasher.write_number(self.layout.seed);
         hasher.write_number(self.id.number().into());
         hasher.finish()
+    }
+
+    pub(crate) fn is_stateful(&self) -> bool {
+        self.layout.checkpoints.is_some()
+    }
+
+    pub(crate) fn give_up_on(&self, tuple: Box<dyn AnyTuple>, tries: u32, cause: String) {
+        let component = Some(self.name().to_string());
+        self.letters.lock().push(DeadLetter { tuple, tries, component, cause });
+        self.host.signal.notify();
+    }
+
+    /// Counts and logs the failure of an input.
+    pub(crate) fn count_failure(&self, input: usize, why: &Failure) {
+        self.record.counters.lock().inputs[input].fail(why.reason);
+        match &why.fault {
+            Some(fault) => self.host.errors.report("execute", fault),
+            None if why.reason == Reason::Dropped => {
+                self.host.errors.report("execute", &Fault::new(why));
+            }
+            None => {}
+        }
     }
 
     /// Calls user code whose failure ends the run.

@@ -9,6 +9,7 @@ use storm_acker::Root;
 use super::exchange::batch::Batch;
 use super::lineage::acks::AckBatch;
 use super::signal::Signal;
+use crate::checkpoint::snapshot::Restore;
 use crate::time::Nanos;
 use crate::{Fault, TaskId, Timestamp};
 
@@ -88,6 +89,10 @@ pub trait Timeouts: Send + Sync {
 }
 
 pub trait Checkpoints: Send + Sync {
+    /// What the task starts from. It is given once, so that its memory can be freed.
+    fn take_restore(&self) -> Restore;
+    /// Whether this bolt has had to [roll back](Self::roll_back) before.
+    fn has_rolled_back(&self) -> bool;
     /// Asks for the next to begin as soon as it can.
     fn request(&self);
     /// This spout task has emitted all that its source had at the start.

@@ -4,8 +4,8 @@
 //! they live here. A runtime calls them once per batch through [`SpoutTask`] and [`BoltTask`], and
 //! gives them queues and a clock through a [`Host`].
 //!
-//! `lineage` keeps track of trees, `exchange` batches and routes tuples, and `task` has the loops.
-//! Each imports only from those before it.
+//! `lineage` keeps track of trees, `exchange` batches and routes tuples, `state` keeps what
+//! checkpoints save, and `task` has the loops. Each imports only from those before it.
 
 pub(crate) mod env;
 pub(crate) mod exchange;
@@ -16,6 +16,7 @@ mod lock;
 mod record;
 mod sampler;
 mod signal;
+pub(crate) mod state;
 pub(crate) mod task;
 
 pub use bytes::Bytes;
@@ -34,7 +35,9 @@ pub use sampler::{SampledTuple, Sampler};
 pub use signal::Signal;
 pub use storm_acker::{Root, Shares};
 pub use task::factory::TaskFactory;
-pub use task::interface::{Asked, BoltTask, Calls, Executed, Notified, Sender, SpoutTask, Task};
+pub use task::interface::{
+    Asked, BoltTask, Calls, CaughtUp, Executed, Notified, Saves, Sender, SpoutTask, Task,
+};
 
 pub use crate::checkpoint::snapshot::{Restore, SavedState, Snapshot, StateKind, StateSpec};
 pub use crate::meter::distribution::Distribution;

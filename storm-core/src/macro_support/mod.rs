@@ -1,6 +1,7 @@
 //! What generated code calls. Not a public interface.
 
 pub mod fields;
+pub mod state;
 
 use std::any::Any;
 use std::error::Error;

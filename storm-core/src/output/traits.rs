@@ -6,6 +6,8 @@ use parking_lot::Mutex;
 use crate::Tuple;
 use crate::engine::exchange::buffer::AnyBuffer;
 use crate::engine::lineage::trees::AnyTrees;
+use crate::engine::state::scoped::AnyState;
+use crate::engine::state::whole::AnyPosition;
 
 /// The stream of each emit that an async spout has made, and that its task has yet to collect.
 pub type EmitOrder = Arc<Mutex<Vec<usize>>>;
@@ -21,6 +23,18 @@ pub trait Outputs: Default + Send + 'static {
 
     /// Visits the streams, in the order of their names.
     fn each(&mut self, visit: impl FnMut(&mut dyn Output));
+
+    /// Visits a bolt's state parameters, which are kept beside its streams, with their names.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn each_state(&mut self, _visit: impl FnMut(&'static str, &mut dyn AnyState)) {}
+
+    /// The same for a spout.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn position(&mut self) -> Option<(&'static str, &mut dyn AnyPosition)> {
+        None
+    }
 }
 
 impl Outputs for () {

@@ -25,7 +25,11 @@ pub struct BackOff {
 impl BackOff {
     /// Starts with no failures.
     pub fn new(first: Duration, longest: Duration, ctx: &Context) -> Self {
-        Self { first, longest, seed: ctx.seed(), failures: 0 }
+        Self::seeded(first, longest, ctx.seed())
+    }
+
+    pub(super) fn seeded(first: Duration, longest: Duration, seed: u64) -> Self {
+        Self { first, longest, seed, failures: 0 }
     }
 
     /// Counts a failure, and returns how long to wait before the next attempt.

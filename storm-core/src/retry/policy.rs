@@ -47,6 +47,10 @@ impl RetryPolicy {
     /// and not between one task's tuples, which so keep their order.
     #[doc(hidden)]
     pub fn in_outage(&self, ctx: &Context) -> BackOff {
-        BackOff::new(self.first_pause, self.longest_pause, ctx)
+        self.back_off_from(ctx.seed())
+    }
+
+    pub(crate) fn back_off_from(&self, seed: u64) -> BackOff {
+        BackOff::seeded(self.first_pause, self.longest_pause, seed)
     }
 }

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use storm_acker::Root;
 
-use super::{ComponentKind, ComponentSpec, Graph};
+use super::{ComponentKind, ComponentSpec, Graph, Recovery};
 use crate::Settings;
+use crate::checkpoint::Policy;
 
 /// Far more than one process has use for, and few enough to refuse a mistake before allocating.
 const MAX_TASKS: usize = 10_000;
@@ -66,6 +67,37 @@ pub enum Problem {
     NeedlessFeedback { component: String, bolt: String },
     #[error("it has {count} {what}, and the limit is {limit}; lower the parallelism")]
     TooLarge { what: &'static str, count: usize, limit: usize },
+    #[error(
+        "spout `{component}` cannot go back to a checkpoint, so a restart would lose or repeat its \
+         tuples. Give its `next_tuple` a `&mut Position<P>`, or accept that with the option \
+         `at_least_once = true`"
+    )]
+    CannotRewind { component: String },
+    #[error(
+        "spout `{component}` remembers its place across restarts, but the state would start empty. \
+         Name a store, as with `Config::checkpoints(Checkpoints::folder(..))`"
+    )]
+    PlaceWithoutStore { component: String },
+    #[error(
+        "it is stateful and runs in several processes, so a lost worker would lose state. Name a \
+         store that all of them reach, with `Config::checkpoints`"
+    )]
+    ProcessesWithoutStore,
+    #[error(
+        "the `feedback` edge from `{component}` to `{bolt}` would hold tuples that no checkpoint \
+         has. In a stateful topology, loop within one bolt, or through a topic"
+    )]
+    StatefulFeedback { component: String, bolt: String },
+    #[error(
+        "{what} of `{component}` is for stateful topologies; give a bolt state, or call \
+         `Config::checkpoints`"
+    )]
+    NotStateful { component: String, what: &'static str },
+    #[error(
+        "bolt `{component}` takes state, which another engine's topology would not save; run the \
+         whole topology on this one"
+    )]
+    HostedState { component: String },
 }
 
 pub(crate) fn setting_problems(settings: &Settings) -> Vec<Problem> {
@@ -77,6 +109,46 @@ pub(crate) fn setting_problems(settings: &Settings) -> Vec<Problem> {
         ("metrics_window", settings.metrics_window.is_zero()),
     ];
     zero_problems("the `Config`", zeroes).collect()
+}
+
+/// What would make a restart wrong, or means nothing without checkpoints.
+pub(crate) fn state_problems(graph: &Graph, policy: Option<&Policy>) -> Vec<Problem> {
+    let name = |at: usize| graph.components[at].name.to_string();
+    let Some(policy) = policy else {
+        return graph.components.iter().flat_map(stateful_only).collect();
+    };
+    let feedback = graph.edges.iter().filter(|edge| edge.feedback);
+    let mut problems: Vec<_> = feedback
+        .map(|edge| Problem::StatefulFeedback { component: name(edge.from), bolt: name(edge.to) })
+        .chain(zero_problems("the `Checkpoints`", [("every", policy.period.is_zero())]))
+        .collect();
+    for spec in &graph.components {
+        problems.extend(spec.recovery.and_then(|it| recovery(spec, it, policy)));
+        if spec.has_state && spec.options.hosted_as.is_some() {
+            problems.push(Problem::HostedState { component: spec.name.to_string() });
+        }
+    }
+    problems
+}
+
+fn stateful_only(spec: &ComponentSpec) -> impl Iterator<Item = Problem> {
+    let uses = [
+        ("the option `retries`", spec.options.retries.is_some()),
+        ("the option `read_first`", spec.options.read_first == Some(true)),
+        ("the stream `dead_letters`", spec.streams.iter().any(|it| it.letters_of.is_some())),
+    ];
+    let used = uses.into_iter().filter(|&(_, is_used)| is_used);
+    used.map(|(what, _)| Problem::NotStateful { component: spec.name.to_string(), what })
+}
+
+pub(crate) fn recovery(spout: &ComponentSpec, does: Recovery, policy: &Policy) -> Option<Problem> {
+    let (component, is_accepted) =
+        (spout.name.to_string(), spout.options.at_least_once == Some(true));
+    match policy.store {
+        Some(_) if !does.rewinds && !is_accepted => Some(Problem::CannotRewind { component }),
+        None if does.remembers_place => Some(Problem::PlaceWithoutStore { component }),
+        _ => None,
+    }
 }
 
 pub(crate) fn graph_problems(graph: &Graph) -> Vec<Problem> {
@@ -142,7 +214,10 @@ fn check_options(spec: &ComponentSpec, problems: &mut Vec<Problem>) {
     let given = [
         ("message_timeout", options.message_timeout.is_some(), spouts),
         ("max_pending", options.max_pending.is_some(), spouts),
+        ("at_least_once", options.at_least_once.is_some(), spouts),
+        ("read_first", options.read_first.is_some(), spouts),
         ("queue_capacity", options.queue_capacity.is_some(), (!spouts.0, "bolts")),
+        ("retries", options.retries.is_some(), (!spouts.0, "bolts")),
         ("tick", options.tick.is_some(), (spec.ticks, "bolts with a `tick` method")),
         ("concurrency", options.concurrency.is_some(), async_bolts),
         ("ordered", options.ordered.is_some(), async_bolts),

@@ -1,8 +1,10 @@
+use std::any::TypeId;
 use std::sync::Arc;
 
 use super::Options;
 use super::grouping_spec::GroupingSpec;
-use crate::FieldSpec;
+use crate::checkpoint::Policy;
+use crate::{Config, FieldSpec};
 
 /// What a topology declares.
 #[derive(Clone, Debug, Default)]
@@ -40,9 +42,16 @@ impl Graph {
         self.edges.iter().filter(move |edge| edge.from == component)
     }
 
+    /// How it takes checkpoints under this configuration, if it is stateful.
+    pub(crate) fn checkpoints(&self, config: &Config) -> Option<Policy> {
+        let has_state = self.components.iter().any(|spec| spec.has_state);
+        config.checkpoints.clone().or_else(|| has_state.then(Policy::default))
+    }
+
     /// Whether two streams of the component at this position lead to the same queues.
     pub(crate) fn has_converging_streams(&self, component: usize) -> bool {
-        let queues: Vec<_> = self.outputs(component).map(EdgeSpec::queue).collect();
+        let own = self.outputs(component).filter(|edge| self.stream_of(edge).letters_of.is_none());
+        let queues: Vec<_> = own.map(EdgeSpec::queue).collect();
         queues.iter().enumerate().any(|(at, queue)| queues[..at].contains(queue))
     }
 
@@ -96,7 +105,13 @@ pub struct ComponentSpec {
     pub options: Options,
     /// Its streams. The first is the default.
     pub streams: Vec<StreamSpec>,
+    /// Whether it is a bolt that takes managed state.
+    pub has_state: bool,
+    /// Whether some of that is a [`SharedTable`](crate::SharedTable).
+    pub has_table: bool,
     pub(crate) ticks: bool,
+    /// Of a spout, unless a closure builds it.
+    pub(crate) recovery: Option<Recovery>,
 }
 
 /// What a spout does when a stateful topology starts from a checkpoint.
@@ -123,6 +138,8 @@ pub struct StreamSpec {
     /// Whether it is wired to `_`.
     pub discarded: bool,
     pub(crate) optional: bool,
+    /// For a bolt's dead letters, the type of input that they hold.
+    pub(crate) letters_of: Option<TypeId>,
 }
 
 /// A bolt's subscription to a stream.

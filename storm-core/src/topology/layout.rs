@@ -78,7 +78,7 @@ impl Layout {
         let name = name.to_owned();
         Self {
             name,
-            checkpoints: config.checkpoints.clone(),
+            checkpoints: graph.checkpoints(&config),
             graph,
             config,
             start,
@@ -117,6 +117,12 @@ impl Layout {
     /// Where the task is.
     pub fn placement(&self, task: TaskId) -> Placement {
         self.placements[Self::index(task)]
+    }
+
+    /// The task's position among its component's tasks, and how many those are.
+    pub fn rank(&self, task: TaskId) -> (usize, usize) {
+        let siblings = self.tasks(self.placement(task).component);
+        ((task.number() - siblings[0].number()) as usize, siblings.len())
     }
 
     /// The task's component.

@@ -4,9 +4,6 @@
 //! names. Each worker uploads its own part files. Worker 0 then commits, by creating the next manifest.
 //! [`chain`] says why only one process can.
 
-// Until the runtime takes checkpoints.
-#![allow(dead_code, unused_imports)]
-
 mod chain;
 mod client;
 mod envelope;
@@ -22,5 +19,5 @@ mod tests;
 mod upload;
 
 pub use policy::Checkpoints;
-pub use repository::{Checkpoint, Repository};
+pub use repository::Repository;
 pub use upload::{TaskSnapshots, Upload};

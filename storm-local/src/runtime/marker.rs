@@ -13,6 +13,8 @@ use storm_core::End;
 pub enum Marker {
     /// With the number of its round.
     Flush(u64),
+    /// With the number of its checkpoint.
+    Barrier(u64),
     Finish(End),
 }
 
@@ -29,12 +31,14 @@ pub struct Alignment<Party> {
     parties: usize,
     latest_round: u64,
     flushed: BTreeSet<Party>,
+    at_barrier: BTreeSet<Party>,
     finished: BTreeSet<Party>,
 }
 
 impl<Party: Ord> Alignment<Party> {
     pub fn new(parties: usize) -> Self {
-        Self { parties, latest_round: 0, flushed: BTreeSet::new(), finished: BTreeSet::new() }
+        let (flushed, at_barrier, finished) = Default::default();
+        Self { parties, latest_round: 0, flushed, at_barrier, finished }
     }
 
     /// Returns `true` once for each marker: when the last party brings it.
@@ -48,6 +52,13 @@ impl<Party: Ord> Alignment<Party> {
                     self.flushed.clear();
                 }
                 &mut self.flushed
+            }
+            Marker::Barrier(_) => {
+                // One begins only when the last has been through the whole graph.
+                if self.at_barrier.len() == self.parties {
+                    self.at_barrier.clear();
+                }
+                &mut self.at_barrier
             }
             Marker::Finish(_) => &mut self.finished,
         };

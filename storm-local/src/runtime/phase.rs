@@ -19,9 +19,15 @@ pub struct Lifecycle {
     phase: AtomicU8,
     has_begun: AtomicBool,
     is_settled: AtomicBool,
+    is_abandoned: AtomicBool,
 }
 
 impl Lifecycle {
+    /// That of the attempt after this one.
+    pub fn successor(&self) -> Self {
+        Self { has_begun: self.has_begun().into(), ..Self::default() }
+    }
+
     pub fn phase(&self) -> Phase {
         [Phase::Starting, Phase::Running, Phase::Cut, Phase::Exiting]
             [usize::from(self.phase.load(SeqCst))]
@@ -32,9 +38,18 @@ impl Lifecycle {
         self.has_begun.fetch_or(phase == Phase::Running, SeqCst);
     }
 
-    /// Whether it has ever been [`Phase::Running`].
+    /// Whether any attempt has been [`Phase::Running`].
     pub fn has_begun(&self) -> bool {
         self.has_begun.load(SeqCst)
+    }
+
+    /// Whether the attempt is being given up for a rollback, so that its errors no longer matter.
+    pub fn is_abandoned(&self) -> bool {
+        self.is_abandoned.load(SeqCst)
+    }
+
+    pub fn abandon(&self) {
+        self.is_abandoned.store(true, SeqCst);
     }
 
     /// Whether no spout will emit again, so that bolts stop ticking.

@@ -199,7 +199,7 @@ impl Simulation {
     #[track_caller]
     pub(super) fn await_start(&self) {
         self.settle(Duration::ZERO);
-        let attempt = &self.job.attempt;
+        let attempt = &self.job.attempt();
         while attempt.phase() == Phase::Starting {
             let waited = Duration::from_nanos(attempt.now());
             assert!(waited < LONGEST_START, "`open` or `prepare` has waited for a virtual hour");

@@ -55,7 +55,8 @@ impl<T: Tuple> SpoutHarness<T> {
     pub fn next_tuple(&mut self) -> Vec<Tracked<T>> {
         self.advance(Duration::ZERO);
         self.allowance.store(1, Relaxed);
-        let spout = self.simulation.job.attempt.tasks.spouts().next().expect("one spout");
+        let attempt = self.simulation.job.attempt();
+        let spout = attempt.tasks.spouts().next().expect("one spout");
         Waker::from(spout.signal.clone()).wake();
         self.advance(Duration::ZERO);
         self.allowance.store(0, Relaxed);

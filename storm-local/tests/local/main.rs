@@ -27,6 +27,7 @@ mod replays;
 mod sharing;
 mod sink;
 mod splitting;
+mod state;
 mod steering;
 mod structure;
 mod support;

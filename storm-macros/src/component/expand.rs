@@ -5,10 +5,10 @@ use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Generics, ItemImpl, ReturnType, Type, parse_quote};
 
-use super::method::{Method, Param, input_type};
+use super::method::{Method, Param, StateKind, input_type};
 use super::model::Component;
-use super::streams;
 use super::tuple_check::TupleChecks;
+use super::{states, streams};
 use crate::support::{Dependency, Kind, generated, local, written};
 
 struct Generator<'a> {
@@ -25,7 +25,7 @@ pub fn impls(core: &Dependency, block: &ItemImpl, component: &Component) -> Toke
         generics.make_where_clause().predicates.push(parse_quote!(#self_ty: ::core::marker::Sync));
     }
     let checks = &TupleChecks::new(core, component, &generics);
-    let (outputs, streams) = streams::outputs(core, self_ty, &generics, &component.streams, checks);
+    let (outputs, streams) = streams::outputs(core, self_ty, &generics, component, checks);
     let generator = Generator { core, component, self_ty, generics, checks };
     let traits = match component.kind {
         Kind::Spout => generator.spout(&outputs),
@@ -57,10 +57,19 @@ fn variable(name: &str) -> Ident {
 }
 
 impl Generator<'_> {
+    fn has_state(&self) -> bool {
+        self.component.kind == Kind::Bolt && !self.component.states().is_empty()
+    }
+
     fn mode(&self) -> TokenStream {
         let core = self.core;
-        let mode =
-            if self.component.is_async() { quote!(#core::Async) } else { quote!(#core::Blocking) };
+        let mode = match self.component.is_async() {
+            true => quote!(#core::Async),
+            false if self.has_state() => quote!(#core::macro_support::state::Stateful),
+            false => quote!(#core::Blocking),
+        };
+        let states = self.component.states().into_iter();
+        let mode = states.fold(mode, |mode, state| self.checks.guard_key(&mode, state.key()));
         // Every edge into a bolt looks at its mode, so this silences them if an input is no tuple.
         let inputs = self.component.mains.iter().filter_map(Method::value);
         inputs.fold(mode, |mode, input| self.checks.guard(&mode, Some(input_type(input).0)))
@@ -100,6 +109,10 @@ impl Generator<'_> {
         let (core, self_ty, mode) = (self.core, self.self_ty, self.mode());
         let (params, _, clause) = self.generics.split_for_impl();
         let ticks = self.component.has("tick");
+        let can_fail = self.component.mains.iter().any(|main| {
+            matches!(main.sig.output, ReturnType::Type(..))
+                || main.value().is_some_and(|input| input_type(input).1)
+        });
         let others = self.component.others.iter().map(|method| self.lifecycle(method));
         let inputs = self.component.mains.iter().map(|main| self.input(main, outputs));
         quote! {
@@ -107,6 +120,7 @@ impl Generator<'_> {
                 type Outputs = #outputs;
                 type Mode = #mode;
                 const TICKS: bool = #ticks;
+                const CAN_FAIL: bool = #can_fail;
                 #(#others)*
             }
             #(#inputs)*
@@ -142,6 +156,10 @@ impl Generator<'_> {
             (quote!(Execute), [quote!(#[inline]), quote!(&mut self)], quote!(Input))
         };
         let [asyncness, receiver] = head;
+        let needs = self.has_state().then(|| {
+            let (name, items) = self.needs(method, tuple);
+            quote!(#cfgs impl #params #name for #self_ty #clause { #items })
+        });
         quote_spanned! {place=>
             #cfgs
             impl #params #core::#execute<#tuple> for #self_ty #clause {
@@ -155,7 +173,31 @@ impl Generator<'_> {
                     #body
                 }
             }
+            #needs
         }
+    }
+
+    /// The trait that says which groupings suit an input of a bolt with state, and its items.
+    fn needs(&self, method: &Method, tuple: &Type) -> (TokenStream, TokenStream) {
+        let core = self.core;
+        let support = quote!(#core::macro_support::state);
+        let keyed: Vec<_> = method.states().filter(|it| it.kind == StateKind::Keyed).collect();
+        let Some(key) = keyed.first().and_then(|state| state.key()) else {
+            let fills = method.states().any(|table| table.is_mut);
+            let needs = if fills { quote!(ToAll) } else { quote!(AnyGrouping) };
+            return (quote!(#support::UnkeyedInput<#tuple, #support::#needs>), quote!());
+        };
+        let fields = keyed.iter().map(|state| states::field(state));
+        let each_key = quote! {
+            #[inline(always)]
+            fn each_key(
+                outputs: &mut Self::Outputs,
+                visit: impl ::core::ops::Fn(&mut ::core::option::Option<#key>),
+            ) {
+                #(visit(#support::KeyedState::key_slot(&mut outputs.#fields));)*
+            }
+        };
+        (quote!(#support::KeyedInput<#tuple, #key>), each_key)
     }
 
     fn lifecycle(&self, method: &Method) -> TokenStream {
@@ -170,6 +212,7 @@ impl Generator<'_> {
             "ack" => quote!(#id: #id_ty,),
             "fail" => quote!(#id: #id_ty, #extra: #core::Failure,),
             "finish" => quote!(#extra: #core::End,),
+            "timer" => quote!(#extra: #core::Timestamp,),
             _ => quote!(),
         };
         let out = role.emits.then(|| quote!(#out: &mut Self::Outputs,));
@@ -222,6 +265,10 @@ impl Generator<'_> {
             Param::Context(ty) => local("ctx", ty.span()).into_token_stream(),
             Param::Extra(ty) => local("extra", ty.span()).into_token_stream(),
             Param::Output { name, ty } => self.output(name.as_ref().expect("named by now"), ty),
+            Param::State(state) => {
+                let (out, field) = (variable("out"), states::field(state));
+                quote!(&mut #out.#field)
+            }
         });
         let place = generated(match &sig.output {
             ReturnType::Type(_, ty) => ty.span(),

@@ -18,6 +18,8 @@ pub struct Role {
     extra: Option<&'static str>,
     /// Shown when the signature is wrong.
     pub usage: &'static str,
+    /// Whether it is one of those that came with state, whose names a helper may have.
+    pub is_stateful: bool,
 }
 
 impl Role {
@@ -28,7 +30,7 @@ impl Role {
 }
 
 const fn quiet(name: &'static str, usage: &'static str) -> Role {
-    Role { name, value: None, emits: false, extra: None, usage }
+    Role { name, value: None, emits: false, extra: None, usage, is_stateful: false }
 }
 
 const fn emitting(name: &'static str, usage: &'static str) -> Role {
@@ -50,7 +52,7 @@ static SPOUT: [Role; 7] = [
     quiet("close", "fn close(&mut self)"),
 ];
 
-static BOLT: [Role; 6] = [
+static BOLT: [Role; 8] = [
     Role {
         value: Some("input tuple"),
         extra: Some("Source"),
@@ -64,6 +66,12 @@ static BOLT: [Role; 6] = [
         ..emitting("finish", "fn finish(&mut self, end: End, out: &mut Out<U>)")
     },
     quiet("cleanup", "fn cleanup(&mut self)"),
+    Role {
+        extra: Some("Timestamp"),
+        is_stateful: true,
+        ..emitting("timer", "fn timer(&mut self, at: Timestamp, state: &mut State<K, V>)")
+    },
+    Role { is_stateful: true, ..emitting("barrier", "fn barrier(&mut self, out: &mut Out<U>)") },
 ];
 
 pub fn roles(kind: Kind) -> &'static [Role] {
@@ -89,8 +97,51 @@ pub enum Param {
         ty: Type,
     },
     Context(Type),
-    /// The role's `Source`, `Failure` or `End`.
+    /// The role's `Source`, `Failure`, `End` or `Timestamp`.
     Extra(Type),
+    State(StateParam),
+}
+
+pub struct StateParam {
+    pub name: Option<Ident>,
+    pub ty: Type,
+    pub kind: StateKind,
+    pub is_mut: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum StateKind {
+    Keyed,
+    Table,
+    Position,
+}
+
+impl StateKind {
+    fn of(ty: &Type) -> Option<Self> {
+        let kinds = [
+            ("State", 2, Self::Keyed),
+            ("ListState", 2, Self::Keyed),
+            ("MapState", 3, Self::Keyed),
+            ("SharedTable", 2, Self::Table),
+            ("Position", 1, Self::Position),
+        ];
+        let is_it = |&(name, arguments, _): &(_, usize, _)| {
+            is_named(ty, name) && type_argument(ty, arguments - 1).is_some()
+        };
+        kinds.into_iter().find(is_it).map(|(.., kind)| kind)
+    }
+}
+
+impl StateParam {
+    /// Its first type argument.
+    pub fn key(&self) -> Option<&Type> {
+        type_argument(&self.ty, 0).filter(|_| self.kind != StateKind::Position)
+    }
+
+    /// Its last.
+    pub fn value(&self) -> &Type {
+        (0..3).rev().find_map(|at| type_argument(&self.ty, at)).expect("it was recognised")
+    }
 }
 
 impl Method {
@@ -115,6 +166,13 @@ impl Method {
     pub fn value(&self) -> Option<&Type> {
         self.params.iter().find_map(|param| match param {
             Param::Value(ty) => Some(ty),
+            _ => None,
+        })
+    }
+
+    pub fn states(&self) -> impl Iterator<Item = &StateParam> {
+        self.params.iter().filter_map(|param| match param {
+            Param::State(state) => Some(state),
             _ => None,
         })
     }
@@ -160,6 +218,9 @@ impl Method {
                 }
                 Param::Output { ty, .. } if is_named(ty, theirs) => {
                     return wrong(ty, &format!("is in a {kind}, which emits through `{ours}`"));
+                }
+                Param::Value(ty) if needs.is_none() && StateKind::of(ty).is_some() => {
+                    return wrong(ty, "must take its state as `&mut`");
                 }
                 Param::Value(ty) if is_output(referent(ty)) => {
                     return wrong(ty, "must take its output as `&mut`");
@@ -212,6 +273,10 @@ impl Param {
         let is_extra = role
             .extra
             .is_some_and(|extra| is_named(inner, extra) && borrow.is_some() == (extra == "Source"));
+        if let (Some(is_mut), Some(kind)) = (borrow, StateKind::of(inner)) {
+            let (name, ty) = (stream_name(pat), inner.clone());
+            return Self::State(StateParam { name, ty, kind, is_mut });
+        }
         match borrow {
             Some(true) if is_output(inner) => {
                 Self::Output { name: stream_name(pat), ty: inner.clone() }
@@ -253,6 +318,13 @@ pub fn is_named(ty: &Type, name: &str) -> bool {
 fn is_output(ty: &Type) -> bool {
     ["Out", "SpoutOut", "Direct"].iter().any(|name| is_named(ty, name))
         && type_argument(ty, 0).is_some()
+}
+
+pub fn takes_state(sig: &Signature) -> bool {
+    sig.inputs.iter().any(|input| {
+        matches!(input, FnArg::Typed(typed) if matches!(ungrouped(&typed.ty), Type::Reference(_))
+            && StateKind::of(referent(&typed.ty)).is_some())
+    })
 }
 
 pub fn takes_output(sig: &Signature) -> bool {

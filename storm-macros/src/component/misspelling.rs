@@ -4,7 +4,7 @@ use proc_macro2::{Delimiter, Ident, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::{ImplItem, ImplItemFn, ItemImpl, ReturnType, Type, Visibility};
 
-use super::method::{is_named, roles, takes_output, type_argument};
+use super::method::{is_named, roles, takes_output, takes_state, type_argument};
 use crate::support::{Errors, Kind, closest, written};
 
 /// What spouts and bolts call the same moment.
@@ -15,13 +15,16 @@ pub fn check(kind: Kind, item: &ImplItemFn, block: &ItemImpl, errors: &mut Error
     if is_helper(item, block) {
         return;
     }
-    let names = || roles(kind).iter().map(|role| role.name);
+    let known = || roles(kind).iter().filter(|role| !role.is_stateful || has_state(block));
+    let names = || known().map(|role| role.name);
     let missing: Vec<_> =
         names().filter(|name| methods(block).all(|method| method.sig.ident != name)).collect();
     let name = item.sig.ident.to_string();
     let advice = if let Some(guess) = guess(&name, &missing) {
         format!("did you mean `{guess}`?")
-    } else if takes_output(&item.sig) && matches!(item.vis, Visibility::Inherited) {
+    } else if (takes_output(&item.sig) || takes_state(&item.sig))
+        && matches!(item.vis, Visibility::Inherited)
+    {
         let names: Vec<_> = names().map(|name| format!("`{name}`")).collect();
         let input = if kind == Kind::Bolt { ", and any method marked `#[input]`" } else { "" };
         format!("a {kind} has {}{input}.", names.join(", "))
@@ -39,7 +42,11 @@ fn methods(block: &ItemImpl) -> impl Iterator<Item = &ImplItemFn> {
     })
 }
 
-fn is_helper(item: &ImplItemFn, block: &ItemImpl) -> bool {
+pub fn has_state(block: &ItemImpl) -> bool {
+    methods(block).any(|method| takes_state(&method.sig))
+}
+
+pub fn is_helper(item: &ImplItemFn, block: &ItemImpl) -> bool {
     let (sig, name) = (&item.sig, &item.sig.ident);
     let gives_value = matches!(&sig.output, ReturnType::Type(_, ty) if !is_outcome(ty));
     let mut others = methods(block).filter(|method| method.sig.ident != *name);

@@ -5,6 +5,7 @@ mod method;
 mod misspelling;
 mod model;
 mod stand_in;
+mod states;
 mod streams;
 mod tuple_check;
 

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use proc_macro2::Ident;
 use syn::spanned::Spanned;
-use syn::{ImplItem, ItemImpl, Type, parse_quote};
+use syn::{ImplItem, ImplItemFn, ItemImpl, Type, parse_quote};
 
-use super::method::{Method, Param, input_type, roles, type_argument};
-use super::misspelling;
+use super::method::{Method, Param, Role, StateParam, input_type, roles, type_argument};
+use super::{misspelling, states};
 use crate::support::{Errors, Kind, written};
 
 pub struct Component {
@@ -25,6 +25,17 @@ pub struct Stream {
     pub ty: Type,
 }
 
+/// Whether a method called `timer` or `barrier` is for the runtime to call.
+fn is_meant(role: &'static Role, item: &ImplItemFn, block: &ItemImpl) -> bool {
+    let is_well_formed = || {
+        let mut errors = Errors::default();
+        Method::read(Kind::Bolt, role, item, &mut errors);
+        errors.is_empty()
+    };
+    !misspelling::is_helper(item, block)
+        && (misspelling::has_state(block) || (role.name == "barrier" && is_well_formed()))
+}
+
 impl Component {
     /// Also removes the block's `#[input]` marks.
     pub fn read(kind: Kind, block: &mut ItemImpl, errors: &mut Errors) -> Self {
@@ -35,6 +46,7 @@ impl Component {
             let ImplItem::Fn(item) = item else { continue };
             let mark = item.attrs.extract_if(.., |attr| attr.path().is_ident("input")).last();
             let role = roles(kind).iter().find(|role| item.sig.ident == role.name);
+            let role = role.filter(|role| !role.is_stateful || is_meant(role, item, &whole));
             match (mark, role) {
                 (Some(mark), _) if kind == Kind::Spout => {
                     errors.at(mark, "a spout has no input; make it a `#[bolt]`");
@@ -49,12 +61,14 @@ impl Component {
         if mains.is_empty() && errors.is_empty() {
             errors.at(&block.self_ty, format!("a {kind} needs a method such as `{}`", main.usage));
         }
-        let mut component = Self { kind, mains, others, streams: Vec::new(), id: parse_quote!(()) };
+        let (streams, id) = (Vec::new(), parse_quote!(()));
+        let mut component = Self { kind, mains, others, streams, id };
         component.check_inputs(errors);
         component.check_start(errors);
         component.gather_streams();
         component.check_outputs(errors);
         component.find_id(errors);
+        states::check(kind, &mut component.mains, &mut component.others, errors);
         component
     }
 
@@ -64,6 +78,12 @@ impl Component {
 
     pub fn has(&self, name: &str) -> bool {
         self.others.iter().any(|method| method.role.name == name)
+    }
+
+    /// Each of its state parameters, where it first appears.
+    pub fn states(&self) -> Vec<&StateParam> {
+        let (all, mut seen) = (self.mains.iter().chain(&self.others), HashSet::new());
+        all.flat_map(Method::states).filter(|state| seen.insert(&state.name)).collect()
     }
 
     pub fn stream(&self, name: &Ident) -> Option<&Stream> {

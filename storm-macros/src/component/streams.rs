@@ -1,4 +1,4 @@
-//! Generates a component's `Outputs`: a struct with a field for each stream.
+//! Generates a component's `Outputs`: a struct with a field for each stream, and for each state.
 //!
 //! It is a struct of our own, since a public component could not name a private tuple type in an
 //! associated type. The compiler also names it when an edge asks for a stream that is not there.
@@ -9,16 +9,17 @@ use syn::ext::IdentExt;
 use syn::{Generics, Type};
 
 use super::method::{type_argument, ungrouped};
-use super::model::Stream;
+use super::model::{Component, Stream};
+use super::states;
 use super::tuple_check::TupleChecks;
-use crate::support::Dependency;
+use crate::support::{Dependency, Kind};
 
 /// The type, and its definition.
 pub fn outputs(
     core: &Dependency,
     self_ty: &Type,
     generics: &Generics,
-    streams: &[Stream],
+    model: &Component,
     checks: &TupleChecks,
 ) -> (TokenStream, TokenStream) {
     let component = match ungrouped(self_ty) {
@@ -27,6 +28,11 @@ pub fn outputs(
     };
     let name = format_ident!("StreamsOf{}", component.unwrap_or_default());
     let (params, arguments, clause) = generics.split_for_impl();
+    let (streams, states) = (&model.streams, model.states());
+    let state_fields: Vec<_> = states.iter().map(|state| states::field(state)).collect();
+    let state_types = states.iter().map(|state| checks.guard_key(&state.ty, state.key()));
+    let created = states.iter().map(|state| states::create(core, generics, state));
+    let visitors = states::visitors(core, &states);
     let fields: Vec<_> = streams.iter().map(|stream| &stream.name).collect();
     let names = fields.iter().map(|field| field.unraw().to_string());
     let checked = |Stream { ty, .. }: &Stream| checks.guard(ty, type_argument(ty, 0));
@@ -43,9 +49,26 @@ pub fn outputs(
             }
         }
     });
+    let own_letters = streams.iter().find(|stream| stream.name == "dead_letters");
+    let own_letters = own_letters.filter(|_| model.kind == Kind::Bolt).map(|stream| {
+        let (ty, typed) = (checked(stream), quote!(#core::TypedOutput));
+        quote! {
+            impl #params #name #arguments #clause {
+                #[allow(dead_code)]
+                pub fn dead_letters_of<Hint>(
+                    &self,
+                    bolt: &#core::topology::BoltNode<#self_ty>,
+                    _: Hint,
+                ) -> #core::topology::Stream<<#ty as #typed>::Tuple, <#ty as #typed>::Addressing> {
+                    bolt.stream(|streams| &streams.dead_letters)
+                }
+            }
+        }
+    });
     let definition = quote! {
         pub struct #name #params #clause {
             #(pub #fields: #types,)*
+            #(#state_fields: #state_types,)*
             #(#marker: ::core::marker::PhantomData<fn() -> #self_ty>,)*
         }
 
@@ -53,6 +76,7 @@ pub fn outputs(
             fn default() -> Self {
                 Self {
                     #(#fields: ::core::default::Default::default(),)*
+                    #(#state_fields: #created,)*
                     #(#marker: ::core::marker::PhantomData,)*
                 }
             }
@@ -65,9 +89,12 @@ pub fn outputs(
             fn each(&mut self, mut visit: impl ::core::ops::FnMut(&mut dyn #core::Output)) {
                 #(visit(&mut self.#fields);)*
             }
+
+            #visitors
         }
 
         #default_stream
+        #own_letters
     };
     (quote!(#name #arguments), definition)
 }

@@ -3,17 +3,21 @@
 //! Left alone, the compiler would repeat that for every impl and edge that relies on it. So one
 //! constant checks each type, and generated code reaches the type only through that constant.
 
+use std::collections::HashSet;
+
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::{Generics, Type};
 
-use super::method::{input_type, type_argument};
+use super::method::{StateParam, input_type, type_argument};
 use super::model::Component;
 use crate::support::{Dependency, mentions, written};
 
 pub struct TupleChecks<'a> {
     core: &'a Dependency,
     tuples: Vec<&'a Type>,
+    /// The keys of its states, which are checked in the same way.
+    keys: Vec<&'a Type>,
 }
 
 impl<'a> TupleChecks<'a> {
@@ -28,14 +32,13 @@ impl<'a> TupleChecks<'a> {
         parameters.extend(generics.const_params().map(|it| it.ident.to_string()));
         parameters.push("Self".into());
 
-        let mut checks = Self { core, tuples: Vec::new() };
-        for tuple in inputs.chain(outputs) {
-            let is_generic = parameters.iter().any(|name| mentions(tuple.to_token_stream(), name));
-            if !is_generic && !checks.covers(tuple) {
-                checks.tuples.push(tuple);
-            }
-        }
-        checks
+        let is_named = |ty: &&Type| !parameters.iter().any(|it| mentions(ty.to_token_stream(), it));
+        let distinct = |types: &mut dyn Iterator<Item = &'a Type>| {
+            let mut seen = HashSet::new();
+            types.filter(is_named).filter(|ty| seen.insert(written(ty))).collect()
+        };
+        let keys = distinct(&mut component.states().into_iter().filter_map(StateParam::key));
+        Self { core, tuples: distinct(&mut inputs.chain(outputs)), keys }
     }
 
     pub fn covers(&self, tuple: &Type) -> bool {
@@ -44,25 +47,45 @@ impl<'a> TupleChecks<'a> {
 
     /// `ty`, or an erroneous type if `tuple` is not a tuple.
     pub fn guard(&self, ty: &impl ToTokens, tuple: Option<&Type>) -> TokenStream {
+        self.behind(ty, tuple.and_then(|tuple| self.constant(tuple)))
+    }
+
+    /// The same if `key` cannot be a key of state.
+    pub fn guard_key(&self, ty: &impl ToTokens, key: Option<&Type>) -> TokenStream {
+        self.behind(ty, key.and_then(|key| constant_among(&self.keys, key, "KEY")))
+    }
+
+    fn behind(&self, ty: &impl ToTokens, constant: Option<Ident>) -> TokenStream {
         let core = self.core;
-        match tuple.and_then(|tuple| self.constant(tuple)) {
+        match constant {
             Some(constant) => quote!(#core::macro_support::Checked<#ty, #constant>),
             None => ty.to_token_stream(),
         }
     }
 
     fn constant(&self, tuple: &Type) -> Option<Ident> {
-        let at = self.tuples.iter().position(|known| written(known) == written(tuple))?;
-        Some(format_ident!("IS_TUPLE_{at}"))
+        constant_among(&self.tuples, tuple, "TUPLE")
     }
+}
+
+fn constant_among(checked: &[&Type], ty: &Type, what: &str) -> Option<Ident> {
+    let at = checked.iter().position(|known| written(known) == written(ty))?;
+    Some(format_ident!("IS_{what}_{at}"))
 }
 
 impl ToTokens for TupleChecks<'_> {
     fn to_tokens(&self, tokens: &mut TokenStream) {
+        let core = self.core;
         for tuple in &self.tuples {
-            let (core, constant) = (self.core, self.constant(tuple));
+            let constant = self.constant(tuple);
             tokens.extend(
                 quote!(const #constant: bool = #core::macro_support::is_tuple::<#tuple>();),
+            );
+        }
+        for key in &self.keys {
+            let constant = constant_among(&self.keys, key, "KEY");
+            tokens.extend(
+                quote!(const #constant: bool = #core::macro_support::state::is_key::<#key>();),
             );
         }
     }

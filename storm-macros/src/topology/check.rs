@@ -8,8 +8,15 @@ use syn::{Expr, ExprLit, Lit};
 use super::parse::{Component, Edge, Topology};
 use crate::support::{Errors, Kind, suggest};
 
-const SPOUT_OPTIONS: &[&str] =
-    &["executors", "tasks", "shared_pool", "message_timeout", "max_pending"];
+const SPOUT_OPTIONS: &[&str] = &[
+    "executors",
+    "tasks",
+    "shared_pool",
+    "message_timeout",
+    "max_pending",
+    "at_least_once",
+    "read_first",
+];
 const BOLT_OPTIONS: &[&str] = &[
     "executors",
     "tasks",
@@ -19,6 +26,7 @@ const BOLT_OPTIONS: &[&str] = &[
     "concurrency",
     "ordered",
     "timeout",
+    "retries",
 ];
 
 pub fn check(topology: &Topology) -> syn::Result<()> {

@@ -8,7 +8,7 @@ use syn::{Expr, ExprBlock, ExprClosure, ReturnType, Stmt, parse_quote};
 
 use super::key_field::KeyField;
 use super::parse::{Argument, Component, Edge, Stream, Topology};
-use crate::support::{Dependency, generated, local, mentions};
+use crate::support::{Dependency, Kind, generated, local, mentions};
 
 pub fn expand(core: &Dependency, topology: &Topology) -> syn::Result<TokenStream> {
     let builder = local("builder", Span::call_site());
@@ -16,8 +16,16 @@ pub fn expand(core: &Dependency, topology: &Topology) -> syn::Result<TokenStream
         topology.components.iter().enumerate().map(|(at, component)| declare(core, at, component));
     // Every edge's types are joined before any field is named, so that generic bolts are inferred
     // whatever the order of the edges.
-    let links = topology.edges.iter().enumerate().map(|(at, edge)| link(topology, at, edge));
-    let discards = topology.discards.iter().map(|stream| select(topology, stream));
+    let links = topology.edges.iter().enumerate().map(|(at, edge)| link(core, topology, at, edge));
+    let discards = topology.discards.iter().flat_map(|stream| {
+        let letters = letter_hints(core, topology, stream).into_iter().flatten();
+        let mut all: Vec<_> =
+            letters.map(|hint| letters_of(core, topology, stream, &hint)).collect();
+        if all.is_empty() {
+            all.push(select(core, topology, stream));
+        }
+        all
+    });
     let groupings = Dependency::find("storm-grouping");
     let connections = (0..topology.edges.len()).map(|at| connect(groupings.as_ref(), topology, at));
     let connections = connections.collect::<syn::Result<Vec<_>>>()?;
@@ -87,7 +95,42 @@ fn ends_in_ok(expr: &Expr) -> bool {
     }
 }
 
-fn select(topology: &Topology, stream: &Stream) -> TokenStream {
+/// For a bolt's `dead_letters`: the streams that lead into it, which say what its letters may hold.
+fn letter_hints(
+    core: &Dependency,
+    topology: &Topology,
+    stream: &Stream,
+) -> Option<Vec<TokenStream>> {
+    let bolt = topology.position(&stream.component);
+    let is_bolt = topology.components[bolt?].kind == Kind::Bolt;
+    stream.name.as_ref().filter(|name| is_bolt && *name == "dead_letters")?;
+    let inputs = topology.edges.iter().filter(|edge| topology.position(&edge.to) == bolt);
+    let forward = inputs.filter(|edge| edge.feedback.is_none());
+    Some(forward.map(|edge| select(core, topology, &edge.from)).collect())
+}
+
+fn letters_of(
+    core: &Dependency,
+    topology: &Topology,
+    stream: &Stream,
+    hint: &TokenStream,
+) -> TokenStream {
+    let (node, place) = (node(topology, &stream.component), generated(stream.component.span()));
+    let core = core.at(place);
+    quote_spanned!(place=> {
+        #[allow(unused_imports)]
+        use #core::macro_support::state::DeadLetters as _;
+        (&#core::macro_support::state::outputs_of(&#node)).dead_letters_of(&#node, #hint)
+    })
+}
+
+fn select(core: &Dependency, topology: &Topology, stream: &Stream) -> TokenStream {
+    match letter_hints(core, topology, stream).as_deref() {
+        Some([only]) => return letters_of(core, topology, stream, only),
+        // The bolt that takes the letters decides which.
+        Some(_) => return letters_of(core, topology, stream, &quote!(())),
+        None => {}
+    }
     let node = node(topology, &stream.component);
     match &stream.name {
         None => quote_spanned!(generated(stream.component.span())=> #node.output()),
@@ -98,9 +141,9 @@ fn select(topology: &Topology, stream: &Stream) -> TokenStream {
     }
 }
 
-fn link(topology: &Topology, at: usize, edge: &Edge) -> TokenStream {
+fn link(core: &Dependency, topology: &Topology, at: usize, edge: &Edge) -> TokenStream {
     let (place, selected, to) =
-        (generated(edge.to.span()), select(topology, &edge.from), node(topology, &edge.to));
+        (generated(edge.to.span()), select(core, topology, &edge.from), node(topology, &edge.to));
     let (stream, link) = (numbered("stream", at, place), numbered("link", at, place));
     let feedback = edge.feedback.map(|_| quote!(.feedback()));
     quote_spanned! {place=>

@@ -54,6 +54,19 @@ pub fn function(core: &Dependency, generics: &Generics, field: &Field) -> TokenS
     }
 }
 
+/// An expression for the form of a type that is no field.
+pub fn form_of(core: &Dependency, generics: &Generics, ty: &Type) -> TokenStream {
+    let place = generated(ty.span());
+    let core = core.at(place);
+    let fields = quote_spanned!(place=> #core::macro_support::fields);
+    let last = quote_spanned!(place=> #fields::NoForm);
+    let picked = Picker { fields: &fields, generics }.pick(ty, &last);
+    quote_spanned!(place=> {
+        use #fields::choices::*;
+        #picked
+    })
+}
+
 struct Picker<'a> {
     /// The path of what the generated code calls.
     fields: &'a TokenStream,

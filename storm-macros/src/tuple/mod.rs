@@ -3,7 +3,7 @@
 mod attributes;
 mod codec;
 mod derives;
-mod forms;
+pub mod forms;
 mod impls;
 mod shape;
 

@@ -1,7 +1,8 @@
 use super::column::Received;
-use super::labels::Labels;
+use super::labels::{Label, Labels};
+use crate::TaskId;
 use crate::engine::lineage::cursor::{Backlog, Cursor};
-use crate::engine::lineage::span::Lineage;
+use crate::engine::lineage::span::{Lineage, Roots};
 
 /// Tuples on their way to one task, from some tasks of one component.
 ///
@@ -50,6 +51,14 @@ impl Batch {
     pub(crate) fn new(parts: Vec<Part>, labels: Labels, lineage: Lineage, bytes: usize) -> Self {
         let len = lineage.covered;
         Self { parts, labels, cursor: Cursor::new(lineage), len, remaining: len, bytes }
+    }
+
+    /// One untracked tuple, as if it had just come from `sender`.
+    pub(crate) fn alone(tuple: Box<dyn Received>, edge: usize, sender: TaskId) -> Self {
+        let (mut labels, mut lineage) = (Labels::default(), Lineage::default());
+        labels.extend(Label::new(sender, 0), 1);
+        lineage.cover(&Roots::None, 0, 1);
+        Self::new(vec![Part::new(edge, Tuples::Typed(tuple))], labels, lineage, 0)
     }
 
     /// One of the edges that it travels on. They all join the same two components in the same way.

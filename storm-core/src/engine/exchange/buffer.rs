@@ -141,7 +141,15 @@ pub trait AnyBuffer {
 impl<T: Tuple> AnyBuffer for OutputBuffer<T> {
     fn describe(&self, name: &'static str, optional: bool) -> StreamSpec {
         let (tuple_type, fields, direct) = (type_name::<T>(), T::FIELDS, self.is_direct);
-        StreamSpec { name, tuple_type, fields, direct, discarded: false, optional }
+        StreamSpec {
+            name,
+            tuple_type,
+            fields,
+            direct,
+            discarded: false,
+            optional,
+            letters_of: None,
+        }
     }
 
     fn set_index(&mut self, index: usize) {

@@ -17,7 +17,8 @@ pub trait Column: Any + Send {
     fn count(&self) -> usize;
     fn at(&self, index: usize) -> &dyn AnyTuple;
     fn copy(&self) -> Box<dyn Column>;
-    fn discard(&mut self);
+    /// Drops all but the first few.
+    fn keep(&mut self, count: usize);
     /// Moves in the tuples of a column of the same type.
     fn absorb(&mut self, other: &mut dyn Column);
     fn buckets(&self, channels: usize) -> Box<dyn Buckets>;
@@ -41,6 +42,8 @@ pub trait Received: Any + Send {
     fn count(&self) -> usize;
     /// Takes the next tuple without executing it.
     fn skip_one(&mut self) -> Box<dyn AnyTuple>;
+    /// Copies of the next few.
+    fn copy(&self, count: usize) -> Box<dyn Column>;
     /// Appends tuples until one brings `out` to `enough` bytes, and returns how many.
     fn encode(
         &self,
@@ -68,8 +71,8 @@ impl<T: Tuple> Column for Vec<T> {
         Box::new(self.clone())
     }
 
-    fn discard(&mut self) {
-        self.clear();
+    fn keep(&mut self, count: usize) {
+        self.truncate(count);
     }
 
     fn absorb(&mut self, other: &mut dyn Column) {
@@ -135,6 +138,10 @@ impl<T: Tuple> Received for IntoIter<T> {
 
     fn skip_one(&mut self) -> Box<dyn AnyTuple> {
         Box::new(self.next().expect("the labels count it"))
+    }
+
+    fn copy(&self, count: usize) -> Box<dyn Column> {
+        Box::new(self.as_slice()[..count].to_vec())
     }
 
     fn encode(

@@ -25,6 +25,19 @@ impl Emits {
         &mut self.addresses[column]
     }
 
+    /// Keeps only the first few tuples, which must all be untracked.
+    pub fn truncate(&mut self, columns: Columns<'_, '_>, count: usize) {
+        if let [only] = columns {
+            only.keep(count);
+        }
+        for column in self.order.drain(count.min(self.order.len())..) {
+            let column = &mut columns[usize::from(column)];
+            column.keep(column.count() - 1);
+        }
+        self.addresses.iter_mut().zip(columns).for_each(|(to, column)| to.truncate(column.count()));
+        self.lineage.clear();
+    }
+
     pub fn clear(&mut self) {
         self.lineage.clear();
         self.order.clear();

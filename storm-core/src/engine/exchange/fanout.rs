@@ -77,6 +77,10 @@ impl Fanout {
         self.env.host.errors.abort("emit", fault);
     }
 
+    pub fn interrupt(&self) {
+        self.env.host.signal.interrupt();
+    }
+
     pub fn is_blocked(&mut self) -> bool {
         let any = |group: &mut ChannelGroup| {
             self.routes.iter_mut().any(|route| route.is_blocked(&self.env, group))

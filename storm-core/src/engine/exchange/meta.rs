@@ -9,6 +9,9 @@ use crate::engine::lineage::acks::AckBatch;
 use crate::engine::lineage::span::{Roots, Splitter};
 use crate::{Fault, TaskId, catch_panic};
 
+/// How many more tuples a buffer that is held takes, besides as many again as it had at its limit.
+const MOST_HELD: usize = 1_024;
+
 /// In its methods, `count` is the number of tuples in the buffer.
 pub struct BufferMeta {
     pub(super) emits: Emits,
@@ -25,6 +28,10 @@ pub struct BufferMeta {
     pub(crate) generation: u64,
     /// `None` for an async call's twin, and once the buffer is closed.
     fanout: Option<Box<Fanout>>,
+    /// The count when the current call began.
+    pub(crate) call_began_at: usize,
+    /// While calls may be undone nothing is routed. This then says whether anything was due to be.
+    held: Option<bool>,
 }
 
 impl Default for BufferMeta {
@@ -38,6 +45,8 @@ impl Default for BufferMeta {
             shares: Shares::from_seed(0),
             generation: 1,
             fanout: None,
+            call_began_at: 0,
+            held: None,
         }
     }
 }
@@ -135,6 +144,12 @@ impl BufferMeta {
     /// Routes the tuples if there are enough. With hooks, this follows every emit.
     #[inline(never)]
     pub(super) fn on_limit(&mut self, columns: Columns<'_, '_>, count: usize) {
+        if let Some(was_due) = self.held {
+            // Far past its limit, it ends the turn after the current call.
+            self.fanout.iter().filter(|_| was_due).for_each(|fanout| fanout.interrupt());
+            (self.held, self.limit) = (Some(true), 2 * count + MOST_HELD);
+            return;
+        }
         if let Some(fanout) = self.fanout.as_mut().filter(|fanout| fanout.has_hooks()) {
             let is_full = count >= fanout.pile() || self.emits.heap_bytes >= BATCH_BYTES;
             self.limit = count + 1;
@@ -147,6 +162,22 @@ impl BufferMeta {
             }
         }
         self.empty(columns, true);
+    }
+
+    /// Keeps every emit from now until [`release`](Self::release).
+    pub fn hold(&mut self) {
+        self.held = Some(false);
+    }
+
+    /// First drops the emits of the current call, if that is to be undone. None belongs to a tree.
+    pub fn release(&mut self, columns: Columns<'_, '_>, undoes: bool) {
+        if undoes {
+            self.emits.truncate(columns, self.call_began_at);
+        }
+        if self.held.take() == Some(true) {
+            self.limit = 1;
+            self.on_limit(columns, columns.iter().map(|column| column.count()).sum());
+        }
     }
 
     /// Moves the tuples into the channels, between turns.
@@ -166,7 +197,7 @@ impl BufferMeta {
             meta.limit = if fanout.has_hooks() { 1 } else { fanout.pile() };
             Ok(())
         });
-        columns.iter_mut().for_each(|column| column.discard());
+        columns.iter_mut().for_each(|column| column.keep(0));
         self.emits.clear();
         (self.last_count, self.generation) = (count, self.generation + 1);
     }

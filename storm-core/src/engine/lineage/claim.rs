@@ -10,7 +10,10 @@ use super::acks::{AckBatch, TreeUpdate};
 use super::claims::{ClaimId, Claims};
 use super::provisional;
 use super::span::Roots;
-use crate::Failure;
+use crate::{Failure, Fault};
+
+const HOLD_REFUSED: &str = "it called `hold_for` in a stateful topology, where no checkpoint would have \
+    the tuple. Keep the tuple in a `State` or `ListState`, and set a timer";
 
 /// A part of its trees' debt. Dropping it unsettled fails them.
 pub struct Claim {
@@ -70,10 +73,15 @@ impl Claim {
 
     pub(crate) fn reset_timeout(&self) {
         self.claims().env.host.timeouts.still_working();
+        self.claims().has_shown_life.store(true, Relaxed);
         self.post(&TreeUpdate::Extend(Duration::ZERO));
     }
 
     pub(crate) fn hold_for(&self, time: Duration) {
+        let env = &self.claims().env;
+        if env.is_stateful() {
+            return env.host.errors.abort("execute", Fault::permanent(HOLD_REFUSED));
+        }
         self.post(&TreeUpdate::Extend(time));
         if !self.is_held.swap(true, Relaxed) {
             self.post(&TreeUpdate::Hold);
@@ -130,6 +138,10 @@ impl CallClaim {
         let (claims, Claim { key, roots, .. }) = (self.claim.claims(), &self.claim);
         let id = *self.delegate.insert(claims.delegate(*key, self.delegate_share));
         Claim::new(claims.clone(), id, roots.clone())
+    }
+
+    pub(crate) fn has_delegate(&self) -> bool {
+        self.delegate.is_some()
     }
 
     /// The result of a call that failed, given that its delegate may have failed already.

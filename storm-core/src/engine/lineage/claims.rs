@@ -13,6 +13,7 @@ use slab::Slab;
 use storm_acker::Root;
 
 use super::held::HeldRange;
+use super::retries::Tries;
 use super::span::Roots;
 use crate::engine::env::TaskEnv;
 use crate::time::Nanos;
@@ -22,6 +23,7 @@ pub struct Claims {
     pub(super) env: Arc<TaskEnv>,
     /// Saves the task a lock when nothing has been settled. A wake follows its setting.
     has_events: AtomicBool,
+    pub(super) has_shown_life: AtomicBool,
     table: Mutex<Table>,
     /// What a sink holds in bulk, oldest first.
     pub(super) ranges: Mutex<VecDeque<HeldRange>>,
@@ -69,8 +71,15 @@ pub(crate) struct Receipt {
     /// How many tuples its latency stands for; zero if it is not timed.
     pub weight: u32,
     pub began: Nanos,
-    /// A copy of the tuple, if the task has hooks.
-    pub observed: Option<Box<(Box<dyn AnyTuple>, Source)>>,
+    /// Kept if the task has hooks, or the topology is stateful.
+    pub copy: Option<Box<Copy>>,
+}
+
+/// A tuple as the bolt received it.
+pub(crate) struct Copy {
+    pub tuple: Box<dyn AnyTuple>,
+    pub source: Source,
+    pub tries: Tries,
 }
 
 pub(crate) struct Verdict {
@@ -96,6 +105,10 @@ impl Table {
         ClaimId { key: self.entries.insert(Entry { serial, receipt, verdict: None }), serial }
     }
 
+    fn entry(&mut self, id: ClaimId) -> Option<&mut Entry> {
+        self.entries.get_mut(id.key).filter(|entry| entry.serial == id.serial)
+    }
+
     fn unsettled(&self) -> impl Iterator<Item = &Receipt> {
         let unsettled = self.entries.iter().filter(|(_, entry)| entry.verdict.is_none());
         unsettled.filter_map(|(_, entry)| entry.receipt.as_ref())
@@ -104,8 +117,8 @@ impl Table {
 
 impl Claims {
     pub(crate) fn new(env: Arc<TaskEnv>) -> Arc<Self> {
-        let (has_events, table, ranges) = Default::default();
-        Arc::new(Self { env, has_events, table, ranges })
+        let (has_events, has_shown_life, table, ranges) = Default::default();
+        Arc::new(Self { env, has_events, has_shown_life, table, ranges })
     }
 
     /// Adds an entry, or without a receipt reserves one for a provisional claim.
@@ -128,7 +141,7 @@ impl Claims {
             roots: of_call.roots.clone(),
             share,
             keeper: Keeper::User,
-            observed: of_call.observed.take(),
+            copy: of_call.copy.take(),
             ..*of_call
         };
         (of_call.share, of_call.is_counted, of_call.weight) = (of_call.share ^ share, false, 0);
@@ -185,6 +198,7 @@ impl Claims {
     pub(super) fn collect(&self, collected: &mut Vec<Event<(Receipt, Verdict)>>) {
         let Table { entries, events, .. } = &mut *self.table.lock();
         self.has_events.store(false, Relaxed);
+        self.has_shown_life.store(true, Relaxed);
         collected.extend(events.drain(..).map(|event| match event {
             Event::Joined(root, share) => Event::Joined(root, share),
             Event::Released(count, result) => Event::Released(count, result),
@@ -199,7 +213,7 @@ impl Claims {
     /// real cause, and returns whether there was one.
     pub(crate) fn blame(&self, id: ClaimId, cause: &Failure) -> bool {
         let mut table = self.table.lock();
-        let entry = table.entries.get_mut(id.key).filter(|entry| entry.serial == id.serial);
+        let entry = table.entry(id);
         let Some(Entry { verdict: Some(Verdict { result: Err(failure), .. }), .. }) = entry else {
             return false;
         };
@@ -207,6 +221,33 @@ impl Claims {
             *failure = cause.clone();
         }
         true
+    }
+
+    pub(super) fn failure_of(&self, id: ClaimId) -> Option<Failure> {
+        self.table.lock().entry(id)?.verdict.as_ref()?.result.clone().err()
+    }
+
+    /// Makes the verdict on a claim count for nothing.
+    pub(crate) fn disown(&self, id: ClaimId) {
+        let mut table = self.table.lock();
+        let receipt = table.entry(id).and_then(|entry| entry.receipt.as_mut());
+        let copy = receipt.and_then(|receipt| {
+            receipt.is_counted = false;
+            receipt.copy.take()
+        });
+        drop((table, copy));
+    }
+
+    /// Whether the task has collected the verdict on every claim.
+    pub(crate) fn are_collected(&self) -> bool {
+        self.table.lock().entries.iter().all(|(_, entry)| entry.receipt.is_none())
+    }
+
+    /// Whether a claim has been settled or had its timeout reset since this was last asked, or is one
+    /// that never times out.
+    pub(crate) fn show_life(&self) -> bool {
+        self.has_shown_life.swap(false, Relaxed)
+            || self.table.lock().unsettled().any(|receipt| receipt.keeper != Keeper::User)
     }
 
     /// The trees of the unsettled claims, or of only those that are to be kept alive.

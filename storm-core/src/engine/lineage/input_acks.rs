@@ -7,10 +7,11 @@ use storm_acker::Shares;
 
 use super::acks::{AckBatch, TreeUpdate};
 use super::claim::Claim;
-use super::claims::{ClaimId, Claims, Event, Keeper, Receipt, Verdict};
+use super::claims::{ClaimId, Claims, Copy, Event, Keeper, Receipt, Verdict};
 use super::cursor::Cursor;
 use super::held::HeldRange;
 use super::provisional;
+use super::retries::{Retries, Retry, Tries};
 use super::span::Roots;
 use crate::engine::env::TaskEnv;
 use crate::hook::BoltInfo;
@@ -48,6 +49,11 @@ pub struct InputAcks {
     events: Vec<Event<(Receipt, Verdict)>>,
     /// While a sink holds each tuple in turn: their range, which has yet to be given its end.
     holding: Option<HeldRange>,
+    /// In a stateful topology: what is to be tried again, and the past of the current tuple if it is one.
+    pub(crate) retries: Retries,
+    pub(crate) tries: Option<Tries>,
+    /// Whether the bolt has state, which a second call for one tuple would change twice.
+    pub(crate) has_state: bool,
 }
 
 /// One call's way to its task's [`InputAcks`]. Most calls never take it, and the compiler then
@@ -88,6 +94,9 @@ impl InputAcks {
             last_claim: None,
             events: Vec::new(),
             holding: None,
+            retries: Retries::default(),
+            tries: None,
+            has_state: false,
         }
     }
 
@@ -201,7 +210,8 @@ impl InputAcks {
             self.cursor.ack_until(self.remaining + 1, &mut self.batch);
         }
         let id = if self.times_claims || keeper == Keeper::Call {
-            self.claim_now(keeper, self.env.hooks.any().then(|| (tuple.to_boxed(), source.clone())))
+            let is_copied = self.env.hooks.any() || self.env.is_stateful();
+            self.claim_now(keeper, is_copied.then(|| (tuple.to_boxed(), source.clone())))
         } else {
             provisional::begin(&self.claims, self.reserved.key);
             self.provisional = Some(keeper);
@@ -212,27 +222,32 @@ impl InputAcks {
     }
 
     #[inline(never)]
-    fn claim_now(
-        &mut self,
-        keeper: Keeper,
-        observed: Option<(Box<dyn AnyTuple>, Source)>,
-    ) -> ClaimId {
-        let receipt = Receipt { observed: observed.map(Box::new), ..self.receipt(keeper, 1) };
+    fn claim_now(&mut self, keeper: Keeper, copy: Option<(Box<dyn AnyTuple>, Source)>) -> ClaimId {
+        let tries = self.tries.unwrap_or_default();
+        let copy = copy.map(|(tuple, source)| Box::new(Copy { tuple, source, tries }));
+        let receipt = Receipt { copy, ..self.receipt(keeper, 1) };
         let id = self.claims.insert(Some(receipt));
         self.last_claim = Some((id, self.remaining));
         id
     }
 
-    /// Must follow each call of `execute` that has used [`Call::into_acks`], however it ends.
+    /// Must follow each call of `execute` that has used [`Call::into_acks`], however it ends. In a
+    /// stateful topology, a call fails if its claim has.
     #[inline(always)]
-    pub(crate) fn end_call(&mut self) {
-        if let Some(keeper) = self.provisional {
-            self.provisional = None;
-            self.spare_handle = provisional::end(&self.claims);
-            if self.spare_handle.is_none() {
-                self.confirm_claim(keeper);
-            }
+    pub(crate) fn end_call(&mut self) -> Result<(), Fault> {
+        let Some(keeper) = self.provisional.take() else { return self.claim_result() };
+        self.spare_handle = provisional::end(&self.claims);
+        if self.spare_handle.is_none() {
+            self.confirm_claim(keeper);
         }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn claim_result(&self) -> Result<(), Fault> {
+        let claim = self.current_claim().filter(|_| self.env.is_stateful());
+        let why = claim.and_then(|id| self.claims.failure_of(id));
+        why.map_or(Ok(()), |why| Err(why.fault.clone().unwrap_or_else(|| Fault::new(why))))
     }
 
     fn confirm_claim(&mut self, keeper: Keeper) {
@@ -248,7 +263,7 @@ impl InputAcks {
         self.cursor.share ^= share;
         self.exempt[input] += 1;
         let began = if weight > 0 { self.env.now() } else { 0 };
-        Receipt { roots, share, keeper, input, is_counted: true, weight, began, observed: None }
+        Receipt { roots, share, keeper, input, is_counted: true, weight, began, copy: None }
     }
 
     /// The claim on the current tuple, if there is one.
@@ -275,12 +290,37 @@ impl InputAcks {
     /// Fails the current tuple. Hooks are shown `info`, unless a claim has the tuple.
     #[cold]
     pub(crate) fn fail(&mut self, fault: Fault, info: Option<&BoltInfo<'_>>) {
-        self.end_call();
+        drop(self.end_call());
         self.withhold();
         let (why, claim) = (Failure::from_fault(fault, self.env.name()), self.current_claim());
         if !claim.is_some_and(|id| self.claims.blame(id, &why)) {
             let roots = self.cursor.roots.clone();
             self.record_failure(&roots, self.input, &why, info.filter(|_| claim.is_none()));
+        }
+    }
+
+    /// In a stateful topology: the current call has been undone, so its tuple is to be tried again.
+    #[cold]
+    pub(crate) fn retry(&mut self, fault: Fault, tuple: Box<dyn AnyTuple>, source: &Source) {
+        self.withhold();
+        self.current_claim().into_iter().for_each(|id| self.claims.disown(id));
+        let why = Failure::from_fault(fault, self.env.name());
+        let info = BoltInfo { task: self.env.id, source, tuple: &*tuple, latency: Duration::ZERO };
+        self.record_failure(&Roots::None, self.input, &why, Some(&info));
+        let tries = self.tries.unwrap_or_default();
+        let retry = Retry { tuple, input: self.input, sender: source.task, tries };
+        self.retries.add(retry, &why, self.tries.is_some(), &self.env);
+    }
+
+    /// The same for a tuple that has failed after its call, which can no longer be undone.
+    fn retry_late(&mut self, Copy { tuple, source, tries }: Copy, input: usize, why: &Failure) {
+        if why.reason == Reason::Killed {
+            self.env.record.counters.lock().lose(1, why);
+        } else if self.has_state {
+            self.env.give_up_on(tuple, tries.counted + 1, why.to_string());
+        } else {
+            let retry = Retry { tuple, input, sender: source.task, tries };
+            self.retries.add(retry, why, false, &self.env);
         }
     }
 
@@ -292,16 +332,9 @@ impl InputAcks {
         info: Option<&BoltInfo<'_>>,
     ) {
         self.batch.fail(roots, why);
-        {
-            let mut counters = self.env.record.counters.lock();
-            counters.inputs[input].fail(why.reason);
-            counters.lose(roots.is_none().into(), why);
-        }
-        let errors = &self.env.host.errors;
-        match &why.fault {
-            Some(fault) => errors.report("execute", fault),
-            None if why.reason == Reason::Dropped => errors.report("execute", &Fault::new(why)),
-            None => {}
+        self.env.count_failure(input, why);
+        if roots.is_none() && !self.env.is_stateful() {
+            self.env.record.counters.lock().lose(1, why);
         }
         if let Some(info) = info {
             self.env.call_hooks(|hook| hook.bolt_fail(info, why));
@@ -334,12 +367,18 @@ impl InputAcks {
     }
 
     fn post_verdict(&mut self, receipt: Receipt, verdict: Verdict) {
-        let info = receipt.observed.as_deref().map(|(tuple, source)| {
+        if self.env.is_stateful() && receipt.copy.is_none() {
+            // Its call failed, and has answered for the tuple.
+            return;
+        }
+        let info = receipt.copy.as_deref().map(|Copy { tuple, source, .. }| {
             let latency = Duration::from_nanos(verdict.latency);
             BoltInfo { task: self.env.id, source, tuple: &**tuple, latency }
         });
         if let Err(why) = &verdict.result {
-            return self.record_failure(&receipt.roots, receipt.input, why, info.as_ref());
+            self.record_failure(&receipt.roots, receipt.input, why, info.as_ref());
+            let copy = receipt.copy.filter(|_| self.env.is_stateful());
+            return copy.into_iter().for_each(|copy| self.retry_late(*copy, receipt.input, why));
         }
         if verdict.was_held {
             self.batch.update(&receipt.roots, &TreeUpdate::Release);

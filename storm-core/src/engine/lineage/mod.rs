@@ -17,5 +17,6 @@ mod held;
 pub mod input_acks;
 mod provisional;
 pub mod receipts;
+pub mod retries;
 pub mod span;
 pub mod trees;

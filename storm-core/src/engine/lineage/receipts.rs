@@ -15,7 +15,7 @@ pub struct Receipts {
     /// How many are in the ranges of `claims`.
     in_ranges: usize,
     claims: Option<Arc<Claims>>,
-    /// Those that came once the task had a hook, which is shown each tuple.
+    /// Those of which the engine keeps a copy: for a hook, or to try again in a stateful topology.
     tracked: VecDeque<Tracked<()>>,
 }
 
@@ -62,7 +62,7 @@ impl Receipts {
 
     #[inline(never)]
     fn begin_range(&mut self, acks: &mut InputAcks) -> bool {
-        if acks.claims.env.hooks.any() {
+        if acks.claims.env.hooks.any() || acks.claims.env.is_stateful() {
             return false;
         }
         self.claims.get_or_insert_with(|| acks.claims.clone());

@@ -33,6 +33,9 @@ pub enum Trees<Id> {
     Untracked,
     /// Acking is off, so every id is acked at once.
     Instant(Stream, Vec<Id>),
+    /// The topology is stateful, so an id is acked once a checkpoint covers it. These are the ids since
+    /// the last barrier, those before it, and those that are covered.
+    Checkpointed(Stream, Vec<Id>, Box<[Vec<Id>; 2]>),
     Tracked(Box<Tracker<Id>>),
 }
 
@@ -54,10 +57,12 @@ pub struct Tracker<Id> {
 }
 
 impl<Id: Send + 'static> Trees<Id> {
-    pub fn new(env: &Arc<TaskEnv>, index: usize) -> Self {
+    pub fn new(env: &Arc<TaskEnv>, index: usize, wants_outcomes: bool) -> Self {
         let (layout, stream) = (&env.layout, Stream { env: env.clone(), index });
-        if !layout.config.settings().acking {
+        if !layout.config.settings().acking || (env.is_stateful() && !wants_outcomes) {
             return Self::Instant(stream, Vec::new());
+        } else if env.is_stateful() {
+            return Self::Checkpointed(stream, Vec::new(), Box::default());
         }
         // The extra quarter covers the time between a tuple's last keep-alive and a call that
         // takes nearly the whole timeout.
@@ -87,7 +92,7 @@ impl<Id: Send + 'static> Trees<Id> {
                 }
                 return Some(tracker.ledger.open((id, tracker.now)));
             }
-            Self::Instant(_, ids) => ids.push(id),
+            Self::Instant(_, ids) | Self::Checkpointed(_, ids, _) => ids.push(id),
             Self::Untracked => {}
         }
         None
@@ -95,14 +100,31 @@ impl<Id: Send + 'static> Trees<Id> {
 
     /// Applies the acks and expires trees.
     pub fn receive(&mut self, outcomes: &mut Outcomes<Id>) {
-        match self {
-            Self::Tracked(tracker) => tracker.receive(outcomes),
-            Self::Instant(stream, ids) if !ids.is_empty() => {
-                stream.count_acks(ids.len(), 0);
-                stream.show_acks(ids, 0);
-                outcomes.acked.append(ids);
-            }
-            _ => {}
+        let (stream, ids) = match self {
+            Self::Tracked(tracker) => return tracker.receive(outcomes),
+            Self::Instant(stream, ids) => (stream, ids),
+            Self::Checkpointed(stream, _, earlier) => (stream, &mut earlier[1]),
+            Self::Untracked => return,
+        };
+        if !ids.is_empty() {
+            stream.count_acks(ids.len(), 0);
+            stream.show_acks(ids, 0);
+            outcomes.acked.append(ids);
+        }
+    }
+
+    /// The spout has passed a barrier.
+    pub fn save(&mut self) {
+        if let Self::Checkpointed(_, latest, earlier) = self {
+            earlier[0].append(latest);
+        }
+    }
+
+    /// That barrier's checkpoint is complete.
+    pub fn commit(&mut self) {
+        if let Self::Checkpointed(_, _, earlier) = self {
+            let [saved, covered] = &mut **earlier;
+            covered.append(saved);
         }
     }
 
@@ -261,6 +283,10 @@ impl<Id: 'static> AnyTrees for Trees<Id> {
                 (tracker.ledger.pending(), tracker.ledger.pending() - tracker.ledger.held())
             }
             Self::Instant(_, ids) => (ids.len(), 0),
+            Self::Checkpointed(_, latest, earlier) => {
+                let uncovered = latest.len() + earlier[0].len();
+                (uncovered + earlier[1].len(), uncovered)
+            }
             Self::Untracked => (0, 0),
         }
     }

@@ -14,6 +14,7 @@ use super::interface::Calls;
 use super::outlet::Outlet;
 use crate::engine::lineage::claim::{CallClaim, Claim};
 use crate::engine::lineage::claims::Keeper;
+use crate::engine::lineage::retries::Tries;
 use crate::time::Nanos;
 use crate::{
     AsyncInput, Blocking, Bolt, Context, End, Execute, ExecuteAsync, Failure, Fault, Input, Reason,
@@ -34,6 +35,8 @@ struct Ended<O> {
     claim: Claim,
     emits: Outlet<O>,
     verdict: Result<(), Failure>,
+    /// Whether it failed in a stateful topology, where its emits are dropped.
+    is_undone: bool,
     took: Nanos,
 }
 
@@ -94,8 +97,10 @@ impl<B: Bolt + Sync> Concurrent<B> {
         while let Poll::Ready(Some(mut call)) =
             self.calls.poll_next(&mut task::Context::from_waker(&waker))
         {
-            *call.claim.anchored.get_mut() ^= call.emits.seal();
-            outlet.absorb(&mut call.emits);
+            if !call.is_undone {
+                *call.claim.anchored.get_mut() ^= call.emits.seal();
+                outlet.absorb(&mut call.emits);
+            }
             call.claim.settle(call.verdict);
             (ended, took) = (ended + 1, took + call.took);
         }
@@ -135,6 +140,10 @@ impl<B: Bolt + Sync> Bolt for Concurrent<B> {
         })
     }
 
+    fn barrier(&mut self, out: &mut B::Outputs, ctx: &Context) -> Result<(), Fault> {
+        self.alone().barrier(out, ctx)
+    }
+
     fn flush(&mut self, out: &mut B::Outputs, ctx: &Context) -> Result<(), Fault> {
         self.alone().flush(out, ctx)
     }
@@ -158,29 +167,86 @@ impl<B: ExecuteAsync<T>, T: Tuple> Execute<T> for Concurrent<B> {
     ) -> Result<(), Fault> {
         let (tuple, acks) = (input.tuple, input.call.into_acks());
         let claim = acks.claim(Keeper::Call, &tuple, source);
-        let mut emits = Outlet::<B::Outputs>::twin(self.is_merged, &claim.roots, &mut acks.shares);
-        let mut claim = CallClaim::new(claim, acks.shares.draw());
-        let (bolt, source, ctx, timeout) =
-            (self.bolt.clone(), source.clone(), ctx.clone(), self.timeout);
+        let emits = Outlet::<B::Outputs>::twin(self.is_merged, &claim.roots, &mut acks.shares);
+        let mut call = AsyncCall {
+            bolt: self.bolt.clone(),
+            claim: CallClaim::new(claim, acks.shares.draw()),
+            emits,
+            source: source.clone(),
+            ctx: ctx.clone(),
+            timeout: self.timeout,
+        };
+        let (input, tries) = (acks.input, acks.tries.unwrap_or_default());
         self.calls.push(Box::pin(async move {
-            let (began, name) = (ctx.0.now(), ctx.0.name());
-            let result = {
-                let input = AsyncInput { tuple, call: &mut claim };
-                let call = async { bolt.execute(input, &mut emits.outputs, &source, &ctx).await };
-                let call = pin!(AssertUnwindSafe(call).catch_unwind());
-                // The timer is made only if the call has to wait.
-                let timer = pin!(async { ctx.0.host.clock.sleep(timeout).await });
-                match select(call, timer).await {
-                    Either::Left((result, _)) => result
-                        .unwrap_or_else(|panic| Err(Fault::from_panic(panic)))
-                        .map_err(|fault| Failure::from_fault(fault, name)),
-                    Either::Right(_) => Err(timed_out(timeout, name)),
-                }
+            let (began, is_stateful) = (call.ctx.0.now(), call.ctx.is_stateful());
+            let result = if is_stateful {
+                Box::pin(call.persist(tuple, input, tries)).await
+            } else {
+                call.once(tuple).await
             };
+            let AsyncCall { claim, emits, ctx, .. } = call;
+            let is_undone = is_stateful && result.is_err();
             let verdict = result.or_else(|failure| claim.result_after(failure));
-            Ended { claim: claim.claim, emits, verdict, took: ctx.0.now() - began }
+            Ended { claim: claim.claim, emits, verdict, is_undone, took: ctx.0.now() - began }
         }));
         Ok(())
+    }
+}
+
+/// All that the call for one tuple needs.
+struct AsyncCall<B: Bolt> {
+    bolt: Arc<B>,
+    claim: CallClaim,
+    emits: Outlet<B::Outputs>,
+    source: Source,
+    ctx: Context,
+    timeout: Duration,
+}
+
+impl<B: Bolt> AsyncCall<B> {
+    async fn once<T: Tuple>(&mut self, tuple: T) -> Result<(), Failure>
+    where
+        B: ExecuteAsync<T>,
+    {
+        let Self { bolt, claim, emits, source, ctx, timeout } = self;
+        let (input, ctx) = (AsyncInput { tuple, call: claim }, &*ctx);
+        let call = async { bolt.execute(input, &mut emits.outputs, source, ctx).await };
+        let call = pin!(AssertUnwindSafe(call).catch_unwind());
+        // The timer is made only if the call has to wait.
+        let timer = pin!(async { ctx.0.host.clock.sleep(*timeout).await });
+        match select(call, timer).await {
+            Either::Left((result, _)) => result
+                .unwrap_or_else(|panic| Err(Fault::from_panic(panic)))
+                .map_err(|fault| Failure::from_fault(fault, ctx.0.name())),
+            Either::Right(_) => Err(timed_out(*timeout, ctx.0.name())),
+        }
+    }
+
+    /// Tries again within the call, so that its output keeps its place. A tuple that the bolt has taken
+    /// as `Tracked` is left to that claim.
+    async fn persist<T: Tuple>(
+        &mut self,
+        tuple: T,
+        input: usize,
+        mut tries: Tries,
+    ) -> Result<(), Failure>
+    where
+        B: ExecuteAsync<T>,
+    {
+        loop {
+            let why = match self.once(tuple.clone()).await {
+                Err(why) if !self.claim.has_delegate() => why,
+                result => return result,
+            };
+            self.emits.release(true);
+            let env = &*self.ctx.0;
+            env.count_failure(input, &why);
+            let Some(pause) = tries.fail(&why, env) else {
+                env.give_up_on(Box::new(tuple), tries.counted, why.to_string());
+                return Ok(());
+            };
+            env.host.clock.sleep(pause).await;
+        }
     }
 }
 

@@ -11,7 +11,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
 use super::interface::Asked;
-use super::spout::{Asker, Limits};
+use super::spout::{Asker, Limits, position_in};
 use crate::output::traits::{EmitOrder, nth};
 use crate::{Context, Fault, Next, NextTupleAsync, Outputs};
 
@@ -25,11 +25,14 @@ pub struct Lender<S, O> {
     call: Option<Call<S, O>>,
     recalled: Arc<AtomicBool>,
     order: EmitOrder,
+    /// The position that the call in flight began at, until it emits. A checkpoint then need not wait.
+    position: Option<Result<Option<Vec<u8>>, Fault>>,
 }
 
 impl<S, O> Default for Lender<S, O> {
     fn default() -> Self {
-        Self { twins: None, call: None, recalled: Arc::default(), order: Arc::default() }
+        let (recalled, order) = Default::default();
+        Self { twins: None, call: None, recalled, order, position: None }
     }
 }
 
@@ -42,6 +45,7 @@ impl<S, O: Outputs> Lender<S, O> {
     ) -> Option<Answer> {
         let polled = self.call.as_mut()?.poll_unpin(&mut task::Context::from_waker(waker));
         let mut order = self.order.lock();
+        self.position.take_if(|known| !order.is_empty() && !matches!(known, Ok(None)));
         for emits in order.chunk_by(PartialEq::eq) {
             nth(outputs, emits[0], |output| output.collect(emits.len()));
         }
@@ -54,13 +58,19 @@ impl<S, O: Outputs> Lender<S, O> {
 }
 
 impl<S: NextTupleAsync<Id>, Id: Send + 'static> Asker<S, Id, S::Outputs> for Lender<S, S::Outputs> {
-    fn start(&mut self, outputs: &mut S::Outputs) {
+    fn start<'a>(&'a mut self, outputs: &'a mut S::Outputs) -> &'a mut S::Outputs {
         let twins = self.twins.insert(Box::default());
         for stream in 0..S::Outputs::NAMES.len() {
             nth(outputs, stream, |output| {
                 nth(&mut **twins, stream, |twin| output.relay_from(twin, &self.order, stream));
             });
         }
+        twins
+    }
+
+    fn position(&mut self, _: &mut S::Outputs) -> Poll<Result<Option<Vec<u8>>, Fault>> {
+        let known = self.twins.as_deref_mut().map(position_in).or_else(|| self.position.clone());
+        known.map_or(Poll::Pending, Poll::Ready)
     }
 
     fn ask(
@@ -74,6 +84,7 @@ impl<S: NextTupleAsync<Id>, Id: Send + 'static> Asker<S, Id, S::Outputs> for Len
         let waker = ctx.waker();
         loop {
             if let Some((mut spout, mut twins)) = slot.take().zip(self.twins.take()) {
+                self.position = ctx.is_stateful().then(|| position_in(&mut *twins));
                 let (ctx, recalled) = (ctx.clone(), self.recalled.clone());
                 self.call = Some(Box::pin(async move {
                     let call = async { spout.next_tuple(&mut twins, &ctx).await };

@@ -1,12 +1,12 @@
 //! Makes the tasks of a topology, with their types erased.
 
-use std::any::Any;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
 use super::interface::Task;
-pub use super::parts::{Instance, TaskParts};
+use super::letters::MakeLetters;
+pub use super::parts::{Instance, MakeLoop, TaskParts};
 use crate::engine::env::TaskEnv;
 use crate::engine::exchange::group::{ChannelGroups, Outbound};
 use crate::engine::exchange::router::{Router, Subscriber};
@@ -20,12 +20,14 @@ use crate::{Context, TaskId};
 pub struct TaskFactory {
     pub(crate) components: Vec<Box<dyn Fn(TaskParts) -> Task + Send>>,
     pub(crate) edges: Vec<EdgeFactory>,
+    /// Each stream of dead letters, with its bolt, in the order that they were added.
+    pub(crate) letters: Vec<(usize, MakeLetters)>,
 }
 
 pub(crate) struct EdgeFactory {
     /// A direct edge has none.
     pub router: Option<Box<dyn Fn() -> Box<dyn Router> + Send>>,
-    pub input_loop: fn() -> Box<dyn Any + Send>,
+    pub input_loop: MakeLoop,
 }
 
 impl TaskFactory {
@@ -59,7 +61,9 @@ impl TaskFactory {
         let (layout, hooks, letters) = (layout.clone(), Hooks::default(), Mutex::default());
         let env = Arc::new(TaskEnv { id, component, layout, host, record, hooks, letters });
         let outbound = Outbound::new(env.clone(), groups.clone());
-        let parts = TaskParts { ctx: Context(env), outbound, subscribers, input_loops };
+        let letters = self.letters.iter().filter(|(bolt, _)| *bolt == component);
+        let letters = letters.map(|(_, make)| make()).collect();
+        let parts = TaskParts { ctx: Context(env), outbound, subscribers, input_loops, letters };
         self.components[component](parts)
     }
 }

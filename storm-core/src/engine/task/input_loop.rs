@@ -10,13 +10,33 @@ use crate::engine::exchange::column::Received;
 use crate::engine::exchange::encode::{Decoder, decode};
 use crate::engine::lineage::input_acks::{Call, InputAcks};
 use crate::hook::BoltInfo;
-use crate::{Bolt, Context, Execute, Fault, Input, Outputs, Source, Tuple, catch_panic};
+use crate::{AnyTuple, Bolt, Context, Execute, Fault, Input, Outputs, Source, Tuple, catch_panic};
 
 /// Executes tuples until so many of their batch remain, or the task is interrupted.
 ///
-/// After a panic, the caller must bring `InputAcks::remaining` up to date. The arguments are separate, so that the compiler knows that they do not overlap.
-pub type Run<B> = fn(
-    &mut B,
+/// After a panic, the caller must bring `InputAcks::remaining` up to date.
+pub type Run<B> = dyn Fn(
+        &mut B,
+        &mut Outlet<<B as Bolt>::Outputs>,
+        &mut InputAcks,
+        &mut dyn Received,
+        (&Source, &Context),
+        usize,
+    ) -> Result<(), Fault>
+    + Send;
+
+/// What a bolt task does with the tuples of one edge.
+pub struct InputLoop<B: Bolt> {
+    pub decode: Decoder,
+    pub run: Box<Run<B>>,
+    /// Makes a tuple that is to be tried again look as it did in its batch.
+    pub requeue: fn(Box<dyn AnyTuple>) -> Box<dyn Received>,
+    /// For a task with hooks.
+    pub run_observed: Observe<B>,
+}
+
+type Observe<B> = fn(
+    (&Run<B>, &mut B),
     &mut Outlet<<B as Bolt>::Outputs>,
     &mut InputAcks,
     &mut dyn Received,
@@ -24,20 +44,25 @@ pub type Run<B> = fn(
     usize,
 ) -> Result<(), Fault>;
 
-/// What a bolt task does with the tuples of one edge.
-pub struct InputLoop<B: Bolt> {
-    pub decode: Decoder,
-    pub run: Run<B>,
-    /// The same for a task with hooks. It deals with failures itself.
-    pub run_observed: Run<B>,
-}
-
 impl<B: Bolt> InputLoop<B> {
-    pub fn erased<T: Tuple>() -> Box<dyn Any + Send>
+    /// `enter` gives the bolt's states the key of each tuple, before its call.
+    pub fn erased<T: Tuple>(
+        enter: impl Fn(&T, &mut B::Outputs) + Send + 'static,
+    ) -> Box<dyn Any + Send>
     where
         B: Execute<T>,
     {
-        Box::new(Self { decode: decode::<T>, run: run::<B, T>, run_observed: run_observed::<B, T> })
+        Box::new(Self {
+            decode: decode::<T>,
+            run: Box::new(move |bolt, outlet, acks, tuples, scene, stop_at| {
+                run::<B, T>(bolt, outlet, acks, tuples, scene, stop_at, &enter)
+            }),
+            requeue: |tuple| {
+                let tuple = (tuple as Box<dyn Any>).downcast::<T>().expect("edges are typed");
+                Box::new(vec![*tuple].into_iter())
+            },
+            run_observed: run_observed::<B, T>,
+        })
     }
 }
 
@@ -46,7 +71,8 @@ fn typed<T: Tuple>(tuples: &mut dyn Received) -> &mut IntoIter<T> {
     (tuples as &mut dyn Any).downcast_mut().expect("edges are typed")
 }
 
-/// This is the only caller of `execute`, which is then inlined however large it is.
+/// This is the only caller of `execute`, which is then inlined however large it is. The arguments are
+/// separate, so that the compiler knows that they do not overlap.
 #[inline(never)]
 fn run<B: Execute<T>, T: Tuple>(
     bolt: &mut B,
@@ -55,6 +81,7 @@ fn run<B: Execute<T>, T: Tuple>(
     tuples: &mut dyn Received,
     (source, ctx): (&Source, &Context),
     stop_at: usize,
+    enter: &impl Fn(&T, &mut B::Outputs),
 ) -> Result<(), Fault> {
     let (tuples, signal) = (typed::<T>(tuples), &*ctx.0.host.signal);
     let (is_sink, mut remaining) = (B::Outputs::NAMES.is_empty(), acks.remaining);
@@ -63,11 +90,13 @@ fn run<B: Execute<T>, T: Tuple>(
         // `try_for_each` moves each tuple whole, where `next` would take it apart.
         let stopped = tuples.try_for_each(|tuple| {
             remaining -= 1;
+            outlet.begin_call();
+            enter(&tuple, &mut outlet.outputs);
             let must_end = &mut false;
             let input = Input { tuple, source, call: Call { acks, remaining, must_end } };
-            let result = bolt.execute(input, &mut outlet.outputs, source, ctx);
+            let mut result = bolt.execute(input, &mut outlet.outputs, source, ctx);
             if *must_end {
-                acks.end_call();
+                result = result.and(acks.end_call());
             }
             let carries_on = result.is_ok() && remaining > until && !signal.is_interrupted();
             if carries_on { ControlFlow::Continue(()) } else { ControlFlow::Break(result) }
@@ -81,8 +110,9 @@ fn run<B: Execute<T>, T: Tuple>(
     }
 }
 
+/// Like [`run`], but it deals with failures itself.
 fn run_observed<B: Execute<T>, T: Tuple>(
-    bolt: &mut B,
+    (run, bolt): (&Run<B>, &mut B),
     outlet: &mut Outlet<B::Outputs>,
     acks: &mut InputAcks,
     tuples: &mut dyn Received,
@@ -98,7 +128,7 @@ fn run_observed<B: Execute<T>, T: Tuple>(
             return Err(Fault::new("the tuple could not be copied for a hook"));
         };
         let (began, next) = (env.host.clock.stopwatch(), acks.remaining - 1);
-        let result = catch_panic(|| run::<B, T>(bolt, outlet, acks, tuples, (source, ctx), next));
+        let result = catch_panic(|| run(bolt, outlet, acks, tuples, (source, ctx), next));
         let latency = Duration::from_nanos(env.host.clock.stopwatch().saturating_sub(began));
         acks.remaining = next;
         let info = &BoltInfo { task: env.id, source, tuple, latency };

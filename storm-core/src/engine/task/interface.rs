@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::task::Poll;
 use std::time::Duration;
 
+use crate::checkpoint::snapshot::Snapshot;
 use crate::engine::exchange::batch::Batch;
 use crate::engine::exchange::group::Unsent;
 use crate::engine::lineage::claims::Claims;
@@ -30,13 +31,26 @@ pub trait Sender: Send {
     fn is_blocked(&mut self) -> bool;
 }
 
+/// A task's part in the checkpoints of a stateful topology.
+pub trait Saves: Sender {
+    /// Begins to save, unless the task is not ready to. What it has emitted so far is before the barrier.
+    fn begin_saving(&mut self) -> bool;
+    /// Does a slice of the work, and with the last returns the snapshots. No other call may come
+    /// between the slices.
+    fn go_on_saving(&mut self) -> Option<Vec<Snapshot>>;
+    /// That checkpoint is complete. Returns `false` if the task cannot be told yet.
+    fn commit(&mut self) -> bool;
+}
+
 /// Nothing but `join`, `claims` and `cleanup` may be called unless `start` has succeeded.
-pub trait BoltTask: Sender {
+pub trait BoltTask: Saves {
     fn claims(&self) -> &Arc<Claims>;
     /// Builds and prepares the instance, and ends with whether that worked. While it is pending, it
     /// is called again on each wake.
     fn start(&mut self) -> Poll<bool>;
     fn tick_period(&self) -> Option<Duration>;
+    /// In a stateful topology: does some of the retries, expiries and timers that are due.
+    fn catch_up(&mut self, fires_timers: bool) -> CaughtUp;
     /// Executes up to `budget` of the batch's tuples, and at least one.
     fn execute(&mut self, batch: &mut Batch, budget: usize) -> Executed;
     /// Fails the batch's next tuple without executing it or, given no fault, loses it.
@@ -64,7 +78,14 @@ pub struct Executed {
     pub acked: usize,
 }
 
-/// The state of a bolt's async calls.
+/// What one turn of `catch_up` came to.
+pub struct CaughtUp {
+    /// When it next has something to do.
+    pub next: Nanos,
+    pub has_called: bool,
+}
+
+/// The state of a bolt's async calls, and of all else that its input or its markers must wait for.
 #[derive(Clone, Copy, Debug)]
 pub struct Calls {
     /// How many more may start.
@@ -84,7 +105,7 @@ impl Calls {
 
 /// Nothing but `join` and `close` may be called unless `start` has succeeded. While an async call
 /// has the spout, `set_active` must wait, and `notify` can tell it nothing.
-pub trait SpoutTask: Sender {
+pub trait SpoutTask: Saves {
     /// Builds and opens the instance, and ends with whether that worked. While it is pending, it is
     /// called again on each wake.
     fn start(&mut self) -> Poll<bool>;

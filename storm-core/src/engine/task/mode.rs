@@ -1,21 +1,21 @@
 //! Chooses, at compile time, between the blocking and the async way of driving a component.
 
-use std::any::Any;
-
 use super::async_bolt::Concurrent;
 use super::async_spout::Lender;
 use super::bolt::BoltDriver;
-use super::input_loop::InputLoop;
 use super::interface::{BoltTask, SpoutTask};
 use super::parts::{Instance, TaskParts};
 use super::spout::{Caller, SpoutDriver};
-use crate::{Bolt, Context, Execute, ExecuteAsync, NextTuple, NextTupleAsync, Tuple};
+use crate::{Bolt, Context, NextTuple, NextTupleAsync};
 
 /// The mode of a component whose `next_tuple` or `execute` is a plain function.
 pub enum Blocking {}
 
 /// The mode of a component whose `next_tuple` or `execute` is async.
 pub enum Async {}
+
+/// The mode of a blocking bolt that takes state.
+pub enum Stateful {}
 
 pub trait BoltMode<B> {
     const IS_ASYNC: bool;
@@ -27,6 +27,14 @@ impl<B: Bolt> BoltMode<B> for Blocking {
 
     fn task(instance: Instance<B>, parts: TaskParts) -> Box<dyn BoltTask> {
         Box::new(BoltDriver::new(instance, parts, None))
+    }
+}
+
+impl<B: Bolt> BoltMode<B> for Stateful {
+    const IS_ASYNC: bool = false;
+
+    fn task(instance: Instance<B>, parts: TaskParts) -> Box<dyn BoltTask> {
+        <Blocking as BoltMode<B>>::task(instance, parts)
     }
 }
 
@@ -57,31 +65,5 @@ impl<S: NextTupleAsync<Id>, Id: Send + 'static> SpoutMode<S, Id> for Async {
 
     fn task(instance: Instance<S>, parts: TaskParts) -> Box<dyn SpoutTask> {
         Box::new(SpoutDriver::<S, Id, Lender<S, S::Outputs>>::new(instance, parts))
-    }
-}
-
-/// A bolt that takes `T` tuples in its [`Mode`](Bolt::Mode). Code that is generic over bolts asks
-/// for `B: Accepts<T, B::Mode>`.
-#[diagnostic::on_unimplemented(
-    message = "bolt `{Self}` does not take `{T}` tuples",
-    label = "this edge brings it `{T}` tuples",
-    note = "change the edge, or give the bolt an `#[input]` method that takes a `{T}`"
-)]
-pub trait Accepts<T, Mode> {
-    #[doc(hidden)]
-    fn input_loop() -> Box<dyn Any + Send>;
-}
-
-#[diagnostic::do_not_recommend]
-impl<B: Execute<T>, T: Tuple> Accepts<T, Blocking> for B {
-    fn input_loop() -> Box<dyn Any + Send> {
-        InputLoop::<B>::erased::<T>()
-    }
-}
-
-#[diagnostic::do_not_recommend]
-impl<B: ExecuteAsync<T>, T: Tuple> Accepts<T, Async> for B {
-    fn input_loop() -> Box<dyn Any + Send> {
-        InputLoop::<Concurrent<B>>::erased::<T>()
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use storm_acker::Shares;
 
 use super::debug_log::DebugLog;
+use super::letters::{AnyLetter, Letters};
 use crate::engine::exchange::emits::Columns;
 use crate::engine::exchange::fanout::Fanout;
 use crate::engine::exchange::group::Outbound;
@@ -19,6 +20,8 @@ use crate::{Context, Fault, Outputs, catch_panic};
 pub struct Outlet<O> {
     pub outputs: O,
     merged: Option<Arc<MergedBuffer>>,
+    /// The streams that follow those of `outputs`.
+    letters: Vec<Box<dyn Letters>>,
 }
 
 impl<O: Outputs> Outlet<O> {
@@ -28,11 +31,11 @@ impl<O: Outputs> Outlet<O> {
         if let Some(merged) = &merged {
             outputs.each(|output| output.buffer().merge_into(merged));
         }
-        Self { outputs, merged }
+        Self { outputs, merged, letters: Vec::new() }
     }
 
-    pub fn for_task(ctx: &Context) -> Self {
-        Self::new(ctx.graph().has_converging_streams(ctx.0.component))
+    pub fn for_task(ctx: &Context, letters: Vec<Box<dyn Letters>>) -> Self {
+        Self { letters, ..Self::new(ctx.graph().has_converging_streams(ctx.0.component)) }
     }
 
     /// Outputs for one async call, which [`absorb`](Self::absorb) empties into a task's.
@@ -53,11 +56,15 @@ impl<O: Outputs> Outlet<O> {
         subscribers: Vec<Vec<Subscriber>>,
         seeds: &mut Shares,
     ) -> Result<(), Fault> {
-        let mut fanouts = fanouts(ctx, outbound, subscribers, self.merged.is_some())?.into_iter();
+        let merged = if self.merged.is_some() { O::NAMES.len() } else { 0 };
+        let mut fanouts = fanouts(ctx, outbound, subscribers, merged)?.into_iter();
         self.each_meta(|meta, _| {
             meta.seed(seeds.draw());
             meta.connect(fanouts.next().expect("one for each buffer"));
         });
+        for (letters, fanout) in self.letters.iter_mut().zip(fanouts) {
+            letters.buffer().parts().0.connect(fanout);
+        }
         Ok(())
     }
 
@@ -174,8 +181,57 @@ impl<O: Outputs> Outlet<O> {
         });
     }
 
+    /// Keeps what calls emit and change, so that the last can be undone, until [`release`](Self::release).
+    pub fn hold(&mut self) {
+        self.each_meta(|meta, count| {
+            meta.hold();
+            meta.call_began_at = count;
+        });
+        self.outputs.each_state(|_, state| state.set_journaling(true));
+    }
+
+    /// Whether several calls can be made while it is held. A merged buffer would need a lock for each.
+    pub fn marks_each_call(&self) -> bool {
+        self.merged.is_none()
+    }
+
+    /// What came before this call stands.
+    #[inline(always)]
+    pub fn begin_call(&mut self) {
+        self.outputs.each(
+            #[inline(always)]
+            |output| {
+                let (meta, _, count) = output.buffer().parts();
+                meta.call_began_at = count;
+            },
+        );
+        self.outputs.each_state(
+            #[inline(always)]
+            |_, state| state.keep_changes(),
+        );
+    }
+
+    pub fn release(&mut self, undoes: bool) {
+        self.outputs.each_state(|_, state| {
+            if undoes {
+                state.each_log(&mut |_, _, keyed| keyed.undo());
+            }
+            state.set_journaling(false);
+        });
+        self.each_buffer(&mut |meta, columns| meta.release(columns, undoes));
+    }
+
+    /// Gives the letter back if those of its type are not wired.
+    pub fn emit_letter(&mut self, letter: AnyLetter) -> Option<AnyLetter> {
+        self.letters.iter_mut().try_fold(letter, |letter, letters| letters.offer(letter))
+    }
+
     pub fn route(&mut self) {
         self.each_buffer(&mut BufferMeta::route);
+        for letters in &mut self.letters {
+            let (meta, column, _) = letters.buffer().parts();
+            meta.route(&mut [column]);
+        }
     }
 
     pub fn hurry(&mut self) {
@@ -185,16 +241,16 @@ impl<O: Outputs> Outlet<O> {
     pub fn is_blocked(&mut self) -> bool {
         let mut is_blocked = false;
         self.each_meta(|meta, _| is_blocked = is_blocked || meta.is_blocked());
-        is_blocked
+        is_blocked || self.letters.iter_mut().any(|it| it.buffer().parts().0.is_blocked())
     }
 }
 
-/// A fanout for each stream, or one for them all.
+/// One fanout for the first `merged` streams, if there are any, and one for each of the others.
 fn fanouts(
     ctx: &Context,
     outbound: &Arc<Outbound>,
     mut subscribers: Vec<Vec<Subscriber>>,
-    is_merged: bool,
+    merged: usize,
 ) -> Result<Vec<Fanout>, Fault> {
     if ctx.config().settings().debug {
         ctx.add_task_hook(DebugLog::default());
@@ -216,9 +272,8 @@ fn fanouts(
             fault.within(format_args!("the grouping into `{}`", graph.components[edge.to].name))
         })?;
     }
-    if is_merged {
-        return Ok(vec![Fanout::new(outbound.clone(), 0, subscribers)]);
-    }
-    let streams = subscribers.into_iter().enumerate();
-    Ok(streams.map(|(stream, own)| Fanout::new(outbound.clone(), stream, vec![own])).collect())
+    let apart = subscribers.split_off(merged).into_iter().zip(merged..);
+    let together = (merged > 0).then(|| Fanout::new(outbound.clone(), 0, subscribers));
+    let apart = apart.map(|(own, stream)| Fanout::new(outbound.clone(), stream, vec![own]));
+    Ok(together.into_iter().chain(apart).collect())
 }

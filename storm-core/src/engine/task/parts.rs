@@ -1,12 +1,16 @@
 use std::any::Any;
 use std::sync::Arc;
 
+use super::letters::Letters;
 use crate::engine::exchange::group::Outbound;
 use crate::engine::exchange::router::Subscriber;
 use crate::{Context, Fault};
 
 /// Makes one task's instance, on that task's thread.
 pub type Instance<C> = Box<dyn FnOnce(&Context) -> Result<C, Fault> + Send>;
+
+/// Makes a bolt's `InputLoop` for one edge.
+pub type MakeLoop = Box<dyn Fn() -> Box<dyn Any + Send> + Send>;
 
 /// What a task is made from, besides its instance.
 pub struct TaskParts {
@@ -16,4 +20,5 @@ pub struct TaskParts {
     pub(super) subscribers: Vec<Vec<Subscriber>>,
     /// By input: the bolt's `InputLoop` for that edge's tuples.
     pub(super) input_loops: Vec<Box<dyn Any + Send>>,
+    pub(super) letters: Vec<Box<dyn Letters>>,
 }

@@ -6,17 +6,30 @@ use std::task::{Poll, ready};
 
 use storm_acker::Shares;
 
-use super::interface::{Asked, Notified, Sender, SpoutTask};
+use super::interface::{Asked, Notified, Saves, Sender, SpoutTask};
 use super::outlet::Outlet;
 use super::parts::{Instance, TaskParts};
 use super::start::Start;
+use crate::checkpoint::snapshot::Snapshot;
 use crate::engine::exchange::group::{Outbound, Unsent};
 use crate::engine::lineage::trees::{Outcomes, Trees};
-use crate::{Context, Next, NextTuple, Outputs, Spout, catch_panic};
+use crate::engine::state::saver::Saver;
+use crate::topology::{Recovery, check};
+use crate::{Context, Fault, Next, NextTuple, Outputs, Spout, catch_panic};
+
+/// In a stateful topology ids wait for a checkpoint, and no queue bounds them. This many ask for one.
+const MOST_UNCOVERED: usize = 1 << 20;
 
 /// A way of calling `next_tuple`.
-pub trait Asker<S, Id, O>: Default + Send + 'static {
-    fn start(&mut self, _outputs: &mut O) {}
+pub trait Asker<S, Id, O: Outputs>: Default + Send + 'static {
+    /// Returns the outputs that `next_tuple` gets.
+    fn start<'a>(&'a mut self, outputs: &'a mut O) -> &'a mut O {
+        outputs
+    }
+    /// Encodes the spout's position as of its last emit, if it has one. `Pending` if that is not known.
+    fn position(&mut self, outputs: &mut O) -> Poll<Result<Option<Vec<u8>>, Fault>> {
+        Poll::Ready(position_in(outputs))
+    }
     fn ask(
         &mut self,
         slot: &mut Option<Box<S>>,
@@ -25,6 +38,16 @@ pub trait Asker<S, Id, O>: Default + Send + 'static {
         limits: Limits,
     ) -> Asked;
     fn recall(&mut self, _slot: &mut Option<Box<S>>, _outputs: &mut O) {}
+}
+
+pub fn position_in(outputs: &mut impl Outputs) -> Result<Option<Vec<u8>>, Fault> {
+    let encoded = outputs.position().map(|(name, position)| {
+        let mut bytes = Vec::new();
+        let place = || format!("its position `{name}` cannot be saved");
+        position.encode(&mut bytes).map_err(|error| Fault::from(error).within(place()))?;
+        Ok(bytes)
+    });
+    encoded.transpose()
 }
 
 #[derive(Clone, Copy)]
@@ -93,6 +116,7 @@ pub struct SpoutDriver<S: Spout<Id>, Id: Send + 'static, A> {
     outcomes: Outcomes<Id>,
     asker: A,
     max_pending: Option<usize>,
+    saver: Option<Saver>,
     ctx: Context,
 }
 
@@ -102,11 +126,12 @@ impl<S: Spout<Id>, Id: Send + 'static, A: Asker<S, Id, S::Outputs>> SpoutDriver<
         Self {
             start: Start::new(instance, subscribers),
             slot: None,
-            outlet: Outlet::for_task(&ctx),
+            outlet: Outlet::for_task(&ctx, Vec::new()),
             outbound,
             outcomes: Outcomes { acked: Vec::new(), failed: Vec::new() },
             asker: A::default(),
             max_pending: ctx.0.spec().options.max_pending.or(ctx.config().settings().max_pending),
+            saver: None,
             ctx,
         }
     }
@@ -114,6 +139,22 @@ impl<S: Spout<Id>, Id: Send + 'static, A: Asker<S, Id, S::Outputs>> SpoutDriver<
     /// A failure that the spout has yet to be told of counts towards `max_pending` too.
     fn most_open_trees(&self) -> Option<usize> {
         self.max_pending.map(|limit| limit.saturating_sub(self.outcomes.failed.len()))
+    }
+
+    fn restore(&mut self, mut spout: S) -> Result<S, Fault> {
+        let (outputs, ctx) = (self.asker.start(&mut self.outlet.outputs), &self.ctx);
+        if let Some(policy) = &ctx.0.layout.checkpoints {
+            // One that a closure builds could not be checked at submit.
+            let recovery = recovery_of(&mut spout);
+            check::recovery(ctx.0.spec(), recovery, policy).map_or(Ok(()), Err)?;
+        }
+        self.saver = Saver::restore(outputs, spout.participant(), ctx)?;
+        Ok(spout)
+    }
+
+    /// Whether the spout has a part of its own in checkpoints, and is not here to play it.
+    fn is_missed(&self) -> bool {
+        self.slot.is_none() && self.saver.as_ref().is_some_and(Saver::has_participant)
     }
 
     /// Visits the streams whose ids are the spout's.
@@ -180,6 +221,46 @@ impl<S: Spout<Id>, Id: Send + 'static, A: Send> Sender for SpoutDriver<S, Id, A>
     }
 }
 
+impl<S: Spout<Id>, Id: Send + 'static, A: Asker<S, Id, S::Outputs>> Saves
+    for SpoutDriver<S, Id, A>
+{
+    fn begin_saving(&mut self) -> bool {
+        let Poll::Ready(position) = self.asker.position(&mut self.outlet.outputs) else {
+            return false;
+        };
+        if self.is_missed() {
+            return false;
+        }
+        self.each_tracked(|_, trees, _| trees.save());
+        let Self { saver: Some(saver), slot, ctx, .. } = self else { unreachable!() };
+        let participant = slot.as_mut().and_then(|spout| spout.participant());
+        ctx.0.must("checkpoint", || saver.begin(position?, participant, ctx));
+        true
+    }
+
+    fn go_on_saving(&mut self) -> Option<Vec<Snapshot>> {
+        self.saver.as_mut()?.go_on(&mut (), true).expect("it has no keyed state")
+    }
+
+    fn commit(&mut self) -> bool {
+        if self.is_missed() {
+            return false;
+        }
+        self.each_tracked(|_, trees, _| trees.commit());
+        let ctx = &self.ctx;
+        if let Some(participant) = self.slot.as_mut().and_then(|spout| spout.participant()) {
+            ctx.0.must("checkpoint", || participant.commit(ctx));
+        }
+        true
+    }
+}
+
+/// What the spout does when it starts from a checkpoint.
+pub fn recovery_of<S: Spout<Id>, Id: Send + 'static>(spout: &mut S) -> Recovery {
+    let recovery = spout.participant().map(|it| it.recovery()).unwrap_or_default();
+    Recovery { rewinds: recovery.rewinds || S::Outputs::default().position().is_some(), ..recovery }
+}
+
 impl<S: Spout<Id>, Id: Send + 'static, A: Asker<S, Id, S::Outputs>> SpoutTask
     for SpoutDriver<S, Id, A>
 {
@@ -187,12 +268,15 @@ impl<S: Spout<Id>, Id: Send + 'static, A: Asker<S, Id, S::Outputs>> SpoutTask
         let ctx = self.ctx.clone();
         if let Some((instance, subscribers)) = self.start.unstarted.take() {
             let mut seeds = Shares::from_seed(ctx.seed());
-            self.each_tracked(|index, trees, _| *trees = Trees::new(&ctx.0, index));
-            self.asker.start(&mut self.outlet.outputs);
-            self.start.call = ctx.0.must("open", || {
+            self.each_tracked(|at, trees, _| *trees = Trees::new(&ctx.0, at, S::WANTS_OUTCOMES));
+            let spout = ctx.0.must("open", || {
                 self.outlet.connect(&ctx, &self.outbound, subscribers, &mut seeds)?;
-                let (mut spout, ctx) = (instance(&ctx)?, ctx.clone());
-                Ok(Box::pin(async move { spout.open_async(&ctx).await.map(|()| spout) }) as _)
+                instance(&ctx)
+            });
+            let spout = spout.and_then(|spout| ctx.0.must("restore", || self.restore(spout)));
+            self.start.call = spout.map(|mut spout| {
+                let ctx = ctx.clone();
+                Box::pin(async move { spout.open_async(&ctx).await.map(|()| spout) }) as _
             });
         }
         self.slot = ready!(self.start.poll("open", &ctx)).map(Box::new);
@@ -235,7 +319,8 @@ impl<S: Spout<Id>, Id: Send + 'static, A: Asker<S, Id, S::Outputs>> SpoutTask
     }
 
     fn has_untold_acks(&mut self) -> bool {
-        let is_instant = !self.ctx.config().settings().acking;
+        let is_instant =
+            !self.ctx.config().settings().acking || (self.saver.is_some() && !S::WANTS_OUTCOMES);
         !self.outcomes.acked.is_empty() || (is_instant && self.pending() > 0)
     }
 
@@ -248,7 +333,8 @@ impl<S: Spout<Id>, Id: Send + 'static, A: Asker<S, Id, S::Outputs>> SpoutTask
     }
 
     fn has_room(&mut self) -> bool {
-        self.most_open_trees().is_none_or(|limit| pending(&mut self.outlet.outputs).1 < limit)
+        let limit = self.most_open_trees().or(self.saver.as_ref().map(|_| MOST_UNCOVERED));
+        limit.is_none_or(|limit| pending(&mut self.outlet.outputs).1 < limit)
     }
 
     fn abandon(&mut self) {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use storm_core::engine::{Claims, Layout, TaskFactory};
 use storm_core::topology::InvalidTopology;
 use storm_core::{Config, TaskId, Topology, catch_panic};
@@ -37,7 +37,7 @@ pub struct Job {
     pub orders: Arc<Orders>,
     pub events: Arc<Events>,
     pub history: History,
-    pub attempt: Arc<Attempt>,
+    attempt: RwLock<Arc<Attempt>>,
     /// The attempt's. The lock is held while they are replaced.
     pub executors: Mutex<Executors>,
     factory: Mutex<Option<TaskFactory>>,
@@ -60,6 +60,7 @@ impl Job {
             clock,
             orders.clone(),
             events.clone(),
+            None,
         );
         let attempt = Arc::new(attempt);
         let job = Self {
@@ -70,9 +71,25 @@ impl Job {
             layout,
             orders,
             events,
-            attempt,
+            attempt: RwLock::new(attempt),
         };
         Ok((job, receiver))
+    }
+
+    /// The latest.
+    pub fn attempt(&self) -> Arc<Attempt> {
+        self.attempt.read().clone()
+    }
+
+    /// Follows a rollback, once the tasks of the last attempt have ended. Returns the new one's number.
+    pub fn begin_attempt(&self) -> u64 {
+        let former = self.attempt();
+        let number = former.board.begin_attempt();
+        former.network.begin_attempt(number);
+        let (attempt, mut executors) = (Arc::new(former.successor()), self.executors.lock());
+        *executors = Executors::new(attempt.clone());
+        *self.attempt.write() = attempt;
+        number
     }
 
     /// Makes one of the attempt's tasks, which clones the user's component and groupings. For a bolt,
@@ -80,8 +97,8 @@ impl Job {
     pub fn make_runner(&self, task: TaskId) -> Result<(Runner, Option<Arc<Claims>>), RunError> {
         let factory = self.factory.lock();
         let factory = factory.as_ref().expect("kept until the last attempt has ended");
-        catch_panic(|| Ok(Runner::new(&self.attempt, factory, task)))
-            .map_err(|cause| self.attempt.task_error(task, "clone", cause))
+        catch_panic(|| Ok(Runner::new(&self.attempt(), factory, task)))
+            .map_err(|cause| self.attempt().task_error(task, "clone", cause))
     }
 
     /// The factory holds the values that the user's components are cloned from. It must go before the

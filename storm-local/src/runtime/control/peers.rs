@@ -8,6 +8,7 @@ use storm_core::engine::{Outbox, Watcher};
 use super::job::Job;
 use super::{sample, steering};
 use crate::runtime::events::Event;
+use crate::runtime::net::board::Entry;
 use crate::runtime::net::effect::{Effect, Loss};
 use crate::runtime::net::message::Message;
 use crate::runtime::net::session::Reports;
@@ -18,7 +19,7 @@ use crate::runtime::task::attempt::Attempt;
 use crate::runtime::task::tasks::TaskEntry;
 
 pub fn apply(job: &Job, peer: PeerId, effect: Effect) {
-    let attempt = &*job.attempt;
+    let attempt = &*job.attempt();
     let (tasks, link) = (&attempt.tasks, attempt.network.link(peer.worker));
     match effect {
         Effect::QueueBatch { to, batch, is_late } => {
@@ -51,7 +52,7 @@ pub fn apply(job: &Job, peer: PeerId, effect: Effect) {
 
 /// The peer has this many of this worker's messages.
 pub fn confirm(job: &Job, peer: PeerId, received: u64) -> Result<(), LinkError> {
-    let is_awaited = job.attempt.network.checked_link(peer.worker)?.confirm(peer, received)?;
+    let is_awaited = job.attempt().network.checked_link(peer.worker)?.confirm(peer, received)?;
     if is_awaited {
         job.events.send(Event::Changed);
     }
@@ -60,12 +61,13 @@ pub fn confirm(job: &Job, peer: PeerId, received: u64) -> Result<(), LinkError> 
 
 /// A status which says that the worker has ended always comes after its final stats.
 pub fn report(job: &Job, due: Reports) -> Vec<Message> {
-    let status = due.status.then(|| own_status(&job.attempt));
+    let attempt = job.attempt();
+    let status = due.status.then(|| own_status(&attempt));
     let is_final = status.as_ref().is_some_and(|status| status.progress.has_ended);
     let mut messages = Vec::new();
     if due.stats || is_final {
-        let now = job.history.ended_at().unwrap_or_else(|| job.attempt.now());
-        let tasks = job.attempt.tasks.all_local();
+        let now = job.history.ended_at().unwrap_or_else(|| attempt.now());
+        let tasks = attempt.tasks.all_local();
         messages.extend(tasks.map(|task| Message::Stats(task.id, Box::new(task.stats(now)))));
     }
     messages.extend(status.map(|status| Message::Status(Box::new(status))));
@@ -83,13 +85,18 @@ fn own_status(attempt: &Attempt) -> WorkerStatus {
         lost: attempt.statuses.lost(),
         untracked_edges: attempt.untracked_edges.to_vec(),
         error: attempt.statuses.error(),
+        checkpoints: attempt.board.read().own().clone(),
     }
 }
 
 fn adopt_status(job: &Job, worker: usize, status: WorkerStatus) {
-    let statuses = &job.attempt.statuses;
+    let (statuses, board) = (job.attempt().statuses.clone(), job.attempt().board.clone());
+    let change = board.update(worker, |entry| *entry = status.checkpoints);
+    // Read after the board, so that the tasks of a new attempt either see the change or hear of it.
+    let attempt = job.attempt();
+    attempt.barriers.announce(change, &attempt.tasks);
     statuses.add_lost(status.lost);
-    status.untracked_edges.into_iter().for_each(|edge| job.attempt.untracked_edges.insert(edge));
+    status.untracked_edges.into_iter().for_each(|edge| attempt.untracked_edges.insert(edge));
     steering::adopt(job, &status.orders);
     if let Some(error) = status.error
         && statuses.set_error(&error)
@@ -104,6 +111,10 @@ fn adopt_status(job: &Job, worker: usize, status: WorkerStatus) {
 fn write_off(attempt: &Attempt, worker: usize, loss: Loss) {
     if attempt.statuses.replace_peer(worker, attempt.lifecycle.has_begun()) {
         tracing::warn!(topology = attempt.layout.name, worker, "a worker has been restarted");
+    }
+    if attempt.is_stateful() {
+        attempt.board.update(worker, |entry| *entry = Entry::default());
+        attempt.roll_back();
     }
     let remote = attempt.tasks.all().filter_map(TaskEntry::as_remote);
     for task in remote.filter(|task| attempt.processes.of_task(task.id) == worker) {

@@ -14,7 +14,8 @@ const POLL: Duration = Duration::from_millis(50);
 const MOST_PER_TASK: usize = 100;
 
 pub fn take(job: &Job, component: usize, tuples: usize, wait: Duration) -> Vec<SampledTuple> {
-    let tasks = || job.layout.tasks(component).iter().map(|&task| job.attempt.tasks.get(task));
+    let attempt = job.attempt();
+    let tasks = || job.layout.tasks(component).iter().map(|&task| attempt.tasks.get(task));
     let began = Instant::now();
     tasks().for_each(|task| ask(task, Some(tuples.min(MOST_PER_TASK))));
     let mut sample = Vec::new();

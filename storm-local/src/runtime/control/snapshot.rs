@@ -1,5 +1,6 @@
 //! Turns the tasks' totals into [`Metrics`].
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use storm_core::engine::{Counts, Distribution, Layout, Nanos};
@@ -12,7 +13,7 @@ use crate::metrics::{
 use crate::runtime::stats::{TaskStats, Totals, combine_counts};
 
 pub fn metrics(job: &Job) -> Metrics {
-    let attempt = &job.attempt;
+    let attempt = &job.attempt();
     let now = job.history.ended_at().unwrap_or_else(|| attempt.now());
     // The baseline is chosen first, so that it cannot be newer than the totals.
     let baseline = job.history.baseline(now);
@@ -33,6 +34,10 @@ pub fn metrics(job: &Job) -> Metrics {
         status: status(job),
         uptime: Duration::from_nanos(now),
         window: Duration::from_nanos(recent.length),
+        checkpoints: attempt
+            .is_stateful()
+            .then(|| attempt.barriers.record.checkpoints.load(Relaxed)),
+        rollbacks: attempt.barriers.record.rollbacks.load(Relaxed),
         restarted_workers: attempt.statuses.lost().into_iter().collect(),
         unreachable_workers,
         components: components.map(|at| component(job, at, &current, &total, &recent)).collect(),
@@ -76,7 +81,8 @@ fn component(
     recent: &Span,
 ) -> ComponentMetrics {
     let (layout, spec) = (&*job.layout, &job.layout.graph.components[position]);
-    let executors = job.attempt.processes.executors(position, job.orders.executors(position).value);
+    let attempt = job.attempt();
+    let executors = attempt.processes.executors(position, job.orders.executors(position).value);
     let (mut tasks, mut errors) = (Vec::new(), Vec::new());
     for (executor, ids) in executors.enumerate() {
         for &id in ids {

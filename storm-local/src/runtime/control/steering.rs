@@ -43,12 +43,12 @@ pub fn rebalance(job: &Job, name: &str, count: usize) -> Result<usize, ControlEr
 
 pub fn kill(job: &Job, drain: Duration) {
     set_kill_deadline(job, drain);
-    job.attempt.network.share_status();
+    job.attempt().network.share_status();
 }
 
 /// Ends this worker alone.
 pub fn leave(job: &Job, why: RunError) {
-    if job.attempt.statuses.leave() {
+    if job.attempt().statuses.leave() {
         job.events.send(Event::Abort(why));
     }
 }
@@ -62,7 +62,7 @@ pub fn adopt(job: &Job, orders: &OrderSet) {
     for (component, &order) in orders.executors.iter().enumerate() {
         let mut executors = job.executors.lock();
         if order > job.orders.executors(component)
-            && job.attempt.phase() < Phase::Exiting
+            && job.attempt().phase() < Phase::Exiting
             && let Err(error) = replace_executors(job, &mut executors, component, order)
         {
             tracing::error!(topology = job.layout.name, "{}", ControlError::from(error));
@@ -96,7 +96,7 @@ fn await_tasks(job: &Job, is_done: impl Fn(&TaskShared) -> bool) -> Result<(), C
     if is_inside_run() {
         return Ok(());
     }
-    let (attempt, version) = (&job.attempt, job.orders.version());
+    let (attempt, version) = (&job.attempt(), job.orders.version());
     let delay = || {
         if attempt.phase() == Phase::Exiting {
             return None;
@@ -124,14 +124,14 @@ fn replace_executors(
     order: Versioned<usize>,
 ) -> io::Result<()> {
     executors.replace(component, order.value)?;
-    job.history.note_rebalance(&job.attempt, component);
+    job.history.note_rebalance(&job.attempt(), component);
     job.orders.set_executors(component, order);
     pass_on_orders(job);
     Ok(())
 }
 
 fn set_kill_deadline(job: &Job, drain: Duration) {
-    let deadline = job.attempt.now().saturating_add(nanos(drain));
+    let deadline = job.attempt().now().saturating_add(nanos(drain));
     if job.orders.kill_at(deadline) {
         alert_spouts(job);
         job.events.send(Event::Kill { deadline });
@@ -139,16 +139,16 @@ fn set_kill_deadline(job: &Job, drain: Duration) {
 }
 
 fn alert_spouts(job: &Job) {
-    job.attempt.tasks.spouts().for_each(TaskShared::alert);
+    job.attempt().tasks.spouts().for_each(TaskShared::alert);
 }
 
 fn pass_on_orders(job: &Job) {
-    job.attempt.network.share_status();
+    job.attempt().network.share_status();
     job.events.announce_change();
 }
 
 fn check_steerable(job: &Job) -> Result<(), ControlError> {
-    if job.orders.is_killed() || job.attempt.phase() == Phase::Exiting {
+    if job.orders.is_killed() || job.attempt().phase() == Phase::Exiting {
         return Err(ControlError::Ended(job.layout.name.clone()));
     }
     Ok(())

@@ -91,6 +91,12 @@ impl Link {
         Arc::new(RemoteWatcher { link: Arc::downgrade(self), peer, root })
     }
 
+    /// Once this returns, no effect of the last attempt's messages is still being applied.
+    pub(super) fn begin_attempt(&self, attempt: u64) {
+        let _in_order = self.applying.lock();
+        self.update(|session| session.begin_attempt(attempt));
+    }
+
     pub(super) fn update(&self, change: impl FnOnce(&mut Session)) {
         change(&mut self.session.lock());
         self.transport.notify_one();

@@ -40,6 +40,8 @@ pub enum Message {
         restart: Option<usize>,
     },
     Sample(TaskId, Vec<SampledTuple>),
+    /// The batches, markers and credits that follow belong to the attempt of this number.
+    Attempt(u64),
     /// Only shows that the worker is running.
     Heartbeat,
 }
@@ -94,7 +96,7 @@ impl Message {
             Self::Acks { ledger, .. } => {
                 layout.ledgers.get(*ledger).is_some_and(|&(task, _)| is_in(receiver, task))
             }
-            Self::TreeFailed(_) | Self::Heartbeat => true,
+            Self::TreeFailed(_) | Self::Attempt(_) | Self::Heartbeat => true,
             Self::Credits(credits) => {
                 credits.is_sorted_by(|a, b| a.0 < b.0)
                     && credits.iter().all(|(task, credit)| is_in(sender, *task) && credit.limit > 0)
@@ -107,6 +109,7 @@ impl Message {
                 };
                 executors.len() == layout.graph.components.len()
                     && (0..executors.len()).all(is_possible)
+                    && status.checkpoints.fits(layout)
                     && status.untracked_edges.iter().all(|&edge| edge < layout.graph.edges.len())
                     && status.lost.iter().all(|&worker| worker < layout.config.settings().workers)
             }

@@ -10,6 +10,7 @@
 //! Between two incarnations, messages arrive once and in order, however often the connection breaks.
 //! So only a worker's death loses anything.
 
+pub mod board;
 pub mod effect;
 mod exposure;
 pub mod link;

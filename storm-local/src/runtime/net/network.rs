@@ -32,6 +32,10 @@ impl Network {
         self.links.get(&worker).ok_or(LinkError::Malformed)
     }
 
+    pub fn begin_attempt(&self, attempt: u64) {
+        self.links.values().for_each(|link| link.begin_attempt(attempt));
+    }
+
     pub fn share_status(&self) {
         self.invalidate(Reports { status: true, stats: false });
     }

@@ -25,7 +25,7 @@ pub struct RemoteTask {
     /// What its sampler had taken when it was last asked.
     pub sample: Mutex<Vec<SampledTuple>>,
     last_moved: AtomicU64,
-    reported: Mutex<Reported>,
+    reported: Arc<Mutex<Reported>>,
 }
 
 #[derive(Default)]
@@ -49,8 +49,13 @@ impl RemoteTask {
             occupancy: Occupancy::new(layout, id),
             sample: Mutex::default(),
             last_moved: 0.into(),
-            reported: Mutex::new(Reported { stats, ..Reported::default() }),
+            reported: Arc::new(Mutex::new(Reported { stats, ..Reported::default() })),
         }
+    }
+
+    /// The same task in the next attempt.
+    pub fn successor(&self, layout: &Layout) -> Self {
+        Self { reported: self.reported.clone(), ..Self::new(layout, self.id, self.link.clone()) }
     }
 
     pub fn send(&self, envelope: Envelope, now: Nanos) {

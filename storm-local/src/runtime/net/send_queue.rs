@@ -48,6 +48,11 @@ impl SendQueue {
         if packet.is_data { self.data.push_back(packet) } else { self.urgent.push_back(packet) }
     }
 
+    /// Drops the batches and markers that no connection has had.
+    pub fn drop_data(&mut self) {
+        self.data.clear();
+    }
+
     /// The next message for the connection.
     pub fn write(&mut self) -> Option<Arc<Vec<u8>>> {
         if self.written == self.unconfirmed.len() {

@@ -38,6 +38,8 @@ pub struct Session {
     last_heard: Nanos,
     /// The last time that it was known to be out of reach.
     last_outage: Option<Nanos>,
+    /// The attempt that this worker is in.
+    attempt: u64,
     state: PeerState,
 }
 
@@ -46,6 +48,8 @@ pub struct Session {
 struct PeerState {
     /// How many of its messages have been handled.
     received: u64,
+    /// The attempt that its latest messages belong to.
+    attempt: u64,
     outgoing: SendQueue,
     exposure: Exposure,
     /// Credits and reports are encoded only when they can be sent, so they never pile up.
@@ -108,13 +112,23 @@ impl Session {
         } else if number > self.state.received {
             return Err(LinkError::Malformed);
         }
-        let effect = self.state.effect_of(message, now)?;
+        let effect = self.state.effect_of(message, self.attempt, now)?;
         self.state.received += 1;
         if self.is_silent(now) {
             self.last_outage = Some(now);
         }
         self.last_heard = now;
         Ok(effect)
+    }
+
+    /// This worker has rolled back, and the tasks of its last attempt have ended. What they sent is
+    /// dropped, and so is what the peer's send until it has done the same.
+    pub fn begin_attempt(&mut self, attempt: u64) {
+        let state = &mut self.state;
+        (self.attempt, state.exposure, state.credits_due) =
+            (attempt, <_>::default(), <_>::default());
+        state.outgoing.drop_data();
+        state.outgoing.push(Packet::new(&Message::Attempt(attempt)));
     }
 
     pub fn send(&mut self, packet: Packet) {
@@ -248,8 +262,22 @@ impl Session {
 }
 
 impl PeerState {
-    fn effect_of(&mut self, message: Message, now: Nanos) -> Result<Option<Effect>, LinkError> {
+    fn effect_of(
+        &mut self,
+        message: Message,
+        attempt: u64,
+        now: Nanos,
+    ) -> Result<Option<Effect>, LinkError> {
         Ok(Some(match message {
+            Message::Batch { .. } | Message::Marker { .. } | Message::Credits(_)
+                if self.attempt != attempt =>
+            {
+                return Ok(None);
+            }
+            Message::Attempt(attempt) => {
+                self.attempt = attempt;
+                return Ok(None);
+            }
             Message::Batch { to, is_late, batch } => {
                 Effect::QueueBatch { to, batch: batch.ok_or(LinkError::Malformed)?, is_late }
             }

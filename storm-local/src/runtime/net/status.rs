@@ -1,6 +1,6 @@
 //! What workers publish about themselves.
 //!
-//! There is no leader. Each worker sends its whole status whenever that changes, and each draws the
+//! Only checkpoints have a leader. Each worker sends its whole status whenever that changes, and each draws the
 //! same conclusions. So a restarted worker catches up from one status per peer.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use storm_core::End;
 
+use super::board::Entry;
 use crate::RunError;
 use crate::runtime::orders::OrderSet;
 use crate::runtime::peer::Processes;
@@ -23,11 +24,14 @@ pub struct WorkerStatus {
     pub lost: BTreeSet<usize>,
     pub untracked_edges: Vec<usize>,
     pub error: Option<RunError>,
+    pub checkpoints: Entry,
 }
 
 /// How far one worker's tasks have come.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Progress {
+    /// Each rollback begins another, from nothing.
+    pub attempt: u64,
     pub has_started: bool,
     pub input_has_ended: bool,
     /// Its spouts' input has ended, and their trees have settled.

@@ -1,4 +1,4 @@
-//! One running of a job's tasks, from `open` and `prepare` to `cleanup`.
+//! One running of a job's tasks, from `open` and `prepare` to `cleanup`. A rollback begins another.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicU64;
 use storm_core::engine::{AckBatch, Batch, ChannelGroups, Layout, Nanos};
 use storm_core::{Fault, TaskId};
 
+use super::barriers::Barriers;
 use super::marker_relay::MarkerRelay;
 use super::preempt::PreemptTimer;
 use super::shared::TaskShared;
@@ -13,6 +14,7 @@ use super::tasks::{TaskEntry, Tasks};
 use crate::RunError;
 use crate::runtime::clock::Clock;
 use crate::runtime::events::{Event, Events};
+use crate::runtime::net::board::{Board, Entry};
 use crate::runtime::net::network::Network;
 use crate::runtime::net::status::Statuses;
 use crate::runtime::net::untracked::UntrackedEdges;
@@ -31,14 +33,16 @@ pub struct Attempt {
     pub clock: Clock,
     pub orders: Arc<Orders>,
     pub events: Arc<Events>,
+    pub network: Arc<Network>,
+    pub statuses: Arc<Statuses>,
+    pub board: Arc<Board>,
 
     pub lifecycle: Lifecycle,
     pub tasks: Tasks,
     pub channel_groups: ChannelGroups,
     pub mailboxes: Mailboxes,
     pub markers: MarkerRelay,
-    pub network: Network,
-    pub statuses: Statuses,
+    pub barriers: Barriers,
     pub untracked_edges: UntrackedEdges,
     pub preempt_timer: PreemptTimer,
     /// The clock of message timeouts.
@@ -53,19 +57,32 @@ impl Attempt {
         clock: Clock,
         orders: Arc<Orders>,
         events: Arc<Events>,
+        former: Option<&Self>,
     ) -> Self {
-        let network = Network::new(&layout, &processes, clock);
-        let tasks = Tasks::new(&layout, &processes, &network, clock);
+        let network = former.map(|former| former.network.clone());
+        let network = network.unwrap_or_else(|| Arc::new(Network::new(&layout, &processes, clock)));
+        let tasks = Tasks::new(&layout, &processes, &network, clock, former.map(|it| &it.tasks));
         let spouts = tasks.spouts().map(|spout| (spout.id, spout.signal.clone()));
+        let (statuses, board, record, lifecycle) = match former {
+            Some(Self { statuses, board, barriers, lifecycle, .. }) => {
+                (statuses.clone(), board.clone(), barriers.record.clone(), lifecycle.successor())
+            }
+            None => {
+                let (statuses, board) = (Statuses::new(&processes), Board::new(&processes));
+                (statuses.into(), board.into(), Arc::default(), Lifecycle::default())
+            }
+        };
         Self {
-            lifecycle: Lifecycle::default(),
             channel_groups: ChannelGroups::default(),
             mailboxes: Mailboxes::new(&layout, spouts),
             markers: MarkerRelay::new(&layout, &processes),
-            statuses: Statuses::new(&processes),
+            barriers: Barriers::new(&layout, &tasks, record),
             untracked_edges: UntrackedEdges::new(&layout),
             preempt_timer: PreemptTimer::default(),
             timeout_ticks: 0.into(),
+            lifecycle,
+            statuses,
+            board,
             tasks,
             network,
             layout,
@@ -74,6 +91,51 @@ impl Attempt {
             clock,
             orders,
             events,
+        }
+    }
+
+    /// The attempt that follows a rollback.
+    pub fn successor(&self) -> Self {
+        let Self { layout, processes, platform, clock, orders, events, .. } = self;
+        let (layout, processes, platform) = (layout.clone(), processes.clone(), platform.clone());
+        Self::new(layout, processes, platform, *clock, orders.clone(), events.clone(), Some(self))
+    }
+
+    pub fn is_stateful(&self) -> bool {
+        self.layout.checkpoints.is_some()
+    }
+
+    /// Whether what a run leaves undone is taken up by the next.
+    pub fn has_store(&self) -> bool {
+        self.layout.checkpoints.as_ref().is_some_and(|policy| policy.store.is_some())
+    }
+
+    /// Changes this worker's entry on the board, and tells all whom that concerns.
+    pub fn post(&self, change: impl FnOnce(&mut Entry)) {
+        self.barriers.announce(self.board.update(self.processes.own(), change), &self.tasks);
+        self.network.share_status();
+        self.events.send(Event::Changed);
+    }
+
+    /// Has every worker go back to the last checkpoint.
+    pub fn roll_back(&self) {
+        self.barriers.spoil();
+        self.post(Entry::ask_for_rollback);
+    }
+
+    pub fn request_checkpoint(&self) {
+        let (wanted, next) = {
+            let entries = self.board.read();
+            (entries.own().wanted, entries.lead().begun + 1)
+        };
+        if wanted < next && self.is_stateful() && self.phase() < Phase::Cut {
+            self.post(|entry| entry.wanted = next);
+        }
+    }
+
+    pub fn end_backlog(&self, task: TaskId) {
+        if self.barriers.end_backlog(task) && self.phase() < Phase::Cut {
+            self.post(|entry| entry.has_read_backlog = true);
         }
     }
 
@@ -118,7 +180,12 @@ impl Attempt {
 
     /// Ends the run with a task's error.
     pub fn abort(&self, task: TaskId, method: &'static str, cause: Fault) {
-        self.events.send(Event::Abort(self.task_error(task, method, cause)));
+        self.barriers.spoil();
+        let error = self.task_error(task, method, cause);
+        if self.lifecycle.is_abandoned() {
+            return tracing::warn!(topology = self.layout.name, "while rolling back, {error}");
+        }
+        self.events.send(Event::Abort(error));
     }
 
     pub fn task_error(&self, task: TaskId, method: &'static str, cause: Fault) -> RunError {

@@ -7,6 +7,7 @@ use storm_core::{Fault, TaskId};
 
 use super::attempt::Attempt;
 use super::role::{NextTurn, Role, RunnerState};
+use super::saving::Saving;
 use super::shared::Milestone;
 use crate::runtime::events::Event;
 use crate::runtime::marker::{Alignment, Marker, MarkerSender};
@@ -31,6 +32,7 @@ pub struct BoltRunner {
     behind_since: Option<Nanos>,
     /// The simulated delay that its next tuple has already served.
     delay: Option<Nanos>,
+    saving: Option<Saving>,
 }
 
 impl BoltRunner {
@@ -46,6 +48,7 @@ impl BoltRunner {
             flush_fault: None,
             behind_since: None,
             delay: None,
+            saving: Saving::new(attempt),
         }
     }
 
@@ -101,6 +104,10 @@ impl BoltRunner {
         now: &mut Nanos,
     ) -> NextTurn {
         let before = Volume::of(&envelope.batch);
+        if envelope.is_late {
+            // Its sender no longer holds after a barrier.
+            task.attempt.barriers.spoil();
+        }
         task.estimator
             .record_wait(self.behind_since.take().map_or(0, |since| now.saturating_sub(since)));
         let injector = task.injector.as_mut().filter(|_| self.delay.is_none());
@@ -114,9 +121,7 @@ impl BoltRunner {
             Some(Injection::Drop) => self.bolt.sabotage(&mut envelope.batch, None),
             None => self.call(task, &mut envelope, room, now),
         }
-        if !std::mem::replace(&mut self.is_dirty, true) {
-            task.attempt.events.send(Event::FlushWanted);
-        }
+        self.note_work(task);
         let limit = task.estimator.queue_limit().max(self.concurrency.unwrap_or(0));
         let limit = limit.min(task.attempt.layout.queue_capacity(task.id));
         let remaining = Volume::of(&envelope.batch);
@@ -127,6 +132,51 @@ impl BoltRunner {
         self.behind_since = (task.shared().inbox.queued() > 0).then_some(*now);
         task.flush_if_due(&mut *self.bolt, *now);
         NextTurn::Now
+    }
+
+    fn note_work(&mut self, task: &RunnerState) {
+        if !std::mem::replace(&mut self.is_dirty, true) {
+            task.attempt.events.send(Event::FlushWanted);
+        }
+    }
+
+    /// Does some of the retries and timers that are due, and returns when more are.
+    fn catch_up(&mut self, task: &mut RunnerState, phase: Phase, now: &mut Nanos) -> Nanos {
+        if self.saving.is_none() {
+            return Nanos::MAX;
+        }
+        let is_ending = phase == Phase::Cut || task.attempt.lifecycle.is_settled();
+        let fires_timers = !is_ending && self.aligned.is_none();
+        let caught_up = self.bolt.catch_up(fires_timers);
+        if caught_up.has_called {
+            self.note_work(task);
+            *now = task.attempt.now();
+            task.flush_if_due(&mut *self.bolt, *now);
+        }
+        caught_up.next
+    }
+
+    fn take_marker(&mut self, task: &RunnerState, marker: Marker, from: MarkerSender) {
+        self.aligned = self.markers.arrive(marker, from).then_some(marker);
+        if let (Some(Marker::Barrier(barrier)), Some(saving)) = (self.aligned, &mut self.saving) {
+            saving.align(task, barrier);
+        }
+    }
+
+    /// Acts on the marker that has come from every sender, if it can yet. Returns whether it did.
+    fn pass_marker(&mut self, task: &mut RunnerState, phase: Phase, calls: Calls) -> bool {
+        match (self.aligned, &mut self.saving) {
+            (Some(Marker::Barrier(_)), Some(saving)) => {
+                let is_over = phase == Phase::Cut || saving.pass(task, &mut *self.bolt);
+                self.aligned.take_if(|_| is_over).is_some()
+            }
+            (Some(marker), _) if calls.in_flight == 0 => {
+                self.aligned = None;
+                self.act_on(task, marker);
+                true
+            }
+            _ => false,
+        }
     }
 
     fn call(
@@ -183,6 +233,7 @@ impl Role for BoltRunner {
     }
 
     fn start(&mut self, task: &mut RunnerState) -> Poll<bool> {
+        self.saving.iter_mut().for_each(|saving| saving.start(task));
         let is_started = task.shared().within("prepare", || self.bolt.start());
         self.ticks = self.bolt.tick_period().map(|period| (nanos(period), None));
         is_started
@@ -190,17 +241,24 @@ impl Role for BoltRunner {
 
     fn turn(&mut self, task: &mut RunnerState, phase: Phase, now: &mut Nanos) -> NextTurn {
         if phase == Phase::Cut && !task.shared().has_reached(Milestone::Cut) {
+            task.attempt.barriers.spoil();
             self.bolt.cancel_calls();
             // What it emits from now on is late, and so may not share a batch with what is not.
             self.bolt.flush();
             self.bolt.join(None);
             task.shared().reach(Milestone::Cut);
         }
-        let next_tick = self.tick(task, phase, now);
+        let saving = self.saving.as_mut().filter(|_| phase == Phase::Running);
+        if let Some(next) = saving.and_then(|saving| saving.step(task, &mut *self.bolt)) {
+            return next;
+        }
+        let mut until = self.catch_up(task, phase, now).min(self.tick(task, phase, now));
         let calls = self.poll_calls(task);
-        if let Some(marker) = self.aligned.take_if(|_| calls.in_flight == 0) {
-            self.act_on(task, marker);
+        if self.pass_marker(task, phase, calls) {
             return NextTurn::Now;
+        } else if let Some(Marker::Barrier(_)) = self.aligned {
+            // So that it notices if the tuples that it waits for are never settled.
+            until = until.min(*now + nanos(task.attempt.layout.timeout_tick));
         }
 
         let is_blocked = self.bolt.is_blocked();
@@ -213,23 +271,25 @@ impl Role for BoltRunner {
             self.behind_since.get_or_insert(*now);
         }
         match taken {
-            Taken::Item(Item::Marker(marker, from)) => {
-                self.aligned = self.markers.arrive(marker, from).then_some(marker);
-            }
+            Taken::Item(Item::Marker(marker, from)) => self.take_marker(task, marker, from),
             Taken::Item(Item::Envelope(envelope)) if phase == Phase::Cut && !envelope.is_late => {
                 self.discard(task, envelope)
             }
             Taken::Item(Item::Envelope(envelope)) => {
                 return self.execute(task, envelope, calls.room, now);
             }
+            Taken::Withheld | Taken::Nothing if until <= *now => {}
             Taken::Withheld | Taken::Nothing => {
-                return task.rest(&mut *self.bolt, next_tick.min(recheck), *now);
+                return task.rest(&mut *self.bolt, until.min(recheck), *now);
             }
         }
         NextTurn::Now
     }
 
-    fn end(&mut self, task: &mut RunnerState, _: bool) {
+    fn end(&mut self, task: &mut RunnerState, was_started: bool) {
+        if let Some(saving) = self.saving.as_mut().filter(|_| was_started) {
+            saving.commit_if_due(task, &mut *self.bolt);
+        }
         task.shared().within("cleanup", || self.bolt.cleanup());
         while let Taken::Item(item) = task.shared().inbox.take(true) {
             if let Item::Envelope(envelope) = item {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use storm_core::engine::{
     AckBatch, Batch, Checkpoints, Clock, Errors, Host, Locality, Mailboxes, Nanos, QueueState,
-    Queues, Root, Timeouts,
+    Queues, Restore, Root, Timeouts,
 };
 use storm_core::{Fault, TaskId, Timestamp};
 
@@ -170,11 +170,28 @@ impl Timeouts for TaskHost {
 }
 
 impl Checkpoints for TaskHost {
-    fn request(&self) {}
+    fn take_restore(&self) -> Restore {
+        self.attempt.barriers.restores.lock().remove(&self.id).expect("it is asked for once")
+    }
 
-    fn end_backlog(&self) {}
+    fn has_rolled_back(&self) -> bool {
+        let component = self.attempt.layout.placement(self.id).component;
+        self.attempt.barriers.record.careful.lock().contains(&component)
+    }
 
-    fn roll_back(&self) {}
+    fn request(&self) {
+        self.attempt.request_checkpoint();
+    }
+
+    fn end_backlog(&self) {
+        self.attempt.end_backlog(self.id);
+    }
+
+    fn roll_back(&self) {
+        let component = self.attempt.layout.placement(self.id).component;
+        self.attempt.barriers.record.careful.lock().insert(component);
+        self.attempt.roll_back();
+    }
 }
 
 impl Errors for TaskHost {

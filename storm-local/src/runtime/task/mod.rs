@@ -5,6 +5,7 @@
 //! the user's spout or bolt, belongs to one [`Executor`](executor::Executor) at a time.
 
 pub mod attempt;
+pub mod barriers;
 mod bolt;
 pub mod error_log;
 pub mod executor;
@@ -16,6 +17,7 @@ pub mod preempt;
 mod replay_pacer;
 mod role;
 pub mod runner;
+mod saving;
 pub mod shared;
 mod spout;
 pub mod stalls;

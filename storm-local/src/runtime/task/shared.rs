@@ -29,7 +29,7 @@ pub struct TaskShared {
     pub inbox: Inbox,
     pub affinity: Affinity,
     pub record: Arc<TaskRecord>,
-    pub errors: ErrorLog,
+    pub errors: Arc<ErrorLog>,
     /// How many other processes send to it.
     pub remote_senders: usize,
     /// `None` for a bolt.
@@ -99,7 +99,7 @@ impl TaskShared {
             inbox: Inbox::new(Occupancy::new(layout, id)),
             affinity: Affinity::default(),
             record: Arc::new(TaskRecord::new(layout, id)),
-            errors: ErrorLog::new(layout.clone(), id, clock),
+            errors: Arc::new(ErrorLog::new(layout.clone(), id, clock)),
             remote_senders: senders.len(),
             spout: is_spout.then(SpoutStatus::default),
             claims: OnceLock::new(),

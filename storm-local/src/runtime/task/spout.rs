@@ -9,6 +9,7 @@ use storm_core::{Fault, Next};
 use super::attempt::Attempt;
 use super::replay_pacer::{MOST_UNTOLD, ReplayPacer};
 use super::role::{NextTurn, Role, RunnerState};
+use super::saving::Saving;
 use super::shared::{Milestone, SpoutStatus};
 use super::stalls::is_stalled_below;
 use super::streak::Streak;
@@ -51,6 +52,7 @@ pub struct SpoutRunner {
     is_active: bool,
     has_reported_end: bool,
     has_reported_quiet: bool,
+    saving: Option<Saving>,
 }
 
 impl SpoutRunner {
@@ -68,6 +70,7 @@ impl SpoutRunner {
             is_active: false,
             has_reported_end: false,
             has_reported_quiet: false,
+            saving: Saving::new(attempt),
         }
     }
 
@@ -131,7 +134,8 @@ impl SpoutRunner {
         let version = task.attempt.orders.spout_version();
         let should_be_active = task.attempt.orders.spouts_should_be_active();
         let is_stale = self.is_active != should_be_active;
-        if self.spout.is_lent() && (is_stale || self.next_outcome_at() <= now) {
+        let is_missed = self.saving.as_ref().is_some_and(Saving::is_waiting);
+        if self.spout.is_lent() && (is_stale || is_missed || self.next_outcome_at() <= now) {
             let recall_at = *self.recall_at.get_or_insert(now + RECALL_AFTER);
             if now < recall_at && !task.attempt.orders.is_killed() {
                 return;
@@ -147,6 +151,26 @@ impl SpoutRunner {
             status(task).set_obeyed(version);
             task.attempt.events.announce_change();
         }
+    }
+
+    /// Does its part in a checkpoint. Returns when its next turn is, if this one can do no more.
+    fn save(&mut self, task: &RunnerState, phase: Phase, now: Nanos) -> Option<NextTurn> {
+        let saving = self.saving.as_mut().filter(|_| phase == Phase::Running)?;
+        let next = saving.step(task, &mut *self.spout);
+        if next.is_none() && saving.is_waiting() && saving.pass(task, &mut *self.spout) {
+            self.recall_at = None;
+            return Some(NextTurn::Now);
+        }
+        if next.is_some() && !self.spout.is_lent() {
+            self.obey(task, now);
+        }
+        next
+    }
+
+    /// Whether it must wait for the spouts that are read first.
+    fn is_behind_backlog(&self, task: &RunnerState) -> bool {
+        self.saving.as_ref().is_some_and(|saving| !saving.lead.is_backlog_processed)
+            && task.attempt.layout.spec(task.id).options.read_first != Some(true)
     }
 
     fn set_active(&mut self, task: &RunnerState, active: bool) {
@@ -233,6 +257,12 @@ impl SpoutRunner {
         let has_ended = is_stopped || self.state == State::Done;
         if has_ended && !std::mem::replace(&mut self.has_reported_end, true) {
             task.attempt.events.send(Event::InputEnded);
+            task.attempt.end_backlog(task.id);
+        }
+        // Only a checkpoint can bring the acks that it waits for.
+        let could_save = self.saving.as_ref().is_some_and(|saving| !saving.is_under_way());
+        if could_save && pending > 0 && (has_ended || !self.spout.has_room()) {
+            task.attempt.request_checkpoint();
         }
         let is_quiet = has_ended && pending == 0 && !is_retrying;
         if is_quiet && !std::mem::replace(&mut self.has_reported_quiet, true) {
@@ -247,6 +277,11 @@ impl SpoutRunner {
 
     fn abandon(&mut self, task: &RunnerState) {
         if !task.shared().has_reached(Milestone::Cut) {
+            if self.saving.is_some() {
+                // It may be holding after a barrier, so what an async call has left must be late.
+                task.attempt.barriers.spoil();
+                task.shared().reach(Milestone::Cut);
+            }
             task.shared().within("ack or fail", || self.spout.abandon());
             self.spout.join(None);
             task.shared().reach(Milestone::Cut);
@@ -276,6 +311,7 @@ impl Role for SpoutRunner {
     }
 
     fn start(&mut self, task: &mut RunnerState) -> Poll<bool> {
+        self.saving.iter_mut().for_each(|saving| saving.start(task));
         task.shared().within("open", || self.spout.start())
     }
 
@@ -283,14 +319,25 @@ impl Role for SpoutRunner {
         if phase == Phase::Cut {
             self.abandon(task);
         }
+        if let Some(next) = self.save(task, phase, *now) {
+            return next;
+        }
         self.notify(task, *now);
         self.obey(task, *now);
+        if self.saving.as_ref().is_some_and(Saving::is_waiting)
+            && phase == Phase::Running
+            && !self.spout.is_lent()
+        {
+            // It has just been recalled for that.
+            return NextTurn::Now;
+        }
         let is_active = self.is_active;
         let is_stopped = !is_active && task.attempt.orders.is_killed();
         let is_retrying = is_stopped && phase == Phase::Running && self.spout.is_retrying();
 
         let is_willing = self.state == State::Ready
             && (is_active || is_retrying)
+            && !self.is_behind_backlog(task)
             && self.spout.has_room()
             && self.spout.untold_failures() < MOST_UNTOLD;
         let is_blocked = is_willing && self.spout.is_blocked();
@@ -318,6 +365,13 @@ impl Role for SpoutRunner {
 
     fn end(&mut self, task: &mut RunnerState, was_started: bool) {
         if was_started {
+            if let Some(saving) = &mut self.saving {
+                task.attempt.barriers.spoil();
+                task.shared().reach(Milestone::Cut);
+                self.spout.recall();
+                saving.commit_if_due(task, &mut *self.spout);
+                self.spout.abandon();
+            }
             self.abandon(task);
             if self.is_active {
                 self.set_active(task, false);

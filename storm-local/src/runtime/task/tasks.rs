@@ -30,12 +30,19 @@ impl Tasks {
         processes: &Processes,
         network: &Network,
         clock: Clock,
+        former: Option<&Self>,
     ) -> Self {
-        let entry = |id| match processes.of_task(id) {
-            own if own == processes.own() => {
-                TaskEntry::Local(Box::new(TaskShared::new(layout, processes, id, clock)))
+        // Metrics carry on from the former attempt.
+        let entry = |id| match (processes.of_task(id), former) {
+            (own, _) if own == processes.own() => {
+                let mut task = TaskShared::new(layout, processes, id, clock);
+                if let Some(TaskShared { record, errors, .. }) = former.map(|it| it.local(id)) {
+                    (task.record, task.errors) = (record.clone(), errors.clone());
+                }
+                TaskEntry::Local(Box::new(task))
             }
-            other => TaskEntry::Remote(Box::new(RemoteTask::new(
+            (_, Some(former)) => TaskEntry::Remote(Box::new(former.remote(id).successor(layout))),
+            (other, None) => TaskEntry::Remote(Box::new(RemoteTask::new(
                 layout,
                 id,
                 network.link(other).clone(),

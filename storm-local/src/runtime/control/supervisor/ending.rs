@@ -48,7 +48,7 @@ pub async fn finish(monitor: &mut Monitor) -> Result<(), Stopped> {
 
 /// Gives up on the tuples in flight, but still has the bolts finish.
 pub async fn cut(monitor: &mut Monitor) -> LateTasks {
-    monitor.progress.was_cut = true;
+    (monitor.progress.was_cut, monitor.may_roll_back) = (true, false);
     monitor.deadline = monitor.attempt.now() + GRACE;
     if monitor.until(|it| it.progress.has_started).await.is_ok() {
         monitor.attempt.enter(Phase::Cut);

@@ -1,28 +1,35 @@
 //! Takes a job from its start to its outcome: the tasks start, the input ends, all settles, a
-//! `Finish` marker goes through the graph, and the tasks exit.
+//! `Finish` marker goes through the graph, and the tasks exit. In a stateful topology, a rollback has
+//! them exit at any point, and a new attempt begins.
 //!
 //! Each process has a supervisor for its own tasks. They keep in step by publishing their progress.
 
+mod checkpoints;
 mod ending;
 mod monitor;
 mod outcome;
 mod rounds;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::{io, thread};
 
 use storm_core::Fault;
-use storm_core::engine::Claims;
+use storm_core::engine::{Claims, Layout};
 use storm_core::topology::InvalidTopology;
+use tokio::task::JoinSet;
 
 use super::job::{Job, Launch};
 use super::worker_hooks::WorkerHooks;
+use crate::checkpoint::Repository;
 use crate::runtime::inside::set_inside_run;
+use crate::runtime::net::status::Progress;
 use crate::runtime::panics::drop_catching;
 use crate::runtime::phase::Phase;
 use crate::runtime::task::error_log::limit_panic_messages;
 use crate::runtime::task::runner::Runner;
 use crate::{RunError, StuckTask};
+use checkpoints::Checkpointer;
 use ending::LateTasks;
 use monitor::{Monitor, Stopped};
 
@@ -34,6 +41,7 @@ pub struct Supervisor {
     claims: Vec<Arc<Claims>>,
     /// Why a task could not be made. It waits until the other workers can be told.
     launch_error: Option<RunError>,
+    repository: Option<Repository>,
 }
 
 impl Supervisor {
@@ -42,20 +50,27 @@ impl Supervisor {
         limit_panic_messages();
         let (job, events) = Job::new(launch)?;
         let job = Arc::new(job);
-        let (mut runners, mut claims) = (Vec::new(), Vec::new());
-        let made = job.attempt.tasks.all_local().try_for_each(|task| {
-            let (runner, bolt_claims) = job.make_runner(task.id)?;
-            runners.push(runner);
-            claims.extend(bolt_claims);
+        let Layout { checkpoints, graph, seed, .. } = &*job.layout;
+        let repository = checkpoints.as_ref().and_then(|policy| {
+            let is_simulated = job.attempt().clock.is_virtual();
+            Some(Repository::new(policy.store.clone()?, policy, graph, *seed, is_simulated))
+        });
+        let (monitor, runners, claims) =
+            (Monitor::new(job.clone(), events), Vec::new(), Vec::new());
+        let mut supervisor = Self { job, monitor, runners, claims, launch_error: None, repository };
+        supervisor.make_runners();
+        Ok(supervisor)
+    }
+
+    fn make_runners(&mut self) {
+        self.claims.clear();
+        let made = self.job.attempt().tasks.all_local().try_for_each(|task| {
+            let (runner, claims) = self.job.make_runner(task.id)?;
+            self.runners.push(runner);
+            self.claims.extend(claims);
             Ok(())
         });
-        Ok(Self {
-            monitor: Monitor::new(job.clone(), events),
-            job,
-            runners,
-            claims,
-            launch_error: made.err(),
-        })
+        self.launch_error = made.err();
     }
 
     pub fn job(&self) -> Arc<Job> {
@@ -83,9 +98,9 @@ impl Supervisor {
     /// `on_end` runs just before the outcome is published.
     pub async fn supervise(mut self, on_end: impl FnOnce()) {
         let job = self.job();
-        let unfinished = self.run_attempt().await;
+        let unfinished = self.run_attempts().await;
         job.drop_factory().into_iter().for_each(|error| self.monitor.fail(error));
-        job.history.freeze(job.attempt.now());
+        job.history.freeze(job.attempt().now());
         ending::part_from_peers(&mut self.monitor).await;
         let outcome = outcome::judge(&job, &self.monitor, unfinished);
         if let Err(error) = &outcome {
@@ -96,19 +111,62 @@ impl Supervisor {
     }
 
     /// Returns the tasks that did not finish, though none of them was stuck itself.
-    async fn run_attempt(&mut self) -> Vec<StuckTask> {
-        let attempt = self.job.attempt.clone();
-        let preempt_timer = (!attempt.clock.is_virtual()).then(|| {
-            let attempt = attempt.clone();
-            tokio::spawn(async move { attempt.preempt_timer.run(&attempt.tasks).await })
-        });
+    async fn run_attempts(&mut self) -> Vec<StuckTask> {
         let (mut hooks, mut unfinished) = (WorkerHooks::default(), Vec::new());
-        if self.join_peers().await {
-            match hooks.start(&attempt).and_then(|()| self.launch_tasks()) {
-                Ok(()) => unfinished = self.run_tasks().await,
-                Err(error) => self.monitor.fail(error),
-            }
+        let first = self.job.attempt();
+        let mut goes_on = self.join_peers().await
+            && hooks.start(&first).map_err(|error| self.monitor.fail(error)).is_ok();
+        self.monitor.may_roll_back = first.is_stateful();
+        drop(first);
+        while goes_on {
+            unfinished = self.run_attempt().await;
+            goes_on = self.prepare_another();
         }
+        self.retire_attempt();
+        let errors = hooks.shut_down(&self.job.attempt());
+        errors.into_iter().for_each(|error| self.monitor.fail(error));
+        unfinished
+    }
+
+    async fn run_attempt(&mut self) -> Vec<StuckTask> {
+        let attempt = self.job.attempt();
+        let Ok(checkpointer) = self.restore().await else {
+            self.monitor.progress.was_cut = !self.monitor.is_void();
+            return Vec::new();
+        };
+        if let Err(error) = self.launch_tasks() {
+            self.monitor.fail(error);
+            return Vec::new();
+        }
+        let mut preempt_timer = JoinSet::new();
+        if !attempt.clock.is_virtual() {
+            preempt_timer.spawn(async move { attempt.preempt_timer.run(&attempt.tasks).await });
+        }
+        self.run_tasks(checkpointer).await
+    }
+
+    /// Begins the next attempt if the last was given up for one, and returns whether it was.
+    fn prepare_another(&mut self) -> bool {
+        let (attempt, monitor) = (self.job.attempt(), &mut self.monitor);
+        if let Some(end) = attempt.board.read().own().completion {
+            monitor.progress.end = Some(end);
+            return false;
+        }
+        if monitor.error.is_some() || !monitor.is_void() {
+            return false;
+        }
+        if monitor.is_launched {
+            attempt.barriers.record.rollbacks.fetch_add(1, Relaxed);
+            tracing::warn!(topology = self.job.layout.name, "rolling back to the last checkpoint");
+        }
+        self.retire_attempt();
+        self.monitor.begin_attempt();
+        self.make_runners();
+        true
+    }
+
+    fn retire_attempt(&mut self) {
+        let attempt = self.job.attempt();
         {
             // Under the lock, so that no rebalance starts an executor after this.
             let executors = self.job.executors.lock();
@@ -121,19 +179,39 @@ impl Supervisor {
                 self.monitor.fail(attempt.task_error(task, "drop", cause));
             }
         }
-        hooks.shut_down(&attempt).into_iter().for_each(|error| self.monitor.fail(error));
-        preempt_timer.iter().for_each(|timer| timer.abort());
-        unfinished
+    }
+
+    /// `None` unless the topology is stateful.
+    async fn restore(&mut self) -> Result<Option<Checkpointer>, Stopped> {
+        let attempt = self.job.attempt();
+        if !attempt.is_stateful() {
+            return Ok(None);
+        } else if self.monitor.is_void() {
+            return Err(Stopped);
+        }
+        let restore = Checkpointer::restore(attempt.clone(), self.repository.clone());
+        let restored = self.monitor.wait_for(restore).await?;
+        restored.map(Some).map_err(|error| {
+            if !self.monitor.is_void() {
+                checkpoints::give_up(&attempt, error);
+                self.monitor.catch_up();
+            }
+            Stopped
+        })
     }
 
     /// Waits to hear from every other worker, and returns whether there is a run to take part in.
     async fn join_peers(&mut self) -> bool {
-        let (attempt, monitor) = (&self.job.attempt, &mut self.monitor);
+        let (attempt, monitor) = (&self.job.attempt(), &mut self.monitor);
         if !attempt.processes.has_peers() {
             return true;
         }
         let has_joined = monitor.until(|it| it.all(|_| true)).await.is_ok();
-        if has_joined && monitor.any(|worker| worker.end.is_some() || worker.has_ended) {
+        let is_too_late = |worker: Progress| match attempt.is_stateful() {
+            true => worker.has_ended && attempt.board.read().own().completion.is_none(),
+            false => worker.has_ended || worker.end.is_some(),
+        };
+        if has_joined && monitor.any(is_too_late) {
             // Unless they have failed, the others ended with an earlier process in this one's place.
             let lost = RunError::WorkerLost { workers: vec![attempt.processes.own()] };
             monitor.fail(attempt.statuses.error().unwrap_or(lost));
@@ -148,7 +226,8 @@ impl Supervisor {
         for (component, spec) in self.job.layout.graph.components.iter().enumerate() {
             // A rebalance may have come first.
             if executors.generation(component) == 0
-                && let Err(error) = executors.replace(component, spec.options.executor_count())
+                && let Err(error) =
+                    executors.replace(component, self.job.orders.executors(component).value)
             {
                 let what = format!(
                     "could not start the executors of `{}`; use fewer, or raise the process's limits",
@@ -162,39 +241,52 @@ impl Supervisor {
         Ok(())
     }
 
-    async fn run_tasks(&mut self) -> Vec<StuckTask> {
-        let is_drained = self.drain().await.is_ok();
+    async fn run_tasks(&mut self, checkpointer: Option<Checkpointer>) -> Vec<StuckTask> {
+        let is_drained = self.drain(checkpointer).await.is_ok();
         let monitor = &mut self.monitor;
-        let is_past_deadline = !is_drained && monitor.error.is_none();
+        let is_void = !is_drained && monitor.is_void();
+        if is_void && monitor.error.is_none() {
+            monitor.attempt.lifecycle.abandon();
+        }
+        let is_past_deadline = !is_drained && !is_void && monitor.error.is_none();
         let late = if is_past_deadline { ending::cut(monitor).await } else { LateTasks::default() };
         let mut stuck = late.busy;
         stuck.extend(ending::exit(monitor, &stuck).await);
         if !stuck.is_empty() {
             monitor.fail(RunError::Stuck(stuck));
         }
-        if monitor.error.is_none() {
+        if monitor.error.is_none() && !is_void {
             ending::await_stragglers(monitor, &self.claims).await;
         }
         late.waiting
     }
 
     /// The whole of a run in which nothing fails, and no deadline passes.
-    async fn drain(&mut self) -> Result<(), Stopped> {
-        let (attempt, monitor) = (&self.job.attempt, &mut self.monitor);
-        monitor.until(|it| it.all(|worker| worker.has_started)).await?;
+    async fn drain(&mut self, checkpointer: Option<Checkpointer>) -> Result<(), Stopped> {
+        let (attempt, monitor) = (&self.job.attempt(), &mut self.monitor);
+        let number = monitor.progress.attempt;
+        monitor.until(|it| it.all(|worker| worker.attempt == number && worker.has_started)).await?;
         attempt.enter(Phase::Running);
+        let mut checkpoints = JoinSet::new();
+        checkpointer.into_iter().for_each(|it| it.spawn(&mut checkpoints));
         monitor.until(|it| it.all(|worker| worker.input_has_ended)).await?;
         rounds::settle(monitor).await?;
-        // Bolts are not told that the input is complete when some of what they made of it is gone.
-        if !attempt.orders.is_killed()
+        if attempt.is_stateful() {
+            attempt.post(|entry| entry.is_settled = true);
+            monitor.until(|_| attempt.board.read().lead().may_finish).await?;
+        } else if !attempt.orders.is_killed()
             && let Err(error) = outcome::check_lost_workers(attempt)
         {
+            // Bolts are not told that the input is complete when some of what they made of it is gone.
             monitor.fail(error);
             return Err(Stopped);
         }
         ending::finish(monitor).await?;
-        // `finish` may have emitted into a cycle.
-        if attempt.layout.graph.edges.iter().any(|edge| edge.feedback) {
+        if attempt.is_stateful() {
+            attempt.post(|entry| entry.end = monitor.progress.end);
+            monitor.until(|_| attempt.board.read().own().completion.is_some()).await?;
+        } else if attempt.layout.graph.edges.iter().any(|edge| edge.feedback) {
+            // `finish` may have emitted into a cycle.
             rounds::settle(monitor).await?;
         }
         Ok(())

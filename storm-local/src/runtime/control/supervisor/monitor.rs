@@ -1,8 +1,10 @@
 //! How the supervisor waits, and what it learns meanwhile.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::{Either, select};
 use storm_core::engine::Nanos;
 
 use crate::RunError;
@@ -33,6 +35,8 @@ pub struct Monitor {
     pub error: Option<RunError>,
     /// Whether the tasks have been given to their executors.
     pub is_launched: bool,
+    /// Whether a wait ends when the attempt is to be given up for another.
+    pub may_roll_back: bool,
     job: Arc<Job>,
     events: EventReceiver,
     counts: TaskCounts,
@@ -40,7 +44,7 @@ pub struct Monitor {
     stats_due: Nanos,
 }
 
-/// The deadline has passed, or the run has failed.
+/// The deadline has passed, the run has failed, or the attempt is [void](Monitor::is_void).
 pub struct Stopped;
 
 /// How many of this process's tasks there are, and how many have reported each thing.
@@ -52,6 +56,12 @@ struct TaskCounts {
     input_ended: usize,
     quiet_spouts: usize,
     finished: usize,
+}
+
+impl TaskCounts {
+    fn of(Attempt { tasks, .. }: &Attempt) -> Self {
+        Self { all: tasks.all_local().count(), spouts: tasks.spouts().len(), ..Self::default() }
+    }
 }
 
 /// The latest round of `Flush` markers.
@@ -75,20 +85,40 @@ impl Round {
 
 impl Monitor {
     pub fn new(job: Arc<Job>, events: EventReceiver) -> Self {
-        let attempt = job.attempt.clone();
-        let (all, spouts) = (attempt.tasks.all_local().count(), attempt.tasks.spouts().len());
+        let attempt = job.attempt();
         Self {
             progress: Progress::default(),
             round: Round::default(),
             deadline: Nanos::MAX,
             error: None,
             is_launched: false,
-            counts: TaskCounts { all, spouts, ..TaskCounts::default() },
+            may_roll_back: false,
+            counts: TaskCounts::of(&attempt),
             timeouts: TimeoutTicker::new(&attempt),
             stats_due: if attempt.processes.has_peers() { 0 } else { Nanos::MAX },
             attempt,
             job,
             events,
+        }
+    }
+
+    /// Moves on to the job's next attempt.
+    pub fn begin_attempt(&mut self) {
+        self.catch_up();
+        self.progress = Progress { attempt: self.job.begin_attempt(), ..Progress::default() };
+        self.attempt = self.job.attempt();
+        (self.counts, self.timeouts) =
+            (TaskCounts::of(&self.attempt), TimeoutTicker::new(&self.attempt));
+        (self.round, self.is_launched) = (Round::default(), false);
+        self.deadline = self.attempt.orders.snapshot().kill_at.unwrap_or(Nanos::MAX);
+    }
+
+    /// Whether a rollback has been asked for, or an earlier attempt turns out to have completed the run.
+    pub fn is_void(&self) -> bool {
+        self.may_roll_back && {
+            let entries = self.attempt.board.read();
+            entries.next_attempt() > self.progress.attempt
+                || (entries.own().completion.is_some() && self.progress.end.is_none())
         }
     }
 
@@ -111,12 +141,23 @@ impl Monitor {
     pub async fn until(&mut self, is_done: impl Fn(&Self) -> bool) -> Result<(), Stopped> {
         loop {
             self.publish();
-            if self.error.is_none() && is_done(self) {
+            // Asked first, since a peer's progress is never newer than its entry on the board.
+            let is_done = is_done(self);
+            if self.error.is_some() || self.is_void() {
+                return Err(Stopped);
+            } else if is_done {
                 return Ok(());
-            } else if self.error.is_some() || self.attempt.now() >= self.deadline {
+            } else if self.attempt.now() >= self.deadline {
                 return Err(Stopped);
             }
             self.listen(self.deadline).await;
+        }
+    }
+
+    pub async fn wait_for<R>(&mut self, future: impl Future<Output = R>) -> Result<R, Stopped> {
+        match select(pin!(future), pin!(self.until(|_| false))).await {
+            Either::Left((output, _)) => Ok(output),
+            Either::Right(_) => Err(Stopped),
         }
     }
 
@@ -203,7 +244,7 @@ impl Monitor {
                 }
             }
             Event::Passed { marker: Marker::Finish(_), .. } => self.counts.finished += 1,
-            Event::Changed => {}
+            Event::Passed { marker: Marker::Barrier(_), .. } | Event::Changed => {}
             Event::Kill { deadline } => {
                 let is_past_draining = self.attempt.phase() > Phase::Running;
                 let grace = if is_past_draining { self.attempt.now() + GRACE } else { 0 };

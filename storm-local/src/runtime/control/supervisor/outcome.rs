@@ -10,7 +10,7 @@ use crate::{Report, RunError, StuckTask};
 
 /// `unfinished` are the tasks that did not finish, though none of them was stuck itself.
 pub fn judge(job: &Job, monitor: &Monitor, unfinished: Vec<StuckTask>) -> Result<Report, RunError> {
-    let attempt = &job.attempt;
+    let attempt = &job.attempt();
     if let Some(error) = &monitor.error {
         return Err(error.clone());
     }
@@ -21,18 +21,26 @@ pub fn judge(job: &Job, monitor: &Monitor, unfinished: Vec<StuckTask>) -> Result
     if !unfinished.is_empty() {
         return Err(RunError::Stuck(unfinished));
     }
-    check_lost_tuples(attempt)?;
-    // Nothing has replayed the untracked tuples that were lost with a worker.
-    let had_untracked = |&worker: &usize| {
-        !job.layout.config.settings().acking
-            || attempt.untracked_edges.touch(worker, &job.layout, &attempt.processes)
-    };
-    if attempt.statuses.lost().iter().any(had_untracked) {
-        check_lost_workers(attempt)?;
+    if !attempt.has_store() {
+        check_lost_tuples(attempt)?;
+        check_lost_untracked(attempt)?;
     }
     let end = monitor.progress.end.unwrap_or(End::Killed);
     let is_drained = !monitor.any(|worker| worker.was_cut);
     Ok(Report::new(end, is_drained, snapshot::metrics(job)))
+}
+
+/// Nothing has replayed the untracked tuples that were lost with a worker.
+fn check_lost_untracked(attempt: &Attempt) -> Result<(), RunError> {
+    let had_untracked = |&worker: &usize| {
+        !attempt.layout.config.settings().acking
+            || attempt.untracked_edges.touch(worker, &attempt.layout, &attempt.processes)
+    };
+    if attempt.statuses.lost().iter().any(had_untracked) {
+        check_lost_workers(attempt)
+    } else {
+        Ok(())
+    }
 }
 
 pub fn check_lost_workers(attempt: &Attempt) -> Result<(), RunError> {

@@ -1,5 +1,9 @@
 //! Drives one bolt instance.
 
+mod careful;
+mod saving;
+mod timers;
+
 use std::sync::Arc;
 use std::task::{Poll, ready};
 use std::time::Duration;
@@ -7,7 +11,7 @@ use std::time::Duration;
 use storm_acker::Shares;
 
 use super::input_loop::InputLoop;
-use super::interface::{BoltTask, Calls, Executed, Sender};
+use super::interface::{BoltTask, Calls, CaughtUp, Executed, Sender};
 use super::outlet::Outlet;
 use super::parts::{Instance, TaskParts};
 use super::start::Start;
@@ -15,8 +19,14 @@ use crate::engine::exchange::batch::Batch;
 use crate::engine::exchange::group::{Outbound, Unsent};
 use crate::engine::lineage::claims::Claims;
 use crate::engine::lineage::input_acks::InputAcks;
+use crate::engine::lineage::retries::Tries;
+use crate::engine::state::saver::Saver;
 use crate::hook::BoltInfo;
-use crate::{Bolt, Context, End, Failure, Fault, Load, Reason, Source, catch_panic};
+use crate::time::Nanos;
+use crate::{Bolt, Context, End, Failure, Fault, Load, Outputs, Reason, Source, catch_panic};
+
+/// How soon a retry or timer that waits for room downstream looks again, if nothing wakes it.
+const BLOCKED_RECHECK: Nanos = 50_000_000;
 
 /// Polls an async bolt's calls or, given `true`, cancels them.
 pub type Drive<B> = fn(&mut B, &mut Outlet<<B as Bolt>::Outputs>, &Context, bool) -> Calls;
@@ -32,11 +42,31 @@ pub struct BoltDriver<B: Bolt> {
     drive: Option<Drive<B>>,
     /// A wake is waiting for room downstream.
     is_woken: bool,
+    stateful: Option<Box<Stateful>>,
+}
+
+/// What a bolt task has only in a stateful topology.
+struct Stateful {
+    saver: Saver,
+    /// Whether it keeps what it needs to undo each call of `execute`. If not, a panic there rolls back.
+    is_careful: bool,
+    /// A call has failed that cannot be undone, so the task must do nothing more.
+    is_broken: bool,
+    /// A timer or `barrier` that has failed, with the time of its next try.
+    failed_timer: Option<(Tries, Nanos)>,
+    failed_barrier: Option<(Tries, Nanos)>,
+    /// Whether input must wait for that timer, or for values that have expired to be removed.
+    is_behind_clock: bool,
+    /// Whether it has been called for a tuple since its last `barrier`.
+    is_dirty: bool,
+    /// Since when a barrier has waited for `Tracked` tuples that show no life.
+    held_since: Option<Nanos>,
+    has_finished: bool,
 }
 
 impl<B: Bolt> BoltDriver<B> {
     pub fn new(instance: Instance<B>, parts: TaskParts, drive: Option<Drive<B>>) -> Self {
-        let TaskParts { ctx, outbound, subscribers, input_loops } = parts;
+        let TaskParts { ctx, outbound, subscribers, input_loops, letters } = parts;
         let (graph, shares) = (ctx.graph(), Shares::from_seed(ctx.seed()));
         let inputs = graph.inputs(ctx.0.component).zip(input_loops).map(|(edge, input_loop)| {
             let (component, stream) =
@@ -50,12 +80,17 @@ impl<B: Bolt> BoltDriver<B> {
             bolt: None,
             acks: InputAcks::new(ctx.0.clone(), inputs.len(), shares),
             inputs,
-            outlet: Outlet::for_task(&ctx),
+            outlet: Outlet::for_task(&ctx, letters),
             outbound,
             ctx,
             drive,
             is_woken: false,
+            stateful: None,
         }
+    }
+
+    fn stateful(&mut self) -> &mut Stateful {
+        self.stateful.as_mut().expect("the topology is stateful")
     }
 
     /// Lends `work` the batch's cursor and its typed tuples, and accounts for those that it takes.
@@ -87,6 +122,7 @@ impl<B: Bolt> BoltDriver<B> {
     fn run(&mut self, batch: &mut Batch, budget: usize) -> Result<(), Fault> {
         let Self { bolt: Some(bolt), outlet, acks, ctx, inputs, .. } = self else { unreachable!() };
         let (has_hooks, signal) = (ctx.0.hooks.any(), &*ctx.0.host.signal);
+        let is_careful = self.stateful.as_ref().is_some_and(|it| it.is_careful || has_hooks);
         let (done, parts, inputs) =
             (batch.len - batch.remaining, &mut batch.parts[..], &mut inputs[..]);
         for (label, stretch) in batch.labels.stretches(done, done + budget.min(batch.remaining)) {
@@ -94,9 +130,15 @@ impl<B: Bolt> BoltDriver<B> {
             let ((input_loop, source), until) = (&mut inputs[part.input], acks.remaining - stretch);
             source.task = label.sender();
             acks.enter_input(part.input);
-            let run = if has_hooks { input_loop.run_observed } else { input_loop.run };
-            run(bolt, outlet, acks, part.typed(), (source, ctx), until)?;
-            if acks.remaining > until || signal.is_interrupted() {
+            let (run, tuples, scene) = (&*input_loop.run, part.typed(), (&*source, &*ctx));
+            if is_careful {
+                careful::run((run, bolt), outlet, acks, tuples, scene, until);
+            } else if has_hooks {
+                (input_loop.run_observed)((run, bolt), outlet, acks, tuples, scene, until)?;
+            } else {
+                run(bolt, outlet, acks, tuples, scene, until)?;
+            }
+            if acks.remaining > until || signal.is_interrupted() || acks.retries.len() > 0 {
                 break;
             }
         }
@@ -108,8 +150,24 @@ impl<B: Bolt> BoltDriver<B> {
         call: impl FnOnce(&mut B, &mut B::Outputs, &Context) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
         let bolt = self.bolt.as_mut().expect("started");
+        self.outlet.outputs.each_state(|_, state| state.enter(None));
         let result = catch_panic(|| call(bolt, &mut self.outlet.outputs, &self.ctx));
         self.outlet.seal();
+        result
+    }
+
+    /// The same, but a failure is undone if the bolt has state. One that has none keeps its emits, since
+    /// what they came from may be gone from its fields.
+    fn call_undoably(
+        &mut self,
+        call: impl FnOnce(&mut B, &mut B::Outputs, &Context) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        if !self.acks.has_state {
+            return self.call(call);
+        }
+        self.outlet.hold();
+        let result = self.call(call);
+        self.outlet.release(result.is_err());
         result
     }
 
@@ -119,11 +177,12 @@ impl<B: Bolt> BoltDriver<B> {
         let (ctx, bolt) = (&self.ctx, self.bolt.as_mut());
         let load = bolt.and_then(|bolt| ctx.0.must("the background", || bolt.poll(cancel, ctx)));
         self.acks.collect_verdicts();
-        calls.unwrap_or(match load {
+        let calls = calls.unwrap_or(match load {
             None | Some(Load::Idle) => Calls::NONE,
             Some(Load::Busy) => Calls { in_flight: 1, ..Calls::NONE },
             Some(Load::Full) => Calls { in_flight: 1, room: 0, ..Calls::NONE },
-        })
+        });
+        if self.stateful.is_some() { self.with_setbacks(calls) } else { calls }
     }
 }
 
@@ -160,12 +219,16 @@ impl<B: Bolt> BoltTask for BoltDriver<B> {
     }
 
     fn start(&mut self) -> Poll<bool> {
-        let ctx = &self.ctx;
+        let ctx = &self.ctx.clone();
         if let Some((instance, subscribers)) = self.start.unstarted.take() {
-            self.start.call = ctx.0.must("prepare", || {
+            let bolt = ctx.0.must("prepare", || {
                 self.outlet.connect(ctx, &self.outbound, subscribers, &mut self.acks.shares)?;
-                let (mut bolt, ctx) = (instance(ctx)?, ctx.clone());
-                Ok(Box::pin(async move { bolt.prepare_async(&ctx).await.map(|()| bolt) }) as _)
+                instance(ctx)
+            });
+            let bolt = bolt.and_then(|bolt| ctx.0.must("restore", || self.restore(bolt)));
+            self.start.call = bolt.map(|mut bolt| {
+                let ctx = ctx.clone();
+                Box::pin(async move { bolt.prepare_async(&ctx).await.map(|()| bolt) }) as _
             });
         }
         self.bolt = ready!(self.start.poll("prepare", ctx));
@@ -176,11 +239,21 @@ impl<B: Bolt> BoltTask for BoltDriver<B> {
         self.ctx.0.spec().options.tick.or_else(|| self.bolt.as_ref()?.tick_period())
     }
 
+    fn catch_up(&mut self, fires_timers: bool) -> CaughtUp {
+        let (next_retry, has_retried) = self.retry();
+        let (next_timer, has_fired) = self.keep_time(fires_timers);
+        let next_barrier = self.stateful().failed_barrier.map_or(Nanos::MAX, |(_, due)| due);
+        let next = next_retry.min(next_timer).min(next_barrier);
+        CaughtUp { next, has_called: has_retried || has_fired }
+    }
+
     fn execute(&mut self, batch: &mut Batch, budget: usize) -> Executed {
-        self.acks.times_claims = budget == 1 || self.ctx.0.hooks.any();
+        self.acks.times_claims = budget == 1 || self.ctx.0.hooks.any() || self.stateful.is_some();
+        self.stateful.iter_mut().for_each(|stateful| stateful.is_dirty = true);
         self.take_turn(batch, |driver, batch| {
             if let Err(fault) = catch_panic(|| driver.run(batch, budget)) {
                 driver.acks.remaining = batch.parts.iter_mut().map(|it| it.typed().count()).sum();
+                driver.break_down(&fault);
                 driver.acks.fail(fault, None);
                 driver.outlet.pass_on_share(&mut driver.acks);
             }
@@ -197,6 +270,10 @@ impl<B: Bolt> BoltTask for BoltDriver<B> {
             acks.enter_input(part.input);
             let tuple = part.typed().skip_one();
             acks.remaining -= 1;
+            if ctx.is_stateful() {
+                acks.retry(fault.unwrap_or_else(|| Fault::new("a simulated drop")), tuple, source);
+                return outlet.pass_on_share(acks);
+            }
             let latency = Duration::ZERO;
             let info = BoltInfo { task: ctx.task_id(), source, tuple: &*tuple, latency };
             match fault {
@@ -234,19 +311,25 @@ impl<B: Bolt> BoltTask for BoltDriver<B> {
 
     fn cancel_calls(&mut self) {
         self.drive(true);
+        self.drop_retries();
     }
 
     fn tick(&mut self) {
-        if let Err(fault) = self.call(B::tick) {
+        // It would overtake what waits to be tried again, and find values that have expired.
+        if self.acks.has_state && self.with_setbacks(Calls::NONE).room == 0 {
+            return;
+        }
+        if let Err(fault) = self.call_undoably(B::tick) {
             self.ctx.0.host.errors.report("tick", &fault);
         }
     }
 
     fn flush_held(&mut self) -> Result<(), Fault> {
-        self.call(B::flush)
+        self.call_undoably(B::flush)
     }
 
     fn finish(&mut self, end: End) {
+        self.stateful.iter_mut().for_each(|stateful| stateful.has_finished = true);
         if let Err(fault) = self.call(|bolt, outputs, ctx| bolt.finish(end, outputs, ctx)) {
             self.ctx.0.host.errors.abort("finish", fault);
         }

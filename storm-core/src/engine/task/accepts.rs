@@ -1,0 +1,123 @@
+//! Checks at compile time that an edge suits its bolt, and makes the loop that joins the two.
+
+use std::marker::PhantomData;
+
+use super::async_bolt::Concurrent;
+use super::input_loop::InputLoop;
+use super::mode::{Async, Blocking, Stateful};
+use super::parts::MakeLoop;
+use crate::{Execute, ExecuteAsync, Tuple};
+
+/// An input that may have any grouping.
+pub enum AnyGrouping {}
+
+/// An input that fills a shared table.
+pub enum ToAll {}
+
+/// An input of the bolt `B`, which takes state by keys of type `K`.
+pub struct ByKey<B, K>(PhantomData<fn() -> (B, K)>);
+
+/// A bolt that takes `T` tuples in its [`Mode`](crate::Bolt::Mode). Code that is generic over bolts
+/// asks for `B: Accepts<T, B::Mode>`, which leaves out inputs whose state `Needs` a certain grouping.
+#[diagnostic::on_unimplemented(
+    message = "bolt `{Self}` does not take `{T}` tuples",
+    label = "this edge brings it `{T}` tuples",
+    note = "change the edge, or give the bolt an `#[input]` method that takes a `{T}`"
+)]
+pub trait Accepts<T, Mode, Needs = AnyGrouping> {
+    /// `None` if the loop depends on the grouping.
+    #[doc(hidden)]
+    fn input_loop() -> Option<MakeLoop>;
+}
+
+fn unkeyed<B: Execute<T>, T: Tuple>() -> Option<MakeLoop> {
+    Some(Box::new(|| InputLoop::<B>::erased::<T>(|_, _| {})))
+}
+
+#[diagnostic::do_not_recommend]
+impl<B: Execute<T>, T: Tuple> Accepts<T, Blocking> for B {
+    fn input_loop() -> Option<MakeLoop> {
+        unkeyed::<B, T>()
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<B: ExecuteAsync<T>, T: Tuple> Accepts<T, Async> for B {
+    fn input_loop() -> Option<MakeLoop> {
+        unkeyed::<Concurrent<B>, T>()
+    }
+}
+
+/// An input of a [`Stateful`] bolt that takes no keyed state.
+pub trait UnkeyedInput<T: Tuple, Needs>: Execute<T> {}
+
+/// One that does.
+pub trait KeyedInput<T: Tuple, K>: Execute<T> {
+    /// Visits the current key of each state that it takes.
+    fn each_key(outputs: &mut Self::Outputs, visit: impl Fn(&mut Option<K>));
+}
+
+#[diagnostic::do_not_recommend]
+impl<B: UnkeyedInput<T, AnyGrouping>, T: Tuple> Accepts<T, Stateful> for B {
+    fn input_loop() -> Option<MakeLoop> {
+        unkeyed::<B, T>()
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<B: UnkeyedInput<T, ToAll>, T: Tuple> Accepts<T, Stateful, ToAll> for B {
+    fn input_loop() -> Option<MakeLoop> {
+        unkeyed::<B, T>()
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<B: KeyedInput<T, K>, T: Tuple, K> Accepts<T, Stateful, ByKey<B, K>> for B {
+    fn input_loop() -> Option<MakeLoop> {
+        None
+    }
+}
+
+/// A grouping that routes `T` tuples by a key of type `K`, exactly as `fields` or `global` does.
+#[diagnostic::on_unimplemented(
+    message = "this bolt keeps state by a key of type `{K}`, which this grouping does not give it",
+    label = "not keyed by `{K}`",
+    note = "write `by fields(..)`, with fields of that type, or `by global` if the key is `()`"
+)]
+pub trait KeyOf<T, K>: Clone + Send + 'static {
+    /// Puts the tuple's key in the slot, reusing the memory of what is there.
+    fn copy_key(&self, tuple: &T, slot: &mut Option<K>);
+}
+
+/// A grouping that gives every task every tuple.
+#[diagnostic::on_unimplemented(
+    message = "this input fills a `SharedTable`, so every task must get each of its tuples",
+    label = "should be `all`",
+    note = "write `by all`, or take the table as `&` to only read it"
+)]
+pub trait ReachesAll {}
+
+/// A grouping of `T` tuples that gives an input what it `Needs`.
+pub trait Suits<T, Needs> {
+    /// The loop, if it depends on the grouping.
+    fn input_loop(&self) -> Option<MakeLoop> {
+        None
+    }
+}
+
+impl<G, T> Suits<T, AnyGrouping> for G {}
+
+impl<G: ReachesAll, T> Suits<T, ToAll> for G {}
+
+impl<G: KeyOf<T, K>, T: Tuple, B: KeyedInput<T, K>, K> Suits<T, ByKey<B, K>> for G {
+    fn input_loop(&self) -> Option<MakeLoop> {
+        let grouping = self.clone();
+        Some(Box::new(move || {
+            let grouping = grouping.clone();
+            InputLoop::<B>::erased::<T>(
+                #[inline(always)]
+                move |tuple, outputs| B::each_key(outputs, |slot| grouping.copy_key(tuple, slot)),
+            )
+        }))
+    }
+}

@@ -1,0 +1,104 @@
+//! A bolt task's part in checkpoints.
+
+use super::{BoltDriver, Stateful};
+use crate::checkpoint::snapshot::Snapshot;
+use crate::engine::state::saver::Saver;
+use crate::engine::task::interface::{Calls, Saves};
+use crate::time::nanos;
+use crate::{Bolt, Fault};
+
+impl<B: Bolt> BoltDriver<B> {
+    pub(super) fn restore(&mut self, mut bolt: B) -> Result<B, Fault> {
+        let saver = Saver::restore(&mut self.outlet.outputs, bolt.participant(), &self.ctx)?;
+        self.acks.has_state = self.ctx.0.spec().has_state;
+        self.stateful = saver.map(|saver| {
+            Box::new(Stateful {
+                saver,
+                is_careful: self.must_be_careful(),
+                is_broken: false,
+                failed_timer: None,
+                failed_barrier: None,
+                is_behind_clock: false,
+                is_dirty: false,
+                held_since: None,
+                has_finished: false,
+            })
+        });
+        Ok(bolt)
+    }
+
+    /// Calls `barrier` if that is due, and returns whether it is done with.
+    fn warn_of_barrier(&mut self) -> bool {
+        let (now, is_async) = (self.ctx.0.now(), self.drive.is_some());
+        if !self.stateful().is_dirty {
+            return true;
+        }
+        let past = self.stateful().failed_barrier;
+        let is_set_back = past.is_some_and(|(_, due)| now < due);
+        // An async bolt's calls share it.
+        if is_set_back || (is_async && self.drive(false).in_flight > self.acks.retries.len()) {
+            return false;
+        }
+        let result = self.call_undoably(B::barrier);
+        let is_done = result.is_ok();
+        self.stateful().failed_barrier = self.next_try("barrier", result, past);
+        self.stateful().is_dirty = !is_done;
+        is_done
+    }
+
+    /// Ends the run if the `Tracked` tuples that a barrier waits for have shown no life for too long.
+    fn watch_claims(&mut self) {
+        let (now, shows_life) = (self.ctx.0.now(), self.acks.claims.show_life());
+        let timeout = self.ctx.0.layout.message_timeout(self.ctx.task_id());
+        let since = self.stateful().held_since.filter(|_| !shows_life).unwrap_or(now);
+        self.stateful().held_since = Some(since);
+        if now - since >= nanos(timeout) {
+            self.stateful().is_broken = true;
+            let fault = Fault::permanent(format_args!(
+                "it has held `Tracked` tuples for {timeout:?} while a checkpoint waits for them. \
+                 Settle them in a `barrier` method, or keep them in a `State` or `ListState`"
+            ));
+            self.ctx.0.host.errors.abort("checkpoint", fault);
+        }
+    }
+}
+
+impl<B: Bolt> Saves for BoltDriver<B> {
+    fn begin_saving(&mut self) -> bool {
+        if self.stateful().is_broken || !self.warn_of_barrier() {
+            return false;
+        }
+        let is_busy = self.drive(false).in_flight > 0;
+        if !self.acks.claims.are_collected() {
+            self.watch_claims();
+            return false;
+        } else if is_busy {
+            return false;
+        }
+        let Self { bolt: Some(bolt), stateful: Some(stateful), ctx, .. } = self else {
+            unreachable!()
+        };
+        stateful.held_since = None;
+        let begun =
+            ctx.0.must("checkpoint", || stateful.saver.begin(None, bolt.participant(), ctx));
+        stateful.is_broken = begun.is_none();
+        // Its letters so far belong to this checkpoint.
+        self.with_setbacks(Calls::NONE);
+        begun.is_some()
+    }
+
+    fn go_on_saving(&mut self) -> Option<Vec<Snapshot>> {
+        let Self { stateful: Some(stateful), outlet, ctx, .. } = self else { unreachable!() };
+        // What `finish` does to state is not saved, so that it can run again on the same.
+        let save = || stateful.saver.go_on(&mut outlet.outputs, !stateful.has_finished);
+        ctx.0.must("checkpoint", save).unwrap_or(Some(Vec::new()))
+    }
+
+    fn commit(&mut self) -> bool {
+        let ctx = &self.ctx;
+        if let Some(participant) = self.bolt.as_mut().and_then(B::participant) {
+            ctx.0.must("checkpoint", || participant.commit(ctx));
+        }
+        true
+    }
+}

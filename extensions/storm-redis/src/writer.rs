@@ -44,11 +44,15 @@ impl<T: Tuple> RedisWriter<T> {
     }
 
     /// Waits on another thread, so that the next batch fills, and a kill need not wait.
-    async fn send(&mut self, commands: &[u8], count: usize) -> (Vec<Value>, RedisResult<()>) {
-        let (mut server, commands) = (self.server.take().expect("opened"), commands.to_vec());
+    async fn send(
+        &mut self,
+        commands: impl AsRef<[u8]> + Send + 'static,
+        count: usize,
+    ) -> (Vec<Value>, RedisResult<()>) {
+        let mut server = self.server.take().expect("opened");
         let sent = tokio::task::spawn_blocking(move || {
             let mut replies = Vec::with_capacity(count);
-            let outcome = server.pipeline(&commands, count, &mut replies);
+            let outcome = server.pipeline(commands.as_ref(), count, &mut replies);
             (server, replies, outcome)
         });
         let (server, replies, outcome) = sent.await.expect("the Redis client does not panic");
@@ -61,12 +65,12 @@ impl<T: Tuple> RedisWriter<T> {
     async fn send_batch(&mut self, batch: Batch<'_, ()>) -> (Vec<Value>, RedisResult<()>) {
         let Some(((), first)) = batch.iter().next().filter(|_| self.is_refusing && batch.len() > 1)
         else {
-            return self.send(batch.bytes(), batch.len()).await;
+            return self.send(batch.shared_bytes(), batch.len()).await;
         };
-        match self.send(first, 1).await {
+        match self.send(first.to_vec(), 1).await {
             (replies, Ok(())) if !matches!(replies[0], Value::ServerError(_)) => {
                 let (rest, outcome) =
-                    self.send(&batch.bytes()[first.len()..], batch.len() - 1).await;
+                    self.send(batch.shared_bytes().slice(first.len()..), batch.len() - 1).await;
                 ([replies, rest].concat(), outcome)
             }
             refused => refused,

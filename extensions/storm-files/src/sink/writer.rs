@@ -62,13 +62,17 @@ impl<T> FileWriter<T> {
         let task = self.task.as_mut().expect("opened");
         let (mut bytes, mut groups) = (std::mem::take(&mut task.spare), Vec::new());
         bytes.clear();
-        match self.destination {
-            Destination::File(_) => bytes.extend_from_slice(batch.bytes()),
-            Destination::Folder(_) => groups = Group::all_in(batch, &mut bytes),
-        }
+        let whole = match self.destination {
+            Destination::File(_) => Some(batch.shared_bytes()),
+            Destination::Folder(_) => {
+                groups = Group::all_in(batch, &mut bytes);
+                None
+            }
+        };
         let (files, header) = (task.files.clone(), task.header.clone());
         let written = off_thread(task.is_simulated, move || {
-            (store(&mut files.lock(), header.get(), &groups, &bytes), bytes)
+            let records = whole.as_deref().unwrap_or(&bytes);
+            (store(&mut files.lock(), header.get(), &groups, records), bytes)
         });
         let (outcome, bytes) = written.await.map_err(WriteError::Fatal)?;
         task.spare = bytes;

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use bytes::Bytes;
 use storm_core::{Fault, Tuple, catch_panic};
 
 /// The records of one [write](crate::Writer::write), in the order of their tuples. There is at
@@ -11,7 +12,7 @@ pub struct Batch<'a, R> {
     records: &'a [R],
     /// Where in `buffer` each record begins, and where the last ends.
     bounds: &'a [usize],
-    buffer: &'a [u8],
+    buffer: &'a Bytes,
 }
 
 impl<'a, R> Batch<'a, R> {
@@ -35,6 +36,11 @@ impl<'a, R> Batch<'a, R> {
         &self.buffer[self.bounds[0]..self.bounds[self.len()]]
     }
 
+    /// The same bytes for another thread, with no copy.
+    pub fn shared_bytes(&self) -> Bytes {
+        self.buffer.slice(self.bounds[0]..self.bounds[self.len()])
+    }
+
     /// Each record, with its bytes.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&'a R, &'a [u8])> + Clone + use<'a, R> {
         let buffer = self.buffer;
@@ -54,13 +60,17 @@ impl<R> Copy for Batch<'_, R> {}
 pub struct OwnedBatch<R> {
     records: Vec<R>,
     bounds: Vec<usize>,
+    /// While it fills.
     buffer: Vec<u8>,
+    /// The same memory, once it is complete.
+    sealed: Bytes,
     heap_bytes: usize,
 }
 
 impl<R> Default for OwnedBatch<R> {
     fn default() -> Self {
-        Self { records: Vec::new(), bounds: vec![0], buffer: Vec::new(), heap_bytes: 0 }
+        let (records, buffer, sealed) = Default::default();
+        Self { records, bounds: vec![0], buffer, sealed, heap_bytes: 0 }
     }
 }
 
@@ -90,16 +100,20 @@ impl<R: Tuple> OwnedBatch<R> {
         Ok(())
     }
 
-    pub fn batch(&self, range: Range<usize>) -> Batch<'_, R> {
+    /// From here until it is cleared, nothing may be pushed.
+    pub fn batch(&mut self, range: Range<usize>) -> Batch<'_, R> {
+        if !self.buffer.is_empty() {
+            self.sealed = std::mem::take(&mut self.buffer).into();
+        }
         let bounds = &self.bounds[range.start..=range.end];
-        Batch { records: &self.records[range], bounds, buffer: &self.buffer }
+        Batch { records: &self.records[range], bounds, buffer: &self.sealed }
     }
 
-    /// Keeps the records at the positions that `is_kept` picks.
+    /// After a write, keeps the records at the positions that `is_kept` picks.
     pub fn retain(&mut self, is_kept: impl Fn(usize) -> bool) {
-        let Self { records, bounds, buffer, .. } = std::mem::take(self);
+        let Self { records, bounds, sealed, .. } = std::mem::take(self);
         for (at, record) in records.into_iter().enumerate().filter(|&(at, _)| is_kept(at)) {
-            self.buffer.extend_from_slice(&buffer[bounds[at]..bounds[at + 1]]);
+            self.buffer.extend_from_slice(&sealed[bounds[at]..bounds[at + 1]]);
             self.records.push(record);
             self.bounds.push(self.buffer.len());
         }
@@ -109,6 +123,11 @@ impl<R: Tuple> OwnedBatch<R> {
     pub fn clear(&mut self) {
         self.records.clear();
         self.bounds.truncate(1);
+        if let Ok(memory) = std::mem::take(&mut self.sealed).try_into_mut()
+            && memory.capacity() > self.buffer.capacity()
+        {
+            self.buffer = memory.into();
+        }
         self.buffer.clear();
         self.heap_bytes = 0;
     }

@@ -196,7 +196,7 @@ pub enum RunError {
         /// The store.
         store: String,
     },
-    /// The other workers have rolled back, or started again, without this one.
+    /// The other workers have rolled back, or started again, without this one. It then rolls back too.
     #[error("the checkpoints in `{store}` have moved on without this worker. Start it again")]
     Superseded {
         /// The store.

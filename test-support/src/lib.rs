@@ -5,6 +5,7 @@ mod log;
 mod numbers;
 mod process;
 pub mod server;
+mod sums;
 mod wait;
 
 use std::time::Duration;
@@ -15,6 +16,7 @@ pub use process::{ChildGuard, free_addresses};
 use proptest::test_runner::{self, RngSeed};
 use storm_core::{Config, Topology};
 use storm_local::{LocalCluster, Report, RunError, Running};
+pub use sums::Sums;
 pub use wait::{FOREVER, eventually, poll_until};
 
 /// So many milliseconds.

@@ -124,9 +124,8 @@ impl Repository {
             return Err(RunError::OtherOwner { store: client.name(), saved, given });
         }
         let is_claimed = |component: &str, state: &str| {
-            let full_name = format!("{component}.{state}");
             components.iter().any(|known| **known == *component)
-                || policy.discarded.iter().any(|name| name == component || *name == full_name)
+                || policy.discards(component, state)
         };
         let unclaimed =
             base.states.keys().filter(|(component, state)| !is_claimed(component, state));

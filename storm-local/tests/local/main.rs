@@ -29,6 +29,7 @@ mod sink;
 mod splitting;
 mod state;
 mod steering;
+mod stores;
 mod structure;
 mod support;
 mod ticks;

@@ -5,5 +5,6 @@ mod files;
 mod graph;
 mod running;
 mod settings;
+mod state;
 mod submitting;
 mod support;

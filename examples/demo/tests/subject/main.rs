@@ -1,5 +1,7 @@
 //! A program on `storm-cli` that says what it was given and what it did.
 
+mod stateful;
+
 use std::process::ExitCode;
 use std::sync::Once;
 use std::time::Duration;
@@ -10,7 +12,7 @@ use storm_core::TopologyBuilder;
 use storm_core::prelude::*;
 use storm_core::topology::Options;
 use storm_grouping::Shuffle;
-use storm_local::Reliable;
+use storm_local::{Checkpoints, Reliable};
 use storm_macros::bolt;
 
 /// The subject's own description
@@ -38,6 +40,12 @@ struct Arguments {
 struct Clashing {
     #[arg(short)]
     colour: bool,
+}
+
+#[derive(clap::Args)]
+struct OwnState {
+    #[arg(long)]
+    state: String,
 }
 
 #[derive(Clone)]
@@ -102,7 +110,12 @@ fn main() -> ExitCode {
         .config(Config::default().max_pending(50).set("from.code", "code"))
         .task_hook("audit", Named("audit"))
         .task_hook("trace", Named("trace"));
+    if let Ok(owner) = env::var("SUBJECT_OWNER") {
+        let checkpoints = Checkpoints::memory().every(Duration::from_millis(20)).owner(owner);
+        return app.config(Config::default().checkpoints(checkpoints)).run(stateful::build);
+    }
     match env::var_os("SUBJECT_CLASHES") {
+        Some(flag) if flag == "state" => app.run(|own: OwnState, _| Err(own.state.into())),
         Some(_) => app.run(|_: Clashing, _| Err("it was built".into())),
         None => app.run(build),
     }

@@ -2,10 +2,12 @@
 
 use std::thread;
 
+use storm_core::Config;
 use storm_core::checkpoint::Store;
+use storm_local::{Checkpoints, RunError};
 use storm_s3::S3Store;
 use test_support::server::{self, setting};
-use test_support::{assert_mentions, sorted};
+use test_support::{Sums, assert_mentions, eventually, ms, sorted, submit};
 
 fn at(url: &str) -> S3Store {
     let secret = setting("AWS_SECRET_ACCESS_KEY");
@@ -62,4 +64,35 @@ fn a_missing_bucket_or_a_wrong_key_is_an_error_and_not_an_empty_store() {
         assert!(!fault.is_transient());
         assert_mentions(fault, &[remedy]);
     }
+}
+
+#[test]
+#[ignore = "needs an S3 server: run .ci/s3"]
+fn totals_are_exact_through_a_takeover_and_a_crash_of_the_server() {
+    let _server = server::exclusive();
+    let start = |end| {
+        let (sums, topology) = Sums::below(end);
+        let checkpoints = Checkpoints::store(under("sums")).every(ms(100));
+        (sums, submit(Config::default().checkpoints(checkpoints), topology))
+    };
+    let (_, old) = start(u64::MAX);
+    let watcher = under("sums");
+    eventually(|| {
+        watcher.list().unwrap().iter().filter(|name| name.ends_with(".parts")).count() > 1
+    });
+    old.deactivate().unwrap();
+
+    let (sums, new) = start(60_000);
+    assert!(matches!(old.wait(), Err(RunError::Fenced { .. })));
+    sums.seen.wait_for(2_000);
+    server::control("s3", "--stop");
+    server::control("s3", "--start");
+    new.wait().unwrap();
+    sums.assert_exact();
+    assert!(sums.seen.len() < 60_000);
+
+    let (sums, again) = start(60_000);
+    again.wait().unwrap();
+    sums.assert_exact();
+    assert!(sums.seen.is_empty());
 }

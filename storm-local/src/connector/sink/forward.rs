@@ -18,6 +18,7 @@ macro_rules! forward_to_sink {
                 type Outputs = ();
                 type Mode = Blocking;
                 const TICKS: bool = false;
+                const CAN_FAIL: bool = false;
 
                 fn participant(&mut self) -> Option<&mut dyn $crate::reader::Participant> {
                     self.sink.participant()

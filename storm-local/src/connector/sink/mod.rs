@@ -175,6 +175,8 @@ impl<W: Writer> Bolt for Sink<W> {
     type Outputs = ();
     type Mode = Blocking;
     const TICKS: bool = false;
+    // In a stateful topology it makes its own dead letters.
+    const CAN_FAIL: bool = false;
 
     fn participant(&mut self) -> Option<&mut dyn Participant> {
         Some(self)
@@ -183,6 +185,11 @@ impl<W: Writer> Bolt for Sink<W> {
     fn prepare(&mut self, ctx: &Context) -> Result<(), Fault> {
         let writer = self.writer.take().expect("it is prepared once");
         let Some(inheritance) = &mut self.inheritance else {
+            if ctx.is_stateful() {
+                return Err(Fault::new(
+                    "the `Sink` in it takes no part in checkpoints; wrap it with `forward_to_sink!`",
+                ));
+            }
             let size = self.limits.size.min(largest_reachable_batch(ctx).max(DEFAULT_SIZE));
             self.task = Some(SinkTask::open(writer, Limits { size, ..self.limits }, ctx)?);
             return Ok(());
@@ -202,6 +209,7 @@ impl<W: Writer> Bolt for Sink<W> {
                         task.take_copy(tuples.at(position)?, ctx);
                     }
                 }
+                task.flush(ctx);
                 self.task = Some(task);
             }
         }

@@ -248,6 +248,13 @@ impl<P: Publisher> Courier<P> {
         segment: &Segment,
         letters: &mut Letters<'_, P::Input>,
     ) -> Result<(), Fault> {
+        // Tuples that are letters already might now be accepted. A start has no such letters.
+        if self.published() < letters.next {
+            return Err(Fault::new(
+                "its destination has lost a batch that it had confirmed; start again, which \
+                 publishes it anew",
+            ));
+        }
         for (position, tries, cause) in self.marker.refusals(letters.next) {
             let cause = known.get(&position).map_or(cause.to_owned(), |it| it.fault.to_string());
             self.ctx.give_up_on(Box::new(letters.tuples.at(position)?), tries, cause);

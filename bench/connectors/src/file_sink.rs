@@ -18,9 +18,9 @@ const BUFFER: usize = 64 << 10;
 const WORDS: &str = "left at the door, ring twice and wait ";
 
 #[tuple]
-struct Order {
+pub struct Order {
     id: u64,
-    shop: CompactString,
+    pub shop: CompactString,
     price: f64,
     coupon: Option<u32>,
     note: CompactString,
@@ -28,7 +28,7 @@ struct Order {
 
 /// Orders that all have one note.
 #[derive(Clone)]
-struct Orders {
+pub struct Orders {
     next: u64,
     count: u64,
     note: String,
@@ -40,18 +40,27 @@ impl Iterator for Orders {
     fn next(&mut self) -> Option<Order> {
         let id = self.next;
         self.next += 1;
-        (id < self.count).then(|| Order {
-            id,
-            shop: ["Deli", "Bakery", "Grocer"][id as usize % 3].into(),
-            price: (id % 10_000) as f64 / 100.0,
-            coupon: None,
-            note: self.note.as_str().into(),
-        })
+        (id < self.count).then(|| self.order(id))
     }
 }
 
 #[spout]
 impl Orders {
+    pub fn new(count: u64, note_bytes: usize) -> Self {
+        Self { next: 0, count, note: WORDS.chars().cycle().take(note_bytes).collect() }
+    }
+
+    #[inline]
+    pub fn order(&self, id: u64) -> Order {
+        Order {
+            id,
+            shop: ["Deli", "Bakery", "Grocer"][id as usize % 3].into(),
+            price: (id % 10_000) as f64 / 100.0,
+            coupon: None,
+            note: self.note.as_str().into(),
+        }
+    }
+
     fn next_tuple(&mut self, out: &mut SpoutOut<Order, u64>) -> Next {
         let Some(order) = self.next() else { return Next::Done };
         let id = order.id;
@@ -66,7 +75,7 @@ pub fn run(bench: &Bench) -> Result<()> {
 }
 
 fn compare(bench: &Bench, size: &str, count: u64, note_bytes: usize) -> Result<()> {
-    let orders = &Orders { next: 0, count, note: WORDS.chars().cycle().take(note_bytes).collect() };
+    let orders = &Orders::new(count, note_bytes);
     let rolling = |path: &Path| Rolling::in_folder(path).named(|it: &Order| [it.shop.clone()]);
     let json_lines = vec![
         Case::new("a buffered loop", || timed(count, |path| json_loop(orders, path))),
@@ -97,15 +106,16 @@ fn compare(bench: &Bench, size: &str, count: u64, note_bytes: usize) -> Result<(
 }
 
 /// Has `write` fill a new file or folder, and counts the lines there.
-fn timed(lines: u64, write: impl FnOnce(&Path) -> Result<()>) -> Result<Duration> {
+pub fn timed(lines: u64, write: impl FnOnce(&Path) -> Result<()>) -> Result<Duration> {
     let folder = tempfile::tempdir()?;
     let (path, began) = (folder.path().join("out"), Instant::now());
     write(&path)?;
     let time = began.elapsed();
-    let files = match fs::read_dir(&path) {
+    let mut files = match fs::read_dir(&path) {
         Ok(entries) => entries.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?,
         Err(_) => vec![path],
     };
+    files.retain(|path| path.is_file());
     let count =
         |path| Ok(BufReader::with_capacity(BUFFER, File::open(path)?).lines().count() as u64);
     let found = files.iter().map(count).sum::<Result<u64>>()?;

@@ -1,6 +1,7 @@
 //! Benchmarks each connector beside its baseline. See `bench/README.md`.
 
 mod batched;
+mod exactly_once;
 mod file_sink;
 mod file_spout;
 mod harness;
@@ -31,6 +32,7 @@ struct Cli {
 #[derive(Clone, Copy, ValueEnum)]
 enum Connector {
     Batched,
+    ExactlyOnce,
     FileSink,
     FileSpout,
     #[cfg(feature = "kafka")]
@@ -46,6 +48,7 @@ fn main() -> Result<()> {
     let Cli { connector, bench } = Cli::parse();
     match connector {
         Connector::Batched => batched::run(&bench),
+        Connector::ExactlyOnce => exactly_once::run(&bench),
         Connector::FileSink => file_sink::run(&bench),
         Connector::FileSpout => file_spout::run(&bench),
         #[cfg(feature = "kafka")]

@@ -15,6 +15,7 @@ use storm_postgres::{Postgres, PostgresLookup, PostgresSink};
 use tokio::runtime::Runtime;
 use tokio_postgres::{Client, NoTls, Statement};
 
+use crate::exactly_once::{self, Mode};
 use crate::harness::{Bench, Case, run_timed};
 
 /// Bytes of `COPY` data in one message.
@@ -39,6 +40,7 @@ pub fn run(bench: &Bench) -> Result<()> {
     let database = Database { url: url + "?sslmode=disable", runtime: Runtime::new()? };
     inserts(bench, &database, "32 bytes", 16, 2_000_000)?;
     inserts(bench, &database, "1 KB", 1_000, 150_000)?;
+    upserts(bench, &database, 1_000_000)?;
     lookups(bench, &database, 200_000)
 }
 
@@ -55,11 +57,8 @@ fn inserts(
         database
             .execute("CREATE TABLE events (id bigint, amount float8, text text); CHECKPOINT")?;
         let time = write()?;
-        let sum = database.runtime.block_on(async {
-            let client = connect(&database.url).await?;
-            anyhow::Ok(client.query_one("SELECT sum(id)::bigint FROM events", &[]).await?)
-        })?;
-        ensure!(sum.get::<_, i64>(0) == count * (count - 1) / 2, "the sum is wrong");
+        let sum = database.number("SELECT sum(id)::bigint FROM events")?;
+        ensure!(sum == count * (count - 1) / 2, "the sum is wrong");
         Ok(time)
     };
     let copy = || database.runtime.block_on(time_copy(&database.url, text, count));
@@ -76,7 +75,36 @@ fn inserts(
         Case::new("one binary `COPY`", || into_new_table(&copy)),
         Case::new("`insert`", || into_new_table(&insert)).target(0.7),
     ];
-    bench.compare(&format!("Inserts, {size}"), count as u64, cases)
+    bench.compare(&format!("Inserts, {size}"), count as u64, cases)?;
+
+    let with_state = |mode| {
+        let sink = PostgresSink::<Event>::insert(&Postgres::new(&database.url), "events");
+        let event = move |id| Event { id: id as i64, amount: id as f64, text: text.into() };
+        into_new_table(&|| exactly_once::time(mode, count as u64, event, in_mode(&sink, mode)))
+    };
+    let cases = exactly_once::cases(&with_state);
+    bench.compare(&format!("With state, inserts, {size}"), count as u64, cases)
+}
+
+/// Running totals: each of 1,000 keys is overwritten in turn.
+fn upserts(bench: &Bench, database: &Database, count: u64) -> Result<()> {
+    let with_state = |mode| {
+        database.execute(
+            "DROP TABLE IF EXISTS totals; \
+             CREATE TABLE totals (id bigint PRIMARY KEY, amount float8, text text)",
+        )?;
+        let sink = PostgresSink::<Event>::upsert(&Postgres::new(&database.url), "totals", ["id"]);
+        let total = |n| Event { id: n as i64 % 1_000, amount: (n / 1_000) as f64, text: "".into() };
+        let time = exactly_once::time(mode, count, total, in_mode(&sink, mode))?;
+        let sum = database.number("SELECT sum(amount + 1)::bigint FROM totals")?;
+        ensure!(sum == count as i64, "the sum is wrong");
+        Ok(time)
+    };
+    bench.compare("With state, upserts", count, exactly_once::cases(&with_state))
+}
+
+fn in_mode(sink: &PostgresSink<Event>, mode: Mode) -> PostgresSink<Event> {
+    if mode == Mode::AtLeastOnce { sink.clone().at_least_once() } else { sink.clone() }
 }
 
 /// All the rows in one statement and one transaction, encoded by hand with no allocation per row.
@@ -189,6 +217,10 @@ impl Check {
 }
 
 impl Database {
+    fn number(&self, sql: &str) -> Result<i64> {
+        self.runtime.block_on(async { Ok(connect(&self.url).await?.query_one(sql, &[]).await?.get(0)) })
+    }
+
     fn execute(&self, sql: &str) -> Result<()> {
         self.runtime.block_on(async { Ok(connect(&self.url).await?.batch_execute(sql).await?) })
     }

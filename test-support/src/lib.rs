@@ -1,6 +1,7 @@
 //! What the tests of several crates have in common. What only one crate's tests need stays in the
 //! `support` module beside them.
 
+mod counting;
 mod log;
 mod numbers;
 mod process;
@@ -10,9 +11,10 @@ mod wait;
 
 use std::time::Duration;
 
+pub use counting::Counting;
 pub use log::{Keep, Log};
 pub use numbers::Numbers;
-pub use process::{ChildGuard, free_addresses};
+pub use process::{ChildGuard, child_orders, free_addresses};
 use proptest::test_runner::{self, RngSeed};
 use storm_core::{Config, Topology};
 use storm_local::{LocalCluster, Report, RunError, Running};
@@ -66,4 +68,11 @@ pub fn assert_mentions(text: impl ToString, phrases: &[&str]) {
 pub fn seeded(cases: u32) -> test_runner::Config {
     let rng_seed = RngSeed::Fixed(1);
     test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
+}
+
+/// Checks that a run ended because its store or a sink found that another had taken over.
+#[track_caller]
+pub fn assert_superseded(error: RunError) {
+    let is_fenced = matches!(error, RunError::Fenced { .. });
+    assert!(is_fenced || error.to_string().contains("a newer run"), "{error}");
 }

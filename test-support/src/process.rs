@@ -2,7 +2,9 @@
 
 use std::net::TcpListener;
 use std::ops::{Deref, DerefMut};
-use std::process::{Child, Command};
+use std::process::{Child, Command, Stdio};
+
+const ORDERS: &str = "STORM_TEST_ORDERS";
 
 /// A child process, which is killed when this is dropped.
 pub struct ChildGuard(Child);
@@ -19,6 +21,26 @@ impl ChildGuard {
             ),
         }
     }
+
+    /// Runs the calling test again in a process of its own, where [`child_orders`] gives `orders`.
+    pub fn this_test(orders: &str) -> Self {
+        let thread = std::thread::current();
+        let test = thread.name().expect("a test's thread has its name");
+        let mut command = Command::new(std::env::current_exe().unwrap());
+        command.args([test, "--exact", "--include-ignored", "--nocapture"]);
+        Self::spawn(command.env(ORDERS, orders).stdout(Stdio::null()))
+    }
+
+    /// Sends it a signal, such as `STOP`.
+    pub fn signal(&self, name: &str) {
+        let kill = format!("kill -{name} {}", self.id());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    }
+}
+
+/// What [`ChildGuard::this_test`] was given, if that started this process.
+pub fn child_orders() -> Option<String> {
+    std::env::var(ORDERS).ok()
 }
 
 impl Deref for ChildGuard {

@@ -10,6 +10,7 @@ mod resuming;
 mod rotation;
 mod sink;
 mod sink_csv;
+mod sink_exactly_once;
 mod sink_rolling;
 mod spreadsheets;
 mod support;

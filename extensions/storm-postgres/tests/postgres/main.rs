@@ -1,5 +1,6 @@
 //! Tests of the sink and the lookup. Most need the server of `servers/postgres`.
 
+mod exactly_once;
 mod lookup;
 mod outage;
 mod proxy;

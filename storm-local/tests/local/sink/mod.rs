@@ -1,6 +1,9 @@
 //! The loop that every sink shares.
 
+mod database;
+mod exactly_once;
 mod random_faults;
+mod stateful;
 mod store;
 
 use store::{Store, down, refused};

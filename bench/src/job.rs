@@ -7,11 +7,12 @@ use std::{env, io, thread};
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
+use storm_bench_summary::peak_resident_bytes;
 
 use crate::case::{Case, Shape};
 use crate::corpus::Corpus;
 use crate::engines;
-use crate::sample::{Latency, Outcome, peak_resident_bytes};
+use crate::sample::{Latency, Outcome};
 use crate::tuning::Tuning;
 
 #[derive(Clone, Serialize, Deserialize)]

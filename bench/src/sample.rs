@@ -1,8 +1,6 @@
 //! What one run of one case produced.
 
-use std::fs;
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::answer::Answer;
@@ -60,14 +58,3 @@ impl Latency {
     }
 }
 
-/// The most memory that a process has had resident.
-pub fn peak_resident_bytes(process: u32) -> Result<u64> {
-    let path = format!("/proc/{process}/status");
-    let status = fs::read_to_string(&path)
-        .with_context(|| format!("cannot read {path}; the benchmarks need Linux"))?;
-    let kibibytes: u64 = status
-        .lines()
-        .find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB")?.trim().parse().ok())
-        .with_context(|| format!("{path} gives no peak memory; has the process ended?"))?;
-    Ok(kibibytes * 1024)
-}

@@ -9,11 +9,12 @@ use rustix::net::sockopt::socket_peercred;
 use rustix::process::{Pid, Signal, kill_process};
 use serde::Deserialize;
 use serde_json::json;
+use storm_bench_summary::peak_resident_bytes;
 
 use super::cluster::{Cluster, trouble};
 use crate::answer::Answer;
 use crate::job::Job;
-use crate::sample::{Latency, Outcome, peak_resident_bytes};
+use crate::sample::{Latency, Outcome};
 
 /// On two cores the JIT compiler competes with the executors; rates level off within this time.
 /// Two workers have twice the code to compile, and half the CPU each.

@@ -1,6 +1,8 @@
-//! A figure over several rounds, as every benchmark reports it.
+//! What the benchmarks share: a figure over several rounds, and a process's peak memory.
 
-use std::fmt;
+use std::{fmt, fs};
+
+use anyhow::{Context, Result};
 
 #[derive(Clone, Copy)]
 pub struct Summary {
@@ -29,6 +31,18 @@ impl fmt::Display for Summary {
 pub fn three_digits(value: f64) -> String {
     let decimals = (2.0 - value.log10().floor()).clamp(0.0, 5.0) as usize;
     format!("{value:.decimals$}")
+}
+
+/// The most memory that a process has had resident.
+pub fn peak_resident_bytes(process: u32) -> Result<u64> {
+    let path = format!("/proc/{process}/status");
+    let status = fs::read_to_string(&path)
+        .with_context(|| format!("cannot read {path}; the benchmarks need Linux"))?;
+    let kibibytes: u64 = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB")?.trim().parse().ok())
+        .with_context(|| format!("{path} gives no peak memory; has the process ended?"))?;
+    Ok(kibibytes * 1024)
 }
 
 #[cfg(test)]

@@ -37,6 +37,8 @@ mod manual {
     struct Readme;
     #[doc = include_str!("../../docs/guide.md")]
     struct Guide;
+    #[doc = include_str!("../../docs/state.md")]
+    struct State;
     #[doc = include_str!("../../docs/checkpoints.md")]
     struct CheckpointStores;
     #[doc = include_str!("../../docs/operating.md")]

@@ -66,7 +66,7 @@ pub fn tuple(args: TokenStream, item: TokenStream) -> TokenStream {
 ///
 /// | Method | Takes, after `&mut self` | Returns |
 /// |---|---|---|
-/// | `next_tuple` (required, may be `async`) | outputs | `Next` |
+/// | `next_tuple` (required, may be `async`) | outputs, and an optional `&mut Position<P>` | `Next` |
 /// | `ack` | the id, and any outputs | |
 /// | `fail` | the id, an optional `Failure`, and any outputs | |
 /// | `open` (may be `async` if `next_tuple` is) | | |
@@ -84,13 +84,17 @@ pub fn spout(args: TokenStream, item: TokenStream) -> TokenStream {
 /// | Method | Takes, after `&mut self` |
 /// |---|---|
 /// | `execute`, or one `#[input]` method per type | a `T` or `Tracked<T>`, an optional `&Source`, and any outputs |
-/// | `tick`, `flush` | any outputs |
+/// | `tick`, `flush`, `barrier` | any outputs |
+/// | `timer`, in a bolt with state | an optional `Timestamp`, and any outputs |
 /// | `finish` | an optional `End`, and any outputs |
 /// | `prepare`, `cleanup` | |
 ///
 /// Each may also take a `&Context`, and return a `Result`. An output is a `&mut Out<T>` or a
 /// `&mut Direct<T>`, and its stream is named after the parameter. Input methods may be `async`, and
 /// then take `&self`. If they are, `prepare` may be `async` too.
+///
+/// Unless the bolt is async, a method that may emit may also borrow any `State`, `ListState`, `MapState`
+/// and `SharedTable`. Each is named after its parameter too.
 #[proc_macro_attribute]
 pub fn bolt(args: TokenStream, item: TokenStream) -> TokenStream {
     component::expand(support::Kind::Bolt, args.into(), item.into()).into()
@@ -104,6 +108,7 @@ pub fn bolt(args: TokenStream, item: TokenStream) -> TokenStream {
 /// | `bolt name(options) = expr;` | A bolt, likewise. |
 /// | `a => b by grouping;` | `b` subscribes to `a`'s first stream. |
 /// | `a.stream => b by grouping;` | `b` subscribes to a named stream. |
+/// | `a.dead_letters => b by grouping;` | In a stateful topology, `b` gets the inputs that the bolt `a` gives up on. |
 /// | `a.stream => _;` | The stream needs no subscriber. |
 /// | `feedback a => b by grouping;` | An edge that closes a cycle. |
 ///

@@ -57,4 +57,3 @@ impl Latency {
         Some(Self { p50_nanos: percentile(50)?, p99_nanos: percentile(99)? })
     }
 }
-

@@ -26,6 +26,7 @@ impl<T> Grouping<T> for All {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl ReachesAll for All {}
 
 /// `global`: the task with the lowest id gets everything.

@@ -83,7 +83,8 @@ fn compare(flags: &Flags, title: &str, (keys, events): (u64, u64), kinds: &[Kind
             turns.reverse();
         }
         for (&kind, samples) in turns {
-            let [seconds, bytes]: [f64; 2] = Job::Sums(Sums { kind, keys, events }).run_in_child()?;
+            let [seconds, bytes]: [f64; 2] =
+                Job::Sums(Sums { kind, keys, events }).run_in_child()?;
             samples.push([events as f64 / seconds / 1e6, bytes / 1e6]);
         }
     }

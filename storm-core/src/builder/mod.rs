@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use topology::Topology;
 
 use crate::engine::exchange::router::{self, Router};
-use crate::engine::task::accepts::Suits;
+use crate::engine::task::accepts::MetBy;
 use crate::engine::task::factory::{EdgeFactory, Instance, MakeLoop};
 use crate::engine::task::mode::{BoltMode, SpoutMode};
 use crate::engine::task::spout::recovery_of;
@@ -80,18 +80,18 @@ impl TopologyBuilder {
     }
 
     /// Subscribes a bolt to a stream, as in `connect(split.output().to(&count), grouping)`.
-    pub fn connect<T: Tuple, A: TakesGrouping, Needs>(
+    pub fn connect<T: Tuple, A: TakesGrouping, G: Grouping<T>, Needs: MetBy<G, T>>(
         &mut self,
         link: Link<T, A, Needs>,
-        grouping: impl Grouping<T> + Suits<T, Needs>,
+        grouping: G,
     ) {
-        let (spec, input_loop) = (grouping.describe(), grouping.input_loop());
+        let (spec, input_loop) = (grouping.describe(), Needs::input_loop(&grouping));
         let router = move || router::erase(grouping.clone());
         self.add_edge(link, spec, Some(Box::new(router)), input_loop);
     }
 
     /// Subscribes a bolt to a direct stream.
-    pub fn connect_direct<T: Tuple, A: IsDirect + Suits<T, Needs>, Needs>(
+    pub fn connect_direct<T: Tuple, A: IsDirect, Needs: MetBy<A, T>>(
         &mut self,
         link: Link<T, A, Needs>,
     ) {

@@ -11,7 +11,7 @@ use super::schema::{Definitions, Type};
 
 /// How a `T` is written, read, sized and described.
 #[diagnostic::on_unimplemented(
-    message = "a field of type `{T}` cannot be sent to another worker",
+    message = "a value of type `{T}` cannot be sent to another worker, or saved",
     label = "neither a tuple nor a serde type",
     note = "put `#[tuple]` on the type's declaration, or give the field `#[serde(with = \"..\")]`",
     note = "or mark the field `#[tuple(skip)]`, and it reaches other workers as its default"

@@ -105,6 +105,11 @@ impl<K: StateKey, C: Content> Keyed<K, C> {
         self.table.find(self.table.hash(key), key).map(|slot| &self.table.entry(slot).1)
     }
 
+    #[inline(always)]
+    pub fn prefetch(&self, key: &K) {
+        self.table.prefetch(key);
+    }
+
     /// For any change to the key's data, if it has some.
     #[inline]
     pub fn get_mut(&mut self, key: &K) -> Option<&mut C::Data> {
@@ -198,7 +203,7 @@ impl Heir {
     /// As `fields` routes the key or, for `()`, as `global` does.
     fn owns<K: StateKey>(self, key: &K) -> bool {
         let hash = if TypeId::of::<K>() == TypeId::of::<()>() { 0 } else { KeyHasher::hash(key) };
-        (u128::from(hash) * self.count as u128 >> 64) as usize == self.index
+        ((u128::from(hash) * self.count as u128) >> 64) as usize == self.index
     }
 }
 

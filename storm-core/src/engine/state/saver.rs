@@ -85,7 +85,7 @@ fn describe(spec: &StateSpec) -> String {
 
 fn each_log(
     outputs: &mut impl Outputs,
-    visit: &mut dyn FnMut([&'static str; 2], StateKind, &mut dyn AnyKeyed) -> Result<(), Fault>,
+    mut visit: impl FnMut([&'static str; 2], StateKind, &mut dyn AnyKeyed) -> Result<(), Fault>,
 ) -> Result<(), Fault> {
     let mut result = Ok(());
     outputs.each_state(|name, state| {
@@ -110,7 +110,7 @@ impl Saver {
         let estate = &mut Estate { restore, policy, ctx, claimed: Vec::new() };
         let (is_durable, is_first_task) = (policy.store.is_some(), ctx.task_index() == 0);
         let mut saver = Self { is_durable, is_first_task, ..Self::default() };
-        each_log(outputs, &mut |name, kind, keyed| saver.restore_log(estate, name, kind, keyed))?;
+        each_log(outputs, |name, kind, keyed| saver.restore_log(estate, name, kind, keyed))?;
         outputs.each_state(|_, state| state.start(ctx.0.host.clock.clone()));
         if let Some((name, position)) = outputs.position() {
             saver.position = Some(restore_position(estate, name, position)?);
@@ -172,7 +172,7 @@ impl Saver {
         takes_changes: bool,
     ) -> Result<Option<Vec<Snapshot>>, Fault> {
         let mut positions = 0..;
-        each_log(outputs, &mut |_, kind, keyed| {
+        each_log(outputs, |_, kind, keyed| {
             if positions.next() != Some(self.next_log) {
                 return Ok(());
             }

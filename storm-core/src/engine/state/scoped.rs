@@ -12,6 +12,8 @@ use crate::Timestamp;
 use crate::checkpoint::snapshot::StateKind;
 use crate::engine::host::Clock;
 
+const MOST_CACHED: usize = 200_000;
+
 pub struct Scoped<K, C: Content> {
     pub key: Option<K>,
     pub data: Keyed<K, C>,
@@ -116,6 +118,10 @@ pub trait AnyState {
     /// Makes this the current key, if it is of the right type. Otherwise there is none.
     fn enter(&mut self, key: Option<&dyn Any>);
     fn set_journaling(&mut self, is_on: bool);
+    /// Whether it has too many keys for the processor's caches.
+    fn is_large(&self) -> bool;
+    /// Brings the current key's data into those caches.
+    fn prefetch(&self);
     /// The changes so far stand, whatever becomes of the next call.
     fn keep_changes(&mut self);
     /// Times before which no value expires, and no timer fires.
@@ -148,6 +154,16 @@ impl<K: StateKey, C: Content> AnyState for Scoped<K, C> {
     fn set_journaling(&mut self, is_on: bool) {
         self.is_journaling = is_on;
         self.each_log(&mut |_, _, keyed| keyed.set_journaling(is_on));
+    }
+
+    #[inline(always)]
+    fn is_large(&self) -> bool {
+        self.data.len() > MOST_CACHED
+    }
+
+    #[inline(always)]
+    fn prefetch(&self) {
+        self.key.iter().for_each(|key| self.data.prefetch(key));
     }
 
     #[inline(always)]

@@ -4,6 +4,7 @@
 //! bitmaps beside the buckets, so an entry is no larger than in a `HashMap`.
 
 use std::borrow::Borrow;
+use std::hint::{black_box, select_unpredictable};
 
 use hashbrown::HashTable;
 
@@ -111,6 +112,17 @@ impl<K: Key + PartialEq + Clone, D> Table<K, D> {
         let entries = &self.segments[segment].entries;
         let bucket = entries.find_bucket_index(hash, |(known, _)| known.borrow() == key)?;
         Some(Slot { segment, bucket })
+    }
+
+    /// Reads the memory where the key most likely is. It has no branch on what it finds there, so
+    /// the reads for several keys overlap.
+    #[inline(always)]
+    pub fn prefetch(&self, key: &K) {
+        let hash = self.hash(key);
+        let entries = &self.segments[self.segment_of(hash)].entries;
+        let entry = entries.get_bucket(hash as usize & (entries.num_buckets() - 1));
+        let known = select_unpredictable(entry.is_some(), entry.map(|it| &it.0), Some(key));
+        black_box(known == Some(key));
     }
 
     #[inline(always)]

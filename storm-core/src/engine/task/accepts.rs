@@ -97,21 +97,21 @@ pub trait KeyOf<T, K>: Clone + Send + 'static {
 )]
 pub trait ReachesAll {}
 
-/// A grouping of `T` tuples that gives an input what it `Needs`.
-pub trait Suits<T, Needs> {
+/// What an input of `T` tuples needs, if the grouping `G` gives it that.
+pub trait MetBy<G, T> {
     /// The loop, if it depends on the grouping.
-    fn input_loop(&self) -> Option<MakeLoop> {
+    fn input_loop(_grouping: &G) -> Option<MakeLoop> {
         None
     }
 }
 
-impl<G, T> Suits<T, AnyGrouping> for G {}
+impl<G, T> MetBy<G, T> for AnyGrouping {}
 
-impl<G: ReachesAll, T> Suits<T, ToAll> for G {}
+impl<G: ReachesAll, T> MetBy<G, T> for ToAll {}
 
-impl<G: KeyOf<T, K>, T: Tuple, B: KeyedInput<T, K>, K> Suits<T, ByKey<B, K>> for G {
-    fn input_loop(&self) -> Option<MakeLoop> {
-        let grouping = self.clone();
+impl<G: KeyOf<T, K>, T: Tuple, B: KeyedInput<T, K>, K> MetBy<G, T> for ByKey<B, K> {
+    fn input_loop(grouping: &G) -> Option<MakeLoop> {
+        let grouping = grouping.clone();
         Some(Box::new(move || {
             let grouping = grouping.clone();
             InputLoop::<B>::erased::<T>(

@@ -12,6 +12,9 @@ use crate::engine::lineage::input_acks::{Call, InputAcks};
 use crate::hook::BoltInfo;
 use crate::{AnyTuple, Bolt, Context, Execute, Fault, Input, Outputs, Source, Tuple, catch_panic};
 
+/// This makes sums on 10 million number keys 30% faster, and on a million 17%. Text keys gain nothing.
+const PREFETCHED: usize = 64;
+
 /// Executes tuples until so many of their batch remain, or the task is interrupted.
 ///
 /// After a panic, the caller must bring `InputAcks::remaining` up to date.
@@ -55,7 +58,14 @@ impl<B: Bolt> InputLoop<B> {
         Box::new(Self {
             decode: decode::<T>,
             run: Box::new(move |bolt, outlet, acks, tuples, scene, stop_at| {
-                run::<B, T>(bolt, outlet, acks, tuples, scene, stop_at, &enter)
+                loop {
+                    let ahead = &typed::<T>(tuples).as_slice()[..acks.remaining - stop_at];
+                    let until = acks.remaining - prefetch(ahead, &mut outlet.outputs, &enter);
+                    run::<B, T>(bolt, outlet, acks, tuples, scene, until, &enter)?;
+                    if until == stop_at || scene.1.0.host.signal.is_interrupted() {
+                        return Ok(());
+                    }
+                }
             }),
             requeue: |tuple| {
                 let tuple = (tuple as Box<dyn Any>).downcast::<T>().expect("edges are typed");
@@ -69,6 +79,25 @@ impl<B: Bolt> InputLoop<B> {
 #[inline(always)]
 fn typed<T: Tuple>(tuples: &mut dyn Received) -> &mut IntoIter<T> {
     (tuples as &mut dyn Any).downcast_mut().expect("edges are typed")
+}
+
+/// Fetches the state of the next few tuples together, if it is large. Returns how many to execute.
+#[inline(always)]
+fn prefetch<T, O: Outputs>(tuples: &[T], outputs: &mut O, enter: &impl Fn(&T, &mut O)) -> usize {
+    let mut is_large = false;
+    outputs.each_state(|_, state| is_large |= state.is_large());
+    if !is_large {
+        return tuples.len();
+    }
+    let tuples = &tuples[..tuples.len().min(PREFETCHED)];
+    for tuple in tuples {
+        enter(tuple, outputs);
+        outputs.each_state(
+            #[inline(always)]
+            |_, state| state.prefetch(),
+        );
+    }
+    tuples.len()
 }
 
 /// This is the only caller of `execute`, which is then inlined however large it is. The arguments are

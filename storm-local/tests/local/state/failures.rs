@@ -7,6 +7,7 @@ use storm_local::{DeadLetter, RetryPolicy};
 
 use super::*;
 
+type Pair = (u64, u64);
 type Verdict = Arc<dyn Fn(u64, &Context) -> Result<(), Fault> + Send + Sync>;
 
 /// Changes its state and emits more than a batch before it finds out whether the call fails.
@@ -39,7 +40,7 @@ fn running_sums(numbers: impl Iterator<Item = u64>) -> Vec<(u64, u64)> {
 }
 
 /// Returns the running sums, and the dead letters.
-fn risk(simulator: Simulator, verdict: Verdict) -> (Vec<(u64, u64)>, Vec<DeadLetter<(u64, u64)>>) {
+fn risk(simulator: Simulator, verdict: Verdict) -> (Vec<Pair>, Vec<DeadLetter<Pair>>) {
     let (sums, letters) = (Record::new(), Record::new());
     let topology = topology! {
         spout numbers = count(3_000);

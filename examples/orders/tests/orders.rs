@@ -153,16 +153,16 @@ fn a_restart_of_the_database_replays_nothing_to_another_branch() {
         let creating = kafka.clone().set("allow.auto.create.topics", "true");
         let topology = topology! {
             spout source = Reliable::iter(payments(ids));
-            bolt topic = KafkaSink::json(&creating, "payments");
+            bolt topic = KafkaSink::json(&creating, "branches");
             source => topic by shuffle;
         };
         submit(Config::default(), topology).wait().unwrap();
     };
     write(0..HALF);
-    let table = PostgresSink::insert(&Postgres::new(&url), "payments");
+    let table = PostgresSink::insert(&Postgres::new(&url), "branches");
     let topology = topology! {
-        spout source = KafkaSpout::<Payment>::json(&kafka, "payments", "branches");
-        bolt store = table.setup("CREATE TABLE payments (id bigint)");
+        spout source = KafkaSpout::<Payment>::json(&kafka, "branches", "branches");
+        bolt store = table.setup("CREATE TABLE branches (id bigint)");
         bolt totals = seen.clone();
         source => store by shuffle;
         source => totals by shuffle;
@@ -180,7 +180,7 @@ fn a_restart_of_the_database_replays_nothing_to_another_branch() {
     assert_eq!(running.kill(FOREVER).unwrap().failed, 0);
     assert!(sorted(seen.all()).into_iter().eq(payments(0..2 * HALF)));
     let mut database = postgres::Client::connect(&url, postgres::NoTls).unwrap();
-    let row = database.query_one("SELECT count(*), count(DISTINCT id) FROM payments", &[]).unwrap();
+    let row = database.query_one("SELECT count(*), count(DISTINCT id) FROM branches", &[]).unwrap();
     assert_eq!((row.get(0), row.get(1)), (2 * HALF, 2 * HALF));
 }
 

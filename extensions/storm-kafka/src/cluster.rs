@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use rdkafka::client::{Client, ClientContext, DefaultClientContext};
 use rdkafka::config::{ClientConfig, FromClientConfigAndContext, RDKafkaLogLevel};
+use rdkafka::consumer::ConsumerContext;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 use storm_core::Fault;
 
@@ -142,6 +143,20 @@ pub fn log(level: RDKafkaLogLevel, facility: &str, message: &str) {
     let level = if facility == "FAIL" { RDKafkaLogLevel::Debug } else { level };
     DefaultClientContext.log(level, facility, message);
 }
+
+/// For a sink's short-lived clients, whose calls return their errors.
+pub struct Logging;
+
+impl ClientContext for Logging {
+    fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
+        // The settings were meant for another kind of client.
+        log(if facility == "CONFWARN" { RDKafkaLogLevel::Debug } else { level }, facility, message);
+    }
+
+    fn error(&self, _: KafkaError, _: &str) {}
+}
+
+impl ConsumerContext for Logging {}
 
 impl fmt::Debug for Kafka {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

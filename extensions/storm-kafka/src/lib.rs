@@ -1,4 +1,4 @@
-//! A Kafka spout and sink, both at least once.
+//! A Kafka spout and sink, at least once, or in a stateful topology exactly once.
 //!
 //! [`Kafka`] says how to reach a cluster. [`KafkaSpout`] reads topics as a consumer group, and
 //! commits only what the topology has processed. [`KafkaSink`] acks a tuple when the broker has

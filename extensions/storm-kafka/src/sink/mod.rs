@@ -2,7 +2,9 @@
 
 mod encoded;
 mod letter;
+mod markers;
 mod producer;
+mod publisher;
 mod topic_rules;
 mod writer;
 
@@ -26,6 +28,9 @@ const BATCH_AGE: Duration = Duration::from_millis(1);
 /// Writes each tuple to a topic, and acks it when the broker has confirmed the record.
 ///
 /// While the brokers are away it holds its tuples, in order, and they do not time out.
+///
+/// In a stateful topology it is exactly once for readers of committed records. Its output waits in
+/// a checkpoint, and is then published in a transaction, with a marker of how far it has come.
 ///
 /// ```
 /// # use storm_kafka::{Kafka, KafkaSink};
@@ -77,8 +82,28 @@ impl<T: Tuple> KafkaSink<T> {
         self
     }
 
+    /// In a stateful topology, writes each tuple at once, with no transaction or marker. A restart
+    /// repeats the records since the last checkpoint.
+    pub fn at_least_once(self) -> Self {
+        Self { sink: self.sink.at_least_once() }
+    }
+
+    /// The compacted topic that has its markers (`__storm_markers`). It is made if it is missing, and
+    /// any number of sinks may share it. Keep it the same for as long as the checkpoints.
+    pub fn markers_in(mut self, topic: &str) -> Self {
+        topic.clone_into(&mut self.sink.writer_mut().markers.topic);
+        self
+    }
+
+    /// What its transactional ids begin with (`storm-`), for brokers that grant them by prefix. Stop
+    /// the topology before changing it, since only the same id fences an old process.
+    pub fn transactional_id_prefix(mut self, prefix: &str) -> Self {
+        prefix.clone_into(&mut self.sink.writer_mut().id_prefix);
+        self
+    }
+
     fn encoding(kafka: &Kafka, topic: &str, encode: Arc<Encode<T>>) -> Self {
-        let sink = Sink::new(KafkaWriter::new(kafka, topic, encode));
+        let sink = Sink::publishing(KafkaWriter::new(kafka, topic, encode));
         Self { sink: sink.batch(BATCH_SIZE, BATCH_AGE).max_bytes(BATCH_BYTES) }
     }
 }

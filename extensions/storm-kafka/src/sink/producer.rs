@@ -1,6 +1,6 @@
 //! Hands records to librdkafka, and gathers the reports of their delivery.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
@@ -16,7 +16,7 @@ use crate::{Kafka, cluster};
 
 const RESERVED: &[(&str, &str)] = &[
     ("delivery.report.only.error", "the sink acks a tuple on the report of its delivery"),
-    ("transactional.id", "the sink does not use transactions"),
+    ("transactional.id", "the sink has one for each task; see `transactional_id_prefix`"),
 ];
 
 pub type Producer = ThreadedProducer<Deliveries>;
@@ -26,11 +26,12 @@ pub type Producer = ThreadedProducer<Deliveries>;
 pub struct Deliveries {
     /// How many of its records have been reported on.
     pub reported: AtomicUsize,
-    /// At how many reports to ring `done`.
+    /// At how many reports to ring `done`. The first failure rings it too.
     pub expected: AtomicUsize,
     pub done: Notify,
     pub last_error: Mutex<Option<String>>,
-    has_failures: AtomicBool,
+    /// Whether librdkafka has taken a record and then failed it.
+    pub has_failures: AtomicBool,
     failures: Mutex<Failures>,
 }
 
@@ -40,11 +41,36 @@ pub struct Failures {
     pub errors: BTreeMap<usize, KafkaError>,
     /// Records with a key that were written after one of their partition had failed.
     pub overtakers: Vec<usize>,
-    partitions: BTreeSet<i32>,
+    /// The records that librdkafka took and failed, in the order of their reports.
+    partitions: BTreeMap<i32, Vec<usize>>,
+}
+
+impl Failures {
+    /// Whether librdkafka took any of the records that failed.
+    pub fn has_undelivered(&self) -> bool {
+        !self.partitions.is_empty()
+    }
+
+    /// Records that are surely invalid. librdkafka gives the error of a request's only invalid record
+    /// to the others in it too, so an error is a record's own only if its neighbours have another.
+    pub fn lone_invalid(&self) -> impl Iterator<Item = usize> {
+        let code = |index: &usize| self.errors[index].rdkafka_error_code();
+        let runs = self
+            .partitions
+            .values()
+            .flat_map(move |it| it.chunk_by(move |a, b| code(a) == code(b)));
+        let is_invalid =
+            move |index| matches!(code(index), Some(Code::InvalidRecord | Code::InvalidTimestamp));
+        runs.filter(move |run| run.len() == 1 && is_invalid(&run[0])).map(|run| run[0])
+    }
 }
 
 /// `largest_batch` is in bytes. The brokers refuse all of a batch that is over the topic's limit.
-pub fn connect(kafka: &Kafka, largest_batch: usize) -> Result<Producer, Fault> {
+pub fn connect(
+    kafka: &Kafka,
+    largest_batch: usize,
+    transactional_id: Option<&str>,
+) -> Result<Producer, Fault> {
     kafka.refuse(RESERVED)?;
     for name in ["acks", "request.required.acks"] {
         if kafka.setting(name) == Some("0") {
@@ -57,6 +83,7 @@ pub fn connect(kafka: &Kafka, largest_batch: usize) -> Result<Producer, Fault> {
         // Puts a key in the partition that Java's producer would.
         ("partitioner", "murmur2_random"),
     ];
+    defaults.extend(transactional_id.map(|id| ("transactional.id", id)));
     // Only librdkafka can send a record again without risking a duplicate, so it never gives up.
     if kafka.setting("delivery.timeout.ms").is_none() {
         defaults.push(("message.timeout.ms", "0"));
@@ -107,16 +134,18 @@ impl ProducerContext for Deliveries {
         match outcome {
             Ok(message) if self.has_failures.load(SeqCst) && message.key().is_some() => {
                 let mut failures = self.failures.lock();
-                if failures.partitions.contains(&message.partition()) {
+                if failures.partitions.contains_key(&message.partition()) {
                     failures.overtakers.push(index);
                 }
             }
             Ok(_) => {}
             Err((error, message)) => {
-                self.has_failures.store(true, SeqCst);
+                if !self.has_failures.swap(true, SeqCst) {
+                    self.done.notify_one();
+                }
                 let mut failures = self.failures.lock();
                 failures.errors.insert(index, error.clone());
-                failures.partitions.insert(message.partition());
+                failures.partitions.entry(message.partition()).or_default().push(index);
             }
         }
         if self.reported.fetch_add(1, SeqCst) + 1 == self.expected.load(SeqCst) {

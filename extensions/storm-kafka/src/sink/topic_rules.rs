@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use rdkafka::admin::{AdminClient, AdminOptions, ResourceSpecifier};
-use rdkafka::client::DefaultClientContext;
 
 use crate::Kafka;
+use crate::cluster::Logging;
 
 /// librdkafka's default for `batch.size` and `message.max.bytes`, and just under the brokers'.
 pub const DEFAULT_LIMIT: usize = 1_000_000;
@@ -16,13 +16,15 @@ pub struct TopicRules {
     /// In bytes. It holds for a lone record too.
     pub largest_batch: usize,
     pub needs_keys: bool,
+    /// Whether retention removes records, even the last of their key.
+    pub expires: bool,
 }
 
 impl TopicRules {
     /// `None` if the brokers do not say, as when this user may not describe the topic's settings.
     /// Their refusals then have to show the rules.
     pub async fn of(kafka: &Kafka, topic: &str) -> Option<Self> {
-        let admin: AdminClient<_> = kafka.client(&[], DefaultClientContext).ok()?;
+        let admin: AdminClient<_> = kafka.client(&[], Logging).ok()?;
         let options = AdminOptions::new().request_timeout(Some(kafka.timeout.min(PATIENCE)));
         let topic = ResourceSpecifier::Topic(topic);
         let answer = admin.describe_configs([&topic], &options);
@@ -31,6 +33,7 @@ impl TopicRules {
         Some(Self {
             largest_batch: value("max.message.bytes")?.parse().ok()?,
             needs_keys: value("cleanup.policy")?.contains("compact"),
+            expires: value("cleanup.policy")?.contains("delete"),
         })
     }
 }

@@ -1,16 +1,18 @@
 //! Writes a batch, and says what each of librdkafka's errors means for its tuples.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
-use rdkafka::producer::Producer as _;
+use rdkafka::producer::{Producer as _, PurgeConfig};
 use storm_core::{Context, Fault, Tuple};
-use storm_local::{Batch, WriteError, Writer};
+use storm_local::{Batch, Shard, WriteError, Writer};
 
 use super::encoded::Encoded;
 use super::letter;
+use super::markers::{self, Markers};
 use super::producer::{self, Failures, Producer};
 use super::topic_rules::{DEFAULT_LIMIT, TopicRules};
 use crate::{Kafka, topics};
@@ -26,12 +28,17 @@ pub struct KafkaWriter<T> {
     pub encode: Arc<Encode<T>>,
     pub has_no_keys: bool,
     pub writes_letters: bool,
-    kafka: Kafka,
-    topic: String,
+    pub kafka: Kafka,
+    pub topic: String,
+    pub markers: Markers,
+    /// What its transactional ids begin with.
+    pub id_prefix: String,
     /// Absent when a new one is needed.
-    producer: Option<Producer>,
+    pub producer: Option<Producer>,
+    /// The last that it claimed, if it publishes in transactions.
+    pub shard: Option<Shard>,
     /// In bytes, as far as the limits are known.
-    largest_batch: usize,
+    pub largest_batch: usize,
     /// A larger dead letter is written without its original.
     largest_record: usize,
     /// How many records of the batch librdkafka has. A write that reports an outage leaves them
@@ -46,7 +53,8 @@ impl<T: Tuple> Writer for KafkaWriter<T> {
     async fn open(&mut self, _: &Context) -> Result<(), Fault> {
         let (kafka, topic) = (&self.kafka, &self.topic);
         topics::check_name(topic)?;
-        let producer = producer::connect(kafka, self.largest_batch)?;
+        topics::check_name(&self.markers.topic)?;
+        let producer = producer::connect(kafka, self.largest_batch, None)?;
         let last_error = || producer.context().last_error.lock().take();
         kafka.find_topic(producer.client(), topic, last_error)?;
         self.producer = Some(producer);
@@ -70,30 +78,11 @@ impl<T: Tuple> Writer for KafkaWriter<T> {
     async fn write(&mut self, batch: Batch<'_, Encoded>) -> Result<(), WriteError> {
         let is_broken = |producer: &Producer| producer.client().fatal_error().is_some();
         if self.sent == 0 && self.producer.as_ref().is_none_or(is_broken) {
-            let producer = producer::connect(&self.kafka, self.largest_batch);
+            let producer = producer::connect(&self.kafka, self.largest_batch, None);
             self.producer = Some(producer.map_err(WriteError::Fatal)?);
         }
-        let deliveries = self.producer().context().clone();
-        deliveries.expected.store(batch.len(), SeqCst);
-        let (mut reported, mut progress_at) = (deliveries.reported.load(SeqCst), Instant::now());
-        loop {
-            self.send(batch);
-            if deliveries.has_all_reports() {
-                self.sent = 0;
-                return self.settle(batch, deliveries.take_failures());
-            }
-            let wait = if self.sent < batch.len() { ROOM_CHECK } else { STALL };
-            let _ = tokio::time::timeout(wait, deliveries.done.notified()).await;
-            let before = std::mem::replace(&mut reported, deliveries.reported.load(SeqCst));
-            if reported != before || deliveries.has_all_reports() {
-                progress_at = Instant::now();
-                *deliveries.last_error.lock() = None;
-            } else if let Some(cause) = self.stall(progress_at.elapsed()) {
-                return Err(WriteError::Outage(Fault::transient(
-                    self.describe(&cause, "check the brokers"),
-                )));
-            }
-        }
+        let failures = self.deliver(batch).await.map_err(WriteError::Outage)?;
+        self.settle(batch, failures)
     }
 }
 
@@ -105,14 +94,58 @@ impl<T> KafkaWriter<T> {
             writes_letters: false,
             kafka: kafka.clone(),
             topic: topic.to_owned(),
+            markers: Markers::new(kafka, markers::DEFAULT_TOPIC),
+            id_prefix: "storm-".to_owned(),
             producer: None,
+            shard: None,
             largest_batch: kafka.number("batch.size").unwrap_or(DEFAULT_LIMIT),
             largest_record: kafka.number("message.max.bytes").unwrap_or(DEFAULT_LIMIT),
             sent: 0,
         }
     }
 
-    fn producer(&self) -> &Producer {
+    /// After an error, librdkafka still has records of the batch.
+    pub async fn deliver(&mut self, batch: Batch<'_, Encoded>) -> Result<Failures, Fault> {
+        self.producer().context().expected.store(batch.len(), SeqCst);
+        self.await_reports(|writer| writer.send(batch)).await
+    }
+
+    /// `send` queues what there is room for, and returns whether that was the last.
+    pub async fn await_reports(
+        &mut self,
+        mut send: impl FnMut(&mut Self) -> bool,
+    ) -> Result<Failures, Fault> {
+        let deliveries = self.producer().context().clone();
+        let (mut reported, mut progress_at) = (deliveries.reported.load(SeqCst), Instant::now());
+        loop {
+            let mut wait = if send(self) { STALL } else { ROOM_CHECK };
+            if self.shard.is_some() && deliveries.has_failures.load(SeqCst) {
+                // In a transaction that has failed, librdkafka neither sends nor reports a record that
+                // it had meant to retry.
+                self.producer().purge(PurgeConfig::default().queue());
+                wait = ROOM_CHECK;
+            }
+            if deliveries.has_all_reports() {
+                self.sent = 0;
+                return Ok(deliveries.take_failures());
+            }
+            let _ = tokio::time::timeout(wait, deliveries.done.notified()).await;
+            let before = std::mem::replace(&mut reported, deliveries.reported.load(SeqCst));
+            if reported != before || deliveries.has_all_reports() {
+                progress_at = Instant::now();
+                *deliveries.last_error.lock() = None;
+            } else if let Some(cause) = self.stall(progress_at.elapsed()) {
+                return Err(Fault::transient(self.describe(&cause, "check the brokers")));
+            }
+        }
+    }
+
+    /// Drops the producer, with any records that it has.
+    pub fn disconnect(&mut self) {
+        (self.producer, self.sent) = (None, 0);
+    }
+
+    pub fn producer(&self) -> &Producer {
         self.producer.as_ref().expect("a write has begun")
     }
 
@@ -122,8 +155,8 @@ impl<T> KafkaWriter<T> {
         }
     }
 
-    /// Queues the rest of the batch, or as much as there is room for.
-    fn send(&mut self, batch: Batch<'_, Encoded>) {
+    /// Queues the rest of the batch, or as much as there is room for. Returns whether all is queued.
+    fn send(&mut self, batch: Batch<'_, Encoded>) -> bool {
         let producer = self.producer.as_ref().expect("a write has begun");
         for (record, bytes) in batch.iter().skip(self.sent) {
             let sent = if self.is_omitted(record) {
@@ -135,7 +168,7 @@ impl<T> KafkaWriter<T> {
                 if error.rdkafka_error_code() == Some(Code::QueueFull) {
                     let room = self.kafka.number("queue.buffering.max.kbytes");
                     if room.is_none_or(|kilobytes| record.size() <= kilobytes << 10) {
-                        return;
+                        return false;
                     }
                     error = KafkaError::MessageProduction(Code::MessageSizeTooLarge);
                 }
@@ -143,6 +176,7 @@ impl<T> KafkaWriter<T> {
             }
             self.sent += 1;
         }
+        true
     }
 
     #[inline]
@@ -160,19 +194,8 @@ impl<T> KafkaWriter<T> {
 
     fn settle(&mut self, batch: Batch<'_, Encoded>, failures: Failures) -> Result<(), WriteError> {
         let Failures { errors, overtakers, .. } = failures;
+        let mut faults = self.judge_all(batch, &errors);
         let refusals = errors.values().filter(|error| is_refusal(error)).count();
-        let (mut faults, mut overweight) = (Vec::new(), 0);
-        let alone_from = self.largest_batch.min(self.largest_record);
-        for (&index, error) in &errors {
-            // Brokers refuse a whole batch for one of its records, so only a lone refusal is final.
-            let record = &batch.records()[index];
-            let is_alone = refusals == 1 || (is_too_large(error) && record.size() > alone_from);
-            overweight += if is_too_large(error) && !is_alone { record.size() } else { 0 };
-            faults.push((index, self.judge(record, error, is_alone)));
-        }
-        if overweight > 0 {
-            self.limit_batches(overweight.min(self.largest_batch) / 2);
-        }
         match faults.iter().find(|(_, fault)| fault.is_transient()).cloned() {
             _ if faults.is_empty() => return Ok(()),
             Some((_, fault)) if refusals > 1 && refusals == batch.len() => {
@@ -183,6 +206,28 @@ impl<T> KafkaWriter<T> {
             None => {}
         }
         Err(WriteError::Partial(faults))
+    }
+
+    /// The fault is transient for each record that is not known to be to blame.
+    pub fn judge_all(
+        &mut self,
+        batch: Batch<'_, Encoded>,
+        errors: &BTreeMap<usize, KafkaError>,
+    ) -> Vec<(usize, Fault)> {
+        let refusals = errors.values().filter(|error| is_refusal(error)).count();
+        let (mut faults, mut overweight) = (Vec::new(), 0);
+        let alone_from = self.largest_batch.min(self.largest_record);
+        for (&index, error) in errors {
+            // Brokers refuse a whole batch for one of its records, so only a lone refusal is final.
+            let record = &batch.records()[index];
+            let is_alone = refusals == 1 || (is_too_large(error) && record.size() > alone_from);
+            overweight += if is_too_large(error) && !is_alone { record.size() } else { 0 };
+            faults.push((index, self.judge(record, error, is_alone)));
+        }
+        if overweight > 0 {
+            self.limit_batches(overweight.min(self.largest_batch) / 2);
+        }
+        faults
     }
 
     fn judge(&mut self, record: &Encoded, error: &KafkaError, is_alone: bool) -> Fault {
@@ -209,7 +254,7 @@ impl<T> KafkaWriter<T> {
         }
     }
 
-    fn describe(&self, cause: &str, remedy: &str) -> String {
+    pub fn describe(&self, cause: &str, remedy: &str) -> String {
         let (topic, brokers) = (&self.topic, &self.kafka.brokers);
         format!("cannot write to the topic `{topic}` at {brokers}: {cause}; {remedy}")
     }
@@ -223,7 +268,7 @@ fn is_too_large(error: &KafkaError) -> bool {
 }
 
 /// Whether a record is at fault, and not the cluster.
-fn is_refusal(error: &KafkaError) -> bool {
+pub fn is_refusal(error: &KafkaError) -> bool {
     use Code::{InvalidDifferentRecord, InvalidMessage, InvalidRecord, InvalidTimestamp};
     let codes = [InvalidRecord, InvalidDifferentRecord, InvalidMessage, InvalidTimestamp];
     is_too_large(error) || error.rdkafka_error_code().is_some_and(|code| codes.contains(&code))

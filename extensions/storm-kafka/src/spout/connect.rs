@@ -21,6 +21,7 @@ const RESERVED: &[(&str, &str)] = &[
 
 pub fn connect(plan: &Plan, ctx: &ReaderContext) -> Result<Client, Fault> {
     check(plan)?;
+    check_tables(plan, ctx)?;
     // Topics' ids come only in this part of the log.
     let debug = plan.kafka.setting("debug").map_or(String::new(), |theirs| format!("{theirs},"));
     let mut kafka = plan.kafka.clone().set("debug", debug + "metadata");
@@ -46,6 +47,12 @@ pub fn connect(plan: &Plan, ctx: &ReaderContext) -> Result<Client, Fault> {
 fn check(plan: &Plan) -> Result<(), Fault> {
     plan.kafka.refuse(RESERVED)?;
     plan.topics.check()?;
+    if plan.is_stateful && plan.kafka.setting("isolation.level") != Some("read_committed") {
+        plan.kafka.refuse(&[(
+            "isolation.level",
+            "state would keep the records of aborted transactions",
+        )])?;
+    }
     Err(Fault::new(match plan.start {
         _ if plan.group.is_empty() => "a Kafka spout's group has an empty name; give it one",
         Start::Time(time) if time > SystemTime::now() => {
@@ -54,8 +61,39 @@ fn check(plan: &Plan) -> Result<(), Fault> {
         Start::Committed if !plan.commits => {
             "a spout `without_commits` has none to `start_at_committed`; leave out one of the two"
         }
+        _ if plan.skips_lost_records && !plan.is_stateful => {
+            "`skip_lost_records` is for checkpoints; without them, reset the group's offsets"
+        }
         _ => return Ok(()),
     }))
+}
+
+/// Whether it reads its topics whole on every start, although a checkpoint has its places.
+pub fn rereads(plan: &Plan, ctx: &ReaderContext) -> bool {
+    let own = ctx.graph().component(ctx.component());
+    !plan.commits && own.is_some_and(|spec| spec.options.at_least_once == Some(true))
+}
+
+/// A bolt that keeps its rules in a plain field relies on a spout that reads them on every start.
+fn check_tables(plan: &Plan, ctx: &ReaderContext) -> Result<(), Fault> {
+    let has_store = ctx.config().checkpoint_policy().is_some_and(|policy| policy.store.is_some());
+    if plan.commits || !has_store || rereads(plan, ctx) {
+        return Ok(());
+    }
+    let (graph, own) = (ctx.graph(), ctx.graph().position(ctx.component()));
+    let to_all = graph
+        .edges
+        .iter()
+        .filter(|it| Some(it.from) == own && it.stream == 0 && it.grouping.name == "all");
+    match to_all.map(|edge| &graph.components[edge.to]).find(|bolt| !bolt.has_table) {
+        Some(bolt) => Err(Fault::new(format_args!(
+            "it would go on from its checkpoint, so after a restart `{}` would lack what was read \
+             before; keep that in a `SharedTable`, or give the spout the option `at_least_once` to \
+             read it all on every start",
+            bolt.name
+        ))),
+        None => Ok(()),
+    }
 }
 
 /// Waits for the topics at the start, and notes them and their ids.

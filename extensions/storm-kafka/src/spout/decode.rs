@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use compact_str::CompactString;
 use storm_core::meter::Counter;
 use storm_core::{Fault, Secrets, Tuple, catch_panic};
 use storm_local::reader::Records;
 
 use super::chunk::Chunk;
+use super::place::Place;
 use crate::Record;
 
 pub type Decode<T> = dyn Fn(&Record) -> Result<Option<T>, Fault> + Send + Sync;
@@ -26,6 +28,7 @@ pub fn scrubbing<T: Tuple>(
 
 pub struct Decoding<T> {
     chunk: Chunk,
+    topic_id: Option<CompactString>,
     decode: Arc<Decode<T>>,
     /// Each record is loaded here in turn.
     record: Record,
@@ -33,9 +36,15 @@ pub struct Decoding<T> {
 }
 
 impl<T> Decoding<T> {
-    pub fn new(chunk: Chunk, decode: Arc<Decode<T>>, tombstones: Counter) -> Self {
+    pub fn new(
+        chunk: Chunk,
+        topic_id: Option<CompactString>,
+        decode: Arc<Decode<T>>,
+        tombstones: Counter,
+    ) -> Self {
         let (topic, partition) = (chunk.partition.topic.to_string(), chunk.partition.number);
-        Self { chunk, decode, record: Record { topic, partition, ..Record::default() }, tombstones }
+        let record = Record { topic, partition, ..Record::default() };
+        Self { chunk, topic_id, decode, record, tombstones }
     }
 
     fn name(&self, index: usize) -> String {
@@ -46,7 +55,7 @@ impl<T> Decoding<T> {
 impl<T: Tuple> Records for Decoding<T> {
     type Tuple = T;
     type Letter = Record;
-    type Position = i64;
+    type Position = Place;
 
     fn count(&self) -> usize {
         self.chunk.count()
@@ -72,8 +81,12 @@ impl<T: Tuple> Records for Decoding<T> {
         self.record.clone()
     }
 
-    fn position(&self, index: usize) -> i64 {
-        self.chunk.offset(index)
+    fn position(&self, index: usize) -> Place {
+        Place { offset: self.chunk.offset(index), topic_id: self.topic_id.clone() }
+    }
+
+    fn is_gone(place: &Place) -> bool {
+        place.offset == Place::GONE
     }
 
     fn describe(&self, index: usize) -> Option<String> {

@@ -1,9 +1,10 @@
-use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicI64};
 
 use storm_local::reader::Partition;
 
 use super::partitions::TopicPartition;
+use super::place::Place;
 use super::start::Starting;
 
 /// One assignment of one partition to this task.
@@ -12,35 +13,55 @@ use super::start::Starting;
 /// of the same partition moves nothing.
 pub struct Lease {
     pub partition: TopicPartition,
-    pub progress: Partition<i64>,
+    pub progress: Partition<Place>,
     pub start: i64,
     /// When the group began on the partition, in seconds since 1970.
     pub since: u64,
     /// What the group is known to have, or -1.
     pub committed: AtomicI64,
+    /// Everything below this is in a whole chunk.
+    pub next: AtomicI64,
     /// The end of the partition when it was last asked for.
     pub end: AtomicI64,
+    is_over: AtomicBool,
 }
 
 impl Lease {
     pub fn new(partition: TopicPartition, starting: &Starting) -> Self {
         Self {
-            progress: Partition::new(format!("{}-{}", partition.topic, partition.number)),
+            progress: Partition::new(partition.name()),
             partition,
             start: starting.offset,
             since: starting.since,
             committed: AtomicI64::new(if starting.is_committed { starting.offset } else { -1 }),
+            next: AtomicI64::new(starting.offset),
             end: AtomicI64::new(starting.offset),
+            is_over: AtomicBool::new(false),
         }
     }
 
     pub fn is_current(&self) -> bool {
-        !self.progress.is_revoked()
+        !self.is_over.load(Relaxed)
+    }
+
+    /// Nothing more is read under it. What has been read is still emitted.
+    pub fn expire(&self) {
+        self.is_over.store(true, Relaxed);
+    }
+
+    /// Nothing more is read or emitted under it.
+    pub fn revoke(&self) {
+        self.expire();
+        self.progress.revoke();
+    }
+
+    pub fn next(&self) -> i64 {
+        self.next.load(Relaxed)
     }
 
     /// The offset of the first record that has not been processed.
     pub fn position(&self) -> i64 {
-        self.progress.position().unwrap_or(self.start)
+        self.progress.position().map_or(self.start, |place| place.offset)
     }
 
     pub fn lag(&self) -> u64 {

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use compact_str::CompactString;
 use parking_lot::Mutex;
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer, ConsumerContext, RebalanceProtocol};
@@ -19,9 +20,11 @@ use storm_local::reader::ReaderContext;
 use super::faults;
 use super::lease::Lease;
 use super::partitions::{self, Offsets, PartitionCounts, TopicPartition};
+use super::place::Place;
 use super::plan::{Plan, Start};
+use super::resume::{self, Places};
 use super::stamp::{self, Stamp};
-use super::start::Starts;
+use super::start::{Starting, Starts};
 use crate::cluster;
 
 /// How long a rebalance waits for the tuples in flight, which spares the next owner repeating them.
@@ -42,13 +45,16 @@ pub struct Member {
     /// Partitions that the task has been given. Finding their offsets may take many tries, so that
     /// is left to the next read.
     pub given: Mutex<Option<Vec<TopicPartition>>>,
+    /// In a stateful topology, where partitions go on. There are none until a checkpoint gives
+    /// them, or the first partitions have been taken.
+    pub places: Mutex<Option<Places>>,
     /// The error that ends the run.
     pub fault: OnceLock<Fault>,
     pub is_closing: AtomicBool,
     /// The latest lease of each partition that the task has had.
     leases: Mutex<BTreeMap<TopicPartition, Arc<Lease>>>,
     /// The first id under which each topic was seen.
-    topic_ids: Mutex<BTreeMap<String, String>>,
+    topic_ids: Mutex<BTreeMap<String, CompactString>>,
 }
 
 impl Member {
@@ -61,6 +67,7 @@ impl Member {
             cluster_id: OnceLock::new(),
             partitions_at_open: Mutex::default(),
             given: Mutex::default(),
+            places: Mutex::default(),
             fault: OnceLock::new(),
             is_closing: AtomicBool::default(),
             leases: Mutex::default(),
@@ -99,16 +106,8 @@ impl Member {
         client: &Client,
         given: &[TopicPartition],
     ) -> Result<Vec<Arc<Lease>>, Fault> {
-        let committed =
-            |lease: &Arc<Lease>| (lease.partition.clone(), lease.committed.load(Relaxed));
-        let remembered = self.leases().iter().map(committed).filter(|it| it.1 >= 0).collect();
-        let is_outdated = |topic: &str, stamp: &Stamp<'_>| {
-            stamp.is_of_another_topic(self.cluster_id(), &self.topic_id(topic))
-        };
-        let at_open = &self.partitions_at_open.lock().clone();
-        let starts = Starts { client, plan: &self.plan, at_open, is_outdated: &is_outdated };
         let (mut offsets, mut leases) = (Offsets::new(), Vec::new());
-        for (partition, mut starting) in starts.of(given, &remembered)? {
+        for (partition, mut starting) in self.starts(client, given)? {
             // A bounded run learns from its first commit whether the group will have it.
             starting.is_committed &= !self.plan.is_bounded;
             offsets.insert(partition.clone(), starting.offset);
@@ -118,7 +117,9 @@ impl Member {
         tracing::info!("reading [{}]", starts.collect::<Vec<_>>().join(", "));
 
         // Pins the start of a partition that had no commit, or a crash could skip to a later end.
-        match self.commit(client, leases.iter().map(|lease| (&**lease, lease.start))) {
+        // A stateful topology leaves that to its first checkpoint.
+        let pinned = leases.iter().filter(|_| !self.plan.is_stateful);
+        match self.commit(client, pinned.map(|lease| (&**lease, lease.start))) {
             Err(fault) if fault.is_permanent() => return Err(fault),
             outcome => outcome.unwrap_or_else(|fault| self.report(fault)),
         }
@@ -126,6 +127,50 @@ impl Member {
         assigned.map_err(|error| self.cannot_rebalance(&error))?;
         self.leases.lock().extend(leases.iter().map(|it| (it.partition.clone(), it.clone())));
         Ok(leases)
+    }
+
+    fn starts(
+        &self,
+        client: &Client,
+        given: &[TopicPartition],
+    ) -> Result<BTreeMap<TopicPartition, Starting>, Fault> {
+        let places = self.places.lock().clone();
+        let mut starts = if let Some(places) = places {
+            resume::from(&places, client, given)?
+        } else {
+            let committed =
+                |lease: &Arc<Lease>| (lease.partition.clone(), lease.committed.load(Relaxed));
+            let remembered = self.leases().iter().map(committed).filter(|it| it.1 >= 0).collect();
+            let is_outdated = |topic: &str, stamp: &Stamp<'_>| {
+                let topic_id = self.topic_id(topic);
+                stamp.is_of_another_topic(
+                    self.cluster_id(),
+                    topic_id.as_deref().unwrap_or(stamp::UNKNOWN),
+                )
+            };
+            let at_open = &self.partitions_at_open.lock().clone();
+            Starts { client, plan: &self.plan, at_open, is_outdated: &is_outdated }
+                .of(given, &remembered)?
+        };
+        if self.plan.is_stateful {
+            resume::check(&mut starts, client)?;
+        }
+        Ok(starts)
+    }
+
+    pub fn look_up<'a>(
+        &self,
+        client: &Client,
+        partitions: impl IntoIterator<Item = &'a TopicPartition>,
+        edge: Offset,
+    ) -> Result<Offsets, Fault> {
+        let found = partitions::look_up(client, partitions, edge, self.plan.kafka.timeout);
+        found.map_err(|error| faults::of("find its offsets", &error, &self.plan))
+    }
+
+    /// Where a lease's reading would go on.
+    pub fn place(&self, lease: &Lease) -> Place {
+        Place { offset: lease.next(), topic_id: self.topic_id(&lease.partition.topic) }
     }
 
     /// Commits the offsets that have moved, and waits for the answer.
@@ -139,10 +184,11 @@ impl Member {
         if !self.plan.commits || moved.is_empty() || client.assignment_lost() {
             return Ok(());
         }
-        let failed = |error| faults::of("commit offsets", &error, &self.plan);
+        let failed = |error| faults::of_commit(&error, &self.plan);
         let mut list = TopicPartitionList::new();
         for &(Lease { partition, since, .. }, offset) in &moved {
-            let topic_id = &self.topic_id(&partition.topic);
+            let topic_id = self.topic_id(&partition.topic);
+            let topic_id = topic_id.as_deref().unwrap_or(stamp::UNKNOWN);
             let stamp = Stamp { cluster: self.cluster_id(), topic_id, since: *since };
             let mut element = list.add_partition(&partition.topic, partition.number);
             element.set_offset(Offset::Offset(offset)).map_err(failed)?;
@@ -158,7 +204,7 @@ impl Member {
     pub fn give_up(&self, client: &Client, list: &TopicPartitionList) -> Result<(), Fault> {
         let is_listed = |it: &TopicPartition| list.find_partition(&it.topic, it.number).is_some();
         let leaving: Vec<_> = self.current_leases().filter(|it| is_listed(&it.partition)).collect();
-        leaving.iter().for_each(|lease| lease.progress.revoke());
+        leaving.iter().for_each(|lease| lease.revoke());
         let deadline = Instant::now() + HANDOVER;
         let can_wait = || !self.is_closing.load(SeqCst) && !client.assignment_lost();
         let is_quiet = || leaving.iter().all(|lease| lease.progress.is_quiet());
@@ -168,7 +214,10 @@ impl Member {
         let positions = leaving.iter().map(|lease| (&**lease, lease.position()));
         self.commit(client, positions).unwrap_or_else(|fault| self.report(fault));
         tracing::info!("giving up {} partitions", leaving.len());
+        self.unassign(client, list)
+    }
 
+    pub fn unassign(&self, client: &Client, list: &TopicPartitionList) -> Result<(), Fault> {
         // A pause would otherwise last into the partition's next assignment.
         let unassigned = client.resume(list).and_then(|()| match self.is_eager(client) {
             true => client.unassign(),
@@ -194,8 +243,8 @@ impl Member {
         self.cluster_id.get().map_or(stamp::UNKNOWN, String::as_str)
     }
 
-    fn topic_id(&self, topic: &str) -> String {
-        self.topic_ids.lock().get(topic).map_or(stamp::UNKNOWN, String::as_str).to_owned()
+    pub fn topic_id(&self, topic: &str) -> Option<CompactString> {
+        self.topic_ids.lock().get(topic).cloned()
     }
 
     fn note_topic_id(&self, topic: &str, id: &str) {
@@ -206,6 +255,7 @@ impl Member {
                  that had not been read are lost"
             );
             let remedy = match self.plan.start {
+                _ if self.plan.is_stateful => faults::SKIP_LOSS,
                 Start::Earliest => "run the topology again to read the new one",
                 _ => {
                     "to read all of the new one, run the topology once without a `start_at` option"

@@ -7,9 +7,11 @@ mod faults;
 mod lease;
 mod member;
 mod partitions;
+mod place;
 mod plan;
 mod poller;
 mod reader;
+mod resume;
 mod stamp;
 mod start;
 mod subscription;
@@ -31,12 +33,15 @@ use crate::{Kafka, Record, Topics};
 /// Bytes.
 const READ_AHEAD: usize = 2 << 20;
 
-/// Reads one or more [topics](Topics), at least once.
+/// Reads one or more [topics](Topics): at least once, or in a stateful topology exactly once.
 ///
 /// Each task is a member of the consumer group. It commits each partition up to the lowest offset
 /// that has not been processed. Failed tuples are [retried](RetryPolicy). A record that is given up
 /// on, or does not decode, goes to the stream `dead_letters` as a
 /// [`DeadLetter`](storm_local::DeadLetter) of its [`Record`]; if that is not wired, the run ends.
+///
+/// In a stateful topology, the tasks divide the partitions among themselves, and go back to the
+/// checkpoint's offsets. The group's serve only for the first start, and to show lag.
 ///
 /// ```
 /// # use storm_kafka::{Kafka, KafkaSpout};
@@ -98,8 +103,17 @@ impl<T: Tuple> KafkaSpout<T> {
 
     /// Reads the topics whole on every start, as rules and tables need. The group's offsets are
     /// neither read nor written, and the tasks divide the partitions without joining it.
+    ///
+    /// A checkpoint has the table too, so a stateful topology goes on from there. It reads the topics
+    /// whole again only if the spout has the option `at_least_once`.
     pub fn without_commits(self) -> Self {
         self.planning(|plan| plan.commits = false)
+    }
+
+    /// Lets a stateful topology start although retention has removed records after its checkpoint, or
+    /// a topic has been made again. It reports each loss, and reads what is left.
+    pub fn skip_lost_records(self) -> Self {
+        self.planning(|plan| plan.skips_lost_records = true)
     }
 
     /// Ends at the records that the topics have when the task opens.
@@ -130,6 +144,8 @@ impl<T: Tuple> KafkaSpout<T> {
             is_bounded: false,
             commits: true,
             reads_headers: false,
+            skips_lost_records: false,
+            is_stateful: false,
         };
         let spout = ReaderSpout::new((plan, decode)).close_timeout(kafka.timeout);
         Self { spout: spout.read_ahead(usize::MAX, READ_AHEAD) }

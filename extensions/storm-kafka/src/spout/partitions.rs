@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -28,6 +29,21 @@ impl TopicPartition {
 
     pub fn of(element: &TopicPartitionListElem<'_>) -> Self {
         Self::new(element.topic(), element.partition())
+    }
+
+    /// Bounds on every partition of a topic.
+    pub fn all_of(topic: &str) -> RangeInclusive<Self> {
+        Self::new(topic, 0)..=Self::new(topic, i32::MAX)
+    }
+
+    /// What checkpoints store its place under.
+    pub fn name(&self) -> String {
+        format!("{}-{}", self.topic, self.number)
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        let (topic, number) = name.rsplit_once('-')?;
+        Some(Self::new(topic, number.parse().ok()?))
     }
 
     pub fn is_in(&self, counts: &PartitionCounts) -> bool {

@@ -12,6 +12,9 @@ pub struct Plan {
     pub is_bounded: bool,
     pub commits: bool,
     pub reads_headers: bool,
+    pub skips_lost_records: bool,
+    /// Whether checkpoints keep its places. It is known once the task opens.
+    pub is_stateful: bool,
 }
 
 /// Where to start in a topic for which the group has no offsets.
@@ -27,6 +30,6 @@ pub enum Start {
 impl Plan {
     /// If not, the tasks divide the partitions among themselves.
     pub fn joins_group(&self) -> bool {
-        self.commits && !self.is_bounded
+        self.commits && !self.is_bounded && !self.is_stateful
     }
 }

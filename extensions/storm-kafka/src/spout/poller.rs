@@ -16,12 +16,13 @@ use super::faults;
 use super::lease::Lease;
 use super::member::Client;
 use super::partitions::{self, TopicPartition};
+use super::place::Place;
 
 const POSITIONS_PERIOD: Duration = Duration::from_millis(250);
 
 pub struct Poller {
     /// Whole chunks, in the order in which they were read.
-    pub ready: VecDeque<(Partition<i64>, Chunk)>,
+    pub ready: VecDeque<(Partition<Place>, Chunk)>,
     cursors: BTreeMap<TopicPartition, Cursor>,
     open: Option<Open>,
     is_paused: bool,
@@ -30,8 +31,6 @@ pub struct Poller {
 
 struct Cursor {
     lease: Arc<Lease>,
-    /// Everything below this is in a whole chunk.
-    next: i64,
     /// Where a bounded run stops.
     end: i64,
     is_paused: bool,
@@ -61,7 +60,7 @@ impl Poller {
         // An empty chunk has the start committed, even if no record comes.
         self.ready
             .push_back((lease.progress.clone(), Chunk::new(lease.partition.clone(), lease.start)));
-        let cursor = Cursor { next: lease.start, end, is_paused: false, lease };
+        let cursor = Cursor { end, is_paused: false, lease };
         self.cursors.insert(cursor.lease.partition.clone(), cursor);
     }
 
@@ -164,14 +163,14 @@ impl Poller {
     /// Returns nothing for a partition that is no longer being read.
     fn open_chunk(&self, partition: &TopicPartition, topic: usize) -> Option<Open> {
         let cursor = self.cursors.get(partition).filter(|cursor| cursor.lease.is_current())?;
-        let chunk = Chunk::new(cursor.lease.partition.clone(), cursor.next);
-        Some(Open { chunk, topic, end: cursor.next.max(cursor.end) })
+        let chunk = Chunk::new(cursor.lease.partition.clone(), cursor.lease.next());
+        Some(Open { end: chunk.next.max(cursor.end), chunk, topic })
     }
 
     fn close_chunk(&mut self) {
         let Some(Open { chunk, .. }) = self.open.take() else { return };
-        let cursor = self.cursors.get_mut(&chunk.partition).expect("closed before a change");
-        if std::mem::replace(&mut cursor.next, chunk.next) != chunk.next {
+        let cursor = self.cursors.get(&chunk.partition).expect("closed before a change");
+        if cursor.lease.next.swap(chunk.next, Relaxed) != chunk.next {
             self.ready.push_back((cursor.lease.progress.clone(), chunk));
         }
     }
@@ -214,7 +213,8 @@ impl Poller {
         let timeout = client.context().plan.kafka.timeout;
         let look_up = |edge| partitions::look_up(client, self.cursors.keys(), edge, timeout).ok();
         let (firsts, ends) = (look_up(Offset::Beginning)?, look_up(Offset::End)?);
-        self.cursors.iter().find_map(|(partition, &Cursor { next, .. })| {
+        self.cursors.iter().find_map(|(partition, cursor)| {
+            let next = cursor.lease.next();
             let (TopicPartition { topic, number }, held) = (partition, firsts[partition]..ends[partition]);
             (next < held.start || next > held.end).then(|| {
                 format!("in `{topic}`, offset {next} of partition {number} is gone, as it now holds {held:?}")
@@ -223,7 +223,8 @@ impl Poller {
     }
 
     fn damaged_batch(&self, words: &str) -> Option<String> {
-        let is_there = |cursor: &&Cursor| words.contains(&format!("offset {} ", cursor.next));
+        let is_there =
+            |cursor: &&Cursor| words.contains(&format!("offset {} ", cursor.lease.next()));
         let places =
             self.cursors.values().filter(is_there).map(|it| it.lease.partition.to_string());
         let places: Vec<_> = places.collect();

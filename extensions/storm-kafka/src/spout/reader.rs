@@ -10,15 +10,19 @@ use rdkafka::consumer::Consumer;
 use rdkafka::error::KafkaError;
 use storm_core::meter::Counter;
 use storm_core::{Fault, Tuple};
-use storm_local::reader::{Partition, Polled, Reader, ReaderContext, Restart};
+use storm_local::reader::{Partition, Polled, Reader, ReaderContext, Recovery, Restart};
 
+use super::chunk::Chunk;
 use super::decode::{Decode, Decoding};
+use super::lease::Lease;
 use super::member::Client;
+use super::partitions::TopicPartition;
+use super::place::Place;
 use super::plan::Plan;
 use super::poller::Poller;
 use super::subscription::Subscription;
 use super::watcher::Watcher;
-use super::{connect, faults, partitions};
+use super::{connect, faults};
 
 /// The longest wait in one poll, and so the longest that a stop goes unseen.
 const POLL: Duration = Duration::from_millis(50);
@@ -34,13 +38,20 @@ pub struct KafkaReader<T> {
     decode: Arc<Decode<T>>,
     tombstones: Counter,
     read_at: Instant,
+    /// In a stateful topology, the partitions that have yet to reach the ends that they had at the start.
+    backlog: Vec<(Arc<Lease>, i64)>,
 }
 
 impl<T: Tuple> Reader for KafkaReader<T> {
     type Settings = (Plan, Arc<Decode<T>>);
     type Records = Decoding<T>;
 
+    fn recovery((plan, _): &Self::Settings) -> Recovery {
+        Recovery { rewinds: true, remembers_place: plan.commits }
+    }
+
     fn open((plan, decode): &Self::Settings, ctx: &ReaderContext) -> Result<Self, Fault> {
+        let plan = &Plan { is_stateful: ctx.is_stateful(), ..plan.clone() };
         let client = Arc::new(connect::connect(plan, ctx)?);
         let topics = connect::find_topics(&client)?;
         let mut reader = Self {
@@ -51,9 +62,46 @@ impl<T: Tuple> Reader for KafkaReader<T> {
             decode: decode.clone(),
             tombstones: ctx.counter("kafka_tombstones"),
             read_at: Instant::now(),
+            backlog: Vec::new(),
         };
-        reader.take_partitions()?;
+        // A checkpoint's places have yet to come.
+        if !plan.is_stateful {
+            reader.take_partitions()?;
+        }
         Ok(reader)
+    }
+
+    fn seek(&mut self, name: &str, place: Place) -> Result<(), Fault> {
+        let Some(partition) = TopicPartition::named(name) else {
+            return Err(Fault::new(format_args!(
+                "its checkpoint has a place in `{name}`, which is no Kafka partition; rename the spout"
+            )));
+        };
+        let member = self.client.context();
+        if !connect::rereads(&member.plan, &member.ctx) {
+            member.places.lock().get_or_insert_default().insert(partition, place);
+        }
+        Ok(())
+    }
+
+    fn committed(&mut self) -> Result<Vec<(String, Place)>, Fault> {
+        if !self.plan().is_stateful {
+            return Ok(Vec::new());
+        }
+        self.take_partitions()?;
+        self.forget_deleted();
+        let member = self.client.context();
+        member.places.lock().get_or_insert_default();
+        let leases = member.leases();
+        let ends =
+            member.look_up(&self.client, leases.iter().map(|it| &it.partition), Offset::End)?;
+        self.backlog = leases.iter().map(|it| (it.clone(), ends[&it.partition])).collect();
+        Ok(leases.iter().map(|it| (it.partition.name(), member.place(it))).collect())
+    }
+
+    fn has_backlog(&mut self) -> Option<bool> {
+        self.backlog.retain(|(lease, end)| lease.is_current() && lease.next() < *end);
+        Some(!self.backlog.is_empty() || !self.poller.ready.is_empty())
     }
 
     fn restart(&self) -> Restart {
@@ -67,7 +115,9 @@ impl<T: Tuple> Reader for KafkaReader<T> {
         self.read_at = Instant::now();
         Ok(match self.poller.ready.pop_front() {
             Some((partition, chunk)) => {
-                let records = Decoding::new(chunk, self.decode.clone(), self.tombstones.clone());
+                let topic_id = self.client.context().topic_id(&chunk.partition.topic);
+                let records =
+                    Decoding::new(chunk, topic_id, self.decode.clone(), self.tombstones.clone());
                 Polled::Records(partition, records)
             }
             None if self.plan().is_bounded && self.poller.is_done() => Polled::End,
@@ -80,8 +130,13 @@ impl<T: Tuple> Reader for KafkaReader<T> {
         if self.read_at.elapsed() < PAUSE_AFTER { Ok(()) } else { self.poll(true) }
     }
 
-    fn commit(&mut self, moved: &[(Partition<i64>, i64)], _: &ReaderContext) -> Result<(), Fault> {
-        let moved: HashMap<_, _> = moved.iter().map(|(it, offset)| (it.name(), *offset)).collect();
+    fn commit(
+        &mut self,
+        moved: &[(Partition<Place>, Place)],
+        _: &ReaderContext,
+    ) -> Result<(), Fault> {
+        let moved = moved.iter().filter(|(_, place)| place.offset != Place::GONE);
+        let moved: HashMap<_, _> = moved.map(|(it, place)| (it.name(), place.offset)).collect();
         let member = self.client.context();
         let leases: Vec<_> = member.current_leases().collect();
         let offsets = leases.iter().filter_map(|it| Some((&**it, *moved.get(it.progress.name())?)));
@@ -113,6 +168,7 @@ impl<T> KafkaReader<T> {
         }
         if let Some(topics) = self.watcher.changed_topics() {
             self.subscription.change(&self.client, topics)?;
+            self.forget_deleted();
             self.poller.apply_pauses(&self.client).map_err(|error| self.broken(&error))?;
         }
         self.take_partitions()?;
@@ -129,8 +185,7 @@ impl<T> KafkaReader<T> {
         let (client, member) = (&*self.client, self.client.context());
         let Some(given) = member.given.lock().clone() else { return Ok(()) };
         let bounded = given.iter().filter(|_| member.plan.is_bounded);
-        let ends = partitions::look_up(client, bounded, Offset::End, member.plan.kafka.timeout);
-        let ends = ends.map_err(|error| faults::of("find its offsets", &error, &member.plan))?;
+        let ends = member.look_up(client, bounded, Offset::End)?;
         let leases = member.take(client, &given)?;
         *member.given.lock() = None;
         for lease in leases {
@@ -143,6 +198,14 @@ impl<T> KafkaReader<T> {
             }
         }
         self.poller.apply_pauses(client).map_err(|error| self.broken(&error))
+    }
+
+    fn forget_deleted(&mut self) {
+        for partition in self.subscription.forget_deleted(&self.client) {
+            tracing::warn!("{partition} was deleted, with any records that had not been read");
+            let progress = Partition::new(partition.name());
+            self.poller.ready.push_back((progress, Chunk::new(partition, Place::GONE)));
+        }
     }
 
     fn broken(&self, error: &KafkaError) -> Fault {

@@ -28,6 +28,16 @@ pub struct Starting {
     pub since: u64,
 }
 
+impl Starting {
+    pub fn new(offset: i64) -> Self {
+        Self { offset, is_committed: false, since: now() }
+    }
+}
+
+fn now() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()
+}
+
 pub struct Starts<'a, C: ConsumerContext> {
     pub client: &'a BaseConsumer<C>,
     pub plan: &'a Plan,
@@ -47,8 +57,7 @@ struct Commits {
 impl Commits {
     /// When the group began on this topic.
     fn since(&self, topic: &str) -> Option<u64> {
-        let of_topic =
-            self.valid.range(TopicPartition::new(topic, 0)..=TopicPartition::new(topic, i32::MAX));
+        let of_topic = self.valid.range(TopicPartition::all_of(topic));
         of_topic.map(|(_, commit)| commit.since).min()
     }
 }
@@ -61,7 +70,6 @@ impl<C: ConsumerContext> Starts<'_, C> {
         remembered: &Offsets,
     ) -> Result<BTreeMap<TopicPartition, Starting>, Fault> {
         let failed = |error: KafkaError| faults::of("find its offsets", &error, self.plan);
-        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
         let mut commits = self.commits(wanted).map_err(failed)?;
         let missing = wanted.iter().filter(|&partition| !commits.valid.contains_key(partition));
         let mut offsets = self.look_up(missing, Offset::Beginning).map_err(failed)?;
@@ -74,7 +82,7 @@ impl<C: ConsumerContext> Starts<'_, C> {
                 tracing::warn!("{partition} was deleted and made again, so it is read whole");
             } else if let Some(&committed) = remembered.get(partition) {
                 *offset = committed;
-            } else if since.is_some_and(|since| must_have_read || since + NEW_GROUP < now) {
+            } else if since.is_some_and(|since| must_have_read || since + NEW_GROUP < now()) {
                 self.check_whole(partition, *offset)?;
             } else if partition.is_in(self.at_open) {
                 unread.insert(partition.clone(), *offset);
@@ -82,10 +90,9 @@ impl<C: ConsumerContext> Starts<'_, C> {
         }
         offsets.extend(self.of_unread(&unread)?);
 
-        let new = |offset| Starting { offset, is_committed: false, since: now };
         let start = |partition: &TopicPartition| {
             let commit = commits.valid.remove(partition);
-            (partition.clone(), commit.unwrap_or_else(|| new(offsets[partition])))
+            (partition.clone(), commit.unwrap_or_else(|| Starting::new(offsets[partition])))
         };
         Ok(wanted.iter().map(start).collect())
     }

@@ -5,9 +5,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use rdkafka::consumer::Consumer;
 use storm_core::Fault;
 
-use super::faults;
 use super::member::Client;
 use super::partitions::{self, PartitionCounts, TopicPartition};
+use super::{faults, resume};
 
 pub struct Subscription {
     topics: PartitionCounts,
@@ -43,6 +43,14 @@ impl Subscription {
             let _ = client.fetch_metadata(Some(new), plan.kafka.timeout);
         }
         self.extend(client, topics)
+    }
+
+    /// Those of this task's partitions that checkpoints have, but need not keep.
+    pub fn forget_deleted(&self, client: &Client) -> Vec<TopicPartition> {
+        let (ctx, mut deleted) =
+            (&client.context().ctx, resume::forget_deleted(client, &self.topics));
+        deleted.retain(|partition| owner(partition, ctx.task_count()) == ctx.task_index());
+        deleted
     }
 
     fn extend(&mut self, client: &Client, topics: PartitionCounts) -> Result<(), Fault> {
@@ -84,12 +92,22 @@ fn leave_deleted(client: &Client, topic: &str) -> Result<(), Fault> {
     }
     let mut leases = member.leases();
     leases.retain(|lease| *lease.partition.topic == *topic);
-    if !member.plan.joins_group() {
-        member.give_up(client, &partitions::list(leases.iter().map(|lease| &lease.partition)))?;
+    let list = partitions::list(leases.iter().map(|lease| &lease.partition));
+    if let Some(places) = &mut *member.places.lock() {
+        places.extend(leases.iter().map(|lease| (lease.partition.clone(), member.place(lease))));
+        leases.iter().for_each(|lease| lease.expire());
+        member.unassign(client, &list)?;
+    } else if !member.plan.joins_group() {
+        member.give_up(client, &list)?;
     }
     for lease in &leases {
-        lease.progress.revoke();
-        let (partition, unread) = (&lease.partition, lease.position()..lease.end.load(Relaxed));
+        let reached = if member.plan.is_stateful {
+            lease.next()
+        } else {
+            lease.revoke();
+            lease.position()
+        };
+        let (partition, unread) = (&lease.partition, reached..lease.end.load(Relaxed));
         if !unread.is_empty() {
             member.ctx.report_loss(format_args!(
                 "{partition} was deleted before offsets {unread:?} had been processed; delete a \

@@ -1,5 +1,6 @@
 //! Tests of the spout and the sink. Most need the broker of `servers/kafka`.
 
+mod checkpoints;
 mod commits;
 mod dead_letters;
 mod groups;
@@ -11,3 +12,4 @@ mod settings;
 mod sink;
 mod support;
 mod topics;
+mod transactions;

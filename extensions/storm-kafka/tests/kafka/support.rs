@@ -11,7 +11,8 @@ use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 use rdkafka::{ClientConfig, Offset, TopicPartitionList};
 pub use storm_core::prelude::*;
 pub use storm_kafka::{Header, Kafka, KafkaSink, KafkaSpout, NewRecord, Record, Topics};
-pub use storm_local::{DeadLetter, Reliable, Report, RetryPolicy, Running};
+pub use storm_local::testkit::MemoryStore;
+pub use storm_local::{Checkpoints, DeadLetter, Reliable, Report, RetryPolicy, Running};
 pub use storm_macros::{bolt, topology, tuple};
 pub use test_support::server::{control, exclusive, setting, shared};
 pub use test_support::{FOREVER, Log, assert_mentions, eventually, sorted};
@@ -201,6 +202,22 @@ impl ByHand {
 
 pub fn submit(topology: Topology) -> Running {
     test_support::submit(Config::default(), topology)
+}
+
+/// Starts a stateful topology, which goes on from what the store has.
+pub fn resume(store: &MemoryStore, topology: Topology) -> Running {
+    let checkpoints = Checkpoints::store(store.clone()).every(Duration::from_millis(50));
+    test_support::submit(Config::default().checkpoints(checkpoints), topology)
+}
+
+/// A producer that has begun a transaction.
+pub fn in_transaction() -> BaseProducer {
+    let mut config = client();
+    config.set("transactional.id", unique(std::thread::current().name().unwrap_or_default()));
+    let producer: BaseProducer = config.set("transaction.timeout.ms", "600000").create().unwrap();
+    producer.init_transactions(FOREVER).unwrap();
+    producer.begin_transaction().unwrap();
+    producer
 }
 
 pub fn collect<T: Tuple>(spout: KafkaSpout<T>, tasks: usize) -> (Running, Log<T>) {

@@ -1,0 +1,79 @@
+//! The program, as its user runs it, through all that can go wrong.
+
+mod model;
+mod stage;
+
+use std::time::Duration;
+
+use stage::{Stage, TRANSACTION_TIMEOUT};
+use test_support::eventually;
+use test_support::server::control;
+
+/// One story, since each part leaves the state and the output that the next must go on from.
+#[test]
+#[ignore = "needs Kafka and PostgreSQL: run .ci/kafka"]
+fn every_running_total_comes_out_once_through_kills_outages_and_takeovers() {
+    let mut stage = Stage::new();
+    stage.write();
+    let mut program = stage.start(2);
+    stage.catch_up(&mut program);
+
+    stage.begin("a kill between a checkpoint and its commit to PostgreSQL");
+    let lock = stage.hold_in_database_transaction(&mut program);
+    stage.write();
+    drop((program, lock));
+    let mut program = stage.start(3);
+    stage.catch_up(&mut program);
+
+    stage.begin("a restart of PostgreSQL under a transaction");
+    let lock = stage.hold_in_database_transaction(&mut program);
+    control("postgres", "--stop");
+    drop(lock);
+    stage.write();
+    control("postgres", "--start");
+    stage.catch_up(&mut program);
+
+    stage.begin("a restart of Kafka under a transaction, which takes longer than its timeout");
+    stage.freeze_in_kafka_transaction(&mut program);
+    control("kafka", "--stop");
+    program.signal("CONT");
+    std::thread::sleep(TRANSACTION_TIMEOUT + Duration::from_secs(1));
+    control("kafka", "--start");
+    stage.write();
+    stage.catch_up(&mut program);
+
+    stage.begin("a kill in a Kafka transaction, and no start until the broker has aborted it");
+    stage.freeze_in_kafka_transaction(&mut program);
+    drop(program);
+    eventually(|| !stage.has_open_transaction());
+    stage.write();
+    let mut old = stage.start(1);
+    stage.catch_up(&mut old);
+
+    stage.begin("a takeover from a process that is frozen in a Kafka transaction");
+    stage.freeze_in_kafka_transaction(&mut old);
+    let mut new = stage.start(4);
+    stage.write();
+    stage.catch_up(&mut new);
+    old.signal("CONT");
+    stage.write();
+    old.must_end_as_replaced();
+    stage.catch_up(&mut new);
+
+    stage.begin("a takeover from a process that is frozen in a PostgreSQL transaction");
+    let mut old = new;
+    let lock = stage.hold_in_database_transaction(&mut old);
+    old.signal("STOP");
+    drop(lock);
+    let mut new = stage.start(2);
+    stage.write();
+    stage.catch_up(&mut new);
+    old.signal("CONT");
+    old.must_end_as_replaced();
+    stage.write();
+    stage.catch_up(&mut new);
+
+    stage.begin("the check of all the output");
+    drop(new);
+    stage.check();
+}

@@ -54,6 +54,12 @@ pub enum Command {
         #[arg(long)]
         record: bool,
     },
+    /// Time the `word-count` program with `--state`, beside the same without
+    WordCountState {
+        /// How often to measure each case
+        #[arg(short, long, default_value_t = 9, value_parser = value_parser!(u32).range(1..))]
+        rounds: u32,
+    },
     /// Run one measurement in this process, and print its outcome
     #[command(hide = true)]
     Job { json: String },

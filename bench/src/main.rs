@@ -17,6 +17,7 @@ mod statistics;
 mod storm;
 mod sweep;
 mod tuning;
+mod word_count_state;
 
 use std::path::Path;
 
@@ -38,6 +39,7 @@ fn main() -> Result<()> {
     match &cli.command {
         Some(Command::CompileTime) => compile_time::run(),
         Some(Command::Instructions { record }) => instructions::run(*record),
+        Some(Command::WordCountState { rounds }) => word_count_state::run(*rounds),
         Some(Command::Job { json }) => serde_json::from_str::<Job>(json)?.run_here(),
         None if cli.sweep => sweep::run(&cli.cases()?, cli.rounds()),
         None => compare(&cli.cases()?, cli.rounds(), &cli.output_folder()),

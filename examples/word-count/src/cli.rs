@@ -1,11 +1,15 @@
 //! The command line.
 
+use std::path::PathBuf;
 use std::thread;
+use std::time::Duration;
 
+use anyhow::Result;
 use clap::Parser;
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use storm_core::Config;
 use storm_files::Input;
+use storm_local::Checkpoints;
 
 use crate::input;
 
@@ -33,6 +37,15 @@ pub struct Args {
     /// Do not track each sentence until its words are counted
     #[arg(long)]
     no_acking: bool,
+
+    /// Keep checkpoints in this folder, and resume from the last one that it has
+    #[arg(long, value_name = "DIR")]
+    pub state: Option<PathBuf>,
+
+    /// The time between checkpoints
+    #[arg(long, value_name = "MILLISECONDS", requires = "state", default_value_t = 1_000)]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..))]
+    checkpoint_every: u64,
 }
 
 impl Args {
@@ -41,8 +54,13 @@ impl Args {
         self.parallelism.min(cores()).min(MAX_THREADS)
     }
 
-    pub fn config(&self) -> Config {
-        Config::default().acking(!self.no_acking)
+    pub fn config(&self) -> Result<Config> {
+        let Some(folder) = &self.state else {
+            return Ok(Config::default().acking(!self.no_acking));
+        };
+        let checkpoints = Checkpoints::folder(folder).owner(input::identify(&self.inputs)?);
+        let period = Duration::from_millis(self.checkpoint_every);
+        Ok(Config::default().checkpoints(checkpoints.every(period)))
     }
 }
 

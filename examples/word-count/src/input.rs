@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use storm_files::Input;
 
 pub const BUILT_IN: Input = Input::Text(
@@ -37,4 +37,22 @@ pub fn survey(inputs: &[Input]) -> Result<Extent> {
     }
     let is_typed = inputs.contains(&Input::Stdin) && io::stdin().is_terminal();
     Ok(if is_typed { Extent::Typed } else { total.map_or(Extent::Unknown, Extent::Bytes) })
+}
+
+/// What a folder of state belongs to: the same files, in any order and however they are named. The
+/// spout checks that they have not changed.
+pub fn identify(inputs: &[Input]) -> Result<String> {
+    let mut names = Vec::new();
+    for input in inputs {
+        names.push(match input {
+            Input::File(path) if path.is_file() => {
+                let path = path.canonicalize().with_context(|| format!("cannot read {input}"))?;
+                Input::File(path).to_string()
+            }
+            Input::Text(_) => input.to_string(),
+            _ => bail!("{input} cannot be read again, as `--state` needs; save it to a file first"),
+        });
+    }
+    names.sort();
+    Ok(names.join(", "))
 }

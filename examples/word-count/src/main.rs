@@ -40,17 +40,19 @@ fn run(mut args: Args) -> Result<ExitCode> {
     let ctrl_c = CtrlC::catch().context("cannot catch Ctrl-C")?;
 
     let (results, totals) = mpsc::channel();
-    let topology = topology::build(&args.inputs, args.threads(), args.parallelism, results);
-    let running = LocalCluster::new().submit("word-count", args.config(), topology)?;
+    let build = if args.state.is_some() { topology::build_stateful } else { topology::build };
+    let topology = build(&args.inputs, args.threads(), args.parallelism, results);
+    let running = LocalCluster::new().submit("word-count", args.config()?, topology)?;
     let outcome = ctrl_c.wait_for(&running, || progress.update(&running));
     progress.clear();
     let report = outcome.map_err(explain)?;
 
     let totals = totals.try_recv().context("the topology ended without reporting its counts")?;
     output::print_counts(&totals).context("cannot write the counts to standard output")?;
-    output::print_summary(topology::read_so_far("lines", &report.metrics), &totals, &report);
+    output::print_summary(&totals, &report, args.state.is_some());
     if ctrl_c.was_pressed() {
         output::say("Interrupted: the counts are partial.");
+        args.state.inspect(|_| output::say("Run it again to go on from here."));
         return Ok(ExitCode::from(ctrl_c::EXIT_CODE));
     }
     Ok(ExitCode::SUCCESS)
@@ -59,7 +61,7 @@ fn run(mut args: Args) -> Result<ExitCode> {
 /// An input error names its file, and the spout's name and task would only be in the way.
 fn explain(error: RunError) -> anyhow::Error {
     match error {
-        RunError::Task { method: "next_tuple", cause, .. } => anyhow!("{cause}"),
+        RunError::Task { method: "open" | "next_tuple", cause, .. } => anyhow!("{cause}"),
         error => error.into(),
     }
 }

@@ -28,9 +28,36 @@ pub fn build(inputs: &[Input], threads: usize, tasks: usize, results: Sender<Tot
     }
 }
 
-/// The spout's count of `lines` or `bytes`.
+/// The same on managed state, which checkpoints save together with the place in each file.
+pub fn build_stateful(
+    inputs: &[Input],
+    threads: usize,
+    tasks: usize,
+    results: Sender<Totals>,
+) -> Topology {
+    topology! {
+        spout sentences = FileSpout::lines(inputs.to_vec()).wrap(SENTENCE_BYTES);
+        bolt split(executors = threads, tasks = tasks, queue_capacity = QUEUED_SENTENCES / tasks) = Split;
+        bolt count(executors = threads, tasks = tasks) = StatefulCount;
+        bolt report = Report { totals: Vec::new(), results };
+
+        sentences => split  by shuffle;
+        split     => count  by fields(word);
+        count     => report by global;
+    }
+}
+
+/// The spout's count of `lines` or `bytes`, with those that earlier runs on the same state read.
 pub fn read_so_far(unit: &str, metrics: &Metrics) -> u64 {
-    metrics["sentences"].total.counters.get(unit).copied().unwrap_or(0)
+    counter(unit, metrics) + read_earlier(unit, metrics)
+}
+
+pub fn read_earlier(unit: &str, metrics: &Metrics) -> u64 {
+    counter(&format!("resumed_{unit}"), metrics)
+}
+
+fn counter(name: &str, metrics: &Metrics) -> u64 {
+    metrics["sentences"].total.counters.get(name).copied().unwrap_or(0)
 }
 
 #[tuple]
@@ -70,6 +97,22 @@ impl Count {
     fn finish(&mut self, out: &mut Out<Total>) {
         for (word, count) in self.0.drain() {
             out.emit(Total { word, count });
+        }
+    }
+}
+
+#[derive(Clone)]
+struct StatefulCount;
+
+#[bolt]
+impl StatefulCount {
+    fn execute(&mut self, _: Word, count: &mut State<CompactString, u64>) {
+        *count.or_default() += 1;
+    }
+
+    fn finish(&mut self, count: &mut State<CompactString, u64>, out: &mut Out<Total>) {
+        for (word, count) in count.iter() {
+            out.emit(Total { word: word.clone(), count: *count });
         }
     }
 }

@@ -3,6 +3,7 @@
 mod counts;
 mod model;
 mod refusals;
+mod state;
 mod support;
 #[cfg(unix)]
 mod unix;

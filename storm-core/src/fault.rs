@@ -26,6 +26,7 @@ enum Severity {
     Permanent,
     Transient,
     Panic,
+    DataLoss,
 }
 
 impl Fault {
@@ -42,6 +43,17 @@ impl Fault {
     /// Something other than the tuple is at fault, for now. It uses no retry and ends no run.
     pub fn transient(cause: impl Display) -> Self {
         Self::with(Severity::Transient, &cause)
+    }
+
+    /// What the reader loop closes with, if its source had lost data.
+    #[doc(hidden)]
+    pub fn data_loss(cause: impl Display) -> Self {
+        Self::with(Severity::DataLoss, &cause)
+    }
+
+    #[doc(hidden)]
+    pub fn is_data_loss(&self) -> bool {
+        self.0.severity == Severity::DataLoss
     }
 
     /// Whether it was made by [`permanent`](Self::permanent).

@@ -109,6 +109,17 @@ pub enum RunError {
         /// Why.
         cause: Failure,
     },
+    /// A spout's source lost data before it could be read, as when a log was trimmed. The run went on
+    /// with the rest.
+    #[error("spout `{component}` (task {task}) missed some of its input: {cause}")]
+    DataLost {
+        /// The spout's name.
+        component: String,
+        /// The task.
+        task: TaskId,
+        /// How often that happened, and the first loss with its remedy.
+        cause: String,
+    },
     /// Tasks were still in a call after a kill's deadline. They clean up if it ever returns.
     #[error(
         "stuck after the deadline: {}. Make the call return sooner, or allow a longer drain",

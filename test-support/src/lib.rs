@@ -2,6 +2,7 @@
 //! `support` module beside them.
 
 mod counting;
+mod gather;
 mod log;
 mod numbers;
 mod process;
@@ -12,6 +13,7 @@ mod wait;
 use std::time::Duration;
 
 pub use counting::Counting;
+pub use gather::Gather;
 pub use log::{Keep, Log};
 pub use numbers::Numbers;
 pub use process::{ChildGuard, child_orders, free_addresses};

@@ -48,7 +48,7 @@ impl Job {
 
 /// Lines of many lengths, some long enough to be cut, whose words change as it goes on.
 fn long_text(words: usize) -> String {
-    let gap = |at: usize| if at % 7 == 0 && at % 5_000 > 1_000 { '\n' } else { ' ' };
+    let gap = |at: usize| if at.is_multiple_of(7) && at % 5_000 > 1_000 { '\n' } else { ' ' };
     (0..words).map(|at| format!("wörd{}{}", at * at % 1_009 + at / 500, gap(at))).collect()
 }
 

@@ -1,5 +1,6 @@
 //! The spouts and the sink, on real files. Tests that involve time run on the virtual clock.
 
+mod checkpoints;
 mod compressed;
 mod folders;
 mod following;

@@ -2,6 +2,7 @@
 
 mod apache_storm;
 mod bolts;
+mod checkpoints;
 mod outages;
 mod redaction;
 mod served;

@@ -116,6 +116,17 @@ class Forgetful(Bolt):
         pass
 
 
+class Late(Bolt):
+    """Emits some time after it has acked."""
+
+    auto_ack = auto_anchor = False
+
+    def process(self, tup):
+        self.ack(tup)
+        time.sleep(0.02)
+        self.emit(tup.values)
+
+
 class Sum(BatchingBolt):
     def process_batch(self, key, tups):
         self.emit([sum(tup.values.value for tup in tups)])

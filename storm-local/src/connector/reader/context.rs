@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use storm_core::{Context, Fault};
+use storm_core::Context;
 
 /// A reader's [`Context`], which can also report lost data. It is cheap to clone and keep.
 #[derive(Clone, Debug)]
@@ -30,7 +30,7 @@ impl ReaderContext {
     /// the data, the cause and the remedy.
     ///
     /// It is reported as an error at once, and counted in `losses`. The run reads on, and ends with
-    /// an error that quotes it. Checkpoints keep it until then, so a crash does not hide it.
+    /// [`DataLost`](crate::RunError::DataLost). Checkpoints keep it until then, so a crash does not hide it.
     pub fn report_loss(&self, what: impl Display) {
         self.add_losses(Losses { first: what.to_string(), count: 1 });
     }
@@ -54,10 +54,10 @@ impl ReaderContext {
         self.backlog.get().copied()
     }
 
-    pub(super) fn check_losses(&self) -> Result<(), Fault> {
-        let Some(Losses { first, count }) = self.losses() else { return Ok(()) };
+    pub(super) fn describe_losses(&self) -> Option<String> {
+        let Losses { first, count } = self.losses()?;
         let times = if count > 1 { format!(", {count} times. The first") } else { String::new() };
-        Err(Fault::new(format_args!("data was lost before it could be read{times}: {first}")))
+        Some(format!("data was lost before it could be read{times}: {first}"))
     }
 }
 

@@ -83,9 +83,11 @@ impl<R: Reader> Intake<R> {
             Restart::FromUnread => failed + untaken + self.count_read_ahead(),
         };
         let closed = self.feed.close(&self.ctx);
-        let faults = [self.ctx.check_losses().err(), require_none_left(left).err(), closed.err()];
-        let all = faults.into_iter().flatten().reduce(|a, b| Fault::new(format!("{a}. Also, {b}")));
-        all.map_or(Ok(()), Err)
+        let loss = self.ctx.describe_losses();
+        let fault = if loss.is_some() { Fault::data_loss } else { Fault::new };
+        let others = [require_none_left(left).err(), closed.err()].into_iter().flatten();
+        let all = Vec::from_iter(loss.into_iter().chain(others.map(|fault| fault.to_string())));
+        if all.is_empty() { Ok(()) } else { Err(fault(all.join(". Also, "))) }
     }
 
     fn count_read_ahead(&mut self) -> usize {

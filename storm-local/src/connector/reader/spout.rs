@@ -32,6 +32,7 @@ pub struct ReaderSpout<R: Reader> {
     stage: Stage<R>,
 }
 
+#[expect(clippy::large_enum_variant, reason = "a box would cost each record a load")]
 enum Stage<R: Reader> {
     Closed,
     /// In a stateful topology, from `restore` to `open`.

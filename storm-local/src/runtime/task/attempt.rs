@@ -190,6 +190,10 @@ impl Attempt {
 
     pub fn task_error(&self, task: TaskId, method: &'static str, cause: Fault) -> RunError {
         let spec = self.layout.spec(task);
-        RunError::Task { kind: spec.kind, component: spec.name.to_string(), task, method, cause }
+        let component = spec.name.to_string();
+        if cause.is_data_loss() {
+            return RunError::DataLost { component, task, cause: cause.to_string() };
+        }
+        RunError::Task { kind: spec.kind, component, task, method, cause }
     }
 }

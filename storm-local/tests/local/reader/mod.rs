@@ -1,5 +1,6 @@
 //! The spout loop, over a reader that is written as a connector would be.
 
+mod checkpoints;
 mod commits;
 mod properties;
 mod retries;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
 use storm_local::reader::{
-    Partition, Polled, Reader, ReaderContext, ReaderSpout, Records, Restart,
+    Partition, Polled, Reader, ReaderContext, ReaderSpout, Records, Recovery, Restart,
 };
 
 use crate::support::*;
@@ -26,6 +26,11 @@ pub struct State {
     /// Whether reading ends with the records that there are.
     pub is_bounded: bool,
     pub restart: Option<Restart>,
+    pub recovery: Recovery,
+    /// Whether a partition with no commit starts after its last record.
+    pub starts_at_latest: bool,
+    /// What every commit fails with.
+    pub commit_fault: Option<Fault>,
     /// What every read and commit fails with.
     pub fault: Option<Fault>,
     /// The partitions that the next read revokes, and then takes again from their commits.
@@ -81,6 +86,10 @@ impl Reader for TopicReader {
     type Settings = Topic;
     type Records = Slice;
 
+    fn recovery(topic: &Topic) -> Recovery {
+        topic.state().recovery
+    }
+
     fn open(topic: &Topic, _: &ReaderContext) -> Result<Self, Fault> {
         topic.state().assigned.clear();
         Ok(Self { topic: topic.clone(), next: BTreeMap::new(), turn: 0 })
@@ -91,7 +100,10 @@ impl Reader for TopicReader {
     }
 
     fn committed(&mut self) -> Result<Vec<(String, usize)>, Fault> {
-        Ok(self.topic.state().committed.clone().into_iter().collect())
+        let state = self.topic.state();
+        let ends = state.records.iter().map(|(name, all)| (name.clone(), all.len()));
+        let starts = ends.filter(|_| state.starts_at_latest).chain(state.committed.clone());
+        Ok(BTreeMap::from_iter(starts).into_iter().collect())
     }
 
     fn seek(&mut self, partition: &str, position: usize) -> Result<(), Fault> {
@@ -136,10 +148,11 @@ impl Reader for TopicReader {
         _: &ReaderContext,
     ) -> Result<(), Fault> {
         let mut state = self.topic.state();
-        state.fault.clone().map_or(Ok(()), Err)?;
+        state.fault.clone().or(state.commit_fault.clone()).map_or(Ok(()), Err)?;
         for (partition, position) in positions {
             let name = partition.name().to_owned();
-            assert!((0..*position).all(|offset| state.settled.contains(&(name.clone(), offset))));
+            let is_settled = |offset| state.settled.contains(&(name.clone(), offset));
+            assert!(state.recovery.rewinds || (0..*position).all(is_settled));
             state.commits.push((name.clone(), *position));
             let before = state.committed.insert(name, *position);
             assert!(before <= Some(*position), "it went back from {before:?} to {position}");

@@ -75,8 +75,6 @@ impl<R: Reader> StatefulTask<R> {
         for (partition, position) in reader.committed()? {
             if positions.as_mut().map_or(Ok(true), |it| it.pin(&partition, &position))? {
                 reader.seek(&partition, position)?;
-                // Until a checkpoint has it, a crash would have the next run choose a later start.
-                ctx.request_checkpoint();
             }
         }
 

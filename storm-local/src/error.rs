@@ -126,9 +126,9 @@ pub enum RunError {
         .0.iter().map(StuckTask::to_string).collect::<Vec<_>>().join(", ")
     )]
     Stuck(Vec<StuckTask>),
-    /// Workers died on the way. Their trees were replayed, but their bolts' state and any untracked
-    /// tuples there are gone. If the input ended, `finish` was not called. A run that is killed has
-    /// this error only if they may have had untracked tuples.
+    /// Workers of a topology with no checkpoints died on the way. Their trees were replayed, but their
+    /// bolts' state and any untracked tuples there are gone. If the input ended, `finish` was not
+    /// called. A run that is killed has this error only if they may have had untracked tuples.
     #[error(
         "{} died during the run, so the bolts' state and any untracked tuples there are lost, and \
          the results are short. Find the cause in that worker's log, and run the topology again",
@@ -213,7 +213,7 @@ pub enum RunError {
         /// The store.
         store: String,
     },
-    /// A worker does not find in its store what worker 0 wrote.
+    /// A worker does not find in its store what worker 0 wrote, or worker 0 returns to an empty one.
     #[error(
         "`{store}` does not hold the checkpoint that worker 0 started from. Give all workers one \
          store that they share, such as a bucket"

@@ -26,7 +26,7 @@ pub struct Metrics {
     pub window: Duration,
     /// How many checkpoints have been completed, if the topology is stateful.
     pub checkpoints: Option<u64>,
-    /// How many times it has gone back to one since it was submitted.
+    /// How many times this process has gone back to one.
     pub rollbacks: u64,
     /// The workers that have died and been replaced. Unless the topology is stateful, their bolts' state
     /// was lost.

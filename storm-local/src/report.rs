@@ -11,7 +11,8 @@ use crate::metrics::{Metrics, Stats};
 pub struct Report {
     /// Whether the input ended, or the topology was killed.
     pub end: End,
-    /// `false` if a kill's deadline passed first, and the pending trees were failed.
+    /// `false` if a kill's deadline passed first. The pending trees were failed, or with a checkpoint
+    /// store, the next start goes back to the last checkpoint.
     pub drained: bool,
     /// From submission to the last `cleanup`.
     pub elapsed: Duration,

@@ -124,7 +124,7 @@ impl Plan<'_> {
 /// The connections.
 impl Worker {
     /// Recognises a peer, and returns how many of its messages have been received. A newer incarnation
-    /// takes the place of the last, whose trees are replayed.
+    /// takes the place of the last, whose trees are replayed. A stateful topology rolls back instead.
     ///
     /// # Errors
     /// If it is no peer of this worker, or has been replaced.

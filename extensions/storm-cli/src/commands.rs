@@ -191,7 +191,7 @@ fn conclude(
     say(format_args!(
         "Topology `{name}` {how} after {elapsed:.1?}: {emitted} emitted, {acked} acked, {failed} failed."
     ));
-    let late = "the drain was cut short, and the pending tuples were failed; allow it longer, with \
+    let late = "the drain was cut short, with tuples still in flight; allow it longer, with \
                 `--drain` or the kill's wait";
     if drained { Ok(()) } else { Err(Error::failed(late)) }
 }

@@ -10,7 +10,7 @@ use storm_local::Report;
 pub struct Outcome {
     /// Whether the input ended, or the topology was killed.
     pub end: End,
-    /// `false` if Storm's wait ended first, and the pending trees were failed.
+    /// `false` if Storm's wait ended first, as in a [`Report`].
     pub drained: bool,
     /// How long the worker that reported this had run.
     pub elapsed: Duration,

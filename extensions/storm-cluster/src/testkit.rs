@@ -3,7 +3,7 @@
 //! It runs the real workers and the real link protocol, less TLS. One seed always gives one run, on
 //! the conditions that [`storm_local::testkit::Simulator`] states.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,7 +13,7 @@ use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use storm_core::{Config, Topology};
 use storm_local::metrics::Metrics;
-use storm_local::worker::{Incarnation, Membership, Plan};
+use storm_local::worker::{Incarnation, Membership, PeerId, Plan};
 use storm_local::{ControlError, Report, RunError, Running, SubmitError};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream, duplex, split};
 use tokio::runtime::{Builder, Runtime};
@@ -49,15 +49,17 @@ struct Process {
 /// The network.
 struct Wires {
     dice: Rng,
-    listeners: Vec<mpsc::UnboundedSender<DuplexStream>>,
+    /// By worker: its latest process, and where that is called.
+    listeners: BTreeMap<usize, (PeerId, mpsc::UnboundedSender<DuplexStream>)>,
     connections: JoinSet<()>,
     isolated: BTreeSet<usize>,
+    stranded: BTreeSet<Incarnation>,
     longest_delay: Duration,
 }
 
 /// One process's place on the network.
 struct Port {
-    worker: usize,
+    process: PeerId,
     wires: Arc<Mutex<Wires>>,
     arrivals: tokio::sync::Mutex<mpsc::UnboundedReceiver<DuplexStream>>,
 }
@@ -75,11 +77,10 @@ impl SimulatedCluster {
         Plan::check("simulation", &config, &topology())?;
         let wires = Wires {
             dice: Rng::with_seed(seed),
-            listeners: (0..config.settings().workers)
-                .map(|_| mpsc::unbounded_channel().0)
-                .collect(),
+            listeners: BTreeMap::new(),
             connections: JoinSet::new(),
             isolated: BTreeSet::new(),
+            stranded: BTreeSet::new(),
             longest_delay: Duration::from_millis(2),
         };
         let runtime = Builder::new_current_thread().enable_time().start_paused(true).build()?;
@@ -152,9 +153,18 @@ impl SimulatedCluster {
         self.wires.lock().isolated.insert(worker);
     }
 
+    /// Isolates only the worker's present process, so that a [`restart`](Self::restart) can take its
+    /// place while it runs on.
+    pub fn strand(&self, worker: usize) {
+        let wires = &mut *self.wires.lock();
+        wires.stranded.insert(wires.listeners[&worker].0.incarnation);
+    }
+
     /// Ends every isolation.
     pub fn heal(&self) {
-        self.wires.lock().isolated.clear();
+        let mut wires = self.wires.lock();
+        wires.isolated.clear();
+        wires.stranded.clear();
     }
 
     /// Ends the worker's process. Its tasks clean up, but no peer hears from it again.
@@ -180,15 +190,13 @@ impl SimulatedCluster {
             topology: (self.topology)(),
             membership,
         };
-        let identity = Identity::of(
-            &plan,
-            Build::default(),
-            Incarnation { born: self.births, id: self.births },
-        );
+        let incarnation = Incarnation { born: self.births, id: self.births };
+        let identity = Identity::of(&plan, Build::default(), incarnation);
         let (handle, running) = plan.simulate(wires.dice.u64(..)).expect("it was checked");
         let (listener, arrivals) = mpsc::unbounded_channel();
-        wires.listeners[worker] = listener;
-        let port = Port { worker, wires: self.wires.clone(), arrivals: arrivals.into() };
+        let process = identity.origin;
+        wires.listeners.insert(worker, (process, listener));
+        let port = Port { process, wires: self.wires.clone(), arrivals: arrivals.into() };
         let node = Node::new(handle, identity, JOIN_TIMEOUT);
         let links = self.runtime.spawn(node.clone().serve(Arc::new(port))).abort_handle();
         Process { node, running, links }
@@ -204,16 +212,23 @@ impl Drop for SimulatedCluster {
     }
 }
 
+impl Wires {
+    fn is_cut_off(&self, process: &PeerId) -> bool {
+        self.isolated.contains(&process.worker) || self.stranded.contains(&process.incarnation)
+    }
+}
+
 impl Network for Port {
     fn dial(&self, worker: usize) -> BoxFuture<'_, Result<Stream, Broken>> {
         let ((caller, near), (far, callee)) = (duplex(BUFFER_BYTES), duplex(BUFFER_BYTES));
-        let ((near_in, near_out), (far_in, far_out), ends) =
-            (split(near), split(far), [self.worker, worker]);
+        let ((near_in, near_out), (far_in, far_out)) = (split(near), split(far));
         let mut wires = self.wires.lock();
+        let (process, listener) = wires.listeners[&worker].clone();
+        let ends = [self.process, process];
         while wires.connections.try_join_next().is_some() {}
         wires.connections.spawn(carry(self.wires.clone(), ends, near_in, far_out));
         wires.connections.spawn(carry(self.wires.clone(), ends, far_in, near_out));
-        let answered = wires.listeners[worker].send(callee);
+        let answered = listener.send(callee);
         let refused = |_| io::Error::from(io::ErrorKind::ConnectionRefused).into();
         Box::pin(std::future::ready(answered.map(|()| Box::new(caller) as Stream).map_err(refused)))
     }
@@ -232,7 +247,7 @@ impl Network for Port {
 /// Moves bytes one way, in packets of random sizes and delays.
 async fn carry(
     wires: Arc<Mutex<Wires>>,
-    ends: [usize; 2],
+    ends: [PeerId; 2],
     mut from: impl AsyncReadExt + Unpin,
     mut to: impl AsyncWriteExt + Unpin,
 ) {
@@ -243,7 +258,7 @@ async fn carry(
         let share = wires.lock().dice.f64();
         let delay = wires.lock().longest_delay.mul_f64(share);
         sleep(delay).await;
-        while ends.iter().any(|end| wires.lock().isolated.contains(end)) {
+        while ends.iter().any(|end| wires.lock().is_cut_off(end)) {
             sleep(CUT_POLL).await;
         }
         if length == 0 || to.write_all(&packet[..length]).await.is_err() {

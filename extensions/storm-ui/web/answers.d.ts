@@ -82,6 +82,7 @@ interface Topology extends Summary {
   bolts: Component[];
   edges: Edge[];
   workers: WorkerRow[];
+  stateful: boolean;
   configuration: Record<string, unknown>;
 }
 

@@ -45,9 +45,8 @@ impl Topology {
     pub fn check_for_processes(&self, config: &Config) -> Result<(), InvalidTopology> {
         self.check_with(config)?;
         let lacks_store = self.graph.checkpoints(config).is_some_and(|it| it.store.is_none());
-        let is_at_risk = lacks_store && config.settings().workers > 1;
         InvalidTopology::unless_empty(Vec::from_iter(
-            is_at_risk.then_some(Problem::ProcessesWithoutStore),
+            lacks_store.then_some(Problem::ProcessesWithoutStore),
         ))
     }
 

@@ -79,8 +79,8 @@ pub enum Problem {
     )]
     PlaceWithoutStore { component: String },
     #[error(
-        "it is stateful and runs in several processes, so a lost worker would lose state. Name a \
-         store that all of them reach, with `Config::checkpoints`"
+        "it is stateful and runs on a cluster, where a restarted worker would lose state. Name a \
+         store that every worker reaches, with `Config::checkpoints` or `--state`"
     )]
     ProcessesWithoutStore,
     #[error(

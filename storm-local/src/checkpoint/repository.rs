@@ -154,8 +154,12 @@ impl Repository {
                 Ok(self.start_from(claim))
             }
             Some(_) => Err(client.superseded()),
-            None => Err(RunError::StoreNotShared { store: client.name() }),
+            None => Err(self.not_shared()),
         }
+    }
+
+    pub fn not_shared(&self) -> RunError {
+        RunError::StoreNotShared { store: self.0.client.name() }
     }
 
     fn start_from(&self, manifest: Arc<Manifest>) -> Checkpoint {

@@ -3,6 +3,7 @@
 mod demo;
 mod files;
 mod graph;
+mod lost_workers;
 mod running;
 mod settings;
 mod state;

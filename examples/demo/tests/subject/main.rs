@@ -1,6 +1,7 @@
 //! A program on `storm-cli` that says what it was given and what it did.
 
 mod stateful;
+mod totals;
 
 use std::process::ExitCode;
 use std::sync::Once;
@@ -113,6 +114,15 @@ fn main() -> ExitCode {
     if let Ok(owner) = env::var("SUBJECT_OWNER") {
         let checkpoints = Checkpoints::memory().every(Duration::from_millis(20)).owner(owner);
         return app.config(Config::default().checkpoints(checkpoints)).run(stateful::build);
+    }
+    match env::var("SUBJECT_TOTALS").as_deref() {
+        Ok("relative") => {
+            return app
+                .config(Config::default().checkpoints(Checkpoints::folder("kept")))
+                .run(totals::build);
+        }
+        Ok(_) => return app.config(Config::default()).run(totals::build),
+        Err(_) => {}
     }
     match env::var_os("SUBJECT_CLASHES") {
         Some(flag) if flag == "state" => app.run(|own: OwnState, _| Err(own.state.into())),

@@ -3,6 +3,7 @@
 mod channel;
 mod orders;
 mod output;
+mod registry;
 
 use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
@@ -25,8 +26,9 @@ use crate::nimbus::notes::RunState;
 use crate::peer_list::JOIN_TIMEOUT;
 use crate::{ClusterError, Secret};
 use channel::{Channel, Handshake, Input, Notice};
-use orders::{Event, Orders, Registry};
+use orders::{Event, Orders};
 use output::exit;
+use registry::Registry;
 
 /// The launcher sets this to a file with what the program has printed so far.
 const OUTPUT_VARIABLE: &str = "STORM_HOSTED_OUTPUT";
@@ -131,9 +133,17 @@ impl Hosted {
         let failure = if state.as_ref().is_some_and(RunState::has_ended) {
             tracing::info!(topology = conf.name, "the run has ended, so this worker stays idle");
             None
+        } else if let Err(error) = check_store(&config) {
+            let refusal = RunState::DidNotStart(error.to_string());
+            registry.ask(|nimbus, entry| entry.notes.write(nimbus, &refusal));
+            Some(error)
         } else {
-            let membership =
-                Membership { worker, is_restart: matches!(state, Some(RunState::Running)) };
+            let is_restart = matches!(state, Some(RunState::Running));
+            if is_restart && worker == 0 && config.checkpoint_policy().is_some() {
+                // Before it takes over the checkpoints, so that a former process can tell why it failed.
+                registry.record_running();
+            }
+            let membership = Membership { worker, is_restart };
             let plan =
                 Plan { name: &conf.name, config: config.workers(workers), topology, membership };
             match self.wire(worker, ports).and_then(|wiring| wiring.start(plan)) {
@@ -195,6 +205,20 @@ impl Addresses {
         {
             peers.insert(worker, (born, Instant::now(), address));
         }
+    }
+}
+
+/// A relative folder would be in the directory that Storm makes for the topology on each supervisor.
+fn check_store(config: &Config) -> Result<(), ClusterError> {
+    let store = config.checkpoint_policy().and_then(|policy| policy.store.as_ref());
+    match (store.map(ToString::to_string), env::current_dir()) {
+        (Some(store), Ok(own)) if Path::new(&store).starts_with(&own) => {
+            Err(ClusterError::Setting(format!(
+                "its checkpoints would be in {store}, which Storm removes with the worker; use a \
+                 bucket, or the absolute path of a folder that all supervisors share"
+            )))
+        }
+        _ => Ok(()),
     }
 }
 

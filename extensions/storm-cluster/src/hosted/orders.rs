@@ -1,24 +1,19 @@
 //! Keeps a hosted worker in step with Storm, and Storm's notes in step with the run.
 
 use std::sync::{Arc, mpsc};
-use std::thread;
 use std::time::{Duration, Instant};
 
 use storm_core::End;
 use storm_local::{Report, RunError, Running};
 
-use super::channel::{Channel, Conf};
+use super::channel::Channel;
 use super::output::{ErrorRelay, exit};
+use super::registry::{Entry, POLL, Registry};
 use crate::link::Node;
-use crate::nimbus::Nimbus;
-use crate::nimbus::notes::{Notes, Parallelism, RunState};
+use crate::nimbus::notes::{Parallelism, RunState};
 use crate::{ClusterError, Outcome};
 
 const TICK: Duration = Duration::from_millis(250);
-/// Storm does not tell a topology of a rebalance of ours, or of a kill while it is inactive.
-const POLL: Duration = Duration::from_secs(1);
-/// Storm restarts workers while Nimbus is down, so one waits no longer than this for its notes.
-const NIMBUS_PATIENCE: Duration = Duration::from_secs(10);
 /// Storm does not say how long a kill waits. It sends SIGTERM when the time is up.
 const UNTIL_TERMINATED: Duration = Duration::from_secs(365 * 24 * 3_600);
 
@@ -26,66 +21,6 @@ pub enum Event {
     Active(bool),
     /// The supervisor is ending this process, or the JVM has gone.
     Stop,
-}
-
-/// One topology's entry at whichever Nimbus leads.
-pub struct Registry {
-    seeds: Vec<String>,
-    nimbus: Option<Nimbus>,
-    entry: Entry,
-    is_failing: bool,
-}
-
-struct Entry {
-    name: String,
-    id: String,
-    notes: Notes,
-}
-
-impl Registry {
-    pub fn new(seeds: Vec<String>, conf: &Conf) -> Self {
-        let entry =
-            Entry { name: conf.name.clone(), id: conf.id.clone(), notes: conf.notes.clone() };
-        Self { seeds, nimbus: None, entry, is_failing: false }
-    }
-
-    pub fn state_at_start(&mut self) -> Option<RunState> {
-        let began = Instant::now();
-        loop {
-            let state = self.ask(|nimbus, entry| entry.notes.read(nimbus));
-            if state.is_some() || began.elapsed() >= NIMBUS_PATIENCE {
-                return state;
-            }
-            thread::sleep(POLL);
-        }
-    }
-
-    /// Tuples flow without Nimbus, so a failure is only logged, once per outage.
-    fn ask<T>(
-        &mut self,
-        ask: impl FnOnce(&mut Nimbus, &Entry) -> Result<T, ClusterError>,
-    ) -> Option<T> {
-        let nimbus =
-            self.nimbus.take().map_or_else(|| Nimbus::leader(&self.seeds, Duration::ZERO), Ok);
-        let answer = nimbus.and_then(|nimbus| ask(self.nimbus.insert(nimbus), &self.entry));
-        let was_failing = std::mem::replace(&mut self.is_failing, answer.is_err());
-        if let Err(error) = &answer {
-            self.nimbus = None;
-            if !was_failing {
-                tracing::warn!(
-                    topology = self.entry.name,
-                    "{error}; the worker carries on, and will ask again"
-                );
-            }
-        }
-        answer.ok()
-    }
-
-    /// Storm's word for the topology's state. One that has been removed counts as killed.
-    fn status(&mut self) -> Option<String> {
-        let summary = self.ask(|nimbus, entry| nimbus.find(&entry.name, &entry.id))?;
-        Some(summary.map_or("KILLED".into(), |summary| summary.status))
-    }
 }
 
 pub struct Orders {
@@ -157,8 +92,13 @@ impl Orders {
                     self.record_end(&outcome);
                     exit(0)
                 }
-                Err(_) if self.record_end(&outcome).is_some() => return,
-                _ => pause = POLL,
+                Ok(_) => pause = POLL,
+                Err(_) => match self.record_end(&outcome) {
+                    Some(true) => return,
+                    // Storm restarts it if its place is still its own, and the run then resumes.
+                    Some(false) => exit(1),
+                    None => pause = POLL,
+                },
             }
         }
     }
@@ -225,9 +165,7 @@ impl Orders {
 
     fn record_start(&mut self) {
         if self.worker == 0 && !self.has_recorded_start && self.node.worker.has_begun() {
-            let written =
-                self.registry.ask(|nimbus, entry| entry.notes.write(nimbus, &RunState::Running));
-            self.has_recorded_start = written.is_some();
+            self.has_recorded_start = self.registry.record_running();
         }
     }
 
@@ -240,27 +178,38 @@ impl Orders {
         }
     }
 
-    fn record_end(&mut self, outcome: &Result<Report, RunError>) -> Option<()> {
+    /// Returns whether the run has ended for good, or `None` if Nimbus did not answer.
+    fn record_end(&mut self, outcome: &Result<Report, RunError>) -> Option<bool> {
         let (has_begun, status) = (self.node.worker.has_begun(), self.registry.status()?);
         let was_killed_here =
             status != "KILLED" && outcome.as_ref().is_ok_and(|it| it.end == End::Killed);
-        self.registry.ask(|nimbus, Entry { name, notes, .. }| {
+        // A process that Storm has given up on fails when its successor takes over the checkpoints. So
+        // only the latest process of worker 0 may end such a run with an error.
+        let may_be_fenced =
+            self.running.config().checkpoint_policy().is_some() && status != "KILLED";
+        self.registry.ask(|nimbus, Entry { name, notes, own_stamp, .. }| {
             let state = match (notes.read::<RunState>(nimbus), outcome) {
-                (Err(ClusterError::NotFound(_)), _) => return Ok(()),
+                (Err(ClusterError::NotFound(_)), _) => return Ok(true),
                 (Err(error), _) => return Err(error),
-                (Ok(state), _) if state.has_ended() => return Ok(()),
+                (Ok(state), _) if state.has_ended() => return Ok(true),
                 (Ok(RunState::Submitted), Err(error)) if !has_begun => {
                     RunState::DidNotStart(error.to_string())
+                }
+                (Ok(RunState::Running), Err(_))
+                    if may_be_fenced && Some(notes.stamp::<RunState>(nimbus)?) != *own_stamp =>
+                {
+                    return Ok(false);
                 }
                 (_, Err(error)) => RunState::Failed(error.clone()),
                 (_, Ok(report)) => RunState::Succeeded(Outcome::of(report)),
             };
             notes.write(nimbus, &state)?;
             match &*status {
-                _ if was_killed_here => nimbus.kill(name, 2 * POLL),
-                "ACTIVE" => nimbus.set_active(name, false),
-                _ => Ok(()),
+                _ if was_killed_here => nimbus.kill(name, 2 * POLL)?,
+                "ACTIVE" => nimbus.set_active(name, false)?,
+                _ => {}
             }
+            Ok(true)
         })
     }
 }

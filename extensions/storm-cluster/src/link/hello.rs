@@ -47,8 +47,8 @@ pub enum Refusal {
     #[error("they are different builds of the program; start every worker from one binary")]
     Build,
     #[error(
-        "their topologies differ in components, parallelism, workers or acking; start every \
-         worker with the same arguments and peer list"
+        "their topologies differ in components, parallelism, workers, acking or checkpoints; start \
+         every worker with the same arguments and peer list"
     )]
     Shape,
     #[error("worker {found} answers at the address of worker {wanted}; check the peer list")]
@@ -85,8 +85,8 @@ impl Identity {
         let edges = graph.edges.iter().map(|it| {
             (it.from, it.stream, it.to, it.feedback, it.grouping.name, &it.grouping.fields)
         });
-        let shape =
-            format!("{:?}", (Vec::from_iter(components), Vec::from_iter(edges), settings.acking));
+        let modes = (settings.acking, plan.config.checkpoint_policy().is_some());
+        let shape = format!("{:?}", (Vec::from_iter(components), Vec::from_iter(edges), modes));
         Self {
             topology: plan.name.to_owned(),
             build,

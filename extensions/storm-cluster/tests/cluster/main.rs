@@ -6,4 +6,5 @@ mod faults;
 mod lost_tuples;
 mod nimbus;
 mod peer_list;
+mod state;
 mod support;

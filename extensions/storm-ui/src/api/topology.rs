@@ -60,6 +60,7 @@ pub async fn page(Named(topology): Named, span: InQuery<Span>) -> Answer {
         "bolts": rows(ComponentKind::Bolt),
         "edges": edges::rows(topology.running.graph(), &now, &metrics),
         "workers": workers.collect::<Value>(),
+        "stateful": metrics.checkpoints.is_some(),
         "configuration": configuration(settings),
     });
     Ok(Json(join([summary(&topology, &now), page])))

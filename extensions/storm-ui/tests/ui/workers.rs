@@ -50,6 +50,7 @@ fn a_worker_that_is_out_of_reach_degrades_health() {
     let degraded = poll_until(health, |health| health["status"] == "degraded");
     assert_eq!(degraded["problems"], json!(["`shop` cannot reach worker 1"]));
     assert_eq!(site.get("shop").ok()["workers"][1]["reachable"], false);
+    assert_eq!(site.get("shop").ok()["stateful"], false);
     let metrics = site.ask("GET", "/metrics", &[]).text;
     assert!(metrics.contains("storm_worker_up{topology=\"shop\",worker=\"1\"} 0\n"), "{metrics}");
 }

@@ -49,13 +49,16 @@ function ending({ status, failure }) {
 }
 
 /** @param {Topology} topology */
-function outages({ workers }) {
+function outages({ workers, stateful }) {
   return workers.flatMap(({ worker, reachable, restarted }) => {
     if (!reachable) {
       const detail = "Its figures are stale. Check its process and the network.";
       return [finding("hot", [`Worker ${worker} is out of reach.`], [detail])];
     }
-    const detail = "Its bolts lost their state. Its log has the cause.";
+    const cost = stateful
+      ? "The topology went back to its last checkpoint."
+      : "Its bolts lost their state.";
+    const detail = `${cost} Its log has the cause.`;
     return restarted ? [finding("warm", [`Worker ${worker} was restarted.`], [detail])] : [];
   });
 }

@@ -8,7 +8,6 @@ use storm_core::engine::{Outbox, Watcher};
 use super::job::Job;
 use super::{sample, steering};
 use crate::runtime::events::Event;
-use crate::runtime::net::board::Entry;
 use crate::runtime::net::effect::{Effect, Loss};
 use crate::runtime::net::message::Message;
 use crate::runtime::net::session::Reports;
@@ -113,8 +112,9 @@ fn write_off(attempt: &Attempt, worker: usize, loss: Loss) {
         tracing::warn!(topology = attempt.layout.name, worker, "a worker has been restarted");
     }
     if attempt.is_stateful() {
-        attempt.board.update(worker, |entry| *entry = Entry::default());
-        attempt.roll_back();
+        attempt.barriers.spoil();
+        attempt.board.write_off(worker);
+        attempt.network.share_status();
     }
     let remote = attempt.tasks.all().filter_map(TaskEntry::as_remote);
     for task in remote.filter(|task| attempt.processes.of_task(task.id) == worker) {

@@ -62,7 +62,7 @@ pub fn adopt(job: &Job, orders: &OrderSet) {
     for (component, &order) in orders.executors.iter().enumerate() {
         let mut executors = job.executors.lock();
         if order > job.orders.executors(component)
-            && job.attempt().phase() < Phase::Exiting
+            && !is_ending(job)
             && let Err(error) = replace_executors(job, &mut executors, component, order)
         {
             tracing::error!(topology = job.layout.name, "{}", ControlError::from(error));
@@ -123,7 +123,10 @@ fn replace_executors(
     component: usize,
     order: Versioned<usize>,
 ) -> io::Result<()> {
-    executors.replace(component, order.value)?;
+    // Between two attempts there are none to replace, and the next starts as it is ordered.
+    if job.attempt().phase() < Phase::Exiting {
+        executors.replace(component, order.value)?;
+    }
     job.history.note_rebalance(&job.attempt(), component);
     job.orders.set_executors(component, order);
     pass_on_orders(job);
@@ -148,8 +151,15 @@ fn pass_on_orders(job: &Job) {
 }
 
 fn check_steerable(job: &Job) -> Result<(), ControlError> {
-    if job.orders.is_killed() || job.attempt().phase() == Phase::Exiting {
+    if job.orders.is_killed() || is_ending(job) {
         return Err(ControlError::Ended(job.layout.name.clone()));
     }
     Ok(())
+}
+
+/// Tasks also exit for a rollback, after which the run goes on.
+fn is_ending(job: &Job) -> bool {
+    let attempt = job.attempt();
+    job.history.ended_at().is_some()
+        || (attempt.phase() == Phase::Exiting && !attempt.lifecycle.is_abandoned())
 }

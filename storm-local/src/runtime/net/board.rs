@@ -154,6 +154,15 @@ impl Board {
         outlines
     }
 
+    /// Clears the entry of a worker that has been replaced, and asks for a rollback. It is one step,
+    /// since that entry may have been the only one to ask.
+    pub fn write_off(&self, worker: usize) {
+        self.entries.send_modify(|Entries { all, own }| {
+            all[worker] = Entry::default();
+            all[*own].ask_for_rollback();
+        });
+    }
+
     /// Clears this worker's entry for the next attempt, and returns its number.
     pub fn begin_attempt(&self) -> u64 {
         let mut attempt = 0;

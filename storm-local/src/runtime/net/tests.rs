@@ -107,6 +107,19 @@ impl Pair {
         }
     }
 
+    fn deliver_all(&mut self) {
+        self.transmit();
+        while !self.wire.is_empty() {
+            self.deliver(false);
+        }
+    }
+
+    /// Data is numbered anew in each attempt.
+    fn begin_attempt(&mut self, worker: usize, attempt: u64) {
+        self.sessions[worker].begin_attempt(attempt);
+        if worker == 0 { self.sent[0] = 0 } else { self.applied[0].clear() }
+    }
+
     fn confirm(&mut self) {
         let received = self.sessions[1].received();
         self.sessions[0].confirm(received).unwrap();
@@ -156,10 +169,7 @@ fn between_two_incarnations_every_message_is_applied_once_and_in_order() {
             }
             assert!(pair.is_in_order(), "seed {seed}: {:?}", pair.applied);
         }
-        pair.transmit();
-        while !pair.wire.is_empty() {
-            pair.deliver(false);
-        }
+        pair.deliver_all();
         assert!(pair.is_in_order(), "seed {seed}");
         assert_eq!(pair.applied.each_ref().map(|it| it.len() as u64), pair.sent, "seed {seed}");
         assert_eq!(pair.write_offs, restarts, "seed {seed}");
@@ -203,4 +213,49 @@ fn stats_wait_while_the_link_is_busy_and_a_status_does_not() {
     pair.deliver(false);
     pair.confirm();
     assert!(pair.sessions[0].poll_reports() == Some(stats));
+}
+
+#[test]
+fn data_reaches_only_the_attempt_that_it_was_sent_in() {
+    for seed in 0..200 {
+        let (mut pair, mut dice, mut attempts) = (Pair::new(), Rng::with_seed(seed), [0, 0]);
+        for _ in 0..300 {
+            match dice.u8(..100) {
+                // Tasks begin only once every worker is in their attempt.
+                0..30 => pair.send(dice.bool() || attempts[0] != attempts[1]),
+                30..45 => pair.transmit(),
+                45..80 => pair.deliver(dice.u8(..4) == 0),
+                80..85 => pair.confirm(),
+                85..92 => pair.reconnect(),
+                _ => {
+                    let worker = usize::from(dice.bool());
+                    attempts[worker] = attempts[1 - worker].max(attempts[worker] + 1);
+                    pair.begin_attempt(worker, attempts[worker]);
+                }
+            }
+            assert!(pair.is_in_order(), "seed {seed}: {:?}", pair.applied);
+        }
+        let last = attempts[0].max(attempts[1]);
+        (0..2).filter(|&it| attempts[it] < last).for_each(|it| pair.begin_attempt(it, last));
+        pair.send(false);
+        pair.deliver_all();
+        assert!(pair.is_in_order(), "seed {seed}");
+        assert_eq!(pair.applied.each_ref().map(|it| it.len() as u64), pair.sent, "seed {seed}");
+    }
+}
+
+#[test]
+fn credit_does_not_outlast_its_attempt() {
+    let mut pair = Pair::new();
+    let (bolt, [sender, receiver]) = (pair.bolt(), &mut pair.sessions);
+    let credit = Credit { volume: Volume { tuples: 1, bytes: 0 }, limit: 1, cost: 0 };
+    let credits = || Message::Credits(vec![(bolt, credit)]);
+    sender.begin_attempt(1);
+    assert!(sender.handle(0, credits(), 0).unwrap().is_none());
+    assert!(sender.handle(1, Message::Attempt(1), 0).unwrap().is_none());
+    assert_eq!(sender.handle(2, credits(), 0).err(), Some(LinkError::Malformed));
+
+    receiver.credit(bolt, credit);
+    receiver.begin_attempt(1);
+    assert_eq!(receiver.poll_transmit(), [Arc::new(Message::Attempt(1).encode())]);
 }

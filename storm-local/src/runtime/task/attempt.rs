@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use storm_core::engine::{AckBatch, Batch, ChannelGroups, Layout, Nanos};
-use storm_core::{Fault, TaskId};
+use storm_core::{End, Fault, TaskId};
 
 use super::barriers::Barriers;
 use super::marker_relay::MarkerRelay;
@@ -108,6 +108,11 @@ impl Attempt {
     /// Whether what a run leaves undone is taken up by the next.
     pub fn has_store(&self) -> bool {
         self.layout.checkpoints.as_ref().is_some_and(|policy| policy.store.is_some())
+    }
+
+    /// How the run ended, once its last checkpoint is known to be complete.
+    pub fn completion(&self) -> Option<End> {
+        self.board.read().own().completion
     }
 
     /// Changes this worker's entry on the board, and tells all whom that concerns.

@@ -123,8 +123,11 @@ fn what_would_make_a_restart_wrong_is_refused_with_its_remedy() {
     assert_mentions(&error_of(stored(&store), cycle), &["`feedback`", "`again`"]);
 
     let topology = summing(5, 1, &Record::new());
-    let error = Plan::check("sums", &Config::default().workers(2), &topology).unwrap_err();
-    assert_mentions(&error.to_string(), &["several processes", "Config::checkpoints"]);
+    for workers in [1, 2] {
+        let error =
+            Plan::check("sums", &Config::default().workers(workers), &topology).unwrap_err();
+        assert_mentions(&error.to_string(), &["on a cluster", "Config::checkpoints"]);
+    }
 
     let stateless = topology! {
         spout numbers = count(5);

@@ -42,6 +42,10 @@ impl Checkpointer {
         if let Some(repository) = &repository {
             let checkpoint = if attempt.processes.own() == 0 {
                 let claimed = repository.claim().await?;
+                // Its earlier process had claimed a store, so it has come back to another.
+                if claimed.generation == 1 && attempt.statuses.lost().contains(&0) {
+                    return Err(repository.not_shared());
+                }
                 attempt
                     .post(|entry| entry.lead.claim = Some((claimed.store_id, claimed.generation)));
                 claimed

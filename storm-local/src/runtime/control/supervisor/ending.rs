@@ -13,6 +13,9 @@ use crate::runtime::task::attempt::Attempt;
 use crate::runtime::task::shared::{Milestone, TaskShared};
 
 const STRAGGLER_POLL: Nanos = 5_000_000;
+/// How long a complete run waits for a lost worker, which can learn of the end only from its peers.
+/// It is the longest that Kubernetes waits to restart a container.
+const RETURN_PATIENCE: Nanos = 300_000_000_000;
 
 /// The tasks that were waited for in vain.
 #[derive(Default)]
@@ -105,7 +108,13 @@ pub async fn part_from_peers(monitor: &mut Monitor) {
             last_contact = now;
         }
         let is_hurried = monitor.error.is_some() || now >= monitor.deadline;
-        let patience = if is_hurried { GRACE / 2 } else { message_timeout(monitor) };
+        let patience = if is_hurried {
+            GRACE / 2
+        } else if attempt.completion().is_some() && attempt.lifecycle.has_begun() {
+            RETURN_PATIENCE
+        } else {
+            message_timeout(monitor)
+        };
         if now - last_contact >= patience {
             break;
         }
@@ -115,7 +124,9 @@ pub async fn part_from_peers(monitor: &mut Monitor) {
     // A peer that never hears of this end must report an error, so a short outage is sat out.
     if monitor.error.is_none() && monitor.all(|worker| worker.has_ended) {
         let patience = message_timeout(monitor).min(monitor.deadline.saturating_sub(attempt.now()));
-        monitor.within(patience, |it| statuses.has_left() || it.all(|it| it.has_parted)).await;
+        let has_parted = |it: &Monitor| statuses.has_left() || it.all(|it| it.has_parted);
+        // Past a kill's deadline too, since the link to a worker that has just returned may be down yet.
+        monitor.within(patience.max(GRACE), has_parted).await;
     }
     monitor.within(5 * GRACE, |_| statuses.has_left() || network.is_end_delivered()).await;
     monitor.catch_up();

@@ -6,6 +6,7 @@
 
 mod checkpoints;
 mod ending;
+mod joining;
 mod monitor;
 mod outcome;
 mod rounds;
@@ -23,7 +24,6 @@ use super::job::{Job, Launch};
 use super::worker_hooks::WorkerHooks;
 use crate::checkpoint::Repository;
 use crate::runtime::inside::set_inside_run;
-use crate::runtime::net::status::Progress;
 use crate::runtime::panics::drop_catching;
 use crate::runtime::phase::Phase;
 use crate::runtime::task::error_log::limit_panic_messages;
@@ -114,7 +114,7 @@ impl Supervisor {
     async fn run_attempts(&mut self) -> Vec<StuckTask> {
         let (mut hooks, mut unfinished) = (WorkerHooks::default(), Vec::new());
         let first = self.job.attempt();
-        let mut goes_on = self.join_peers().await
+        let mut goes_on = joining::join_peers(&mut self.monitor).await
             && hooks.start(&first).map_err(|error| self.monitor.fail(error)).is_ok();
         self.monitor.may_roll_back = first.is_stateful();
         drop(first);
@@ -148,7 +148,7 @@ impl Supervisor {
     /// Begins the next attempt if the last was given up for one, and returns whether it was.
     fn prepare_another(&mut self) -> bool {
         let (attempt, monitor) = (self.job.attempt(), &mut self.monitor);
-        if let Some(end) = attempt.board.read().own().completion {
+        if let Some(end) = attempt.completion() {
             monitor.progress.end = Some(end);
             return false;
         }
@@ -159,6 +159,7 @@ impl Supervisor {
             attempt.barriers.record.rollbacks.fetch_add(1, Relaxed);
             tracing::warn!(topology = self.job.layout.name, "rolling back to the last checkpoint");
         }
+        attempt.lifecycle.abandon();
         self.retire_attempt();
         self.monitor.begin_attempt();
         self.make_runners();
@@ -198,26 +199,6 @@ impl Supervisor {
             }
             Stopped
         })
-    }
-
-    /// Waits to hear from every other worker, and returns whether there is a run to take part in.
-    async fn join_peers(&mut self) -> bool {
-        let (attempt, monitor) = (&self.job.attempt(), &mut self.monitor);
-        if !attempt.processes.has_peers() {
-            return true;
-        }
-        let has_joined = monitor.until(|it| it.all(|_| true)).await.is_ok();
-        let is_too_late = |worker: Progress| match attempt.is_stateful() {
-            true => worker.has_ended && attempt.board.read().own().completion.is_none(),
-            false => worker.has_ended || worker.end.is_some(),
-        };
-        if has_joined && monitor.any(is_too_late) {
-            // Unless they have failed, the others ended with an earlier process in this one's place.
-            let lost = RunError::WorkerLost { workers: vec![attempt.processes.own()] };
-            monitor.fail(attempt.statuses.error().unwrap_or(lost));
-        }
-        monitor.progress.was_cut = !has_joined;
-        has_joined && monitor.error.is_none()
     }
 
     fn launch_tasks(&mut self) -> Result<(), RunError> {
@@ -284,7 +265,7 @@ impl Supervisor {
         ending::finish(monitor).await?;
         if attempt.is_stateful() {
             attempt.post(|entry| entry.end = monitor.progress.end);
-            monitor.until(|_| attempt.board.read().own().completion.is_some()).await?;
+            monitor.until(|_| attempt.completion().is_some()).await?;
         } else if attempt.layout.graph.edges.iter().any(|edge| edge.feedback) {
             // `finish` may have emitted into a cycle.
             rounds::settle(monitor).await?;

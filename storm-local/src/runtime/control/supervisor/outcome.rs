@@ -15,13 +15,14 @@ pub fn judge(job: &Job, monitor: &Monitor, unfinished: Vec<StuckTask>) -> Result
         return Err(error.clone());
     }
     let silent = attempt.statuses.unended_peers();
-    if !silent.is_empty() {
+    if !silent.is_empty() && attempt.completion().is_none() {
         return Err(RunError::Unreachable { workers: silent });
     }
-    if !unfinished.is_empty() {
-        return Err(RunError::Stuck(unfinished));
-    }
+    // With a store, the next start takes up whatever a kill has left.
     if !attempt.has_store() {
+        if !unfinished.is_empty() {
+            return Err(RunError::Stuck(unfinished));
+        }
         check_lost_tuples(attempt)?;
         check_lost_untracked(attempt)?;
     }

@@ -10,7 +10,7 @@ use storm_files::{FileSpout, Input, Line};
 use storm_local::testkit::{MemoryStore, Simulation, Simulator};
 use storm_local::{Checkpoints, DeadLetter, RunError};
 use storm_macros::topology;
-use test_support::{Gather, ms, sorted};
+use test_support::{Gather, Saver, ms, sorted};
 
 use crate::support::*;
 
@@ -263,4 +263,16 @@ fn standard_input_cannot_go_back() {
     };
     let refusal = Simulator::new(0).start(Job::<String>::new().config(), topology).err();
     assert_mentions(refusal.unwrap(), &["file", "at_least_once"]);
+}
+
+#[test]
+fn version_1_of_the_bookmarks_opens() {
+    let job = Job::new();
+    let topology = topology! {
+        spout file = Saver(include_str!("samples/bookmarks-v1.json").into());
+        file => _;
+    };
+    Simulator::new(0).start(job.config(), topology).unwrap().wait().unwrap();
+    let spout = FileSpout::lines([Input::Text("one\ntwo\nthree\n")]);
+    assert_eq!(job.finish(&spout, 1).unwrap(), ["two", "three"]);
 }

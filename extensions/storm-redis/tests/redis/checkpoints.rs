@@ -9,7 +9,7 @@ use storm_core::Config;
 use storm_local::{Checkpoints, RunError, Running};
 use storm_macros::topology;
 use storm_redis::redis::{FromRedisValue, Value};
-use test_support::{Gather, ms, submit};
+use test_support::{Gather, Saver, ms, submit};
 
 use crate::support::*;
 
@@ -142,4 +142,19 @@ fn entries_that_go_before_a_checkpoint_has_them_are_reported_once() {
     assert_mentions(job.read(1, 20..22).unwrap_err(), &["stream `orders`", "was made anew"]);
     job.add(22..23);
     job.read(1, 22..23).unwrap();
+}
+
+#[test]
+#[ignore = "needs Redis: run .ci/redis"]
+fn version_1_of_the_place_opens() {
+    let job = Job::new();
+    let topology = topology! {
+        spout orders = Saver(include_str!("place-v1.json").into());
+        orders => _;
+    };
+    let checkpoints = Checkpoints::folder(job.redis.folder().join("state"));
+    submit(Config::default().checkpoints(checkpoints), topology).wait().unwrap();
+    job.add(1..5);
+    job.redis.run("XTRIM orders MINID 3");
+    job.read(1, 3..5).unwrap();
 }

@@ -2,12 +2,10 @@
 
 use proptest::collection::vec;
 use proptest::prelude::*;
-use storm_core::engine::{Inheritance, Participant};
-use storm_core::{NextTuple, Spout};
 use storm_local::reader::Recovery;
 use storm_local::testkit::{MemoryStore, Simulation, Simulator};
 use storm_local::{Checkpoints, DeadLetter, Reliable, RunError};
-use test_support::{Gather, assert_mentions, seeded};
+use test_support::{Gather, Saver, assert_mentions, seeded};
 
 use super::topic::{TOMBSTONE, Topic};
 use crate::support::*;
@@ -254,41 +252,4 @@ fn version_1_of_the_positions_opens_and_a_later_one_is_refused() {
     assert_eq!(numbers, [3, 4, 6, 7]);
     assert_mentions(resume(sample.replace("\"version\":1", "\"version\":2")).0, &["version 2"]);
     assert_mentions(resume(sample.replace(":3", ":\"x\"")).0, &["another kind of source"]);
-}
-
-/// A spout that saves some text, as an earlier release would have.
-#[derive(Clone)]
-struct Saver(String);
-
-impl Spout for Saver {
-    type Outputs = SpoutOut<u64>;
-    type Mode = storm_core::Blocking;
-
-    fn participant(&mut self) -> Option<&mut dyn Participant> {
-        Some(self)
-    }
-}
-
-impl NextTuple for Saver {
-    fn next_tuple(&mut self, _: &mut SpoutOut<u64>, _: &Context) -> Result<Next, Fault> {
-        Ok(Next::Done)
-    }
-}
-
-impl Participant for Saver {
-    fn recovery(&self) -> Recovery {
-        REWINDS
-    }
-
-    fn restore(&mut self, _: Inheritance) -> Result<(), Fault> {
-        Ok(())
-    }
-
-    fn save(&mut self, _: &Context) -> Result<Vec<u8>, Fault> {
-        Ok(self.0.clone().into())
-    }
-
-    fn commit(&mut self, _: &Context) -> Result<(), Fault> {
-        Ok(())
-    }
 }

@@ -10,9 +10,9 @@ use std::cell::LazyCell;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
-use reading::{Work, bare_loop, spout};
+use reading::{Variant, Work, bare_loop, spout};
 use setup::{Orders, Topic};
-use writing::{bare_producer, sink};
+use writing::{bare_producer, exactly_once_sink, sink};
 
 use crate::harness::{Bench, Case};
 
@@ -38,14 +38,18 @@ pub fn run(bench: &Bench) -> Result<()> {
             let (topic, count) = (&filled, orders.count);
             let cases = vec![
                 Case::new("a bare loop", || checked(bare_loop(topic, count, work)?)),
-                Case::new("`KafkaSpout`", || checked(spout(topic, count, work, false)?)),
-                Case::new("`with_headers`", || checked(spout(topic, count, work, true)?)),
+                Case::new("`KafkaSpout`", || checked(spout(topic, count, work, Variant::Plain)?)),
+                Case::new("`with_headers`", || {
+                    checked(spout(topic, count, work, Variant::WithHeaders)?)
+                }),
+                Case::new("stateful", || checked(spout(topic, count, work, Variant::Stateful)?)),
             ];
             bench.compare(&format!("Reading and {name} {size}"), count, cases)?;
         }
         let cases = vec![
             Case::new("a bare producer", || bare_producer(&Topic::new(brokers)?, orders)),
             Case::new("`KafkaSink`", || sink(&Topic::new(brokers)?, orders)).target(0.8),
+            Case::new("exactly once", || exactly_once_sink(&Topic::new(brokers)?, orders)),
         ];
         bench.compare(&format!("Writing {size}"), orders.count, cases)?;
     }

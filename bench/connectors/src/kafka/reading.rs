@@ -9,7 +9,7 @@ use storm_core::prelude::*;
 use storm_kafka::{Kafka, KafkaSpout, Record};
 use storm_macros::{bolt, topology};
 
-use super::setup::{Order, Topic, time_acks, unique_name};
+use super::setup::{Order, Topic, time_acks, time_stateful, unique_name};
 
 /// What is made of each record's value. The results are summed, and the sum is checked.
 #[derive(Clone, Copy)]
@@ -28,7 +28,7 @@ impl Work {
 }
 
 impl Order {
-    fn amount(&self) -> u64 {
+    pub fn amount(&self) -> u64 {
         self.id + self.cents
     }
 }
@@ -71,18 +71,31 @@ impl<T: Tuple> Sum<T> {
     }
 }
 
-pub fn spout(topic: &Topic<'_>, count: u64, work: Work, headers: bool) -> Result<(Duration, u64)> {
+#[derive(Clone, Copy, PartialEq)]
+pub enum Variant {
+    Plain,
+    WithHeaders,
+    /// With a checkpoint in a folder each second.
+    Stateful,
+}
+
+pub fn spout(
+    topic: &Topic<'_>,
+    count: u64,
+    work: Work,
+    variant: Variant,
+) -> Result<(Duration, u64)> {
     let length = |record: &Record| Ok(record.value.as_ref().map(|value| value.len() as u64));
     match work {
-        Work::Decode => sum_spout(topic, count, headers, Record::json, Order::amount),
-        Work::Measure => sum_spout(topic, count, headers, length, |&length| length),
+        Work::Decode => sum_spout(topic, count, variant, Record::json, Order::amount),
+        Work::Measure => sum_spout(topic, count, variant, length, |&length| length),
     }
 }
 
 fn sum_spout<T: Tuple>(
     topic: &Topic<'_>,
     count: u64,
-    reads_headers: bool,
+    variant: Variant,
     decode: impl Fn(&Record) -> Result<Option<T>, Fault> + Send + Sync + 'static,
     amount: fn(&T) -> u64,
 ) -> Result<(Duration, u64)> {
@@ -94,9 +107,16 @@ fn sum_spout<T: Tuple>(
             decode(record)
         });
     let topology = topology! {
-        spout source = if reads_headers { source.with_headers() } else { source };
+        spout source = if variant == Variant::WithHeaders { source.with_headers() } else { source };
         bolt sum = Sum { amount, sum: 0, total: total.clone() };
         source => sum by shuffle;
     };
-    Ok((time_acks(topology, count, &began)?, total.load(Relaxed)))
+    let time = if variant == Variant::Stateful {
+        time_stateful(topology, &began, |running| {
+            Ok(running.metrics()["sum"].total.executed >= count)
+        })?
+    } else {
+        time_acks(topology, count, &began)?
+    };
+    Ok((time, total.load(Relaxed)))
 }

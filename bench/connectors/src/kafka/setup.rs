@@ -9,7 +9,7 @@ use rdkafka::ClientConfig;
 use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, TopicReplication};
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use storm_core::{Config, Topology};
-use storm_local::LocalCluster;
+use storm_local::{Checkpoints, LocalCluster, Running};
 use storm_macros::tuple;
 
 const PARTITIONS: i32 = 4;
@@ -63,7 +63,11 @@ impl<'a> Topic<'a> {
     }
 
     pub fn length(&self) -> Result<u64> {
-        let consumer: BaseConsumer = self.client().create()?;
+        self.length_for(&self.client().create()?)
+    }
+
+    /// The offsets up to any open transaction. The end of each transaction takes one too.
+    pub fn length_for(&self, consumer: &BaseConsumer) -> Result<u64> {
         let end = |at| Ok(consumer.fetch_watermarks(&self.name, at, PATIENCE)?.1 as u64);
         (0..PARTITIONS).map(end).sum()
     }
@@ -91,5 +95,24 @@ pub fn time_acks(topology: Topology, count: u64, began: &OnceLock<Instant>) -> R
     let time = began.get().map(Instant::elapsed);
     let report = running.kill(PATIENCE)?;
     ensure!((report.acked, report.failed) == (count, 0), "not every record was acked once");
+    time.context("no record")
+}
+
+/// The time until `is_done`, with a checkpoint in a folder each second.
+pub fn time_stateful(
+    topology: Topology,
+    began: &OnceLock<Instant>,
+    is_done: impl Fn(&Running) -> Result<bool>,
+) -> Result<Duration> {
+    let folder = tempfile::tempdir()?;
+    let config = Config::default().checkpoints(Checkpoints::folder(&folder));
+    let running = LocalCluster::new().submit("bench", config, topology)?;
+    let deadline = Instant::now() + PATIENCE;
+    while !is_done(&running)? {
+        ensure!(Instant::now() < deadline, "not every record came through");
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    let time = began.get().map(Instant::elapsed);
+    running.kill(PATIENCE)?;
     time.context("no record")
 }

@@ -6,14 +6,18 @@ use anyhow::{Result, ensure};
 use rdkafka::ClientContext;
 use rdkafka::error::RDKafkaErrorCode;
 use rdkafka::producer::{BaseRecord, DeliveryResult, Producer, ProducerContext, ThreadedProducer};
+use storm_core::Topology;
 use storm_kafka::{Kafka, KafkaSink};
 use storm_local::Reliable;
 use storm_macros::topology;
 
-use super::setup::{Order, Orders, PATIENCE, Topic, time_acks};
+use super::reading::{Work, bare_loop};
+use super::setup::{Order, Orders, PATIENCE, Topic, time_acks, time_stateful};
 
 /// An idempotent producer asks for its id half a second after it is made.
 const WARM_UP: Duration = Duration::from_secs(1);
+/// A sink has claimed its transactional id within this.
+const CLAIM: Duration = Duration::from_secs(3);
 const CHECK: Duration = Duration::from_micros(200);
 
 #[derive(Default)]
@@ -59,22 +63,45 @@ pub fn bare_producer(topic: &Topic<'_>, orders: Orders) -> Result<Duration> {
 }
 
 pub fn sink(topic: &Topic<'_>, orders: Orders) -> Result<Duration> {
-    let began = Arc::new(OnceLock::new());
+    let began = Arc::default();
+    let time = time_acks(writing(topic, orders, &began, WARM_UP, false), orders.count, &began)?;
+    ensure!(topic.length()? == orders.count, "records are missing or repeated");
+    Ok(time)
+}
+
+/// It is timed until a reader of committed records could have the last.
+pub fn exactly_once_sink(topic: &Topic<'_>, orders: Orders) -> Result<Duration> {
+    let (began, observer) = (Arc::default(), topic.client().create()?);
+    let topology = writing(topic, orders, &began, CLAIM, true);
+    let time =
+        time_stateful(topology, &began, |_| Ok(topic.length_for(&observer)? >= orders.count))?;
+    let sum: u64 = orders.iter().map(|order| order.amount()).sum();
+    ensure!(
+        bare_loop(topic, orders.count, Work::Decode)?.1 == sum,
+        "records are missing or repeated"
+    );
+    Ok(time)
+}
+
+fn writing(
+    topic: &Topic<'_>,
+    orders: Orders,
+    began: &Arc<OnceLock<Instant>>,
+    warm_up: Duration,
+    is_stateful: bool,
+) -> Topology {
     let first = began.clone();
     let key = move |order: &Order| {
         first.get_or_init(Instant::now);
         order.id.to_string()
     };
     let later = std::iter::once_with(move || {
-        std::thread::sleep(WARM_UP);
+        std::thread::sleep(warm_up);
         orders.iter()
     });
-    let topology = topology! {
-        spout source = Reliable::iter(later.flatten());
+    topology! {
+        spout source(at_least_once = is_stateful) = Reliable::iter(later.flatten());
         bolt sink = KafkaSink::json(&Kafka::new(topic.brokers), &topic.name).key(key);
         source => sink by shuffle;
-    };
-    let time = time_acks(topology, orders.count, &began)?;
-    ensure!(topic.length()? == orders.count, "records are missing or repeated");
-    Ok(time)
+    }
 }

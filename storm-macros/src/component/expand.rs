@@ -5,8 +5,9 @@ use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Generics, ItemImpl, ReturnType, Type, parse_quote};
 
-use super::method::{Method, Param, StateKind, input_type};
+use super::method::Method;
 use super::model::Component;
+use super::param::{Param, StateKind, input_type};
 use super::tuple_check::TupleChecks;
 use super::{states, streams};
 use crate::support::{Dependency, Kind, generated, local, written};

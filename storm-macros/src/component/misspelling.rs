@@ -4,7 +4,8 @@ use proc_macro2::{Delimiter, Ident, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::{ImplItem, ImplItemFn, ItemImpl, ReturnType, Type, Visibility};
 
-use super::method::{is_named, roles, takes_output, takes_state, type_argument};
+use super::method::roles;
+use super::param::{is_named, takes_output, takes_state, type_argument};
 use crate::support::{Errors, Kind, closest, written};
 
 /// What spouts and bolts call the same moment.

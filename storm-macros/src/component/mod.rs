@@ -4,6 +4,7 @@ mod expand;
 mod method;
 mod misspelling;
 mod model;
+mod param;
 mod stand_in;
 mod states;
 mod streams;

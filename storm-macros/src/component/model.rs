@@ -6,7 +6,8 @@ use proc_macro2::Ident;
 use syn::spanned::Spanned;
 use syn::{ImplItem, ImplItemFn, ItemImpl, Type, parse_quote};
 
-use super::method::{Method, Param, Role, StateParam, input_type, roles, type_argument};
+use super::method::{Method, Role, roles};
+use super::param::{Param, StateParam, input_type, type_argument};
 use super::{misspelling, states};
 use crate::support::{Errors, Kind, written};
 

@@ -6,7 +6,8 @@ use syn::Generics;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 
-use super::method::{Method, Param, StateKind, StateParam};
+use super::method::Method;
+use super::param::{Param, StateKind, StateParam};
 use crate::support::{Dependency, Errors, Kind, generated, written};
 use crate::tuple::forms::form_of;
 

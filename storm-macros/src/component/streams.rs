@@ -8,8 +8,8 @@ use quote::{format_ident, quote};
 use syn::ext::IdentExt;
 use syn::{Generics, Type};
 
-use super::method::{type_argument, ungrouped};
 use super::model::{Component, Stream};
+use super::param::{type_argument, ungrouped};
 use super::states;
 use super::tuple_check::TupleChecks;
 use crate::support::{Dependency, Kind};

@@ -9,8 +9,8 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::{Generics, Type};
 
-use super::method::{StateParam, input_type, type_argument};
 use super::model::Component;
+use super::param::{StateParam, input_type, type_argument};
 use crate::support::{Dependency, mentions, written};
 
 pub struct TupleChecks<'a> {

@@ -3,6 +3,8 @@
 //! They may be tuples, other serde types or a mix, and no one trait covers those. So the macros pick a
 //! [`Form`] for the type as it is written.
 
+use std::cell::Cell;
+
 use crate::Tuple;
 use crate::codec::decoder::Decoder;
 use crate::codec::encoder::Encoder;
@@ -15,6 +17,7 @@ use crate::tuple::Own;
 pub struct Coder<V> {
     form: Box<dyn AnyForm<V>>,
     clone: Option<fn(&V) -> V>,
+    has_read_one_back: Cell<bool>,
 }
 
 trait AnyForm<V>: Send {
@@ -40,7 +43,7 @@ impl<V, F: Form<V> + Send> AnyForm<V> for F {
 impl<V> Coder<V> {
     /// Without `clone`, a value is copied through its bytes.
     pub fn new(form: impl Form<V> + Send + 'static, clone: Option<fn(&V) -> V>) -> Self {
-        Self { form: Box::new(form), clone }
+        Self { form: Box::new(form), clone, has_read_one_back: Cell::new(false) }
     }
 
     pub(crate) fn of_tuple() -> Self
@@ -50,8 +53,12 @@ impl<V> Coder<V> {
         Self::new(Own, Some(V::clone))
     }
 
+    /// A type that cannot read what it writes fails at its first checkpoint, and not at the next start.
     #[inline]
     pub(crate) fn encode(&self, value: &V, out: &mut Encoder<'_>) -> Result<(), Error> {
+        if !self.has_read_one_back.replace(true) {
+            self.recode(value)?;
+        }
         self.form.write(value, out)
     }
 
@@ -66,14 +73,17 @@ impl<V> Coder<V> {
 
     #[inline]
     pub(crate) fn copy(&self, value: &V) -> V {
-        self.clone.map_or_else(|| self.recode(value), |clone| clone(value))
+        let recoded = || {
+            let copy = self.recode(value);
+            copy.unwrap_or_else(|error| panic!("a value of its state cannot be copied: {error}"))
+        };
+        self.clone.map_or_else(recoded, |clone| clone(value))
     }
 
     #[inline(never)]
-    fn recode(&self, value: &V) -> V {
+    fn recode(&self, value: &V) -> Result<V, Error> {
         let mut bytes = Vec::new();
-        let encoded = self.encode(value, &mut Encoder::new(&mut bytes));
-        let copy = encoded.and_then(|()| self.decode(&mut Decoder::new(&bytes)));
-        copy.unwrap_or_else(|error| panic!("a value of its state cannot be copied: {error}"))
+        self.form.write(value, &mut Encoder::new(&mut bytes))?;
+        self.decode(&mut Decoder::new(&bytes))
     }
 }

@@ -97,6 +97,33 @@ fn state_that_nothing_claims_or_whose_type_has_changed_is_refused_by_name() {
     assert_eq!(simulate(stored(&store), changed()).wait().unwrap().emitted, 0);
 }
 
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
+struct OneWay {
+    #[serde(skip_deserializing)]
+    lost: u64,
+}
+
+#[derive(Clone)]
+struct KeepsOneWay;
+
+#[bolt]
+impl KeepsOneWay {
+    fn execute(&mut self, number: u64, kept: &mut State<u64, OneWay>) {
+        kept.or_default().lost = number;
+    }
+}
+
+#[test]
+fn a_value_that_could_not_be_restored_is_not_saved() {
+    let topology = topology! {
+        spout numbers = count(10);
+        bolt keeper = KeepsOneWay;
+        numbers => keeper by fields(self);
+    };
+    let error = error_of(stored(&MemoryStore::new()), topology);
+    assert_mentions(&error, &["`keeper`", "`kept` cannot be saved", "`lost`"]);
+}
+
 #[test]
 fn what_would_make_a_restart_wrong_is_refused_with_its_remedy() {
     let store = MemoryStore::new();

@@ -2,6 +2,8 @@ use std::fmt::{self, Display};
 
 use super::limits::MAX_DEPTH;
 
+const UNREAD: &str = "its `Deserialize` does not read what its `Serialize` wrote: ";
+
 /// Why a tuple could not be encoded or decoded. It names the field, if that is known.
 #[derive(Debug, thiserror::Error)]
 #[error(transparent)]
@@ -44,6 +46,14 @@ impl Error {
         matches!(self.0.cause, Cause::TooDeep)
     }
 
+    /// For bytes that another build may have written, where the advice for one build does not apply.
+    pub(crate) fn without_advice(&self) -> String {
+        match &self.0.cause {
+            Cause::Serde(message) => message.trim_start_matches(UNREAD).to_owned(),
+            _ => self.to_string(),
+        }
+    }
+
     fn new(cause: Cause) -> Self {
         Self(Box::new(Details { cause, field: None }))
     }
@@ -84,7 +94,6 @@ impl serde::ser::Error for Error {
 impl serde::de::Error for Error {
     #[cold]
     fn custom<M: Display>(message: M) -> Self {
-        let why = format!("its `Deserialize` does not read what its `Serialize` wrote: {message}");
-        Self::new(Cause::Serde(why))
+        Self::new(Cause::Serde(format!("{UNREAD}{message}")))
     }
 }

@@ -69,8 +69,8 @@ pub enum Problem {
     TooLarge { what: &'static str, count: usize, limit: usize },
     #[error(
         "spout `{component}` cannot go back to a checkpoint, so a restart would lose or repeat its \
-         tuples. Give its `next_tuple` a `&mut Position<P>`, or accept that with the option \
-         `at_least_once = true`"
+         tuples. Use a connector's spout or one of your own with a `Position`, or accept that with \
+         the option `at_least_once = true`"
     )]
     CannotRewind { component: String },
     #[error(

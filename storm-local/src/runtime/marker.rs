@@ -15,7 +15,8 @@ pub enum Marker {
     Flush(u64),
     /// With the number of its checkpoint.
     Barrier(u64),
-    Finish(End),
+    /// With whether the `finish` of a bolt on its way has used state up.
+    Finish(End, bool),
 }
 
 /// The tasks that one worker has of one component.
@@ -33,19 +34,20 @@ pub struct Alignment<Party> {
     flushed: BTreeSet<Party>,
     at_barrier: BTreeSet<Party>,
     finished: BTreeSet<Party>,
+    is_state_used_up: bool,
 }
 
 impl<Party: Ord> Alignment<Party> {
     pub fn new(parties: usize) -> Self {
         let (flushed, at_barrier, finished) = Default::default();
-        Self { parties, latest_round: 0, flushed, at_barrier, finished }
+        Self { parties, latest_round: 0, flushed, at_barrier, finished, is_state_used_up: false }
     }
 
-    /// Returns `true` once for each marker: when the last party brings it.
-    pub fn arrive(&mut self, marker: Marker, from: Party) -> bool {
+    /// Returns each marker once: when the last party brings it.
+    pub fn arrive(&mut self, mut marker: Marker, from: Party) -> Option<Marker> {
         let arrived = match marker {
             // A later round takes over from one that lost its markers with a worker.
-            Marker::Flush(round) if round < self.latest_round => return false,
+            Marker::Flush(round) if round < self.latest_round => return None,
             Marker::Flush(round) => {
                 if round > self.latest_round {
                     self.latest_round = round;
@@ -60,8 +62,12 @@ impl<Party: Ord> Alignment<Party> {
                 }
                 &mut self.at_barrier
             }
-            Marker::Finish(_) => &mut self.finished,
+            Marker::Finish(_, ref mut is_used_up) => {
+                self.is_state_used_up |= *is_used_up;
+                *is_used_up = self.is_state_used_up;
+                &mut self.finished
+            }
         };
-        arrived.insert(from) && arrived.len() == self.parties
+        (arrived.insert(from) && arrived.len() == self.parties).then_some(marker)
     }
 }

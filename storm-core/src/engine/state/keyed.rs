@@ -220,6 +220,8 @@ pub trait AnyKeyed {
     /// Does a slice of the work. With the last, returns how many parts to keep, and the next part.
     fn save(&mut self) -> Result<Option<(usize, Vec<u8>)>, Error>;
     fn saved_parts(&self) -> usize;
+    /// How many entries it has, and how many have changed or gone since it was saved.
+    fn census(&self) -> [usize; 2];
     fn set_journaling(&mut self, is_on: bool);
     fn undo(&mut self);
 }
@@ -257,6 +259,10 @@ impl<K: StateKey, C: Content> AnyKeyed for Keyed<K, C> {
 
     fn saved_parts(&self) -> usize {
         self.log.len()
+    }
+
+    fn census(&self) -> [usize; 2] {
+        [self.len(), self.table.unsaved()]
     }
 
     fn set_journaling(&mut self, is_on: bool) {

@@ -65,7 +65,7 @@ impl Log {
         let mut draft = match self.draft.take() {
             Some(draft) => draft,
             None if table.len() == 0 => return Ok(Some(self.forget_all(table))),
-            None if !has_changed(table) => return Ok(Some((self.len(), Vec::new()))),
+            None if table.unsaved() == 0 => return Ok(Some((self.len(), Vec::new()))),
             None => self.begin(table)?,
         };
         let slice_end = draft.bytes.len() + SLICE_BYTES;
@@ -245,10 +245,6 @@ impl Log {
             ..Self::default()
         }
     }
-}
-
-fn has_changed<K, D>(table: &Table<K, D>) -> bool {
-    !table.removed.is_empty() || table.segments.iter().any(|segment| segment.changed.count() > 0)
 }
 
 fn read_header(input: &mut Decoder<'_>) -> Result<usize, Error> {

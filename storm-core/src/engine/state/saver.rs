@@ -8,7 +8,7 @@ use super::keyed::{AnyKeyed, Heir};
 use super::whole::{AnyPosition, Whole};
 use crate::checkpoint::Policy;
 use crate::checkpoint::snapshot::{Restore, SavedState, Snapshot, StateKind, StateSpec};
-use crate::codec::Schema;
+use crate::codec::{Error, Schema};
 use crate::participant::{Inheritance, Participant};
 use crate::{Context, Fault, Outputs};
 
@@ -78,6 +78,10 @@ impl Estate<'_> {
     }
 }
 
+fn unreadable(error: Error) -> Fault {
+    Fault::new(format_args!("today's type cannot read it, as {}", error.without_advice()))
+}
+
 fn describe(spec: &StateSpec) -> String {
     let types: Vec<_> = spec.schemas.iter().map(Schema::outline).collect();
     format!("{:?}<{}>", spec.kind, types.join(", "))
@@ -139,7 +143,7 @@ impl Saver {
         estate.claim(&spec, |logs| {
             let inherited =
                 if logs.is_empty() { 0..0 } else { kind.inherited(index, count, logs.len()) };
-            Ok(keyed.restore(logs, inherited, heir)?)
+            keyed.restore(logs, inherited, heir).map_err(unreadable)
         })?;
         self.logs.push(Arc::new(spec));
         Ok(())
@@ -215,7 +219,7 @@ fn restore_position(
             )));
         }
         let own = logs.get(index).and_then(|log| log.last());
-        own.map_or(Ok(()), |part| position.decode(part))?;
+        own.map_or(Ok(()), |part| position.decode(part)).map_err(unreadable)?;
         Ok(logs.to_vec())
     })?;
     Ok(estate.whole(spec, &logs))

@@ -162,6 +162,12 @@ impl<K: Key + PartialEq + Clone, D> Table<K, D> {
         self.segments.iter().flat_map(|segment| &segment.entries)
     }
 
+    /// How many entries have changed or gone since they were saved.
+    pub fn unsaved(&self) -> usize {
+        self.segments.iter().map(|segment| segment.changed.count()).sum::<usize>()
+            + self.removed.len()
+    }
+
     /// Takes it that every entry has been saved as it is.
     pub fn mark_saved(&mut self) {
         self.removed = Vec::new();

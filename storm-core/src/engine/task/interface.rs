@@ -65,7 +65,10 @@ pub trait BoltTask: Saves {
     fn tick(&mut self);
     /// Calls the bolt's `flush`. It needs no async call to be in flight, as does `finish`.
     fn flush_held(&mut self) -> Result<(), Fault>;
-    fn finish(&mut self, end: End);
+    /// State *is used up* by a `finish` that changes it, as by draining. Then what that emits will not
+    /// come again, so the bolt's state and all downstream must be saved. Takes whether that has happened
+    /// upstream, and returns whether it has there or here.
+    fn finish(&mut self, end: End, is_used_up: bool) -> bool;
     /// Cleans up and drops the instance.
     fn cleanup(&mut self);
 }

@@ -157,7 +157,7 @@ impl BoltRunner {
     }
 
     fn take_marker(&mut self, task: &RunnerState, marker: Marker, from: MarkerSender) {
-        self.aligned = self.markers.arrive(marker, from).then_some(marker);
+        self.aligned = self.markers.arrive(marker, from);
         if let (Some(Marker::Barrier(barrier)), Some(saving)) = (self.aligned, &mut self.saving) {
             saving.align(task, barrier);
         }
@@ -200,13 +200,13 @@ impl BoltRunner {
         }
     }
 
-    fn act_on(&mut self, task: &mut RunnerState, marker: Marker) {
+    fn act_on(&mut self, task: &mut RunnerState, mut marker: Marker) {
         let was_dirty = std::mem::take(&mut self.is_dirty);
         if was_dirty {
             self.flush_fault = task.shared().within("flush", || self.bolt.flush_held()).err();
             self.flush_fault.iter().for_each(|fault| task.shared().report("flush", fault));
         }
-        if let Marker::Finish(end) = marker {
+        if let Marker::Finish(end, is_used_up) = marker {
             // What `flush` began must end first.
             if was_dirty && self.bolt.poll().in_flight > 0 {
                 self.aligned = Some(marker);
@@ -216,7 +216,8 @@ impl BoltRunner {
             if let Some(fault) = self.flush_fault.take() {
                 return task.attempt.abort(task.id, "flush", fault);
             }
-            task.shared().within("finish", || self.bolt.finish(end));
+            let finish = || self.bolt.finish(end, is_used_up);
+            marker = Marker::Finish(end, task.shared().within("finish", finish));
         }
         task.pass_on(&mut *self.bolt, marker, !was_dirty);
     }

@@ -60,9 +60,7 @@ impl MarkerRelay {
     pub fn pass(&self, task: TaskId, marker: Marker, tasks: &Tasks) {
         let from = self.sender_of(task);
         let component = &self.components[from.component];
-        if !component.passed.lock().arrive(marker, task) {
-            return;
-        }
+        let Some(marker) = component.passed.lock().arrive(marker, task) else { return };
         for &to in component.receivers.iter().flat_map(|&receiver| self.layout.tasks(receiver)) {
             match tasks.get(to) {
                 TaskEntry::Local(task) => task.push_marker(marker, from),

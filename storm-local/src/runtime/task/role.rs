@@ -178,7 +178,7 @@ impl RunnerState {
     pub fn pass_on(&mut self, sender: &mut dyn Sender, marker: Marker, is_quiet: bool) {
         sender.flush();
         self.attempt.markers.pass(self.id, marker, &self.attempt.tasks);
-        if let Marker::Finish(_) = marker {
+        if let Marker::Finish(..) = marker {
             self.shared().reach(Milestone::Finished);
         }
         self.attempt.events.send(Event::Passed { marker, is_quiet });

@@ -65,8 +65,8 @@ impl Sum {
         *sum.or_default() += number;
     }
 
-    fn finish(&mut self, end: End, sum: &mut State<u64, u64>, out: &mut Out<(u64, u64)>) {
-        sum.drain().filter(|_| end == End::InputEnded).for_each(|sum| out.emit(sum));
+    fn finish(&mut self, end: End, sum: &State<u64, u64>, out: &mut Out<(u64, u64)>) {
+        sum.iter().filter(|_| end == End::InputEnded).for_each(|(&key, &sum)| out.emit((key, sum)));
     }
 }
 

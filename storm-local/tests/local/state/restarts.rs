@@ -40,6 +40,49 @@ fn a_finished_run_finishes_again_with_the_same_state_and_carries_on_with_more_in
     }
 }
 
+/// Hands its sums on when the input ends, and starts again from nothing.
+#[derive(Clone)]
+struct Drain;
+
+#[bolt]
+impl Drain {
+    fn execute(&mut self, (_, number): (u64, u64), sum: &mut State<u64, u64>) {
+        *sum.or_default() += number;
+    }
+
+    fn finish(&mut self, sum: &mut State<u64, u64>, out: &mut Out<(u64, u64)>) {
+        sum.drain().for_each(|sum| out.emit(sum));
+    }
+}
+
+#[test]
+fn what_finish_emits_counts_once_downstream_whether_it_drains_its_state_or_reads_it() {
+    let store = MemoryStore::new();
+    for (end, tasks) in [(1, 4), (500, 2), (500, 3), (900, 3), (901, 5), (901, 1)] {
+        let (drained, read) = (Record::new(), Record::new());
+        let topology = topology! {
+            spout numbers = count(end);
+            bolt keyed = ByRemainder;
+            bolt drain(executors = tasks) = Drain;
+            bolt read(executors = tasks) = Sum;
+            bolt after_drain(executors = 2) = Sum;
+            bolt after_read(executors = 2) = Sum;
+            bolt drained = drained.clone();
+            bolt shown = read.clone();
+            numbers => keyed by shuffle;
+            keyed => drain by fields(0);
+            keyed => read by fields(0);
+            drain => after_drain by fields(0);
+            read => after_read by fields(0);
+            after_drain => drained by global;
+            after_read => shown by global;
+        };
+        simulate(stored(&store), topology).wait().unwrap();
+        assert_eq!(sorted(drained.tuples()), sums_of(0..end));
+        assert_eq!(sorted(read.tuples()), sums_of(0..end));
+    }
+}
+
 #[tuple]
 #[derive(Default)]
 struct Before {

@@ -61,7 +61,8 @@ struct Stateful {
     is_dirty: bool,
     /// Since when a barrier has waited for `Tracked` tuples that show no life.
     held_since: Option<Nanos>,
-    has_finished: bool,
+    /// It has finished without using any state up, so that can be done again on the same.
+    is_frozen: bool,
 }
 
 impl<B: Bolt> BoltDriver<B> {
@@ -328,11 +329,14 @@ impl<B: Bolt> BoltTask for BoltDriver<B> {
         self.call_undoably(B::flush)
     }
 
-    fn finish(&mut self, end: End) {
-        self.stateful.iter_mut().for_each(|stateful| stateful.has_finished = true);
+    fn finish(&mut self, end: End, is_used_up: bool) -> bool {
+        let before = self.census();
         if let Err(fault) = self.call(|bolt, outputs, ctx| bolt.finish(end, outputs, ctx)) {
             self.ctx.0.host.errors.abort("finish", fault);
         }
+        let is_used_up = is_used_up || self.census() != before;
+        self.stateful.iter_mut().for_each(|stateful| stateful.is_frozen = !is_used_up);
+        is_used_up
     }
 
     fn cleanup(&mut self) {

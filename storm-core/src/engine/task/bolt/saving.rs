@@ -5,7 +5,7 @@ use crate::checkpoint::snapshot::Snapshot;
 use crate::engine::state::saver::Saver;
 use crate::engine::task::interface::{Calls, Saves};
 use crate::time::nanos;
-use crate::{Bolt, Fault};
+use crate::{Bolt, Fault, Outputs};
 
 impl<B: Bolt> BoltDriver<B> {
     pub(super) fn restore(&mut self, mut bolt: B) -> Result<B, Fault> {
@@ -21,10 +21,19 @@ impl<B: Bolt> BoltDriver<B> {
                 is_behind_clock: false,
                 is_dirty: false,
                 held_since: None,
-                has_finished: false,
+                is_frozen: false,
             })
         });
         Ok(bolt)
+    }
+
+    /// It differs after a call that adds or removes a key, or changes one that was saved.
+    pub(super) fn census(&mut self) -> Vec<[usize; 2]> {
+        let mut all = Vec::new();
+        self.outlet
+            .outputs
+            .each_state(|_, it| it.each_log(&mut |_, _, log| all.push(log.census())));
+        all
     }
 
     /// Calls `barrier` if that is due, and returns whether it is done with.
@@ -89,8 +98,7 @@ impl<B: Bolt> Saves for BoltDriver<B> {
 
     fn go_on_saving(&mut self) -> Option<Vec<Snapshot>> {
         let Self { stateful: Some(stateful), outlet, ctx, .. } = self else { unreachable!() };
-        // What `finish` does to state is not saved, so that it can run again on the same.
-        let save = || stateful.saver.go_on(&mut outlet.outputs, !stateful.has_finished);
+        let save = || stateful.saver.go_on(&mut outlet.outputs, !stateful.is_frozen);
         ctx.0.must("checkpoint", save).unwrap_or(Some(Vec::new()))
     }
 

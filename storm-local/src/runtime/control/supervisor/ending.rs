@@ -44,7 +44,7 @@ pub async fn finish(monitor: &mut Monitor) -> Result<(), Stopped> {
         let attempt = &monitor.attempt;
         let why = if attempt.orders.is_killed() { End::Killed } else { End::InputEnded };
         monitor.progress.end = Some(why);
-        attempt.markers.inject(Marker::Finish(why), &attempt.tasks);
+        attempt.markers.inject(Marker::Finish(why, false), &attempt.tasks);
     }
     monitor.until(|it| it.all(|worker| worker.has_finished)).await
 }

@@ -243,7 +243,7 @@ impl Monitor {
                     self.round.has_found_work |= !is_quiet;
                 }
             }
-            Event::Passed { marker: Marker::Finish(_), .. } => self.counts.finished += 1,
+            Event::Passed { marker: Marker::Finish(..), .. } => self.counts.finished += 1,
             Event::Passed { marker: Marker::Barrier(_), .. } | Event::Changed => {}
             Event::Kill { deadline } => {
                 let is_past_draining = self.attempt.phase() > Phase::Running;

@@ -19,7 +19,8 @@ use crate::source::{Opened, Piece, Plan, Source, Step};
 use crate::text::Format;
 
 pub const NO_MATCH: &str = "no file has that name, or fits that pattern";
-const CHANGED_REMEDY: &str = "put it back as it was, or start with empty state";
+const CHANGED_REMEDY: &str = "put it back as it was, and new lines in a new file. For files that grow or \
+                              move, start with empty state and `follow` or `resume_from`";
 
 pub struct Sequential {
     /// This task's inputs.

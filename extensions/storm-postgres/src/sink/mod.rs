@@ -32,6 +32,8 @@ use crate::Postgres;
 const INSERT_BATCH: usize = 100_000;
 /// An upsert locks rows that others may want, so its transactions are short.
 const UPSERT_BATCH: usize = 1_000;
+/// A checkpoint's output is all at hand, and a larger batch has more rows of one key to leave out.
+const PUBLISHED_UPSERT_BATCH: usize = 10_000;
 const BATCH_AGE: Duration = Duration::from_millis(100);
 
 /// Writes tuples to a table in batches, and acks each after its commit.
@@ -74,7 +76,9 @@ impl<T: Tuple> PostgresSink<T> {
         key: impl IntoIterator<Item = &'a str>,
     ) -> Self {
         let mut sink = Self::insert(database, table).batch(UPSERT_BATCH, BATCH_AGE);
-        sink.sink.writer_mut().target.key = Some(key.into_iter().map(str::to_owned).collect());
+        let writer = sink.sink.writer_mut();
+        writer.target.key = Some(key.into_iter().map(str::to_owned).collect());
+        writer.published_batch = Some(PUBLISHED_UPSERT_BATCH);
         sink
     }
 
@@ -110,9 +114,10 @@ impl<T: Tuple> PostgresSink<T> {
         Self { sink: self.sink.at_least_once() }
     }
 
-    /// A batch is written at `max_size` tuples (100,000 for an insert, 1,000 for an upsert), or
-    /// before it is `max_age` old (100 ms).
-    pub fn batch(self, max_size: usize, max_age: Duration) -> Self {
+    /// A batch is written at `max_size` tuples (100,000 for an insert, 1,000 for an upsert, or
+    /// 10,000 if that is exactly once), or before it is `max_age` old (100 ms).
+    pub fn batch(mut self, max_size: usize, max_age: Duration) -> Self {
+        self.sink.writer_mut().published_batch = None;
         Self { sink: self.sink.batch(max_size, max_age) }
     }
 }

@@ -16,6 +16,8 @@ pub struct TableWriter<T> {
     database: Postgres,
     pub target: Target,
     pub setup: Option<String>,
+    /// The most rows to publish at once, if that differs from the most to write.
+    pub published_batch: Option<usize>,
     /// Present from `open`.
     session: Option<Session>,
     will_publish: bool,
@@ -29,6 +31,7 @@ impl<T> TableWriter<T> {
             database,
             target,
             setup: None,
+            published_batch: None,
             session: None,
             will_publish: false,
             is_simulated: false,
@@ -43,7 +46,11 @@ impl<T> TableWriter<T> {
 
 impl<T> Clone for TableWriter<T> {
     fn clone(&self) -> Self {
-        Self { setup: self.setup.clone(), ..Self::new(self.database.clone(), self.target.clone()) }
+        Self {
+            setup: self.setup.clone(),
+            published_batch: self.published_batch,
+            ..Self::new(self.database.clone(), self.target.clone())
+        }
     }
 }
 
@@ -73,6 +80,10 @@ impl<T: Tuple> Writer for TableWriter<T> {
 impl<T: Tuple> Publisher for TableWriter<T> {
     fn will_publish(&mut self) {
         self.will_publish = true;
+    }
+
+    fn batch_size(&self, of_a_write: usize) -> usize {
+        self.published_batch.unwrap_or(of_a_write)
     }
 
     async fn marker(&mut self, shard: &Shard) -> Result<Option<Vec<u8>>, WriteError> {

@@ -166,3 +166,38 @@ fn a_user_who_cannot_make_the_markers_table_is_told_what_to_run() {
     assert_once(&server, "guarded.once", 1_000);
     assert_eq!(count(&server, "guarded.storm_markers"), 0, "a run with no store leaves no rows");
 }
+
+#[derive(Clone)]
+struct Totals;
+
+#[bolt]
+impl Totals {
+    fn execute(&mut self, item: Item, total: &mut State<String, i64>, out: &mut Out<Item>) {
+        let total = total.or_default();
+        *total += 1;
+        out.emit(Item { id: item.id % 5, revision: *total, ..item });
+    }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL: run .ci/kafka"]
+fn upserted_totals_go_on_from_the_checkpoint_in_large_transactions() {
+    let (server, store) = (shared(), MemoryStore::new());
+    server.create("once_totals", ITEMS);
+    for (end, tasks) in [(20_000, 1), (40_000, 1), (45_000, 3)] {
+        let sink = PostgresSink::upsert(&server.database(), "once_totals", ["id"]);
+        let topology = topology! {
+            spout numbers = Counting::below(end);
+            bolt items = Items;
+            bolt totals(executors = tasks) = Totals;
+            bolt store(executors = tasks) = sink;
+            numbers => items by shuffle;
+            items => totals by fields(name);
+            totals => store by fields(id);
+        };
+        let checkpoints = Checkpoints::store(store.clone()).every(FOREVER);
+        let report = submit(Config::default().checkpoints(checkpoints), topology).wait().unwrap();
+        assert!(report.metrics["store"].total.counters["writes"] <= 6);
+        assert_eq!(server.rows("SELECT revision FROM once_totals"), vec![(end / 5).to_string(); 5]);
+    }
+}

@@ -64,7 +64,7 @@ pub fn run(bench: &Bench) -> Result<()> {
         let rolling = |path: &Path| {
             JsonLinesSink::rolling(Rolling::in_folder(path).named(|it: &Order| [it.shop.clone()]))
         };
-        let sinks: [(_, &dyn Fn(&Path) -> _); 2] = [("one file", &single), ("rolling", &rolling)];
+        let sinks = [("one file", single as fn(&Path) -> _), ("rolling", rolling)];
         for (kind, sink) in sinks {
             let write = |mode| {
                 timed(count, |path| {
@@ -98,8 +98,7 @@ pub fn time<T: Tuple, B>(
 where
     B: Bolt<Outputs = ()> + Accepts<T, B::Mode> + Clone,
 {
-    let (state, source) =
-        (tempfile::tempdir()?, Numbered { count, make: Arc::new(make), next: 0 });
+    let (state, source) = (tempfile::tempdir()?, Numbered { count, make: Arc::new(make), next: 0 });
     let (config, topology) = if mode == Mode::Acked {
         let topology = topology! {
             spout source = source;

@@ -171,7 +171,8 @@ impl Failure {
         Self { reason, component, fault: None, shared: false }
     }
 
-    pub(crate) fn from_fault(fault: Fault, component: Arc<str>) -> Self {
+    #[doc(hidden)]
+    pub fn from_fault(fault: Fault, component: Arc<str>) -> Self {
         let reason = if fault.is_panic() { Reason::Panic } else { Reason::Error };
         Self { fault: Some(fault), ..Self::new(reason, Some(component)) }
     }

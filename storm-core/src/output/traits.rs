@@ -29,7 +29,13 @@ pub trait Outputs: Default + Send + 'static {
     #[inline(always)]
     fn each_state(&mut self, _visit: impl FnMut(&'static str, &mut dyn AnyState)) {}
 
-    /// The same for a spout.
+    /// One of those, as the bolt's methods get it.
+    #[doc(hidden)]
+    fn state(&mut self, _name: &str) -> Option<&mut dyn Any> {
+        None
+    }
+
+    /// A spout's position, with its name.
     #[doc(hidden)]
     #[inline(always)]
     fn position(&mut self) -> Option<(&'static str, &mut dyn AnyPosition)> {

@@ -67,7 +67,7 @@ impl<P: fmt::Debug> fmt::Debug for Position<P> {
     }
 }
 
-impl<P> AnyPosition for Position<P> {
+impl<P: 'static> AnyPosition for Position<P> {
     fn schema(&self) -> Schema {
         self.coder.schema()
     }

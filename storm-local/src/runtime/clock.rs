@@ -6,23 +6,20 @@ use std::time::{Instant, SystemTime};
 use storm_core::Timestamp;
 use storm_core::engine::{Nanos, nanos};
 
-/// Every simulation begins as the year 2025 does.
-const VIRTUAL_START: Timestamp = Timestamp::from_millis(1_735_689_600_000);
-
 /// Counts from when it was made.
 #[derive(Clone, Copy)]
 #[cfg_attr(not(feature = "testkit"), expect(dead_code))]
 pub enum Clock {
     Real(Instant),
-    /// That of the tokio runtime that is current.
-    Virtual(tokio::time::Instant),
+    /// That of the tokio runtime that is current, with the wall clock's time at the start.
+    Virtual(tokio::time::Instant, Timestamp),
 }
 
 impl Clock {
     pub fn now(self) -> Nanos {
         nanos(match self {
             Self::Real(start) => start.elapsed(),
-            Self::Virtual(start) => start.elapsed(),
+            Self::Virtual(start, _) => start.elapsed(),
         })
     }
 
@@ -36,18 +33,18 @@ impl Clock {
     pub fn timestamp(self) -> Timestamp {
         match self {
             Self::Real(_) => SystemTime::now().into(),
-            Self::Virtual(start) => VIRTUAL_START + start.elapsed(),
+            Self::Virtual(start, timestamp) => timestamp + start.elapsed(),
         }
     }
 
     pub fn start(self) -> Instant {
         match self {
             Self::Real(start) => start,
-            Self::Virtual(start) => start.into_std(),
+            Self::Virtual(start, _) => start.into_std(),
         }
     }
 
     pub fn is_virtual(self) -> bool {
-        matches!(self, Self::Virtual(_))
+        matches!(self, Self::Virtual(..))
     }
 }

@@ -1,5 +1,6 @@
 //! What an executor and the platform that runs it know of each other.
 
+use std::any::Any;
 use std::task::Waker;
 use std::time::Duration;
 
@@ -21,6 +22,12 @@ pub trait Runnable: Send {
     /// only the simulator calls it, and the real platform keeps track of the waker instead.
     #[cfg_attr(not(feature = "testkit"), expect(dead_code))]
     fn is_woken(&self) -> bool;
+
+    /// For a harness: a state or the position of its first task, if that is of this component.
+    #[cfg_attr(not(feature = "testkit"), expect(dead_code))]
+    fn parameter(&mut self, _component: usize, _name: &str) -> Option<&mut dyn Any> {
+        None
+    }
 
     /// Whether its calls are many and quick, so that others need not mind sharing a thread with it.
     fn may_share_thread(&self) -> bool;

@@ -4,47 +4,26 @@ use std::task::Waker;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use storm_core::hook::{EmitInfo, TaskHook};
-use storm_core::macro_support::Accepts;
-use storm_core::topology::{BoltNode, Options};
-use storm_core::{
-    AnyTuple, Bolt, Config, Context, Failure, Next, SpoutOut, TopologyBuilder, Tuple,
-};
-use storm_macros::spout;
+use storm_core::macro_support::state::KeyedState;
+use storm_core::topology::Options;
+use storm_core::{AnyTuple, Bolt, DeadLetter, Failure, SharedTable, Tuple};
 
-use super::{Only, Simulation, Simulator};
+use super::bolt_setup::Log;
+use super::outcomes::Outcomes;
+use super::{BoltSetup, Simulation};
 use crate::{Report, RunError};
-
-const BOLT: &str = "bolt";
-
-/// Chooses the inputs and configuration of a [`BoltHarness`].
-#[must_use]
-pub struct BoltSetup<B> {
-    builder: TopologyBuilder,
-    bolt: BoltNode<B>,
-    config: Config,
-    sources: Vec<(String, Arc<dyn Any + Send + Sync>)>,
-    log: Arc<Mutex<Log>>,
-}
 
 /// Feeds one bolt by hand. Tuples are numbered from 0 in the order that they are fed.
 ///
 /// Its methods panic with the cause if the bolt ends the run, as by an error in `prepare`.
+///
+/// A bolt that takes state, or whose configuration has `checkpoints`, runs as in a stateful topology.
+/// A failed call is then undone and tried again as time [advances](Self::advance), and later tuples
+/// wait behind it.
 pub struct BoltHarness {
-    simulation: Simulation,
-    /// Each a `Mutex<Vec<(T, usize)>>`.
-    sources: Vec<(String, Arc<dyn Any + Send + Sync>)>,
-    log: Arc<Mutex<Log>>,
-    fed: usize,
-}
-
-#[derive(Default)]
-struct Log {
-    emitted: Vec<(&'static str, Box<dyn AnyTuple>)>,
-    acked: Vec<usize>,
-    failed: Vec<(usize, Failure)>,
-    feeders: Vec<Waker>,
-    input_has_ended: bool,
+    pub(super) simulation: Simulation,
+    pub(super) log: Arc<Mutex<Log>>,
+    pub(super) fed: usize,
 }
 
 impl BoltHarness {
@@ -55,15 +34,7 @@ impl BoltHarness {
 
     /// The same, with options such as a tick period. The bolt has one task.
     pub fn with_options<B: Bolt>(bolt: B, options: Options) -> BoltSetup<B> {
-        let (mut builder, mut bolt, log) =
-            (TopologyBuilder::new(), Some(bolt), Arc::<Mutex<Log>>::default());
-        let recorder = Recorder(log.clone());
-        let bolt = builder.bolt_with::<B, B>(BOLT, options.executors(1).tasks(1), move |ctx| {
-            ctx.add_task_hook(recorder.clone());
-            bolt.take().expect("one task")
-        });
-        builder.discard_all();
-        BoltSetup { builder, bolt, config: Config::default(), sources: Vec::new(), log }
+        BoltSetup::new(bolt, options)
     }
 
     /// Executes a tuple from the first input of its type, and returns the tuple's number.
@@ -90,23 +61,69 @@ impl BoltHarness {
         let wanted = (stream, type_name::<T>());
         assert!(streams.contains(&wanted), "the bolt has no stream {wanted:?}; it has {streams:?}");
         let mut log = self.log.lock();
-        let taken = log.emitted.extract_if(.., |(name, _)| *name == stream);
+        let is_wanted = |(name, tuple): &mut (&str, Box<dyn AnyTuple>)| {
+            *name == stream && (&**tuple as &dyn Any).is::<T>()
+        };
+        let taken = log.emitted.extract_if(.., is_wanted);
         taken
             .map(|(_, tuple)| *(tuple as Box<dyn Any>).downcast().expect("checked above"))
             .collect()
     }
 
+    /// Takes the inputs of type `T` that have been given up on.
+    ///
+    /// # Panics
+    /// If the topology is not stateful, or there is no such input.
+    #[track_caller]
+    pub fn dead_letters<T: Tuple>(&mut self) -> Vec<DeadLetter<T>> {
+        self.emitted("dead_letters")
+    }
+
     /// The numbers of the tuples that have been acked so far.
     pub fn acked(&self) -> Vec<usize> {
-        self.log.lock().acked.clone()
+        let log = self.log.lock();
+        log.outcomes.as_ref().map_or_else(|| log.acked.clone(), Outcomes::acked)
     }
 
-    /// The numbers of the tuples that have failed so far, and why.
+    /// The numbers of the tuples that have failed so far, and why. One that a later try gets through
+    /// moves to [`acked`](Self::acked).
     pub fn failed(&self) -> Vec<(usize, Failure)> {
-        self.log.lock().failed.clone()
+        let log = self.log.lock();
+        log.outcomes.as_ref().map_or_else(|| log.failed.clone(), Outcomes::failed)
     }
 
-    /// Lets virtual time pass, for ticks, timeouts and async calls.
+    /// Lends the `State`, `ListState` or `MapState` parameter called `name`, with `key` as the current
+    /// key, to read or change as the bolt would.
+    ///
+    /// # Panics
+    /// If the bolt has no such parameter of type `S`, or has finished.
+    #[track_caller]
+    pub fn state<S: KeyedState<K> + 'static, K, R>(
+        &mut self,
+        name: &str,
+        key: K,
+        call: impl FnOnce(&mut S) -> R,
+    ) -> R {
+        self.lend(name, |state| {
+            *S::key_slot(state) = Some(key);
+            call(state)
+        })
+    }
+
+    /// Lends the `SharedTable` parameter called `name`.
+    ///
+    /// # Panics
+    /// As for [`state`](Self::state).
+    #[track_caller]
+    pub fn table<K: 'static, V: Send + 'static, R>(
+        &mut self,
+        name: &str,
+        call: impl FnOnce(&mut SharedTable<K, V>) -> R,
+    ) -> R {
+        self.lend(name, call)
+    }
+
+    /// Lets virtual time pass, for ticks, timers, expiry, retries, timeouts and async calls.
     #[track_caller]
     pub fn advance(&mut self, time: Duration) {
         self.simulation.settle(time);
@@ -124,92 +141,34 @@ impl BoltHarness {
 
     #[track_caller]
     fn feed_where<T: Tuple>(&mut self, is_wanted: impl Fn(&str) -> bool, tuple: T) -> usize {
-        let mut named = self.sources.iter().filter(|(name, _)| is_wanted(name));
-        let Some(queue) =
-            named.find_map(|(_, queue)| queue.downcast_ref::<Mutex<Vec<(T, usize)>>>())
+        let mut log = self.log.lock();
+        let Log { inputs, outcomes, .. } = &mut *log;
+        let mut named = inputs.iter().filter(|input| is_wanted(&input.source));
+        let Some(queue) = named.find_map(|it| it.queue.downcast_ref::<Mutex<Vec<(T, usize)>>>())
         else {
             panic!(
                 "the harness has no such input of `{0}`; declare it with `.input::<{0}>(name)`",
                 type_name::<T>()
             );
         };
+        outcomes.iter_mut().for_each(|outcomes| outcomes.add(&tuple));
         queue.lock().push((tuple, self.fed));
+        drop(log);
         self.fed += 1;
         self.wake_feeders();
         self.advance(Duration::ZERO);
         self.fed - 1
     }
 
+    #[track_caller]
+    fn lend<P: Any, R>(&mut self, name: &str, call: impl FnOnce(&mut P) -> R) -> R {
+        let Some(result) = self.simulation.lend(name, call) else {
+            panic!("the bolt has no parameter `{name}: {}`, or has finished", type_name::<P>());
+        };
+        result
+    }
+
     fn wake_feeders(&self) {
         self.log.lock().feeders.iter().for_each(Waker::wake_by_ref);
-    }
-}
-
-impl<B: Bolt> BoltSetup<B> {
-    /// Adds an input of `T` tuples, which the bolt sees as coming from the component `source`.
-    pub fn input<T: Tuple>(mut self, source: &str) -> Self
-    where
-        B: Accepts<T, <B as Bolt>::Mode>,
-    {
-        let feeder = Feeder::<T> { queue: Arc::default(), log: self.log.clone() };
-        self.sources.push((source.to_owned(), feeder.queue.clone()));
-        let feeder = self.builder.spout(source, Options::default(), feeder);
-        self.builder.connect(feeder.output().to(&self.bolt), Only);
-        self
-    }
-
-    /// Replaces the default configuration.
-    pub fn config(self, config: Config) -> Self {
-        Self { config, ..self }
-    }
-
-    /// Prepares the bolt.
-    ///
-    /// # Panics
-    /// If it has no input, an option does not suit it, or `prepare` fails.
-    #[track_caller]
-    pub fn start(self) -> BoltHarness {
-        let mut simulator = Simulator::new(0);
-        simulator.is_jittery = false;
-        let config = self.config.give_up_after(Duration::MAX);
-        let simulation =
-            simulator.start(config, self.builder.build()).unwrap_or_else(|error| panic!("{error}"));
-        simulation.await_start();
-        BoltHarness { simulation, sources: self.sources, log: self.log, fed: 0 }
-    }
-}
-
-#[derive(Clone)]
-struct Recorder(Arc<Mutex<Log>>);
-
-impl TaskHook for Recorder {
-    fn emit(&mut self, info: &EmitInfo<'_>) {
-        self.0.lock().emitted.push((info.stream, info.tuple.to_boxed()));
-    }
-}
-
-#[derive(Clone)]
-struct Feeder<T> {
-    queue: Arc<Mutex<Vec<(T, usize)>>>,
-    log: Arc<Mutex<Log>>,
-}
-
-#[spout]
-impl<T: Tuple> Feeder<T> {
-    fn open(&mut self, ctx: &Context) {
-        self.log.lock().feeders.push(ctx.waker());
-    }
-
-    fn next_tuple(&mut self, out: &mut SpoutOut<T, usize>) -> Next {
-        self.queue.lock().drain(..).for_each(|(tuple, number)| out.emit_with_id(tuple, number));
-        if self.log.lock().input_has_ended { Next::Done } else { Next::Sleep(Duration::MAX) }
-    }
-
-    fn ack(&mut self, number: usize) {
-        self.log.lock().acked.push(number);
-    }
-
-    fn fail(&mut self, number: usize, why: Failure) {
-        self.log.lock().failed.push((number, why));
     }
 }

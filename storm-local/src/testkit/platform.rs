@@ -1,19 +1,21 @@
 //! Runs every executor on one paused tokio runtime, in an order that the seed decides.
 
+use std::any::Any;
 use std::future::poll_fn;
 use std::io;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Weak};
 use std::task::Poll;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use storm_core::engine::{Layout, Shares, nanos};
 use storm_core::topology::ComponentKind;
-use storm_core::{Fault, TaskId};
+use storm_core::{Fault, TaskId, Timestamp};
 use tokio::runtime::Handle;
 use tokio::time::{sleep, timeout};
 
+use super::steps::Steps;
 use crate::runtime::{Clock, FaultInjector, Injection, Platform, Runnable, Step};
 
 /// One in this many busy steps takes a millisecond. The clock moves only when all executors sleep.
@@ -21,6 +23,11 @@ const STEPS_PER_MILLISECOND: u64 = 8;
 const MOST_CALLS_PER_TURN: u64 = 64;
 /// Fixed, so that a seed means the same run on every machine.
 const CORES: usize = 2;
+/// A simulation begins as the year 2025 does, unless it follows another.
+pub const FIRST_START: Timestamp = Timestamp::from_millis(1_735_689_600_000);
+
+/// A harness reaches into it between its steps.
+type Executor = Mutex<Box<dyn Runnable>>;
 
 #[derive(Clone)]
 pub struct FaultRule {
@@ -44,13 +51,39 @@ pub struct Virtual {
     pub allowance: Option<Arc<AtomicUsize>>,
     /// Whether steps take time.
     pub is_jittery: bool,
+    /// The wall clock's time at the start.
+    pub start: Timestamp,
+    pub steps: Arc<Steps>,
+    pub executors: Mutex<Vec<Weak<Executor>>>,
 }
 
 impl Virtual {
     /// On the current runtime, with no fault.
     pub fn here(seed: u64) -> Self {
-        let (runtime, seeds) = (Handle::current(), Mutex::new(Shares::from_seed(seed)));
-        Self { runtime, seeds, rules: Vec::new(), allowance: None, is_jittery: true }
+        Self {
+            runtime: Handle::current(),
+            seeds: Mutex::new(Shares::from_seed(seed)),
+            rules: Vec::new(),
+            allowance: None,
+            is_jittery: true,
+            start: FIRST_START,
+            steps: Steps::unlimited(),
+            executors: Mutex::default(),
+        }
+    }
+
+    /// Lends a state or the position of a component's one task, if it has that and it is a `P`.
+    pub fn lend<P: Any, R>(
+        &self,
+        (component, name): (usize, &str),
+        call: impl FnOnce(&mut P) -> R,
+    ) -> Option<R> {
+        for executor in self.executors.lock().iter().filter_map(Weak::upgrade) {
+            if let Some(parameter) = executor.lock().parameter(component, name) {
+                return parameter.downcast_mut().map(call);
+            }
+        }
+        None
     }
 
     fn dice(&self) -> Shares {
@@ -60,7 +93,7 @@ impl Virtual {
 
 impl Platform for Virtual {
     fn clock(&self) -> Clock {
-        Clock::Virtual(tokio::time::Instant::now())
+        Clock::Virtual(tokio::time::Instant::now(), self.start)
     }
 
     fn cores(&self) -> usize {
@@ -68,7 +101,9 @@ impl Platform for Virtual {
     }
 
     fn launch(&self, executor: Box<dyn Runnable>, _: bool) -> io::Result<()> {
-        self.runtime.spawn(run(executor, self.dice(), self.is_jittery));
+        let executor = Arc::new(Mutex::new(executor));
+        self.executors.lock().push(Arc::downgrade(&executor));
+        self.runtime.spawn(run(executor, self.dice(), self.is_jittery, self.steps.clone()));
         Ok(())
     }
 
@@ -80,10 +115,13 @@ impl Platform for Virtual {
     }
 }
 
-async fn run(mut executor: Box<dyn Runnable>, mut dice: Shares, is_jittery: bool) {
-    executor.attach(poll_fn(|cx| Poll::Ready(cx.waker().clone())).await);
+async fn run(executor: Arc<Executor>, mut dice: Shares, is_jittery: bool, steps: Arc<Steps>) {
+    let waker = poll_fn(|cx| Poll::Ready(cx.waker().clone())).await;
+    executor.lock().attach(waker);
     loop {
-        match executor.step(None) {
+        steps.take().await;
+        let step = executor.lock().step(None);
+        match step {
             Step::Again | Step::Yield
                 if is_jittery && dice.draw().is_multiple_of(STEPS_PER_MILLISECOND) =>
             {
@@ -93,11 +131,8 @@ async fn run(mut executor: Box<dyn Runnable>, mut dice: Shares, is_jittery: bool
             Step::Continue | Step::Again => {}
             Step::Yield => tokio::task::yield_now().await,
             Step::Wait(time) => {
-                let executor = &mut executor;
-                let woken =
-                    poll_fn(
-                        move |_| if executor.is_woken() { Poll::Ready(()) } else { Poll::Pending },
-                    );
+                let is_woken = || executor.lock().is_woken();
+                let woken = poll_fn(|_| if is_woken() { Poll::Ready(()) } else { Poll::Pending });
                 match time {
                     Some(time) => drop(timeout(time, woken).await),
                     None => woken.await,

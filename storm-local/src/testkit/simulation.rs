@@ -1,14 +1,15 @@
+use std::any::Any;
+use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::time::Duration;
 
-use parking_lot::Mutex;
-use storm_core::engine::Shares;
+use futures_util::future::select;
 use storm_core::topology::ComponentKind;
-use storm_core::{Config, Topology};
+use storm_core::{Config, KeyHasher, Timestamp, Topology};
 use tokio::runtime::{Builder, Runtime};
 
-use super::platform::{FaultRule, Harm, Virtual};
+use super::platform::{FIRST_START, FaultRule, Harm, Virtual};
 use super::trace::Tracer;
 use crate::metrics::Metrics;
 use crate::runtime::control::{snapshot, steering};
@@ -25,7 +26,8 @@ const LONGEST_START: Duration = Duration::from_secs(3_600);
 #[derive(Clone)]
 #[must_use]
 pub struct Simulator {
-    seed: u64,
+    pub(super) seed: u64,
+    start: Timestamp,
     rules: Vec<FaultRule>,
     is_traced: bool,
     is_active: bool,
@@ -38,6 +40,7 @@ impl Simulator {
     pub fn new(seed: u64) -> Self {
         Self {
             seed,
+            start: FIRST_START,
             rules: Vec::new(),
             is_traced: false,
             is_active: true,
@@ -96,22 +99,24 @@ impl Simulator {
         if self.is_traced {
             config = config.task_hook(tracer.clone());
         }
-        let Self { seed, rules, allowance, is_jittery, is_active: active, .. } = self;
-        let seeds = Mutex::new(Shares::from_seed(seed));
-        let platform = Arc::new(Virtual {
-            runtime: runtime.handle().clone(),
-            seeds,
-            rules,
-            allowance,
-            is_jittery,
-        });
-        let name = "simulation";
-        let launch = Launch { name, config, topology, platform, seed, active, membership: None };
+        let Self { seed, start, rules, allowance, is_jittery, is_active: active, .. } =
+            self.clone();
+        let platform =
+            Arc::new(Virtual { rules, allowance, is_jittery, start, ..Virtual::here(seed) });
+        let launch = Launch {
+            name: "simulation",
+            config: platform.steps.count_calls(config),
+            topology,
+            platform: platform.clone(),
+            seed,
+            active,
+            membership: None,
+        };
         let supervisor = Supervisor::new(launch)?;
         let job = supervisor.job();
         runtime.spawn(supervisor.supervise(|| {}));
         drop(entered);
-        Ok(Simulation { job, tracer, runtime })
+        Ok(Simulation { job, tracer, platform, simulator: self, has_crashed: false, runtime })
     }
 
     fn inject(mut self, bolt: &str, chance: f64, harm: Harm) -> Self {
@@ -126,6 +131,9 @@ impl Simulator {
 pub struct Simulation {
     pub(super) job: Arc<Job>,
     tracer: Tracer,
+    platform: Arc<Virtual>,
+    simulator: Simulator,
+    has_crashed: bool,
     runtime: Runtime,
 }
 
@@ -133,6 +141,31 @@ impl Simulation {
     /// Runs for this much virtual time.
     pub fn advance(&self, time: Duration) {
         self.runtime.block_on(async { tokio::time::sleep(time).await });
+    }
+
+    /// Runs for so many steps, and returns `false` if the topology has ended. A step is a round of
+    /// one executor's tasks, or a call of the checkpoint store.
+    pub fn step(&self, steps: u64) -> bool {
+        let counter = &self.platform.steps;
+        counter.allow(steps);
+        self.runtime.block_on(async {
+            select(pin!(counter.used_up()), pin!(self.job.ended())).await;
+        });
+        counter.allow(u64::MAX);
+        self.job.outcome().is_none()
+    }
+
+    /// Stops it where it is, as `kill -9` would. No method of a component is called, and the store
+    /// hears nothing more. Values are dropped, so that their files and locks are released.
+    pub fn crash(mut self) {
+        self.has_crashed = true;
+    }
+
+    /// A simulator for the run after this one. It has the same faults, another seed, and a wall clock
+    /// that goes on from now.
+    pub fn successor(&self) -> Simulator {
+        let start = self.within(|| self.job.attempt().clock.timestamp());
+        Simulator { seed: KeyHasher::hash(&self.simulator.seed), start, ..self.simulator.clone() }
     }
 
     /// Runs until the topology ends.
@@ -207,6 +240,14 @@ impl Simulation {
         }
     }
 
+    /// Lends a state or the position of the first component, which is the one that a harness tests.
+    pub(super) fn lend<P: Any, R>(&self, name: &str, call: impl FnOnce(&mut P) -> R) -> Option<R> {
+        let result = self.within(|| self.platform.lend((0, name), call));
+        // It may have been given a timer.
+        self.job.attempt().tasks.local(self.job.layout.tasks(0)[0]).signal.notify();
+        result
+    }
+
     /// Calls something that reads the clock.
     pub(super) fn within<R>(&self, call: impl FnOnce() -> R) -> R {
         let _entered = self.runtime.enter();
@@ -216,7 +257,7 @@ impl Simulation {
 
 impl Drop for Simulation {
     fn drop(&mut self) {
-        if self.job.outcome().is_none() && !std::thread::panicking() {
+        if self.job.outcome().is_none() && !self.has_crashed && !std::thread::panicking() {
             drop(self.kill(Duration::ZERO));
         }
     }

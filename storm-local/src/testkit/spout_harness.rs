@@ -1,3 +1,4 @@
+use std::any::type_name;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::task::Waker;
@@ -6,7 +7,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use storm_core::macro_support::TypedOutput;
 use storm_core::topology::{Grouped, Options};
-use storm_core::{Config, DefaultStream, Spout, TopologyBuilder, Tracked, Tuple};
+use storm_core::{Config, DefaultStream, Position, Spout, TopologyBuilder, Tracked, Tuple};
 use storm_macros::bolt;
 
 use super::{Only, Simulation, Simulator};
@@ -39,7 +40,7 @@ impl<T: Tuple> SpoutHarness<T> {
         builder.discard_all();
         let (emitted, allowance) = (Arc::default(), Arc::<AtomicUsize>::default());
         let keeper = builder.bolt("harness", Options::default(), Keeper(Arc::clone(&emitted)));
-        builder.connect(spout.output().to(&keeper), Only);
+        builder.connect(spout.output().to(&keeper), Only(()));
 
         let mut simulator = Simulator::new(0);
         (simulator.is_jittery, simulator.allowance) = (false, Some(allowance.clone()));
@@ -83,6 +84,24 @@ impl<T: Tuple> SpoutHarness<T> {
         self.simulation.settle(time);
     }
 
+    /// The value of the spout's `Position<P>`.
+    ///
+    /// # Panics
+    /// If it has none, has ended, or is within an async `next_tuple`.
+    #[track_caller]
+    pub fn position<P: Clone + 'static>(&self) -> P {
+        self.with_position(|position: &mut P| position.clone())
+    }
+
+    /// Replaces that value, as a restart would. A spout that has said `Done` is not asked again.
+    ///
+    /// # Panics
+    /// As for [`position`](Self::position).
+    #[track_caller]
+    pub fn set_position<P: 'static>(&mut self, value: P) {
+        self.with_position(|position| *position = value);
+    }
+
     /// The spout's emits, acks and failures so far.
     pub fn stats(&self) -> Stats {
         self.simulation.metrics().components.swap_remove(0).total
@@ -101,6 +120,15 @@ impl<T: Tuple> SpoutHarness<T> {
     /// If that fails, or an untracked tuple was not acked.
     pub fn close(self) -> Result<Report, RunError> {
         self.simulation.kill(Duration::ZERO)
+    }
+
+    #[track_caller]
+    fn with_position<P: 'static, R>(&self, call: impl FnOnce(&mut P) -> R) -> R {
+        let Some(result) = self.simulation.lend("", |it: &mut Position<P>| call(it)) else {
+            let wanted = type_name::<P>();
+            panic!("the spout has no `Position<{wanted}>`, has ended, or is within a call");
+        };
+        result
     }
 }
 

@@ -139,7 +139,8 @@ pub fn create(core: &Dependency, generics: &Generics, state: &StateParam) -> Tok
 pub fn visitors(core: &Dependency, states: &[&StateParam]) -> TokenStream {
     let support = quote!(#core::macro_support::state);
     let names = states.iter().map(|it| it.name.as_ref().expect("checked").unraw().to_string());
-    let fields = states.iter().map(|state| field(state));
+    let (names, fields) =
+        (Vec::from_iter(names), Vec::from_iter(states.iter().map(|it| field(it))));
     match states.first().map(|state| state.kind) {
         None => quote!(),
         Some(StateKind::Position) => quote! {
@@ -155,6 +156,13 @@ pub fn visitors(core: &Dependency, states: &[&StateParam]) -> TokenStream {
                 mut visit: impl ::core::ops::FnMut(&'static str, &mut dyn #support::AnyState),
             ) {
                 #(visit(#names, #support::Managed::erased(&mut self.#fields));)*
+            }
+
+            fn state(&mut self, name: &::core::primitive::str) -> ::core::option::Option<&mut dyn ::core::any::Any> {
+                match name {
+                    #(#names => ::core::option::Option::Some(&mut self.#fields),)*
+                    _ => ::core::option::Option::None,
+                }
             }
         },
     }

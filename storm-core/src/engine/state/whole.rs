@@ -1,5 +1,6 @@
 //! State that is saved whole: a spout's position, and the bytes of a connector's loop.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use xxhash_rust::xxh3::xxh3_128;
@@ -8,7 +9,7 @@ use crate::checkpoint::snapshot::{Snapshot, StateSpec};
 use crate::codec::{Error, Schema};
 
 /// A `Position` of any type.
-pub trait AnyPosition {
+pub trait AnyPosition: Any {
     fn schema(&self) -> Schema;
     /// Replaces the bytes with its own.
     fn encode(&self, bytes: &mut Vec<u8>) -> Result<(), Error>;

@@ -68,6 +68,10 @@ impl<S: NextTupleAsync<Id>, Id: Send + 'static> Asker<S, Id, S::Outputs> for Len
         twins
     }
 
+    fn outputs<'a>(&'a mut self, _: &'a mut S::Outputs) -> Option<&'a mut S::Outputs> {
+        self.twins.as_deref_mut()
+    }
+
     fn position(&mut self, _: &mut S::Outputs) -> Poll<Result<Option<Vec<u8>>, Fault>> {
         let known = self.twins.as_deref_mut().map(position_in).or_else(|| self.position.clone());
         known.map_or(Poll::Pending, Poll::Ready)

@@ -1,5 +1,6 @@
 //! How a runtime drives a task of any type. Errors go to the task's host, unless they are returned.
 
+use std::any::Any;
 use std::sync::Arc;
 use std::task::Poll;
 use std::time::Duration;
@@ -29,6 +30,8 @@ pub trait Sender: Send {
     fn hurry(&mut self);
     /// Whether a full queue stands in its way. If so, the task is woken when that changes.
     fn is_blocked(&mut self) -> bool;
+    /// For a harness: a bolt's state of this name, or a spout's position unless a call has it.
+    fn parameter(&mut self, name: &str) -> Option<&mut dyn Any>;
 }
 
 /// A task's part in the checkpoints of a stateful topology.

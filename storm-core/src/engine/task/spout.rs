@@ -26,6 +26,10 @@ pub trait Asker<S, Id, O: Outputs>: Default + Send + 'static {
     fn start<'a>(&'a mut self, outputs: &'a mut O) -> &'a mut O {
         outputs
     }
+    /// The same later on, unless a call has them.
+    fn outputs<'a>(&'a mut self, outputs: &'a mut O) -> Option<&'a mut O> {
+        Some(outputs)
+    }
     /// Encodes the spout's position as of its last emit, if it has one. `Pending` if that is not known.
     fn position(&mut self, outputs: &mut O) -> Poll<Result<Option<Vec<u8>>, Fault>> {
         Poll::Ready(position_in(outputs))
@@ -196,7 +200,9 @@ impl<S: Spout<Id>, Id: Send + 'static, A: Asker<S, Id, S::Outputs>> SpoutDriver<
     }
 }
 
-impl<S: Spout<Id>, Id: Send + 'static, A: Send> Sender for SpoutDriver<S, Id, A> {
+impl<S: Spout<Id>, Id: Send + 'static, A: Asker<S, Id, S::Outputs>> Sender
+    for SpoutDriver<S, Id, A>
+{
     fn join(&mut self, group: Option<usize>) {
         self.outlet.route();
         self.outbound.join(group);
@@ -218,6 +224,11 @@ impl<S: Spout<Id>, Id: Send + 'static, A: Send> Sender for SpoutDriver<S, Id, A>
 
     fn is_blocked(&mut self) -> bool {
         self.outlet.is_blocked()
+    }
+
+    fn parameter(&mut self, _: &str) -> Option<&mut dyn Any> {
+        let (_, position) = self.asker.outputs(&mut self.outlet.outputs)?.position()?;
+        Some(position)
     }
 }
 

@@ -1,6 +1,7 @@
 //! An executor gives turns to some tasks of one component. It neither blocks nor sleeps: its
 //! platform calls [`Runnable::step`] and does the waiting.
 
+use std::any::Any;
 use std::sync::Arc;
 use std::task::Waker;
 use std::time::Duration;
@@ -216,6 +217,10 @@ impl Runnable for Executor {
     fn is_woken(&self) -> bool {
         self.handoff.has_news()
             || self.tasks.iter().any(|slot| slot.runner.shared().signal.is_woken())
+    }
+
+    fn parameter(&mut self, component: usize, name: &str) -> Option<&mut dyn Any> {
+        self.tasks.first_mut().filter(|_| self.component == component)?.runner.parameter(name)
     }
 
     fn may_share_thread(&self) -> bool {

@@ -1,5 +1,6 @@
 //! A task with all its state. Moving it to another executor is all that a rebalance does.
 
+use std::any::Any;
 use std::sync::Arc;
 use std::task::Poll;
 
@@ -67,6 +68,10 @@ impl Runner {
             });
             joined.unwrap_or_else(|fault| self.abort(fault));
         }
+    }
+
+    pub fn parameter(&mut self, name: &str) -> Option<&mut dyn Any> {
+        self.role.sender().parameter(name)
     }
 
     pub fn quick_calls(&self) -> Option<u64> {

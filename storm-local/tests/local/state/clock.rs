@@ -82,7 +82,7 @@ fn timers_are_state() {
     let (store, quiet) = (MemoryStore::new(), Record::new());
     let simulation = simulate(stored(&store), watching(2, 0, &quiet));
     simulation.advance(secs(8));
-    crash(simulation, &store);
+    simulation.crash();
     let simulation = simulate(stored(&store), watching(3, 0, &quiet));
     simulation.advance(secs(60));
     assert_eq!(quiet.tuples(), [(11, 2, 1), (12, 3, 1), (16, 1, 2), (23, 2, 1)]);
@@ -149,7 +149,7 @@ fn a_value_expires_when_its_latest_expiry_comes_also_after_a_restart() {
     };
     let simulation = simulate(stored(&store), topology());
     simulation.advance(ms(4_900));
-    crash(simulation, &store);
+    simulation.crash();
     simulate(stored(&store), topology()).advance(secs(30));
     assert_eq!(seen.tuples(), [(1, 1), (1, 2), (2, 2), (3, 1), (1, 1)]);
 }

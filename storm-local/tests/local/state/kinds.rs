@@ -107,7 +107,7 @@ fn keys_of_several_fields_and_the_global_key_find_their_tasks_after_a_rescale() 
     for tasks in [3, 7, 2] {
         let simulation = simulate(stored(&store), topology(tasks));
         simulation.advance(ms(550));
-        crash(simulation, &store);
+        simulation.crash();
     }
     simulate(stored(&store), topology(5)).wait().unwrap();
     assert_eq!(tallies.tuples(), [300; 70]);

@@ -126,7 +126,7 @@ fn values_lists_and_maps_equal_a_model_through_undone_calls_crashes_and_rescales
         for _ in 0..5 {
             let simulation = start(rng, tasks);
             simulation.advance(ms(rng.u64(1..20)));
-            crash(simulation, &store);
+            simulation.crash();
             tasks = if rng.bool() { tasks } else { rng.usize(1..6) };
         }
         let before = held.all().len();

@@ -3,6 +3,7 @@
 mod barriers;
 mod clock;
 mod failures;
+mod harnesses;
 mod kinds;
 mod logs;
 mod restarts;
@@ -90,13 +91,6 @@ fn summing(end: u64, tasks: usize, sums: &Record<(u64, u64)>) -> Topology {
 
 fn stored(store: &MemoryStore) -> Config {
     Config::default().checkpoints(Checkpoints::store(store.clone()).every(ms(200)))
-}
-
-/// Ends the run with no further word to the store.
-fn crash(simulation: Simulation, store: &MemoryStore) {
-    store.fail_after(0, Fault::transient("the process is gone"));
-    drop(simulation.kill(Duration::ZERO));
-    store.heal();
 }
 
 #[track_caller]

@@ -17,7 +17,7 @@ fn sums_are_exact_through_crashes_stops_and_rescales() {
             simulation.advance(ms(rng.u64(250..450)));
             emitted += simulation.metrics()["numbers"].total.emitted;
             match rng.u8(..3) {
-                0 => crash(simulation, &store),
+                0 => simulation.crash(),
                 1 => _ = simulation.kill(ms(rng.u64(..4))).unwrap(),
                 _ => assert!(simulation.kill(secs(5)).unwrap().drained),
             }

@@ -4,6 +4,7 @@ mod careful;
 mod saving;
 mod timers;
 
+use std::any::Any;
 use std::sync::Arc;
 use std::task::{Poll, ready};
 use std::time::Duration;
@@ -211,6 +212,10 @@ impl<B: Bolt> Sender for BoltDriver<B> {
 
     fn is_blocked(&mut self) -> bool {
         self.outlet.is_blocked()
+    }
+
+    fn parameter(&mut self, name: &str) -> Option<&mut dyn Any> {
+        self.outlet.outputs.state(name)
     }
 }
 

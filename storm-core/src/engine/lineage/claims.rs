@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::thread::{self, ThreadId};
 
 use parking_lot::Mutex;
 use slab::Slab;
@@ -17,7 +18,7 @@ use super::retries::Tries;
 use super::span::Roots;
 use crate::engine::env::TaskEnv;
 use crate::time::Nanos;
-use crate::{AnyTuple, Failure, Reason, Source};
+use crate::{AnyTuple, Failure, Fault, Reason, Source};
 
 pub struct Claims {
     pub(super) env: Arc<TaskEnv>,
@@ -88,6 +89,8 @@ pub(crate) struct Verdict {
     pub anchored: u64,
     pub was_held: bool,
     pub latency: Nanos,
+    /// Where it was given, in a stateful topology.
+    pub thread: Option<ThreadId>,
 }
 
 pub(crate) enum Event<S> {
@@ -167,7 +170,8 @@ impl Claims {
         });
         let timed = receipt.as_ref().filter(|receipt| receipt.weight > 0);
         let latency = timed.map_or(0, |timed| self.env.now().saturating_sub(timed.began));
-        *verdict = Some(Verdict { result, anchored, was_held, latency });
+        let thread = self.env.is_stateful().then(|| thread::current().id());
+        *verdict = Some(Verdict { result, anchored, was_held, latency, thread });
         self.announce(table, Event::Settled(key));
     }
 
@@ -236,6 +240,26 @@ impl Claims {
             receipt.copy.take()
         });
         drop((table, copy));
+    }
+
+    /// How many events wait to be collected.
+    pub(crate) fn event_count(&self) -> usize {
+        self.table.lock().events.len()
+    }
+
+    /// Makes failures of the acks that this thread has given since there were so many events.
+    pub(crate) fn take_back_acks(&self, since: usize) {
+        let Table { entries, events, .. } = &mut *self.table.lock();
+        let fault = Fault::transient("the call that acked it failed, and its emits were undone");
+        for event in events.iter().skip(since) {
+            if let &Event::Settled(key) = event
+                && let Some(Verdict { result: result @ Ok(()), thread, .. }) =
+                    &mut entries[key].verdict
+                && *thread == Some(thread::current().id())
+            {
+                *result = Err(Failure::from_fault(fault.clone(), self.env.name()));
+            }
+        }
     }
 
     /// Whether the task has collected the verdict on every claim.

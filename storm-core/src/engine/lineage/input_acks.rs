@@ -54,6 +54,8 @@ pub struct InputAcks {
     pub(crate) tries: Option<Tries>,
     /// Whether the bolt has state, which a second call for one tuple would change twice.
     pub(crate) has_state: bool,
+    /// In a stateful topology: whether the bolt has taken a `Tracked` tuple, which a later call may ack.
+    pub(crate) has_tracked: bool,
 }
 
 /// One call's way to its task's [`InputAcks`]. Most calls never take it, and the compiler then
@@ -97,6 +99,7 @@ impl InputAcks {
             retries: Retries::default(),
             tries: None,
             has_state: false,
+            has_tracked: false,
         }
     }
 
@@ -223,6 +226,11 @@ impl InputAcks {
 
     #[inline(never)]
     fn claim_now(&mut self, keeper: Keeper, copy: Option<(Box<dyn AnyTuple>, Source)>) -> ClaimId {
+        if !self.has_tracked && keeper != Keeper::Call && self.env.is_stateful() {
+            // From now on its calls are made one by one.
+            self.has_tracked = true;
+            self.env.host.signal.interrupt();
+        }
         let tries = self.tries.unwrap_or_default();
         let copy = copy.map(|(tuple, source)| Box::new(Copy { tuple, source, tries }));
         let receipt = Receipt { copy, ..self.receipt(keeper, 1) };

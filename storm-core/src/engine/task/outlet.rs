@@ -211,6 +211,13 @@ impl<O: Outputs> Outlet<O> {
         );
     }
 
+    /// While it is held: whether the current call has emitted anything.
+    pub fn has_call_emitted(&mut self) -> bool {
+        let mut has_emitted = false;
+        self.each_meta(|meta, count| has_emitted |= count > meta.call_began_at);
+        has_emitted
+    }
+
     pub fn release(&mut self, undoes: bool) {
         self.outputs.each_state(|_, state| {
             if undoes {

@@ -57,6 +57,8 @@ pub struct Lead {
     pub is_backlog_processed: bool,
     /// Whether all that came before `finish` has been saved and published.
     pub may_finish: bool,
+    /// Whether what `finish` makes of the state has been committed, and no input has come since.
+    pub is_finished: bool,
 }
 
 pub struct Board {

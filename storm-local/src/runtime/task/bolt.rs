@@ -73,9 +73,17 @@ impl BoltRunner {
         calls
     }
 
+    /// Whether its state is one that `finish` has dealt with in an earlier run. A timer or a tick would
+    /// emit that again.
+    fn is_spent(&self, task: &RunnerState) -> bool {
+        self.saving.as_ref().is_some_and(|saving| saving.lead.is_finished)
+            && task.attempt.layout.spec(task.id).has_state
+    }
+
     /// Ticks if that is due, and returns when the next one is.
     fn tick(&mut self, task: &mut RunnerState, phase: Phase, now: &mut Nanos) -> Nanos {
-        let has_stopped = || phase == Phase::Cut || task.attempt.lifecycle.is_settled();
+        let is_spent = self.is_spent(task);
+        let has_stopped = || phase == Phase::Cut || task.attempt.lifecycle.is_settled() || is_spent;
         let Some((period, due)) = self.ticks.as_mut().filter(|_| !has_stopped()) else {
             return Nanos::MAX;
         };
@@ -146,7 +154,7 @@ impl BoltRunner {
             return Nanos::MAX;
         }
         let is_ending = phase == Phase::Cut || task.attempt.lifecycle.is_settled();
-        let fires_timers = !is_ending && self.aligned.is_none();
+        let fires_timers = !is_ending && self.aligned.is_none() && !self.is_spent(task);
         let caught_up = self.bolt.catch_up(fires_timers);
         if caught_up.has_called {
             self.note_work(task);

@@ -44,6 +44,17 @@ impl TaskHost {
     fn shared(&self) -> &TaskShared {
         self.attempt.tasks.local(self.id)
     }
+
+    /// Whether another task needs this one's executor to finish saving. The queue that this one would
+    /// wait for may be that of a sink which waits for the checkpoint.
+    fn holds_up_checkpoint(&self) -> bool {
+        let Attempt { layout, tasks, .. } = &*self.attempt;
+        let siblings = layout.tasks(layout.placement(self.id).component).iter();
+        let mut siblings = siblings.filter_map(|&id| tasks.get(id).as_local());
+        self.attempt.is_stateful()
+            && siblings
+                .any(|it| it.is_saving() && Arc::ptr_eq(&it.executor(), &self.shared().executor()))
+    }
 }
 
 impl Clock for TaskHost {
@@ -108,7 +119,7 @@ impl Queues for TaskHost {
 
     fn wait_for_room(&self, of: TaskId) {
         let (task, executor, began) = (self.shared(), self.shared().executor(), self.now());
-        if !executor.has_own_thread {
+        if !executor.has_own_thread || self.holds_up_checkpoint() {
             return;
         }
         let is_wanted =

@@ -24,7 +24,6 @@ pub struct Saving {
     /// The last barrier that it has passed, and the last that it has been told is complete.
     passed: u64,
     committed: u64,
-    is_writing: bool,
     is_holding: bool,
     /// How many tuples it had executed and emitted at its last barrier.
     counts: (u64, u64),
@@ -36,16 +35,16 @@ impl Saving {
         attempt.layout.checkpoints.as_ref()?;
         let mut board = attempt.board.subscribe();
         board.mark_changed();
-        let (passed, committed, is_writing, is_holding, counts, lead) = Default::default();
-        Some(Self { board, lead, passed, committed, is_writing, is_holding, counts })
+        let (passed, committed, is_holding, counts, lead) = Default::default();
+        Some(Self { board, lead, passed, committed, is_holding, counts })
     }
 
     /// Begins every turn. Returns when the next is, if this one can do no more.
     pub fn step(&mut self, task: &RunnerState, saves: &mut dyn Saves) -> Option<NextTurn> {
-        if self.is_writing {
+        if task.shared().is_saving() {
             let slice = task.shared().within("checkpoint", || saves.go_on_saving());
             let Some(states) = slice else { return Some(NextTurn::Yield) };
-            self.is_writing = false;
+            task.shared().set_saving(false);
             self.deliver(task, states);
         }
         self.commit_if_due(task, saves);
@@ -98,7 +97,8 @@ impl Saving {
         if self.is_under_way() || !task.shared().within("checkpoint", || saves.begin_saving()) {
             return false;
         }
-        (self.passed, self.is_writing, self.is_holding) = (self.passed + 1, true, true);
+        (self.passed, self.is_holding) = (self.passed + 1, true);
+        task.shared().set_saving(true);
         self.board.mark_changed();
         saves.flush();
         task.attempt.markers.pass(task.id, Marker::Barrier(self.passed), &task.attempt.tasks);
@@ -110,16 +110,22 @@ impl Saving {
         self.counts = counts(task);
     }
 
-    fn deliver(&mut self, task: &RunnerState, states: Vec<Snapshot>) {
-        let (layout, before) =
-            (&task.attempt.layout, std::mem::replace(&mut self.counts, counts(task)));
-        let (spec, (index, count)) = (layout.spec(task.id), layout.rank(task.id));
+    /// Whether it is a spout that has emitted anything new since its last barrier.
+    pub fn has_progressed(&self, task: &RunnerState) -> bool {
+        let options = &task.attempt.layout.spec(task.id).options;
         // Such a spout is a table that is read whole at each start.
-        let repeats = spec.options.read_first.and(spec.options.at_least_once) == Some(true);
+        let repeats = options.read_first.and(options.at_least_once) == Some(true);
+        task.shared().spout.is_some() && !repeats && self.counts.1 != counts(task).1
+    }
+
+    fn deliver(&mut self, task: &RunnerState, states: Vec<Snapshot>) {
+        let (layout, has_progressed) = (&task.attempt.layout, self.has_progressed(task));
+        let before = std::mem::replace(&mut self.counts, counts(task));
+        let (spec, (index, count)) = (layout.spec(task.id), layout.rank(task.id));
         task.attempt.barriers.deliver(TaskSave {
             snapshots: TaskSnapshots { component: spec.name.clone(), index, count, states },
             was_busy: before != self.counts || self.passed == 1,
-            has_progressed: task.shared().spout.is_some() && before.1 != self.counts.1 && !repeats,
+            has_progressed,
         });
     }
 }

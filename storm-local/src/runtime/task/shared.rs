@@ -40,6 +40,8 @@ pub struct TaskShared {
     method: Mutex<&'static str>,
     /// Whether an async `open` or `prepare` is waiting.
     is_starting: AtomicBool,
+    /// Whether it needs more turns to save its part of a checkpoint.
+    is_saving: AtomicBool,
     /// Until it first runs, this is a placeholder of generation zero.
     executor: Mutex<Arc<ExecutorHandle>>,
     /// The generation of the executor that it belongs to.
@@ -105,6 +107,7 @@ impl TaskShared {
             claims: OnceLock::new(),
             method: Mutex::new(if is_spout { "next_tuple" } else { "execute" }),
             is_starting: false.into(),
+            is_saving: false.into(),
             executor: Mutex::default(),
             assigned_generation: 0.into(),
             time_held_up: 0.into(),
@@ -169,6 +172,14 @@ impl TaskShared {
 
     pub fn set_starting(&self, is_starting: bool) {
         self.is_starting.store(is_starting, SeqCst);
+    }
+
+    pub fn is_saving(&self) -> bool {
+        self.is_saving.load(SeqCst)
+    }
+
+    pub fn set_saving(&self, is_saving: bool) {
+        self.is_saving.store(is_saving, SeqCst);
     }
 
     /// Names a lifecycle method, in case the task gets stuck in it.

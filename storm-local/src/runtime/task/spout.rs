@@ -264,6 +264,11 @@ impl SpoutRunner {
         if could_save && pending > 0 && (has_ended || !self.spout.has_room()) {
             task.attempt.request_checkpoint();
         }
+        // Nor can anything else tell the bolts of a finished run that it has input again.
+        let is_news = |saving: &Saving| saving.lead.is_finished && saving.has_progressed(task);
+        if could_save && self.saving.as_ref().is_some_and(is_news) {
+            task.attempt.request_checkpoint();
+        }
         let is_quiet = has_ended && pending == 0 && !is_retrying;
         if is_quiet && !std::mem::replace(&mut self.has_reported_quiet, true) {
             task.attempt.events.send(Event::SpoutQuiet);

@@ -167,6 +167,19 @@ fn a_long_outage_holds_back_the_source_and_loses_nothing() {
 }
 
 #[test]
+fn a_kill_ends_a_sink_that_is_full_and_waits_for_the_store() {
+    let world = World::new(1);
+    let config = Config::default().checkpoints(Checkpoints::store(world.store.clone()));
+    let sim = simulate(config, world.topology(2_000, 1, world.sink().max_staged(100)));
+    sim.advance(ms(500));
+    world.store.go_away_for(DAY);
+    sim.advance(secs(1));
+    assert!(!sim.kill(secs(1)).unwrap().drained);
+    world.start(2_000, 1).wait().unwrap();
+    world.assert_once(2_000);
+}
+
+#[test]
 fn much_output_does_not_wait_for_the_period() {
     let world = World::new(1);
     let config = Config::default().checkpoints(Checkpoints::store(world.store.clone()).every(DAY));

@@ -1,6 +1,6 @@
 //! The loop that every sink shares.
 
-mod database;
+pub mod database;
 mod exactly_once;
 mod random_faults;
 mod stateful;

@@ -1,6 +1,9 @@
 //! Checkpoints go on being completed, whatever the tasks are doing.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use super::*;
+use crate::sink::database::Database;
 
 fn checkpoints(simulation: &Simulation) -> u64 {
     simulation.metrics().checkpoints.unwrap()
@@ -138,4 +141,71 @@ fn a_rebalance_and_a_pause_lose_nothing() {
     simulation.activate().unwrap();
     simulation.wait().unwrap();
     assert_eq!(sorted(sums.tuples()), sums_of(0..30_000));
+}
+
+static IS_SAVING: AtomicBool = AtomicBool::new(false);
+
+/// It fills a slice of a checkpoint, and takes a while to encode.
+#[derive(serde::Serialize, serde::Deserialize)]
+struct Bulky(#[serde(serialize_with = "slowly")] String);
+
+fn slowly<S: serde::Serializer>(text: &str, out: S) -> Result<S::Ok, S::Error> {
+    IS_SAVING.store(true, Relaxed);
+    std::thread::sleep(ms(10));
+    out.serialize_str(text)
+}
+
+/// Emits its second wave of keys while the first is being saved.
+#[derive(Clone)]
+struct Waves;
+
+#[spout]
+impl Waves {
+    fn next_tuple(&mut self, wave: &mut Position<u64>, out: &mut SpoutOut<u64>) -> Next {
+        match **wave {
+            1 if !IS_SAVING.load(Relaxed) => return Next::Sleep(ms(1)),
+            0 | 1 => (0..40).for_each(|key| out.emit(**wave * 100 + key)),
+            _ => return Next::Done,
+        }
+        **wave += 1;
+        Next::Ready
+    }
+}
+
+/// Its second task has much to save, in many slices, and its first floods a queue in one call.
+#[derive(Clone)]
+struct Lopsided {
+    flood: u64,
+}
+
+#[bolt]
+impl Lopsided {
+    fn execute(
+        &mut self,
+        key: u64,
+        kept: &mut State<u64, Bulky>,
+        out: &mut Out<u64>,
+        ctx: &Context,
+    ) {
+        match (ctx.task_index(), key) {
+            (1, ..100) => kept.set(Bulky("x".repeat(300_000))),
+            (0, 100..) => (0..std::mem::take(&mut self.flood)).for_each(|it| out.emit(it)),
+            _ => {}
+        }
+    }
+}
+
+#[test]
+fn a_task_that_floods_a_full_sink_lets_the_others_of_its_executor_finish_saving() {
+    let rows = Database::<u64>::new(1);
+    let topology = topology! {
+        spout waves = Waves;
+        bolt lopsided(tasks = 2) = Lopsided { flood: 20_000 };
+        bolt sink(queue_capacity = 16) = storm_local::Sink::publishing(rows.clone()).max_staged(100);
+        waves => lopsided by fields(self);
+        lopsided => sink by shuffle;
+    };
+    let running = submit(stored(&MemoryStore::new()), topology);
+    test_support::eventually(|| rows.lock().rows.len() == 20_000);
+    running.wait().unwrap();
 }

@@ -164,3 +164,71 @@ fn a_timer_with_no_method_to_call_is_an_error() {
     };
     assert_mentions(&error_of(Config::default(), topology), &["`forgetful`", "no `timer` method"]);
 }
+
+/// Reports a key a second after it came, and forgets it after five.
+#[derive(Clone)]
+struct Reminder;
+
+#[bolt]
+impl Reminder {
+    fn execute(&mut self, key: u64, kept: &mut State<u64, u64>) {
+        kept.set(key);
+        kept.wake_after(secs(1));
+        kept.expire_after(secs(5));
+    }
+
+    fn timer(&mut self, kept: &mut State<u64, u64>, out: &mut Out<Option<u64>>) {
+        out.emit(kept.take());
+    }
+
+    fn finish(&mut self, kept: &State<u64, u64>, out: &mut Out<Option<u64>>) {
+        kept.iter().for_each(|(_, &key)| out.emit(Some(key)));
+    }
+}
+
+#[test]
+fn a_timer_that_a_restart_makes_late_still_comes_before_a_later_expiry_and_new_input() {
+    let (store, reminded) = (MemoryStore::new(), Record::<Option<u64>>::new());
+    let topology = |end| {
+        topology! {
+            spout numbers = Script((0..end).map(|it| (0, it % 5_000)).collect(), None);
+            bolt reminder = Reminder;
+            bolt reminded = reminded.clone();
+            numbers => reminder by fields(self);
+            reminder => reminded by global;
+        }
+    };
+    let simulation = simulate(stored(&store), topology(5_000));
+    simulation.advance(ms(500));
+    simulation.crash();
+    let later = simulate(Config::default(), summing(0, 1, &Record::new()));
+    later.advance(secs(60));
+    later.successor().start(stored(&store), topology(10_000)).unwrap().advance(secs(3));
+    assert_eq!(sorted(reminded.tuples()), Vec::from_iter((0..10_000).map(|it| Some(it / 2))));
+}
+
+#[test]
+fn the_timers_of_a_finished_run_wait_for_new_input() {
+    let (store, reminded) = (MemoryStore::new(), Record::<Option<u64>>::new());
+    let checkpoints = Checkpoints::store(store).every(secs(3_600)).discard("numbers");
+    let config = Config::default().checkpoints(checkpoints);
+    let first = topology! {
+        spout numbers = count(1);
+        bolt reminder = Reminder;
+        numbers => reminder by fields(self);
+        reminder => _;
+    };
+    simulate(config.clone(), first).wait().unwrap();
+    let again = topology! {
+        spout numbers = Script(vec![(10, 1)], None);
+        bolt reminder = Reminder;
+        bolt reminded = reminded.clone();
+        numbers => reminder by fields(self);
+        reminder => reminded by global;
+    };
+    let simulation = simulate(config, again);
+    simulation.advance(secs(9));
+    assert_eq!(reminded.tuples(), []);
+    simulation.advance(secs(3));
+    assert_eq!(reminded.tuples(), [Some(0), Some(1)]);
+}

@@ -285,3 +285,47 @@ fn letters_go_by_their_type_and_a_bolts_own_stream_of_that_name_comes_first() {
     assert_eq!(Vec::from_iter(pairs.tuples().iter().map(|it| it.tuple)), [(0, 0), (1, 1)]);
     assert_eq!(own.tuples(), ["0", "1"]);
 }
+
+/// Emits and acks three inputs at a time, but fails 5.
+#[derive(Default)]
+struct Threes(Vec<Tracked<u64>>);
+
+#[bolt]
+impl Threes {
+    fn execute(&mut self, input: Tracked<u64>, out: &mut Out<u64>) {
+        self.0.push(input);
+        if self.0.len() == 3 {
+            self.barrier(out);
+        }
+    }
+
+    fn barrier(&mut self, out: &mut Out<u64>) {
+        for input in self.0.drain(..) {
+            if *input == 5 {
+                input.fail_with(Fault::permanent("five"));
+            } else {
+                out.emit(*input);
+                input.ack();
+            }
+        }
+    }
+
+    fn flush(&mut self, out: &mut Out<u64>) {
+        self.barrier(out);
+    }
+}
+
+#[test]
+fn a_call_that_is_undone_loses_none_of_the_earlier_tuples_that_it_acked() {
+    let passed = Record::<u64>::new();
+    let topology = topology! {
+        spout numbers = count(9);
+        bolt threes = |_| Threes::default();
+        bolt passed = passed.clone();
+        numbers => threes by shuffle;
+        threes => passed by global;
+        threes.dead_letters => _;
+    };
+    simulate(stored(&MemoryStore::new()), topology).wait().unwrap();
+    assert_eq!(sorted(passed.tuples()), [0, 1, 2, 3, 4, 6, 7, 8]);
+}

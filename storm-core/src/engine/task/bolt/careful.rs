@@ -14,10 +14,31 @@ use crate::engine::task::letters::AnyLetter;
 use crate::engine::task::outlet::Outlet;
 use crate::hook::BoltInfo;
 use crate::time::Nanos;
-use crate::{Bolt, Context, Failure, Fault, Reason, Source, catch_panic};
+use crate::{Bolt, Context, Failure, Fault, Outputs, Reason, Source, catch_panic};
 
 /// How many tuples are copied at a time.
 const COPIED: usize = 256;
+
+/// Calls whose effects are kept back, so that the last of them can be undone.
+pub struct Held {
+    /// How many events the task's claims had before them.
+    events: usize,
+}
+
+impl Held {
+    pub fn begin(outlet: &mut Outlet<impl Outputs>, acks: &InputAcks) -> Self {
+        outlet.hold();
+        Self { events: if acks.has_tracked { acks.claims.event_count() } else { usize::MAX } }
+    }
+
+    /// The emits that are dropped may be those of earlier tuples, whose acks must then go with them.
+    pub fn end(self, outlet: &mut Outlet<impl Outputs>, acks: &InputAcks, undoes: bool) {
+        if undoes && outlet.has_call_emitted() {
+            acks.claims.take_back_acks(self.events);
+        }
+        outlet.release(undoes);
+    }
+}
 
 /// Executes tuples until so many of their batch remain, one fails, or the task is interrupted.
 pub fn run<B: Bolt>(
@@ -29,7 +50,8 @@ pub fn run<B: Bolt>(
     stop_at: usize,
 ) {
     let (env, has_hooks) = (&*ctx.0, ctx.0.hooks.any());
-    let most = if has_hooks || !outlet.marks_each_call() { 1 } else { COPIED };
+    let is_one_by_one = has_hooks || acks.has_tracked || !outlet.marks_each_call();
+    let most = if is_one_by_one { 1 } else { COPIED };
     loop {
         let (before, left) = (acks.remaining, tuples.count());
         let count = most.min(before - stop_at);
@@ -39,11 +61,11 @@ pub fn run<B: Bolt>(
             return acks.remaining -= 1;
         };
         let began = if has_hooks { env.host.clock.stopwatch() } else { 0 };
-        outlet.hold();
+        let held = Held::begin(outlet, acks);
         let result = catch_panic(|| run(bolt, outlet, acks, tuples, (source, ctx), before - count));
         let calls = left - tuples.count();
         acks.remaining = before - calls;
-        outlet.release(result.is_err());
+        held.end(outlet, acks, result.is_err());
         let (tuple, has_failed) = (copies.at(calls - 1), result.is_err());
         let is_acked = !has_failed && acks.current_claim().is_none();
         if let Err(fault) = result {

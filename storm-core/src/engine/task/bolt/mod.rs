@@ -56,7 +56,7 @@ struct Stateful {
     /// A timer or `barrier` that has failed, with the time of its next try.
     failed_timer: Option<(Tries, Nanos)>,
     failed_barrier: Option<(Tries, Nanos)>,
-    /// Whether input must wait for that timer, or for values that have expired to be removed.
+    /// Whether input must wait for that timer, for one that is late, or for values that have expired to be removed.
     is_behind_clock: bool,
     /// Whether it has been called for a tuple since its last `barrier`.
     is_dirty: bool,
@@ -167,9 +167,9 @@ impl<B: Bolt> BoltDriver<B> {
         if !self.acks.has_state {
             return self.call(call);
         }
-        self.outlet.hold();
+        let held = careful::Held::begin(&mut self.outlet, &self.acks);
         let result = self.call(call);
-        self.outlet.release(result.is_err());
+        held.end(&mut self.outlet, &self.acks, result.is_err());
         result
     }
 

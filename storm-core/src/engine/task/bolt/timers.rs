@@ -1,5 +1,6 @@
 //! Removes the values that have expired, and fires the timers that are due.
 
+use super::careful::Held;
 use super::{BLOCKED_RECHECK, BoltDriver};
 use crate::engine::lineage::retries::Tries;
 use crate::engine::task::interface::Sender;
@@ -11,6 +12,8 @@ const EXPIRIES_PER_TURN: usize = 4_096;
 const TIMERS_PER_TURN: usize = 256;
 /// Timers that are slow end the turn sooner.
 const LONGEST_TURN: Nanos = 1_000_000;
+/// Input waits for a timer that is later than this, as after a restart.
+const MOST_OVERTAKEN: Nanos = 10_000_000;
 /// The wall clock may be set forward meanwhile.
 const LONGEST_WAIT: Nanos = 1_000_000_000;
 
@@ -21,8 +24,11 @@ impl<B: Bolt> BoltDriver<B> {
             return (Nanos::MAX, false);
         }
         self.stateful().is_behind_clock = false;
-        let (expiry, timer) = self.earliest();
-        let timer = timer.filter(|_| fires_timers && self.acks.retries.len() == 0);
+        let (expiry, any_timer) = self.earliest();
+        let timer = any_timer.filter(|_| fires_timers && self.acks.retries.len() == 0);
+        // However late a timer is, it finds the values that it would have found on time.
+        let (any_expiry, expiry) =
+            (expiry, expiry.filter(|&it| any_timer.is_none_or(|at| it < at)));
         let Some(first) = expiry.into_iter().chain(timer).min() else { return (Nanos::MAX, false) };
         let (now, time) = (self.ctx.0.now(), self.ctx.timestamp());
         if first > time {
@@ -30,8 +36,7 @@ impl<B: Bolt> BoltDriver<B> {
         }
         let retry_at = self.stateful().failed_timer.map_or(0, |(_, due)| due);
         let turn = if expiry.is_some_and(|expiry| expiry <= time) {
-            self.expire(time);
-            self.stateful().is_behind_clock = true;
+            self.expire(|expiry| expiry <= time && any_timer.is_none_or(|at| expiry < at));
             (0, false)
         } else if now < retry_at {
             (retry_at, false)
@@ -40,17 +45,17 @@ impl<B: Bolt> BoltDriver<B> {
         } else {
             (0, self.fire_timers(time, now + LONGEST_TURN))
         };
-        self.stateful().is_behind_clock |= self.stateful().failed_timer.is_some();
+        self.stateful().is_behind_clock = self.stateful().failed_timer.is_some()
+            || any_expiry.is_some_and(|expiry| expiry <= time)
+            || timer.is_some_and(|at| at <= time && nanos(time.since(at)) > MOST_OVERTAKEN);
         turn
     }
 
-    fn expire(&mut self, time: Timestamp) {
+    fn expire(&mut self, is_due: impl Fn(Timestamp) -> bool) {
         self.outlet.outputs.each_state(|_, state| {
             for _ in 0..EXPIRIES_PER_TURN {
-                if state.earliest().0.is_none_or(|expiry| expiry > time) {
-                    break;
-                }
-                state.expire(time);
+                let Some(expiry) = state.earliest().0.filter(|&it| is_due(it)) else { break };
+                state.expire(expiry);
             }
         });
     }
@@ -69,9 +74,11 @@ impl<B: Bolt> BoltDriver<B> {
     fn fire_timers(&mut self, time: Timestamp, until: Nanos) -> bool {
         let mut has_fired = false;
         for fired in 1..=TIMERS_PER_TURN {
-            let Some(first) = self.earliest().1.filter(|&first| first <= time) else { break };
-            let Self { bolt: Some(bolt), outlet, ctx, .. } = self else { unreachable!() };
-            outlet.hold();
+            let (expiry, timer) = self.earliest();
+            let is_next = |&at: &Timestamp| at <= time && expiry.is_none_or(|expiry| at <= expiry);
+            let Some(first) = timer.filter(is_next) else { break };
+            let Self { bolt: Some(bolt), outlet, acks, ctx, .. } = self else { unreachable!() };
+            let held = Held::begin(outlet, acks);
             let mut due = None;
             outlet.outputs.each_state(|_, state| {
                 due = due.take().or_else(|| state.take_timer(first));
@@ -80,7 +87,7 @@ impl<B: Bolt> BoltDriver<B> {
                 outlet.outputs.each_state(|_, state| state.enter(Some(&*key)));
                 catch_panic(|| bolt.timer(at, &mut outlet.outputs, ctx))
             });
-            outlet.release(matches!(result, Some(Err(_))));
+            held.end(outlet, acks, matches!(result, Some(Err(_))));
             has_fired |= result.is_some();
             let has_failed = matches!(result, Some(Err(_)));
             if let Some(result) = result {

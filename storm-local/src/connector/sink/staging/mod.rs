@@ -57,6 +57,8 @@ pub struct StagingTask<T> {
     state: State,
     max_staged: usize,
     has_requested: bool,
+    /// No checkpoint is to come, so input must no longer wait for one.
+    is_ending: bool,
     schema: Schema,
     /// Present if a tuple that could be encoded might yet fail to decode.
     verify: Option<segment::Decode<T>>,
@@ -100,6 +102,7 @@ impl<T: Tuple> StagingTask<T> {
             state: State::Publishing(Box::new(publication).publish(segments)),
             max_staged,
             has_requested: false,
+            is_ending: false,
             verify: segment::relies_on_serde(&schema).then_some(codec::decode),
             schema,
             is_durable: inheritance.is_durable,
@@ -122,13 +125,14 @@ impl<T: Tuple> StagingTask<T> {
     }
 
     pub fn poll(&mut self, must_end: bool) -> Result<Load, Fault> {
+        self.is_ending |= must_end;
         if matches!(self.state, State::Publishing(_)) {
             self.advance(must_end)?;
         }
         self.unwritten.set(self.unwritten() as f64);
         let is_publishing = matches!(self.state, State::Publishing(_));
         // With neither under way, it must take what is queued before the barrier.
-        Ok(if self.is_full() && (is_publishing || self.saved.is_some()) && !must_end {
+        Ok(if self.is_full() && (is_publishing || self.saved.is_some()) && !self.is_ending {
             Load::Full
         } else if is_publishing {
             Load::Busy

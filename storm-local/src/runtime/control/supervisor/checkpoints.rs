@@ -13,7 +13,7 @@ use tokio::task::JoinSet;
 use crate::RunError;
 use crate::checkpoint::Repository;
 use crate::runtime::events::Event;
-use crate::runtime::net::board::{Entries, Entry, Saved};
+use crate::runtime::net::board::{Entries, Entry, Lead, Saved};
 use crate::runtime::task::attempt::Attempt;
 
 /// A longer wait is taken in parts, so that deadlines cannot overflow.
@@ -46,8 +46,10 @@ impl Checkpointer {
                 if claimed.generation == 1 && attempt.statuses.lost().contains(&0) {
                     return Err(repository.not_shared());
                 }
-                attempt
-                    .post(|entry| entry.lead.claim = Some((claimed.store_id, claimed.generation)));
+                attempt.post(|entry| {
+                    entry.lead.claim = Some((claimed.store_id, claimed.generation));
+                    entry.lead.is_finished = claimed.is_finished;
+                });
                 claimed
             } else {
                 let (store_id, generation) = attempt.board.find(|it| it.lead().claim).await;
@@ -182,7 +184,8 @@ impl Checkpointer {
             let uploads = saved.into_iter().filter_map(|worker| worker.upload).collect();
             repository.commit(uploads, self.is_finished).await?;
         }
-        self.attempt.post(|entry| entry.lead.completed = barrier);
+        let is_finished = self.is_finished;
+        self.attempt.post(|it| it.lead = Lead { completed: barrier, is_finished, ..it.lead });
         Ok(was_busy)
     }
 }

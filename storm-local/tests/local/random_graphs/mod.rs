@@ -12,14 +12,14 @@ use plan::{Dice, Plan};
 use crate::support::*;
 
 /// Runs the seeds in `SEEDS=first..last` if that is set, to reproduce or to search further.
-fn seeds(count: u64) -> std::ops::Range<u64> {
+pub fn seeds(count: u64) -> std::ops::Range<u64> {
     let Ok(range) = std::env::var("SEEDS") else { return 0..count };
     let (first, last) = range.split_once("..").expect("SEEDS is a range, such as 7..8");
     first.parse().unwrap()..last.parse().unwrap()
 }
 
 /// Names the seed if the test panics.
-struct Blame<'a>(u64, &'a Plan);
+pub struct Blame<'a>(pub u64, pub &'a dyn std::fmt::Debug);
 
 impl Drop for Blame<'_> {
     fn drop(&mut self) {

@@ -6,6 +6,7 @@ mod failures;
 mod harnesses;
 mod kinds;
 mod logs;
+mod random;
 mod restarts;
 
 use std::collections::BTreeMap;

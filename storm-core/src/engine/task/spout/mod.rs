@@ -1,20 +1,20 @@
 //! Drives one spout instance.
 
+pub mod saving;
+
 use std::any::Any;
 use std::sync::Arc;
 use std::task::{Poll, ready};
 
 use storm_acker::Shares;
 
-use super::interface::{Asked, Notified, Saves, Sender, SpoutTask};
+use super::interface::{Asked, Notified, Sender, SpoutTask};
 use super::outlet::Outlet;
 use super::parts::{Instance, TaskParts};
 use super::start::Start;
-use crate::checkpoint::snapshot::Snapshot;
 use crate::engine::exchange::group::{Outbound, Unsent};
 use crate::engine::lineage::trees::{Outcomes, Trees};
 use crate::engine::state::saver::Saver;
-use crate::topology::{Recovery, check};
 use crate::{Context, Fault, Next, NextTuple, Outputs, Spout, catch_panic};
 
 /// In a stateful topology ids wait for a checkpoint, and no queue bounds them. This many ask for one.
@@ -145,22 +145,6 @@ impl<S: Spout<Id>, Id: Send + 'static, A: Asker<S, Id, S::Outputs>> SpoutDriver<
         self.max_pending.map(|limit| limit.saturating_sub(self.outcomes.failed.len()))
     }
 
-    fn restore(&mut self, mut spout: S) -> Result<S, Fault> {
-        let (outputs, ctx) = (self.asker.start(&mut self.outlet.outputs), &self.ctx);
-        if let Some(policy) = &ctx.0.layout.checkpoints {
-            // One that a closure builds could not be checked at submit.
-            let recovery = recovery_of(&mut spout);
-            check::recovery(ctx.0.spec(), recovery, policy).map_or(Ok(()), Err)?;
-        }
-        self.saver = Saver::restore(outputs, spout.participant(), ctx)?;
-        Ok(spout)
-    }
-
-    /// Whether the spout has a part of its own in checkpoints, and is not here to play it.
-    fn is_missed(&self) -> bool {
-        self.slot.is_none() && self.saver.as_ref().is_some_and(Saver::has_participant)
-    }
-
     /// Visits the streams whose ids are the spout's.
     fn each_tracked(&mut self, mut visit: impl FnMut(usize, &mut Trees<Id>, &mut Outcomes<Id>)) {
         let mut index = 0;
@@ -230,46 +214,6 @@ impl<S: Spout<Id>, Id: Send + 'static, A: Asker<S, Id, S::Outputs>> Sender
         let (_, position) = self.asker.outputs(&mut self.outlet.outputs)?.position()?;
         Some(position)
     }
-}
-
-impl<S: Spout<Id>, Id: Send + 'static, A: Asker<S, Id, S::Outputs>> Saves
-    for SpoutDriver<S, Id, A>
-{
-    fn begin_saving(&mut self) -> bool {
-        let Poll::Ready(position) = self.asker.position(&mut self.outlet.outputs) else {
-            return false;
-        };
-        if self.is_missed() {
-            return false;
-        }
-        self.each_tracked(|_, trees, _| trees.save());
-        let Self { saver: Some(saver), slot, ctx, .. } = self else { unreachable!() };
-        let participant = slot.as_mut().and_then(|spout| spout.participant());
-        ctx.0.must("checkpoint", || saver.begin(position?, participant, ctx));
-        true
-    }
-
-    fn go_on_saving(&mut self) -> Option<Vec<Snapshot>> {
-        self.saver.as_mut()?.go_on(&mut (), true).expect("it has no keyed state")
-    }
-
-    fn commit(&mut self) -> bool {
-        if self.is_missed() {
-            return false;
-        }
-        self.each_tracked(|_, trees, _| trees.commit());
-        let ctx = &self.ctx;
-        if let Some(participant) = self.slot.as_mut().and_then(|spout| spout.participant()) {
-            ctx.0.must("checkpoint", || participant.commit(ctx));
-        }
-        true
-    }
-}
-
-/// What the spout does when it starts from a checkpoint.
-pub fn recovery_of<S: Spout<Id>, Id: Send + 'static>(spout: &mut S) -> Recovery {
-    let recovery = spout.participant().map(|it| it.recovery()).unwrap_or_default();
-    Recovery { rewinds: recovery.rewinds || S::Outputs::default().position().is_some(), ..recovery }
 }
 
 impl<S: Spout<Id>, Id: Send + 'static, A: Asker<S, Id, S::Outputs>> SpoutTask

@@ -94,6 +94,8 @@ fn assert_same(what: &str, mut found: Vec<u64>, expected: &[u64]) {
 struct Run {
     simulation: Simulation,
     probe: Probe,
+    /// Whether it had claimed the store before the run that went to the end began.
+    is_superseded: bool,
 }
 
 /// One seed's runs, one after another, beside the earlier ones that were only frozen.
@@ -107,11 +109,15 @@ struct Story<'a> {
 impl Story<'_> {
     fn start(&mut self) -> Run {
         let (config, topology, probe) = self.world.next_run();
-        Run { simulation: self.simulator.clone().start(config, topology).unwrap(), probe }
+        Run {
+            simulation: self.simulator.clone().start(config, topology).unwrap(),
+            probe,
+            is_superseded: false,
+        }
     }
 
     /// Lets some time pass, in which anything may happen. Returns whether the run goes on.
-    fn advance(&mut self, Run { simulation, probe }: &Run) -> bool {
+    fn advance(&mut self, Run { simulation, probe, .. }: &Run) -> bool {
         let dice = &mut self.world.dice;
         match dice.u8(..40) {
             0 => probe.store().go_away_for(ms(dice.u64(..60))),
@@ -203,6 +209,9 @@ impl Story<'_> {
     /// One that froze before it had claimed the store may yet fence the latest.
     fn run_to_the_end(&mut self) {
         loop {
+            for old in &mut self.frozen {
+                old.is_superseded |= old.probe.stage() > Stage::Claiming;
+            }
             let run = self.start();
             let outcome = self.end(&run);
             self.simulator = run.simulation.successor();
@@ -213,13 +222,13 @@ impl Story<'_> {
     }
 
     fn wake_the_frozen(&mut self) {
-        while let Some(Run { simulation, probe }) = self.frozen.last() {
+        while let Some(Run { simulation, is_superseded, .. }) = self.frozen.last() {
             let checkpoints = || simulation.metrics().checkpoints.unwrap();
-            let (before, has_claimed) = (checkpoints(), probe.stage() > Stage::Claiming);
+            let before = checkpoints();
             simulation.advance(secs(5));
             assert!(!simulation.step(0), "a run that woke does not end");
             // It may have been in the midst of a commit that had succeeded.
-            assert!(!has_claimed || checkpoints() <= before + 1, "a fenced run has committed");
+            assert!(!is_superseded || checkpoints() <= before + 1, "a fenced run has committed");
             self.judge(simulation.wait());
             self.frozen.pop();
         }

@@ -19,6 +19,7 @@ const CORE: Rules = Rules {
             "time",
             "timestamp",
             "tuple",
+            "watermark",
         ],
         &["checkpoint", "config", "retry"],
         &["json", "redact", "walk"],

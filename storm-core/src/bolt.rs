@@ -41,6 +41,18 @@ pub trait Bolt: Send + Sized + 'static {
         None
     }
 
+    /// Whether it goes by event time, so that a topology is refused unless every spout that feeds it
+    /// makes watermarks. `#[bolt]` takes this from a method of the same name.
+    fn needs_watermarks(&self) -> bool {
+        false
+    }
+
+    /// How much older than its own watermark the tuples that it emits may be. The watermark that it
+    /// passes on trails by that much. `#[bolt]` takes this from a method of the same name.
+    fn watermark_lag(&self) -> Duration {
+        Duration::ZERO
+    }
+
     /// Runs before any tuple flows. An error ends the run.
     fn prepare(&mut self, ctx: &Context) -> Result<(), Fault> {
         Ok(())
@@ -86,7 +98,8 @@ pub trait Bolt: Send + Sized + 'static {
         Ok(Load::Idle)
     }
 
-    /// Runs when the clock reaches a time that was set through a [`State`](crate::State), with that key.
+    /// Runs when the watermark or the clock reaches a time that was set through a
+    /// [`State`](crate::State), with that key.
     fn timer(
         &mut self,
         at: Timestamp,

@@ -1,5 +1,6 @@
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::Waker;
 use std::time::{Duration, Instant};
 
@@ -76,6 +77,29 @@ impl Context {
     /// The time by the wall clock, which a simulation replaces with its own.
     pub fn timestamp(&self) -> Timestamp {
         self.0.host.clock.timestamp()
+    }
+
+    /// For a bolt, how far event time has come: no more input is expected with a time at or before
+    /// this. It begins as [`Timestamp::MIN`], and is [`Timestamp::MAX`] once the input has ended.
+    #[inline]
+    pub fn watermark(&self) -> Timestamp {
+        Timestamp::from_millis(self.0.watermark.load(Relaxed))
+    }
+
+    /// Whether watermarks reach this task, or it makes them.
+    pub fn has_watermarks(&self) -> bool {
+        self.0.layout.watermarked[self.0.component]
+    }
+
+    /// For a spout with a [`disorder`](crate::topology::Options::disorder()): promises that nothing it
+    /// emits from now on has a time at or before `time`. That moves time on while it has no tuples.
+    pub fn advance_watermark(&self, time: Timestamp) {
+        self.0.watermark.fetch_max(time.millis(), Relaxed);
+    }
+
+    /// In `timer`: whether that timer went by the clock, and not by event time.
+    pub fn is_clock_timer(&self) -> bool {
+        self.0.is_clock_timer.load(Relaxed)
     }
 
     /// Whether the topology takes checkpoints, in place of tracking trees.

@@ -44,6 +44,7 @@ mod tracked;
 mod tuple;
 #[cfg(feature = "serde_json")]
 mod walk;
+mod watermark;
 
 pub use bolt::{AsyncInput, Bolt, Execute, ExecuteAsync, Input, Load};
 pub use compact_str::CompactString;
@@ -69,7 +70,7 @@ pub use task_id::TaskId;
 pub use timestamp::Timestamp;
 pub use topology::{Topology, TopologyBuilder};
 pub use tracked::{Anchor, Anchors, IntoAnchor, Tracked};
-pub use tuple::{AnyTuple, Field, FieldSpec, Serde, Tuple};
+pub use tuple::{AnyTuple, Field, FieldSpec, Serde, Timed, Tuple};
 
 /// The names that spouts, bolts and custom groupings use.
 pub mod prelude {
@@ -77,7 +78,7 @@ pub mod prelude {
     pub use crate::hook::TaskHook;
     pub use crate::{
         CompactString, Config, Context, Direct, End, Failure, Fault, Key, KeyHasher, ListState,
-        MapState, Next, Out, Position, Reason, SharedTable, Source, SpoutOut, State, TaskId,
+        MapState, Next, Out, Position, Reason, SharedTable, Source, SpoutOut, State, TaskId, Timed,
         Timestamp, Topology, Tracked, Tuple,
     };
 }

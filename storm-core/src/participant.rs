@@ -3,6 +3,7 @@
 use bytes::Bytes;
 
 use crate::topology::Recovery;
+use crate::watermark::Progress;
 use crate::{Context, Fault};
 
 /// A spout or bolt that saves bytes of its own. It is called only in a stateful topology:
@@ -14,6 +15,12 @@ pub trait Participant {
     /// For a spout: what it does after a restart. This may be asked before `restore`.
     fn recovery(&self) -> Recovery {
         Recovery::default()
+    }
+
+    /// For a spout that makes its own watermarks, by partition: what holds for all that it has yet to
+    /// emit. It is asked between calls, about once a millisecond.
+    fn progress(&mut self) -> Option<Progress> {
+        None
     }
 
     /// Gives it what was saved.

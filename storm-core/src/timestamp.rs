@@ -13,6 +13,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 pub struct Timestamp(i64);
 
 impl Timestamp {
+    /// Before every other.
+    pub const MIN: Self = Self(i64::MIN);
     /// After every other.
     pub const MAX: Self = Self(i64::MAX);
 
@@ -32,7 +34,7 @@ impl Timestamp {
     }
 
     /// Rounds down.
-    fn from_nanos(nanos: i128) -> Self {
+    pub(crate) fn from_nanos(nanos: i128) -> Self {
         Self(nanos.div_euclid(1_000_000).clamp(i64::MIN.into(), i64::MAX.into()) as i64)
     }
 

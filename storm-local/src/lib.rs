@@ -39,6 +39,8 @@ mod manual {
     struct Guide;
     #[doc = include_str!("../../docs/state.md")]
     struct State;
+    #[doc = include_str!("../../docs/time.md")]
+    struct Time;
     #[doc = include_str!("../../docs/checkpoints.md")]
     struct CheckpointStores;
     #[doc = include_str!("../../docs/operating.md")]

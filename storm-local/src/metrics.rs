@@ -9,7 +9,7 @@ use std::time::Duration;
 
 pub use storm_core::engine::SampledTuple;
 use storm_core::topology::ComponentKind;
-use storm_core::{Reason, TaskId};
+use storm_core::{Reason, TaskId, Timestamp};
 
 /// A bolt that is busy for less than this share of the time holds nothing up.
 const BOTTLENECK_CAPACITY: f64 = 0.6;
@@ -49,6 +49,18 @@ impl Metrics {
         let busy =
             self.components.iter().filter(|bolt| bolt.recent.capacity >= BOTTLENECK_CAPACITY);
         busy.max_by(|a, b| a.recent.capacity.total_cmp(&b.recent.capacity))
+    }
+
+    /// The spout task that holds event time back, with its spout. Its
+    /// [`event_time`](TaskMetrics::event_time) names the partition.
+    pub fn furthest_behind(&self) -> Option<(&ComponentMetrics, &TaskMetrics)> {
+        let spouts = self.components.iter().filter(|it| it.kind == ComponentKind::Spout);
+        let tasks = spouts.flat_map(|spout| spout.tasks.iter().map(move |task| (spout, task)));
+        let held = tasks.filter_map(|(spout, task)| {
+            let time = task.event_time.as_ref().filter(|time| !time.is_idle)?;
+            (time.watermark < Timestamp::MAX).then_some((time.watermark, (spout, task)))
+        });
+        held.min_by_key(|&(watermark, _)| watermark).map(|(_, found)| found)
     }
 }
 
@@ -116,6 +128,23 @@ pub struct TaskMetrics {
     pub queued: usize,
     /// A spout task's trees that have not settled.
     pub pending: usize,
+    /// Present if it makes watermarks, or they reach it.
+    pub event_time: Option<EventTime>,
+}
+
+/// Where a task is in event time.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct EventTime {
+    /// The one that a spout has made, or that a bolt has had. It is [`Timestamp::MIN`] until there
+    /// is one, and [`Timestamp::MAX`] once the input has ended.
+    pub watermark: Timestamp,
+    /// The partition or file that holds a spout task's watermark back.
+    pub partition: Option<String>,
+    /// Whether it holds nothing back for now, since it has no partition or its sources are idle.
+    pub is_idle: bool,
+    /// Whether a spout task waits for one that is far behind it.
+    pub is_paused: bool,
 }
 
 /// What a task or component did over a span of time.

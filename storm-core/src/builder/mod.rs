@@ -65,7 +65,10 @@ impl TopologyBuilder {
 
     /// Adds a bolt. Each task gets a clone.
     pub fn bolt<B: Bolt + Clone>(&mut self, name: &str, options: Options, bolt: B) -> BoltNode<B> {
-        self.add_bolt(name, options, cloning(bolt))
+        let needs_watermarks = bolt.needs_watermarks();
+        let node = self.add_bolt(name, options, cloning(bolt));
+        self.graph.components[node.0].needs_watermarks = needs_watermarks;
+        node
     }
 
     /// Adds a bolt that `build` makes for each task, on that task's thread. It may return a
@@ -192,6 +195,7 @@ fn declare<C, O: Outputs>(name: &str, kind: ComponentKind, options: Options) -> 
         has_state: !states.is_empty(),
         has_table: states.contains(&StateKind::Table),
         ticks: false,
+        needs_watermarks: false,
         recovery: None,
     }
 }

@@ -10,6 +10,8 @@ use crate::Timestamp;
 pub trait Known: Sized {
     /// What a schema calls it. Types of one name have the same numbers.
     const NAME: &'static str;
+    /// Present if it names a moment.
+    const MOMENT: Option<fn(&Self) -> Timestamp> = None;
     type Numbers;
 
     fn to_numbers(&self) -> Self::Numbers;
@@ -20,9 +22,10 @@ pub trait Known: Sized {
 
 macro_rules! known {
     ($($type:ty as $name:literal: $numbers:ty,
-        |$value:ident| $to:expr, |$parts:pat_param| $from:expr;)*) => {$(
+        |$value:ident| $to:expr, |$parts:pat_param| $from:expr $(, $moment:expr)?;)*) => {$(
         impl Known for $type {
             const NAME: &'static str = $name;
+            $(const MOMENT: Option<fn(&Self) -> crate::Timestamp> = Some($moment);)?
             type Numbers = $numbers;
 
             #[inline]
@@ -80,13 +83,15 @@ known! {
         |(seconds, nanos)| {
             let distance = Duration::from_nanos_u128(join(seconds, nanos)?.unsigned_abs());
             if seconds < 0 { UNIX_EPOCH.checked_sub(distance) } else { UNIX_EPOCH.checked_add(distance) }
-        };
+        },
+        |&time| time.into();
     Timestamp as "Timestamp": (i64, u32),
         |time| (time.millis().div_euclid(1_000), time.millis().rem_euclid(1_000) as u32 * 1_000_000),
         |(seconds, nanos)| {
             let millis = join(seconds, nanos)?.div_euclid(1_000_000);
             millis.try_into().ok().map(Self::from_millis)
-        };
+        },
+        |&time| time;
     Ipv4Addr as "Ipv4Addr": [u8; 4], |ip| ip.octets(), |bytes| Some(bytes.into());
     Ipv6Addr as "Ipv6Addr": [u8; 16], |ip| ip.octets(), |bytes| Some(bytes.into());
     IpAddr as "IpAddr": (bool, u128),
@@ -121,7 +126,7 @@ mod of_chrono {
         Utc,
     };
 
-    use super::Known;
+    use super::{Known, Timestamp};
 
     // A leap second is one whose nanoseconds are a billion or more.
     known! {
@@ -138,10 +143,12 @@ mod of_chrono {
             |(date, time)| Some(Self::new(date, time));
         DateTime<Utc> as "Timestamp": (i64, u32),
             |at| (at.timestamp(), at.timestamp_subsec_nanos()),
-            |(seconds, nanos)| Self::from_timestamp(seconds, 0)?.with_nanosecond(nanos);
+            |(seconds, nanos)| Self::from_timestamp(seconds, 0)?.with_nanosecond(nanos),
+            |at| Timestamp::from_millis(at.timestamp_millis());
         DateTime<FixedOffset> as "OffsetTimestamp": (DateTime<Utc>, i32),
             |at| (at.to_utc(), at.offset().local_minus_utc()),
-            |(at, east)| Some(at.with_timezone(&FixedOffset::east_opt(east)?));
+            |(at, east)| Some(at.with_timezone(&FixedOffset::east_opt(east)?)),
+            |at| Timestamp::from_millis(at.timestamp_millis());
         TimeDelta as "SignedDuration": (i64, i32),
             |time| (time.num_seconds(), time.subsec_nanos()),
             |(seconds, nanos)| Self::try_seconds(seconds)?.checked_add(&Self::nanoseconds(nanos.into()));
@@ -172,7 +179,8 @@ mod of_jiff {
             |(date, time)| Some(Self::from_parts(date, time));
         Timestamp as "Timestamp": (i64, u32),
             |at| split(at.as_nanosecond()),
-            |(seconds, nanos)| Self::from_nanosecond(join(seconds, nanos)?).ok();
+            |(seconds, nanos)| Self::from_nanosecond(join(seconds, nanos)?).ok(),
+            |at| crate::Timestamp::from_nanos(at.as_nanosecond());
         SignedDuration as "SignedDuration": (i64, i32),
             |time| (time.as_secs(), time.subsec_nanos()),
             |(seconds, nanos)| (nanos.unsigned_abs() < BILLION).then(|| Self::new(seconds, nanos));

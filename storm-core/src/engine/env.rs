@@ -1,6 +1,7 @@
 //! What every part of one task's engine needs. A `Context` is the user's view of it.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicI64};
 
 use parking_lot::Mutex;
 
@@ -23,6 +24,9 @@ pub struct TaskEnv {
     pub(crate) hooks: Hooks,
     /// The inputs that a bolt has given up on, until its task emits them.
     pub(crate) letters: Mutex<Vec<DeadLetter<Box<dyn AnyTuple>>>>,
+    /// In milliseconds: a bolt's watermark as its calls see it, or what a spout has promised.
+    pub(crate) watermark: AtomicI64,
+    pub(crate) is_clock_timer: AtomicBool,
 }
 
 impl TaskEnv {

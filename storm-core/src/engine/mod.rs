@@ -45,3 +45,4 @@ pub use crate::participant::{Inheritance, Participant};
 pub use crate::retry::back_off::{LONGEST_PAUSE, random_share};
 pub use crate::time::{Nanos, nanos};
 pub use crate::topology::layout::{Layout, Placement};
+pub use crate::watermark::{Activity, Progress, Watermark};

@@ -8,6 +8,7 @@ use crate::meter::distribution::Distribution;
 use crate::meter::{Counter, Gauge, Histogram};
 use crate::time::Nanos;
 use crate::topology::layout::Layout;
+use crate::watermark::Progress;
 use crate::{Failure, Reason, TaskId};
 
 /// Everything that is measured about one task. The task updates it once per batch.
@@ -16,6 +17,8 @@ pub struct TaskRecord {
     pub counters: Mutex<Counters>,
     pub meters: Mutex<Meters>,
     pub sampler: Sampler,
+    /// `None` if no watermarks reach the task.
+    pub progress: Mutex<Option<Progress>>,
 }
 
 impl TaskRecord {

@@ -83,6 +83,13 @@ pub fn add_bolt_with<B: Bolt, R: Built<B, BoltNode<()>>>(
     builder.bolt_with(name, options, build)
 }
 
+pub const fn all(conditions: &[bool]) -> bool {
+    match conditions {
+        [] => true,
+        [first, rest @ ..] => *first && all(rest),
+    }
+}
+
 pub const fn is_tuple<T: Tuple>() -> bool {
     true
 }

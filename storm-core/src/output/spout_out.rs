@@ -8,12 +8,14 @@ use super::traits::{EmitOrder, Output, TypedOutput};
 use crate::engine::exchange::buffer::{AnyBuffer, OutputBuffer};
 use crate::engine::lineage::trees::{AnyTrees, Trees};
 use crate::topology::Grouped;
-use crate::{TaskId, Tuple};
+use crate::{TaskId, Timestamp, Tuple};
 
 /// A spout's stream of `T` tuples, tracked by message ids of type `Id`.
 pub struct SpoutOut<T, Id = ()> {
     pub(super) buffer: OutputBuffer<T>,
     trees: Trees<Id>,
+    /// The greatest event time that it has emitted.
+    latest: Timestamp,
     /// An async call borrows its output while it waits. It is lent a twin that emits to here, so
     /// that what it has emitted can leave meanwhile.
     relay: Option<Relay<T, Id>>,
@@ -46,6 +48,7 @@ impl<T: Tuple, Id: Send + 'static> SpoutOut<T, Id> {
         Self {
             buffer: OutputBuffer::new(direct),
             trees: Trees::default(),
+            latest: Timestamp::MIN,
             relay: None,
             order: None,
         }
@@ -56,6 +59,7 @@ impl<T: Tuple, Id: Send + 'static> SpoutOut<T, Id> {
         if self.order.is_some() {
             return self.relay(Emit { tuple, id, to });
         }
+        self.note_time(&tuple);
         self.buffer.push(
             tuple,
             to,
@@ -72,7 +76,17 @@ impl<T: Tuple, Id: Send + 'static> SpoutOut<T, Id> {
     pub(super) fn send_unanchored(&mut self, tuple: T, to: TaskId) {
         match self.order {
             Some(_) => self.relay(Emit { tuple, id: None, to: Some(to) }),
-            None => self.buffer.push_unanchored(tuple, Some(to)),
+            None => {
+                self.note_time(&tuple);
+                self.buffer.push_unanchored(tuple, Some(to));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn note_time(&mut self, tuple: &T) {
+        if let Some(time) = T::time_of(tuple) {
+            self.latest = self.latest.max(time);
         }
     }
 
@@ -100,6 +114,10 @@ impl<T: Tuple, Id: Send + 'static> Output for SpoutOut<T, Id> {
     #[inline]
     fn trees(&mut self) -> Option<&mut dyn AnyTrees> {
         Some(&mut self.trees)
+    }
+
+    fn latest_time(&self) -> Timestamp {
+        self.latest
     }
 
     fn relay_from(&mut self, twin: &mut dyn Output, order: &EmitOrder, stream: usize) {

@@ -3,11 +3,11 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::Tuple;
 use crate::engine::exchange::buffer::AnyBuffer;
 use crate::engine::lineage::trees::AnyTrees;
 use crate::engine::state::scoped::AnyState;
 use crate::engine::state::whole::AnyPosition;
+use crate::{Timestamp, Tuple};
 
 /// The stream of each emit that an async spout has made, and that its task has yet to collect.
 pub type EmitOrder = Arc<Mutex<Vec<usize>>>;
@@ -66,6 +66,12 @@ pub trait Output: Any + Send {
     #[doc(hidden)]
     fn trees(&mut self) -> Option<&mut dyn AnyTrees> {
         None
+    }
+
+    /// The greatest event time that a spout has emitted here.
+    #[doc(hidden)]
+    fn latest_time(&self) -> Timestamp {
+        Timestamp::MIN
     }
 
     /// Makes `twin`, of the same type, pass its emits to this output's `collect`, and note each

@@ -49,18 +49,34 @@ macro_rules! keyed_state {
             /// Has the current key [cleared](Self::clear) after this long by the clock, in place of
             /// any earlier expiry.
             pub fn expire_after(&mut self, time: std::time::Duration) {
-                self.0.expire_at(self.0.now() + time);
+                self.0.expire_at($crate::state::Domain::Clock, self.0.now() + time);
             }
 
-            /// Has the bolt's `timer` run with the current key, once the clock has reached `time`. A
-            /// key may have many timers, but only one for each time.
+            /// The same, once the watermark has reached `time`. The end of the input expires nothing
+            /// that is later than its last event or timer.
+            pub fn expire_at(&mut self, time: $crate::Timestamp) {
+                self.0.expire_at($crate::state::Domain::Event, time);
+            }
+
+            /// Has the bolt's `timer` run with the current key, once the watermark has reached `time`
+            /// or the input has ended. A key may have many timers, but only one for each time.
+            pub fn wake_at(&mut self, time: $crate::Timestamp) {
+                self.0.wake_at($crate::state::Domain::Event, time);
+            }
+
+            /// The same, once the clock has reached `time`.
             pub fn wake_at_clock(&mut self, time: $crate::Timestamp) {
-                self.0.wake_at(time);
+                self.0.wake_at($crate::state::Domain::Clock, time);
             }
 
-            /// Sets such a timer for this long from now.
+            /// Sets a timer on the clock for this long from now.
             pub fn wake_after(&mut self, time: std::time::Duration) {
-                self.0.wake_at(self.0.now() + time);
+                self.wake_at_clock(self.0.now() + time);
+            }
+
+            /// Cancels the timer that was set for the current key and this time through this state.
+            pub fn cancel_timer(&mut self, time: $crate::Timestamp) {
+                self.0.cancel_timer(time);
             }
 
             /// Cancels the timers that were set for the current key through this state.

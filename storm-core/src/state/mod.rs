@@ -13,3 +13,5 @@ pub use map::MapState;
 pub use position::Position;
 pub use table::SharedTable;
 pub use value::State;
+
+use crate::engine::state::schedule::Domain;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use storm_acker::Root;
 
-use super::{ComponentKind, ComponentSpec, Graph, Recovery};
+use super::{ComponentKind, ComponentSpec, EdgeSpec, Graph, Recovery};
 use crate::Settings;
 use crate::checkpoint::Policy;
 
@@ -98,6 +98,16 @@ pub enum Problem {
          whole topology on this one"
     )]
     HostedState { component: String },
+    #[error(
+        "bolt `{bolt}` goes by event time, but its tuples come from spout `{spout}`, which makes no \
+         watermarks. Give that spout the option `disorder`, as in `disorder = Duration::from_secs(10)`"
+    )]
+    NoWatermarks { bolt: String, spout: String },
+    #[error(
+        "spout `{component}` has a `disorder`, but its tuples have no event time. Mark a field of \
+         `{tuple_type}` with `#[time]`, or have the spout parse its records into a type that has one"
+    )]
+    NoTime { component: String, tuple_type: &'static str },
 }
 
 pub(crate) fn setting_problems(settings: &Settings) -> Vec<Problem> {
@@ -162,12 +172,39 @@ pub(crate) fn graph_problems(graph: &Graph) -> Vec<Problem> {
         check_options(component, &mut problems);
         check_inputs(graph, position, &mut problems);
         check_outputs(graph, position, &mut problems);
+        problems.extend(lack_of_time(component));
+        if component.needs_watermarks {
+            problems.extend(lack_of_watermarks(graph, position));
+        }
     }
     let on_cycle = |&at: &usize| graph.downstream(at, |edge| !edge.feedback)[at];
     if let Some(at) = (0..graph.components.len()).find(on_cycle) {
         problems.push(Problem::Cycle { component: graph.components[at].name.to_string() });
     }
     problems
+}
+
+fn lack_of_time(spec: &ComponentSpec) -> Option<Problem> {
+    let uses_times = spec.options.disorder.is_some_and(|most| most < Duration::MAX);
+    let lacks = uses_times && spec.kind == ComponentKind::Spout;
+    let first =
+        spec.streams.first().filter(|_| lacks && !spec.streams.iter().any(|it| it.has_time))?;
+    Some(Problem::NoTime { component: spec.name.to_string(), tuple_type: first.tuple_type })
+}
+
+/// The spouts that make no watermarks, and whose tuples reach this bolt other than through a table.
+pub(crate) fn lack_of_watermarks(graph: &Graph, bolt: usize) -> impl Iterator<Item = Problem> {
+    let fills_table =
+        |edge: &EdgeSpec| edge.grouping.name == "all" && graph.components[edge.to].has_table;
+    let spouts = graph.components.iter().enumerate().filter(move |&(at, spec)| {
+        spec.kind == ComponentKind::Spout
+            && spec.options.disorder.is_none()
+            && graph.downstream(at, |edge| !fills_table(edge))[bolt]
+    });
+    spouts.map(move |(_, spout)| Problem::NoWatermarks {
+        bolt: graph.components[bolt].name.to_string(),
+        spout: spout.name.to_string(),
+    })
 }
 
 fn zero_problems(
@@ -210,12 +247,16 @@ fn check_options(spec: &ComponentSpec, problems: &mut Vec<Problem>) {
     problems.extend(zero_problems(&format!("`{}`", spec.name), zeroes));
 
     let spouts = (spec.kind == ComponentKind::Spout, "spouts");
+    let timed_spouts = (options.disorder.is_some(), "spouts with the option `disorder`");
     let async_bolts = (!spouts.0 && spec.is_async, "bolts with an `async fn execute`");
     let given = [
         ("message_timeout", options.message_timeout.is_some(), spouts),
         ("max_pending", options.max_pending.is_some(), spouts),
         ("at_least_once", options.at_least_once.is_some(), spouts),
         ("read_first", options.read_first.is_some(), spouts),
+        ("disorder", options.disorder.is_some(), spouts),
+        ("idle_after", options.idle_after.is_some(), timed_spouts),
+        ("max_drift", options.max_drift.is_some(), timed_spouts),
         ("queue_capacity", options.queue_capacity.is_some(), (!spouts.0, "bolts")),
         ("retries", options.retries.is_some(), (!spouts.0, "bolts")),
         ("tick", options.tick.is_some(), (spec.ticks, "bolts with a `tick` method")),

@@ -69,6 +69,17 @@ impl Graph {
         }
         reached
     }
+
+    /// By component: whether it makes watermarks, or they reach it.
+    pub(crate) fn watermarked(&self) -> Vec<bool> {
+        let mut all: Vec<_> =
+            self.components.iter().map(|it| it.options.disorder.is_some()).collect();
+        for spout in (0..all.len()).filter(|&at| self.components[at].options.disorder.is_some()) {
+            let reached = self.downstream(spout, |edge| !edge.feedback);
+            all.iter_mut().zip(reached).for_each(|(is_marked, reached)| *is_marked |= reached);
+        }
+        all
+    }
 }
 
 /// Whether a component is a source.
@@ -110,6 +121,8 @@ pub struct ComponentSpec {
     /// Whether some of that is a [`SharedTable`](crate::SharedTable).
     pub has_table: bool,
     pub(crate) ticks: bool,
+    /// Of a bolt, unless a closure builds it.
+    pub(crate) needs_watermarks: bool,
     /// Of a spout, unless a closure builds it.
     pub(crate) recovery: Option<Recovery>,
 }
@@ -138,6 +151,7 @@ pub struct StreamSpec {
     /// Whether it is wired to `_`.
     pub discarded: bool,
     pub(crate) optional: bool,
+    pub(crate) has_time: bool,
     /// For a bolt's dead letters, the type of input that they hold.
     pub(crate) letters_of: Option<TypeId>,
 }

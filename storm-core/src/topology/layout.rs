@@ -29,6 +29,8 @@ pub struct Layout {
     pub seed: u64,
     /// The period of the clock that message timeouts use.
     pub timeout_tick: Duration,
+    /// By component: whether it makes watermarks, or they reach it.
+    pub watermarked: Vec<bool>,
     tasks: Vec<Vec<TaskId>>,
     placements: Vec<Placement>,
     /// For each edge, its position among its bolt's inputs.
@@ -79,6 +81,7 @@ impl Layout {
         Self {
             name,
             checkpoints: graph.checkpoints(&config),
+            watermarked: graph.watermarked(),
             graph,
             config,
             start,

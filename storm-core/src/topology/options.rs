@@ -33,6 +33,12 @@ pub struct Options {
     pub at_least_once: Option<bool>,
     /// See [`Options::read_first()`].
     pub read_first: Option<bool>,
+    /// See [`Options::disorder()`].
+    pub disorder: Option<Duration>,
+    /// See [`Options::idle_after()`].
+    pub idle_after: Option<Duration>,
+    /// See [`Options::max_drift()`].
+    pub max_drift: Option<Duration>,
     /// For a lone task that stands for one of several in another engine: the index and the count
     /// that its [`Context`](crate::Context) reports.
     pub hosted_as: Option<(usize, usize)>,
@@ -106,6 +112,26 @@ impl Options {
     /// [`end_backlog`](crate::Context::end_backlog).
     pub fn read_first(self, is_first: bool) -> Self {
         Self { read_first: Some(is_first), ..self }
+    }
+
+    /// Has a spout make watermarks. No tuple should be more than this older than one that came before
+    /// it in its partition or file, or in its task if it has neither.
+    ///
+    /// With `Duration::MAX`, only [`advance_watermark`](crate::Context::advance_watermark) moves time.
+    pub fn disorder(self, most: Duration) -> Self {
+        Self { disorder: Some(most), ..self }
+    }
+
+    /// For a spout with a [`disorder`](Self::disorder()), lets time go on without a partition, file or
+    /// task that has had nothing to give for this long. What it gives later may be late.
+    pub fn idle_after(self, time: Duration) -> Self {
+        Self { idle_after: Some(time), ..self }
+    }
+
+    /// For a spout with a [`disorder`](Self::disorder()), how far it may be ahead in event time of one
+    /// that is catching up, before it is paused (a minute, and then 65,536 more tuples).
+    pub fn max_drift(self, time: Duration) -> Self {
+        Self { max_drift: Some(time), ..self }
     }
 
     /// The number of executors, with the default applied.

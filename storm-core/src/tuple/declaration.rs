@@ -5,6 +5,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::field::{Field, FieldSpec};
+use crate::Timestamp;
 use crate::codec::decoder::Decoder;
 use crate::codec::encoder::Encoder;
 use crate::codec::error::Error;
@@ -30,6 +31,15 @@ use crate::codec::schema::{Definitions, Type};
 pub trait Tuple: Clone + Debug + Send + Serialize + DeserializeOwned + 'static {
     /// The declared fields, in order.
     const FIELDS: &'static [FieldSpec];
+
+    /// Whether it is [`Timed`](crate::Timed), for code that is generic over any tuple.
+    const HAS_TIME: bool = false;
+
+    /// Its event time, if it [has one](Self::HAS_TIME).
+    #[inline(always)]
+    fn time_of(_tuple: &Self) -> Option<Timestamp> {
+        None
+    }
 
     /// The field at `position` in [`FIELDS`](Self::FIELDS).
     fn field_at(&self, position: usize) -> Option<Field<'_>>;

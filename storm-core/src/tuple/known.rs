@@ -1,6 +1,8 @@
 //! Times, addresses and UUIDs as tuples. Each is encoded as the numbers that stand for it.
 
 use super::declaration::Tuple;
+use super::timed::Timed;
+use crate::Timestamp;
 use crate::codec::Error;
 use crate::codec::decoder::Decoder;
 use crate::codec::decoder::out_of_range;
@@ -12,6 +14,13 @@ macro_rules! known {
     ($($type:ty),*) => {$(
         impl Tuple for $type {
             one_field!($type, key);
+            const HAS_TIME: bool = <Self as Known>::MOMENT.is_some();
+
+            #[inline(always)]
+            fn time_of(tuple: &Self) -> Option<Timestamp> {
+                <Self as Known>::MOMENT.map(|moment| moment(tuple))
+            }
+
             own_form! {
                 encode |value, out| Tuple::encode_tuple(&value.to_numbers(), out);
                 decode |input| Self::from_numbers(Tuple::decode_tuple(input)?).ok_or_else(out_of_range);
@@ -34,4 +43,22 @@ known!(chrono::DateTime<chrono::Utc>, chrono::DateTime<chrono::FixedOffset>);
 #[cfg(feature = "jiff")]
 impl Tuple for jiff::ZonedDateTime {
     one_field!(jiff::ZonedDateTime, key);
+    const HAS_TIME: bool = true;
+
+    fn time_of(tuple: &Self) -> Option<Timestamp> {
+        Tuple::time_of(&tuple.timestamp())
+    }
 }
+
+macro_rules! timed {
+    ($($type:ty),*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl Timed for $type {}
+    )*};
+}
+
+timed!(Timestamp, std::time::SystemTime);
+#[cfg(feature = "chrono")]
+timed!(chrono::DateTime<chrono::Utc>, chrono::DateTime<chrono::FixedOffset>);
+#[cfg(feature = "jiff")]
+timed!(jiff::Timestamp, jiff::ZonedDateTime);

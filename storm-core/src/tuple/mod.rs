@@ -10,8 +10,10 @@ mod field;
 mod json;
 mod known;
 mod scalars;
+mod timed;
 mod wrapper;
 
 pub use declaration::{AnyTuple, Own, Tuple};
 pub use field::{Field, FieldSpec};
+pub use timed::Timed;
 pub use wrapper::Serde;

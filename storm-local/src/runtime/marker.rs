@@ -4,10 +4,11 @@
 //! marker sends it to each receiving task. So the number of markers is linear in the number of tasks.
 //! A receiver acts on a marker once it has come from every such sender.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use storm_core::End;
+use storm_core::engine::Watermark;
 
 #[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
 pub enum Marker {
@@ -17,6 +18,8 @@ pub enum Marker {
     Barrier(u64),
     /// With whether the `finish` of a bolt on its way has used state up.
     Finish(End, bool),
+    /// It is not aligned: a receiver merges the latest from each sender.
+    Watermark(Watermark),
 }
 
 /// The tasks that one worker has of one component.
@@ -62,6 +65,7 @@ impl<Party: Ord> Alignment<Party> {
                 }
                 &mut self.at_barrier
             }
+            Marker::Watermark(_) => unreachable!("those go to a `Frontier`"),
             Marker::Finish(_, ref mut is_used_up) => {
                 self.is_state_used_up |= *is_used_up;
                 *is_used_up = self.is_state_used_up;
@@ -69,5 +73,26 @@ impl<Party: Ord> Alignment<Party> {
             }
         };
         (arrived.insert(from) && arrived.len() == self.parties).then_some(marker)
+    }
+}
+
+/// The watermark of several parties together.
+pub struct Frontier<Party> {
+    parties: usize,
+    latest: BTreeMap<Party, Watermark>,
+    merged: Watermark,
+}
+
+impl<Party: Ord> Frontier<Party> {
+    pub fn new(parties: usize) -> Self {
+        Self { parties, latest: BTreeMap::new(), merged: Watermark::START }
+    }
+
+    /// Returns theirs together, if that has changed.
+    pub fn arrive(&mut self, watermark: Watermark, from: Party) -> Option<Watermark> {
+        self.latest.insert(from, watermark);
+        let all = self.latest.values().copied();
+        let merged = all.reduce(Watermark::merge).filter(|_| self.latest.len() == self.parties)?;
+        (std::mem::replace(&mut self.merged, merged) != merged).then_some(merged)
     }
 }

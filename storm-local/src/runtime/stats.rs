@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use storm_core::engine::{Counters, Counts, Distribution, Nanos, TaskRecord};
+use storm_core::engine::{Counters, Counts, Distribution, Nanos, Progress, TaskRecord};
 
 use crate::metrics::RecentError;
 
@@ -14,6 +14,8 @@ pub struct TaskStats {
     pub queued: usize,
     pub pending: usize,
     pub errors: Vec<RecentError>,
+    pub progress: Option<Progress>,
+    pub is_paused: bool,
     /// How long its current turn has lasted.
     pub busy_for: Nanos,
     /// When these were taken, by its worker's clock.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use storm_core::macro_support::state::KeyedState;
 use storm_core::topology::Options;
-use storm_core::{AnyTuple, Bolt, DeadLetter, Failure, SharedTable, Tuple};
+use storm_core::{AnyTuple, Bolt, DeadLetter, Failure, SharedTable, Timestamp, Tuple};
 
 use super::bolt_setup::Log;
 use super::outcomes::Outcomes;
@@ -129,7 +129,17 @@ impl BoltHarness {
         self.simulation.settle(time);
     }
 
-    /// Ends the input, so that `flush`, `finish` and `cleanup` run.
+    /// Promises that no more input has a time at or before `time`, which fires the timers and closes
+    /// the windows up to there. Nothing else moves event time, until [`finish`](Self::finish).
+    #[track_caller]
+    pub fn watermark(&mut self, time: Timestamp) {
+        self.log.lock().watermark = Some(time);
+        self.wake_feeders();
+        // Watermarks are sent a little apart.
+        self.advance(Duration::from_millis(1));
+    }
+
+    /// Ends the input, so that every timer in event time fires, and `flush`, `finish` and `cleanup` run.
     ///
     /// # Errors
     /// If one of them fails.

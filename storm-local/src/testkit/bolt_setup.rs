@@ -12,7 +12,7 @@ use storm_core::macro_support::state::{AnyGrouping, ByKey, KeyedInput, MetBy, To
 use storm_core::topology::{BoltNode, Options};
 use storm_core::{
     AnyTuple, Bolt, Config, Context, DeadLetter, Failure, Fault, Next, Outputs, SpoutOut,
-    TopologyBuilder, Tuple,
+    Timestamp, TopologyBuilder, Tuple,
 };
 use storm_macros::spout;
 
@@ -42,6 +42,7 @@ pub struct Log {
     /// In a stateful topology, this stands in for those two.
     pub outcomes: Option<Outcomes>,
     pub feeders: Vec<Waker>,
+    pub watermark: Option<Timestamp>,
     pub input_has_ended: bool,
 }
 
@@ -138,7 +139,8 @@ impl<B: Bolt> BoltSetup<B> {
             },
         });
         self.wirings.push(|builder, bolt| builder.discard(bolt.dead_letters::<T>()));
-        let feeder = self.builder.spout(source, Options::default().at_least_once(true), feeder);
+        let options = Options::default().at_least_once(true).disorder(Duration::MAX);
+        let feeder = self.builder.spout(source, options, feeder);
         self.builder.connect(feeder.output().to::<B, Needs>(&self.bolt), Only(key));
         self
     }
@@ -179,9 +181,11 @@ impl<T: Tuple> Feeder<T> {
         self.log.lock().feeders.push(ctx.waker());
     }
 
-    fn next_tuple(&mut self, out: &mut SpoutOut<T, usize>) -> Next {
+    fn next_tuple(&mut self, out: &mut SpoutOut<T, usize>, ctx: &Context) -> Next {
         self.queue.lock().drain(..).for_each(|(tuple, number)| out.emit_with_id(tuple, number));
-        if self.log.lock().input_has_ended { Next::Done } else { Next::Sleep(Duration::MAX) }
+        let log = self.log.lock();
+        log.watermark.into_iter().for_each(|time| ctx.advance_watermark(time));
+        if log.input_has_ended { Next::Done } else { Next::Sleep(Duration::MAX) }
     }
 
     fn ack(&mut self, number: usize) {

@@ -116,12 +116,28 @@ impl Generator<'_> {
         });
         let others = self.component.others.iter().map(|method| self.lifecycle(method));
         let inputs = self.component.mains.iter().map(|main| self.input(main, outputs));
+        let needs_watermarks = self.component.needs_watermarks.then(|| {
+            quote!(
+                fn needs_watermarks(&self) -> bool {
+                    Self::needs_watermarks(self)
+                }
+            )
+        });
+        let watermark_lag = self.component.has_watermark_lag.then(|| {
+            quote!(
+                fn watermark_lag(&self) -> ::core::time::Duration {
+                    Self::watermark_lag(self)
+                }
+            )
+        });
         quote! {
             impl #params #core::Bolt for #self_ty #clause {
                 type Outputs = #outputs;
                 type Mode = #mode;
                 const TICKS: bool = #ticks;
                 const CAN_FAIL: bool = #can_fail;
+                #needs_watermarks
+                #watermark_lag
                 #(#others)*
             }
             #(#inputs)*

@@ -36,7 +36,7 @@ pub fn check(kind: Kind, item: &ImplItemFn, block: &ItemImpl, errors: &mut Error
     errors.at(&item.sig.ident, format!("`{name}` would never run; {advice} {way_out}"));
 }
 
-fn methods(block: &ItemImpl) -> impl Iterator<Item = &ImplItemFn> {
+pub fn methods(block: &ItemImpl) -> impl Iterator<Item = &ImplItemFn> {
     block.items.iter().filter_map(|item| match item {
         ImplItem::Fn(method) => Some(method),
         _ => None,

@@ -17,6 +17,9 @@ pub struct Component {
     pub mains: Vec<Method>,
     pub others: Vec<Method>,
     pub streams: Vec<Stream>,
+    /// Which of a bolt's methods that only tell something about it are there.
+    pub needs_watermarks: bool,
+    pub has_watermark_lag: bool,
     /// A spout's message id.
     pub id: Type,
 }
@@ -63,7 +66,10 @@ impl Component {
             errors.at(&block.self_ty, format!("a {kind} needs a method such as `{}`", main.usage));
         }
         let (streams, id) = (Vec::new(), parse_quote!(()));
-        let mut component = Self { kind, mains, others, streams, id };
+        let has = |name| misspelling::methods(&whole).any(|method| method.sig.ident == name);
+        let (needs_watermarks, has_watermark_lag) = (has("needs_watermarks"), has("watermark_lag"));
+        let mut component =
+            Self { kind, mains, others, streams, needs_watermarks, has_watermark_lag, id };
         component.check_inputs(errors);
         component.check_start(errors);
         component.gather_streams();

@@ -16,6 +16,9 @@ const SPOUT_OPTIONS: &[&str] = &[
     "max_pending",
     "at_least_once",
     "read_first",
+    "disorder",
+    "idle_after",
+    "max_drift",
 ];
 const BOLT_OPTIONS: &[&str] = &[
     "executors",

@@ -73,7 +73,12 @@ pub fn debug(input: &DeriveInput, shapes: &[Shape]) -> TokenStream {
     }
 }
 
-pub fn tuple(core: &Dependency, input: &DeriveInput, shapes: &[Shape]) -> TokenStream {
+pub fn tuple(
+    core: &Dependency,
+    input: &DeriveInput,
+    shapes: &[Shape],
+    time: &TokenStream,
+) -> TokenStream {
     let header = impl_header(input, quote!(#core::Tuple), quote!(#core::Tuple));
     let codec = Codec::new(core, input, shapes).functions();
     let fields = if matches!(input.data, Data::Struct(_)) { &shapes[0].fields[..] } else { &[] };
@@ -105,6 +110,7 @@ pub fn tuple(core: &Dependency, input: &DeriveInput, shapes: &[Shape]) -> TokenS
                 ::core::option::Option::None
             }
 
+            #time
             #codec
         }
     }

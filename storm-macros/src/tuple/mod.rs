@@ -6,6 +6,7 @@ mod derives;
 pub mod forms;
 mod impls;
 mod shape;
+mod time;
 
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
@@ -60,8 +61,10 @@ fn try_expand(
     let clone = lacks("Clone").then(|| quote!(#[derive(::core::clone::Clone)]));
     let serde = impls::serde(&core, input, lacks);
     let debug = lacks("Debug").then(|| impls::debug(input, &shapes));
-    let tuple = impls::tuple(&core, input, &shapes);
+    let times = time::fields(&shapes, errors);
+    let tuple = impls::tuple(&core, input, &shapes, &time::items(&core, &times));
+    let timed = time::timed(&core, input, &times);
     let forms = impls::forms(&core, input, &shapes);
     let key = is_key.then(|| impls::key(&core, input, &shapes));
-    Ok(quote!(#clone #serde #input #debug #tuple #forms #key))
+    Ok(quote!(#clone #serde #input #debug #tuple #timed #forms #key))
 }

@@ -29,10 +29,12 @@ pub struct Field {
     pub form: Ident,
     pub redacted: bool,
     pub is_skipped: bool,
+    /// Its `#[time]`, if it has that.
+    pub time_mark: Option<Attribute>,
     pub serde: Serde,
 }
 
-/// Also removes the fields' `#[redact]` and `#[tuple(skip)]` marks.
+/// Also removes the fields' `#[redact]`, `#[time]` and `#[tuple(skip)]` marks.
 pub fn read(input: &mut DeriveInput, errors: &mut Errors) -> syn::Result<Vec<Shape>> {
     match &mut input.data {
         Data::Struct(data) => {
@@ -65,6 +67,7 @@ fn read_fields(variant: usize, fields: &mut Fields, errors: &mut Errors) -> Vec<
             binding: format_ident!("field_{at}", span = Span::mixed_site()),
             form: format_ident!("__form_{variant}_{at}"),
             redacted: marks > 0,
+            time_mark: field.attrs.extract_if(.., |attr| attr.path().is_ident("time")).last(),
             is_skipped: take_skip(&mut field.attrs, errors),
             serde: Serde::read(&field.attrs),
         }

@@ -148,6 +148,7 @@ impl<T: Tuple> AnyBuffer for OutputBuffer<T> {
             direct,
             discarded: false,
             optional,
+            has_time: T::HAS_TIME,
             letters_of: None,
         }
     }

@@ -80,6 +80,8 @@ impl ChannelGroups {
 pub struct Unsent {
     /// When the group last sent all that it had.
     pub flushed_at: Nanos,
+    /// How many times it has done so.
+    pub flushes: u64,
     /// Whether other tasks may soon add to it.
     pub is_shared: bool,
 }
@@ -136,7 +138,7 @@ impl Outbound {
         let group = group.lock();
         let is_empty = group.outbox.is_empty() && group.channels.values().all(Channels::is_empty);
         added_at.take_if(|_| is_empty || group.is_poisoned || group.flushes != flushes);
-        added_at.map(|_| Unsent { flushed_at: group.flushed_at, is_shared })
+        added_at.map(|_| Unsent { flushed_at: group.flushed_at, flushes, is_shared })
     }
 
     pub fn has_flooded(&self) -> bool {

@@ -148,7 +148,10 @@ impl Claims {
             ..*of_call
         };
         (of_call.share, of_call.is_counted, of_call.weight) = (of_call.share ^ share, false, 0);
-        table.insert(Some(receipt))
+        // It is as old as the call, for a watermark that waits for both.
+        let serial = table.entries[call].serial;
+        let entry = Entry { serial, receipt: Some(receipt), verdict: None };
+        ClaimId { key: table.entries.insert(entry), serial }
     }
 
     /// With no result, the claim was dropped.
@@ -264,7 +267,18 @@ impl Claims {
 
     /// Whether the task has collected the verdict on every claim.
     pub(crate) fn are_collected(&self) -> bool {
-        self.table.lock().entries.iter().all(|(_, entry)| entry.receipt.is_none())
+        self.are_collected_up_to(u64::MAX)
+    }
+
+    /// A number that tells the claims so far from later ones.
+    pub(crate) fn last_serial(&self) -> u64 {
+        self.table.lock().serials
+    }
+
+    /// Whether the task has collected the verdict on every claim up to that one.
+    pub(crate) fn are_collected_up_to(&self, serial: u64) -> bool {
+        let table = self.table.lock();
+        table.entries.iter().all(|(_, entry)| entry.receipt.is_none() || entry.serial > serial)
     }
 
     /// Whether a claim has been settled or had its timeout reset since this was last asked, or is one

@@ -3,9 +3,7 @@
 //! The times themselves are state. This is only an index, which has each key no later than its time,
 //! and is put right when that comes. So putting a time off, as for each tuple of a key, costs it nothing.
 
-use std::cmp::{Ordering, Reverse};
-use std::collections::BinaryHeap;
-use std::collections::binary_heap::PeekMut;
+use std::collections::BTreeMap;
 
 use super::content::Content;
 use super::keyed::{Keyed, StateKey};
@@ -18,69 +16,68 @@ pub struct Agenda<K, C: Content> {
     pub times: Keyed<K, C>,
     /// The first time in a key's data.
     first: fn(&C::Data) -> Timestamp,
-    index: BinaryHeap<Entry<K>>,
+    /// Many keys share a time, such as the end of a window. None of these lists is empty.
+    index: BTreeMap<Timestamp, Vec<K>>,
+    entries: usize,
 }
-
-struct Entry<K>(Reverse<Timestamp>, K);
 
 impl<K: StateKey, C: Content> Agenda<K, C> {
     pub fn new(content: C, first: fn(&C::Data) -> Timestamp) -> Self {
-        Self { times: Keyed::new(content), first, index: BinaryHeap::new() }
+        Self { times: Keyed::new(content), first, index: BTreeMap::new(), entries: 0 }
     }
 
     /// Must come before the key is given this time.
     pub fn expect(&mut self, key: &K, time: Timestamp) {
-        if self.times.get(key).is_none_or(|data| time < (self.first)(data)) {
-            self.index.push(Entry(Reverse(time), key.clone()));
+        let is_next = self.next().is_some_and(|(at, next)| at <= time && next == key);
+        if !is_next && self.times.get(key).is_none_or(|data| time < (self.first)(data)) {
+            self.index.entry(time).or_default().push(key.clone());
+            self.entries += 1;
         }
     }
 
     pub fn rebuild(&mut self) {
-        let entry = |(key, data): (&K, _)| Entry(Reverse((self.first)(data)), key.clone());
-        self.index = self.times.iter().map(entry).collect();
+        self.index.clear();
+        for (key, data) in self.times.iter() {
+            self.index.entry((self.first)(data)).or_default().push(key.clone());
+        }
+        self.entries = self.times.len();
     }
 
     /// A time before which nothing is due.
     pub fn earliest(&self) -> Option<Timestamp> {
-        self.index.peek().map(|entry| entry.0.0)
+        self.next().map(|(at, _)| at)
     }
 
     /// Looks at one entry that has come by `now`, and returns its key if that is really due. The
     /// entry stays until the key's time has changed, so that the change can be undone.
     pub fn take_due(&mut self, now: Timestamp) -> Option<(K, Timestamp)> {
-        let mut entry = self.index.peek_mut().filter(|entry| entry.0.0 <= now)?;
-        match self.times.get(&entry.1).map(self.first) {
-            Some(time) if time <= entry.0.0 => return Some((entry.1.clone(), time)),
-            Some(time) => entry.0 = Reverse(time),
-            None => drop(PeekMut::pop(entry)),
+        let (at, key) = self.next().filter(|&(at, _)| at <= now)?;
+        let time = self.times.get(key).map(self.first);
+        if let Some(time) = time.filter(|&time| time <= at) {
+            return Some((key.clone(), time));
+        }
+        let mut keys = self.index.first_entry()?;
+        let key = keys.get_mut().pop()?;
+        if keys.get().is_empty() {
+            keys.remove();
+        }
+        match time {
+            Some(time) => self.index.entry(time).or_default().push(key),
+            None => self.entries -= 1,
         }
         None
     }
 
     /// Only between calls.
     pub fn tidy(&mut self) {
-        if self.index.len() > 2 * self.times.len() + SLACK {
+        if self.entries > 2 * self.times.len() + SLACK {
             self.rebuild();
         }
     }
-}
 
-impl<K> Ord for Entry<K> {
-    fn cmp(&self, other: &Self) -> Ordering {
-        self.0.cmp(&other.0)
+    #[inline]
+    fn next(&self) -> Option<(Timestamp, &K)> {
+        let (&at, keys) = self.index.first_key_value()?;
+        Some((at, keys.last()?))
     }
 }
-
-impl<K> PartialOrd for Entry<K> {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl<K> PartialEq for Entry<K> {
-    fn eq(&self, other: &Self) -> bool {
-        self.0 == other.0
-    }
-}
-
-impl<K> Eq for Entry<K> {}

@@ -16,6 +16,7 @@ pub mod list;
 mod log;
 pub mod map;
 pub mod saver;
+pub mod schedule;
 pub mod scoped;
 mod table;
 pub mod whole;

@@ -8,12 +8,16 @@ use super::keyed::{AnyKeyed, Heir};
 use super::whole::{AnyPosition, Whole};
 use crate::checkpoint::Policy;
 use crate::checkpoint::snapshot::{Restore, SavedState, Snapshot, StateKind, StateSpec};
-use crate::codec::{Error, Schema};
+use crate::codec::{self, Error, Schema, schema_of};
 use crate::participant::{Inheritance, Participant};
-use crate::{Context, Fault, Outputs};
+use crate::topology::ComponentKind;
+use crate::{Context, Fault, Outputs, Timestamp};
 
 /// The name of a [`Participant`]'s state. No parameter can have it.
 const CONNECTOR: &str = "(connector)";
+
+/// The name of a bolt's watermark, or of the greatest time that a spout has emitted.
+const TIME: &str = "(time)";
 
 #[derive(Default)]
 pub struct Saver {
@@ -21,6 +25,8 @@ pub struct Saver {
     logs: Vec<Arc<StateSpec>>,
     position: Option<Whole>,
     connector: Option<Whole>,
+    time: Option<Whole>,
+    pub restored_time: Timestamp,
     /// The snapshots so far of the checkpoint that is being taken.
     taken: Vec<Snapshot>,
     /// How many logs those are of.
@@ -122,6 +128,7 @@ impl Saver {
         if let Some(participant) = participant {
             saver.connector = Some(restore_participant(estate, participant)?);
         }
+        saver.restore_time(estate)?;
         let states = estate.restore.states.iter();
         for saved in states.filter(|saved| !estate.claimed.contains(&saved.spec.name)) {
             estate.give_up(saved, &"it no longer takes a state of that name")?;
@@ -149,6 +156,27 @@ impl Saver {
         Ok(())
     }
 
+    fn restore_time(&mut self, estate: &mut Estate<'_>) -> Result<(), Fault> {
+        let (kind, schemas) = (StateKind::Position, vec![schema_of::<Timestamp>()]);
+        let (spec, ctx) = (StateSpec { name: TIME.to_owned(), kind, schemas }, estate.ctx);
+        let logs = estate.claim(&spec, |logs| Ok(logs.to_vec()))?;
+        let is_spout = ctx.0.spec().kind == ComponentKind::Spout;
+        // A bolt's windows that have closed must stay so. Another spout task's time proves nothing.
+        let inherited = match logs.len() == ctx.task_count() {
+            true => &logs[ctx.task_index()..=ctx.task_index()],
+            false if is_spout => &[],
+            false => &logs[..],
+        };
+        self.restored_time = Timestamp::MIN;
+        for part in inherited.iter().filter_map(|log| log.last()) {
+            let time = codec::decode(&mut &part[..]).map_err(unreadable)?;
+            self.restored_time = self.restored_time.max(time);
+        }
+        let is_kept = ctx.has_watermarks() && (is_spout || ctx.0.spec().has_state);
+        self.time = is_kept.then(|| estate.whole(spec, &logs));
+        Ok(())
+    }
+
     pub fn has_participant(&self) -> bool {
         self.connector.is_some()
     }
@@ -158,10 +186,16 @@ impl Saver {
         &mut self,
         position: Option<Vec<u8>>,
         participant: Option<&mut dyn Participant>,
+        time: Timestamp,
         ctx: &Context,
     ) -> Result<(), Fault> {
         let connector = participant.map(|participant| participant.save(ctx)).transpose()?;
-        for (log, part) in [(&mut self.position, position), (&mut self.connector, connector)] {
+        let mut encoded = Vec::new();
+        if time > Timestamp::MIN {
+            codec::encode(&time, &mut encoded)?;
+        }
+        let logs = [&mut self.position, &mut self.connector, &mut self.time];
+        for (log, part) in logs.into_iter().zip([position, connector, Some(encoded)]) {
             let Some(log) = log.as_mut().filter(|_| self.is_durable) else { continue };
             self.taken.push(part.map(|part| log.save(part)).unwrap_or_else(|| log.unchanged()));
         }

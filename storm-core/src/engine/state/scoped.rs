@@ -3,11 +3,9 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use super::agenda::Agenda;
-use super::coder::Coder;
-use super::content::{Content, One};
+use super::content::Content;
 use super::keyed::{AnyKeyed, Keyed, StateKey};
-use super::list::{ListChange, Lists};
+use super::schedule::{Domain, Schedule};
 use crate::Timestamp;
 use crate::checkpoint::snapshot::StateKind;
 use crate::engine::host::Clock;
@@ -17,9 +15,8 @@ const MOST_CACHED: usize = 200_000;
 pub struct Scoped<K, C: Content> {
     pub key: Option<K>,
     pub data: Keyed<K, C>,
-    /// Each key's are in order.
-    timers: Agenda<K, Lists<Timestamp>>,
-    expiries: Agenda<K, One<Timestamp>>,
+    /// By [`Domain`].
+    schedules: Box<[Schedule<K>; 2]>,
     kind: StateKind,
     is_journaling: bool,
     clock: Option<Arc<dyn Clock>>,
@@ -40,8 +37,7 @@ impl<K: StateKey, C: Content> Scoped<K, C> {
         Self {
             key: None,
             data: Keyed::new(content),
-            timers: Agenda::new(Lists(Coder::of_tuple()), |times| times.items[0]),
-            expiries: Agenda::new(One(Coder::of_tuple()), |&time| time),
+            schedules: Box::new([Schedule::new(), Schedule::new()]),
             kind,
             is_journaling: false,
             clock: None,
@@ -64,33 +60,33 @@ impl<K: StateKey, C: Content> Scoped<K, C> {
     }
 
     fn forget_expiry(&mut self) {
-        if self.expiries.times.len() > 0 {
-            self.expiries.times.remove(current(&self.key));
-        }
+        self.each_schedule(Schedule::forget_expiry);
     }
 
-    pub fn expire_at(&mut self, time: Timestamp) {
-        let key = current(&self.key);
-        self.expiries.expect(key, time);
-        self.expiries.times.set(key, time);
+    pub fn expire_at(&mut self, domain: Domain, time: Timestamp) {
+        self.forget_expiry_in(if domain == Domain::Clock { Domain::Event } else { Domain::Clock });
+        self.schedules[domain as usize].expire_at(current(&self.key), time);
     }
 
-    pub fn wake_at(&mut self, time: Timestamp) {
-        let key = current(&self.key);
-        self.timers.expect(key, time);
-        let (times, mut recorder) = self.timers.times.patch(key);
-        match times.items.binary_search(&time) {
-            Ok(_) => {}
-            Err(at) if at == times.items.len() => {
-                recorder.record(|_| ListChange::Pushed);
-                times.items.push_back(time);
-            }
-            Err(at) => self.timers.times.edit(key, Default::default).rewrite().insert(at, time),
-        }
+    fn forget_expiry_in(&mut self, domain: Domain) {
+        self.schedules[domain as usize].forget_expiry(current(&self.key));
+    }
+
+    pub fn wake_at(&mut self, domain: Domain, time: Timestamp) {
+        self.schedules[domain as usize].wake_at(current(&self.key), time);
+    }
+
+    pub fn cancel_timer(&mut self, time: Timestamp) {
+        self.each_schedule(|schedule, key| schedule.cancel_timer(key, time));
     }
 
     pub fn cancel_timers(&mut self) {
-        self.timers.times.remove(current(&self.key));
+        self.each_schedule(|schedule, key| schedule.timers.times.remove(key));
+    }
+
+    #[inline]
+    fn each_schedule(&mut self, mut visit: impl FnMut(&mut Schedule<K>, &K)) {
+        self.schedules.iter_mut().for_each(|schedule| visit(schedule, current(&self.key)));
     }
 
     /// Has `visit` called with each key as the current one.
@@ -109,6 +105,9 @@ impl<K: StateKey, C: Content> Scoped<K, C> {
     }
 }
 
+/// A key of any type. The box is reused from timer to timer.
+pub type AnyKey = Box<dyn Any + Send>;
+
 /// A [`Scoped`] of any types.
 pub trait AnyState {
     /// Visits what is saved in a log of its own, with what its name adds to the parameter's.
@@ -124,31 +123,42 @@ pub trait AnyState {
     fn prefetch(&self);
     /// The changes so far stand, whatever becomes of the next call.
     fn keep_changes(&mut self);
+    /// Shrinks the indexes of its timers, if need be. Only between calls.
+    fn tidy(&mut self);
     /// Times before which no value expires, and no timer fires.
-    fn earliest(&mut self) -> (Option<Timestamp>, Option<Timestamp>);
+    fn earliest(&self, domain: Domain) -> (Option<Timestamp>, Option<Timestamp>);
+    /// A time that no timer in event time is later than.
+    fn horizon(&self) -> Timestamp;
     /// Does one step towards removing what has expired.
-    fn expire(&mut self, now: Timestamp);
-    /// Does one step towards the next timer. If that is due, removes it and returns its key and time.
-    fn take_timer(&mut self, now: Timestamp) -> Option<(Box<dyn Any>, Timestamp)>;
+    fn expire(&mut self, domain: Domain, now: Timestamp);
+    /// Does one step towards the next timer. If that is due, removes it, puts its key in `key`, and
+    /// returns its time.
+    fn take_timer(&mut self, domain: Domain, now: Timestamp, key: &mut AnyKey)
+    -> Option<Timestamp>;
 }
 
 impl<K: StateKey, C: Content> AnyState for Scoped<K, C> {
     fn each_log(&mut self, visit: &mut dyn FnMut(&'static str, StateKind, &mut dyn AnyKeyed)) {
         visit("", self.kind, &mut self.data);
         if self.kind != StateKind::Table {
-            visit(" timers", StateKind::List, &mut self.timers.times);
-            visit(" expiries", StateKind::Value, &mut self.expiries.times);
+            let [clock, event] = &mut *self.schedules;
+            visit(" timers", StateKind::List, &mut clock.timers.times);
+            visit(" expiries", StateKind::Value, &mut clock.expiries.times);
+            visit(" event timers", StateKind::List, &mut event.timers.times);
+            visit(" event expiries", StateKind::Value, &mut event.expiries.times);
         }
     }
 
     fn start(&mut self, clock: Arc<dyn Clock>) {
         self.clock = Some(clock);
-        self.timers.rebuild();
-        self.expiries.rebuild();
+        self.schedules.iter_mut().for_each(Schedule::rebuild);
     }
 
     fn enter(&mut self, key: Option<&dyn Any>) {
-        self.key = key.and_then(<dyn Any>::downcast_ref).cloned();
+        match (key.and_then(<dyn Any>::downcast_ref), &mut self.key) {
+            (Some(key), Some(own)) => own.clone_from(key),
+            (key, own) => *own = key.cloned(),
+        }
     }
 
     fn set_journaling(&mut self, is_on: bool) {
@@ -170,33 +180,49 @@ impl<K: StateKey, C: Content> AnyState for Scoped<K, C> {
     fn keep_changes(&mut self) {
         if self.is_journaling {
             self.data.keep_changes();
-            self.timers.times.keep_changes();
-            self.expiries.times.keep_changes();
+            for schedule in &mut *self.schedules {
+                schedule.timers.times.keep_changes();
+                schedule.expiries.times.keep_changes();
+            }
         }
     }
 
-    fn earliest(&mut self) -> (Option<Timestamp>, Option<Timestamp>) {
-        self.expiries.tidy();
-        self.timers.tidy();
-        (self.expiries.earliest(), self.timers.earliest())
+    fn tidy(&mut self) {
+        for schedule in &mut *self.schedules {
+            schedule.expiries.tidy();
+            schedule.timers.tidy();
+        }
     }
 
-    fn expire(&mut self, now: Timestamp) {
-        if let Some((key, _)) = self.expiries.take_due(now) {
-            self.expiries.times.remove(&key);
+    #[inline]
+    fn earliest(&self, domain: Domain) -> (Option<Timestamp>, Option<Timestamp>) {
+        let schedule = &self.schedules[domain as usize];
+        (schedule.expiries.earliest(), schedule.timers.earliest())
+    }
+
+    fn horizon(&self) -> Timestamp {
+        self.schedules[Domain::Event as usize].horizon
+    }
+
+    fn expire(&mut self, domain: Domain, now: Timestamp) {
+        let expiries = &mut self.schedules[domain as usize].expiries;
+        if let Some((key, _)) = expiries.take_due(now) {
+            expiries.times.remove(&key);
             self.data.remove(&key);
         }
     }
 
-    fn take_timer(&mut self, now: Timestamp) -> Option<(Box<dyn Any>, Timestamp)> {
-        let (key, time) = self.timers.take_due(now)?;
-        let (times, mut recorder) = self.timers.times.patch(&key);
-        if times.items.len() == 1 {
-            self.timers.times.remove(&key);
-        } else {
-            recorder.record(|_| ListChange::Popped(time));
-            times.pop_front();
+    fn take_timer(
+        &mut self,
+        domain: Domain,
+        now: Timestamp,
+        slot: &mut AnyKey,
+    ) -> Option<Timestamp> {
+        let (key, time) = self.schedules[domain as usize].take_timer(now)?;
+        match slot.downcast_mut() {
+            Some(slot) => *slot = key,
+            None => *slot = Box::new(key),
         }
-        Some((Box::new(key), time))
+        Some(time)
     }
 }

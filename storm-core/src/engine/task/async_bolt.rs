@@ -125,6 +125,14 @@ impl<B: Bolt + Sync> Bolt for Concurrent<B> {
     type Outputs = B::Outputs;
     type Mode = Blocking;
 
+    fn needs_watermarks(&self) -> bool {
+        self.bolt.needs_watermarks()
+    }
+
+    fn watermark_lag(&self) -> Duration {
+        self.bolt.watermark_lag()
+    }
+
     async fn prepare_async(&mut self, ctx: &Context) -> Result<(), Fault> {
         self.alone().prepare_async(ctx).await
     }

@@ -58,8 +58,17 @@ impl TaskFactory {
                 input_loops.push((factory.input_loop)());
             }
         }
-        let (layout, hooks, letters) = (layout.clone(), Hooks::default(), Mutex::default());
-        let env = Arc::new(TaskEnv { id, component, layout, host, record, hooks, letters });
+        let env = Arc::new(TaskEnv {
+            id,
+            component,
+            layout: layout.clone(),
+            host,
+            record,
+            hooks: Hooks::default(),
+            letters: Mutex::default(),
+            watermark: i64::MIN.into(),
+            is_clock_timer: false.into(),
+        });
         let outbound = Outbound::new(env.clone(), groups.clone());
         let letters = self.letters.iter().filter(|(bolt, _)| *bolt == component);
         let letters = letters.map(|(_, make)| make()).collect();

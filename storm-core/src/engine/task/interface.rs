@@ -10,6 +10,7 @@ use crate::engine::exchange::batch::Batch;
 use crate::engine::exchange::group::Unsent;
 use crate::engine::lineage::claims::Claims;
 use crate::time::Nanos;
+use crate::watermark::{Activity, Watermark};
 use crate::{End, Failure, Fault, Next};
 
 /// A task that has yet to be started.
@@ -30,6 +31,8 @@ pub trait Sender: Send {
     fn hurry(&mut self);
     /// Whether a full queue stands in its way. If so, the task is woken when that changes.
     fn is_blocked(&mut self) -> bool;
+    /// If watermarks pass through it: what holds for all that it has yet to emit.
+    fn watermark(&mut self) -> Watermark;
     /// For a harness: a bolt's state of this name, or a spout's position unless a call has it.
     fn parameter(&mut self, name: &str) -> Option<&mut dyn Any>;
 }
@@ -52,8 +55,10 @@ pub trait BoltTask: Saves {
     /// is called again on each wake.
     fn start(&mut self) -> Poll<bool>;
     fn tick_period(&self) -> Option<Duration>;
+    /// This holds for the input that follows, from all its senders together.
+    fn advance(&mut self, watermark: Watermark);
     /// In a stateful topology: does some of the retries, expiries and timers that are due.
-    fn catch_up(&mut self, fires_timers: bool) -> CaughtUp;
+    fn catch_up(&mut self, fires_clock_timers: bool) -> CaughtUp;
     /// Executes up to `budget` of the batch's tuples, and at least one.
     fn execute(&mut self, batch: &mut Batch, budget: usize) -> Executed;
     /// Fails the batch's next tuple without executing it or, given no fault, loses it.
@@ -118,6 +123,8 @@ pub trait SpoutTask: Saves {
     fn limits_retries(&self) -> bool;
     fn is_retrying(&self) -> bool;
     fn set_active(&mut self, active: bool);
+    /// Says whether it holds time back. A spout that makes its own watermarks decides when it is idle.
+    fn set_activity(&mut self, activity: Activity);
     /// Makes up to `budget` calls of `next_tuple`, besides advancing an async one.
     fn ask(&mut self, budget: usize) -> Asked;
     /// Whether an async call has the spout.

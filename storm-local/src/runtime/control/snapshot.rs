@@ -3,12 +3,12 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use storm_core::engine::{Counts, Distribution, Layout, Nanos};
+use storm_core::engine::{Activity, Counts, Distribution, Layout, Nanos, Watermark};
 use storm_core::topology::{ComponentKind, Options};
 
 use super::job::Job;
 use crate::metrics::{
-    ComponentMetrics, Latency, Metrics, Stats, Status, StreamStats, Summary, TaskMetrics,
+    ComponentMetrics, EventTime, Latency, Metrics, Stats, Status, StreamStats, Summary, TaskMetrics,
 };
 use crate::runtime::stats::{TaskStats, Totals, combine_counts};
 
@@ -97,6 +97,7 @@ fn component(
                 recent: stats(recent),
                 queued: current[index].queued,
                 pending: current[index].pending,
+                event_time: layout.watermarked[position].then(|| event_time(&current[index])),
             });
         }
     }
@@ -127,6 +128,16 @@ fn component(
         pending: tasks.iter().map(|task| task.pending).sum(),
         errors,
         tasks,
+    }
+}
+
+fn event_time(TaskStats { progress, is_paused, .. }: &TaskStats) -> EventTime {
+    let watermark = progress.as_ref().map_or(Watermark::START, |it| it.watermark);
+    EventTime {
+        watermark: watermark.reach(),
+        partition: progress.as_ref().and_then(|it| it.partition.as_deref()).map(str::to_owned),
+        is_idle: watermark.activity == Activity::Idle,
+        is_paused: *is_paused,
     }
 }
 

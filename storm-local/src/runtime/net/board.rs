@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 use storm_core::End;
-use storm_core::engine::Layout;
+use storm_core::engine::{Layout, Nanos};
 use tokio::sync::watch;
 
 use crate::checkpoint::Upload;
@@ -31,6 +31,17 @@ pub struct Entry {
     /// Set once it knows that the run's last checkpoint is complete. No rollback follows that.
     pub completion: Option<End>,
     pub lead: Lead,
+    /// For each component with a spout task here that is catching up, the one that is furthest behind.
+    pub leases: Vec<(usize, Lease)>,
+}
+
+/// A spout task's claim that those far ahead of it in event time should wait.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Lease {
+    /// Its watermark.
+    pub millis: i64,
+    /// By its own worker's clock.
+    pub renewed: Nanos,
 }
 
 /// One worker's part of a checkpoint.
@@ -105,7 +116,8 @@ impl Entries {
 impl Entry {
     /// Whether a worker of this topology could have written it.
     pub fn fits(&self, layout: &Layout) -> bool {
-        [0, layout.graph.components.len()].contains(&self.aligned.len())
+        let count = layout.graph.components.len();
+        [0, count].contains(&self.aligned.len()) && self.leases.iter().all(|&(at, _)| at < count)
     }
 
     pub fn has_aligned(&self, component: usize, barrier: u64) -> bool {

@@ -26,6 +26,15 @@ pub enum Item {
     Marker(Marker, MarkerSender),
 }
 
+impl Item {
+    fn watermark_sender(&self) -> Option<MarkerSender> {
+        match *self {
+            Self::Marker(Marker::Watermark(_), from) => Some(from),
+            _ => None,
+        }
+    }
+}
+
 pub enum Taken {
     Item(Item),
     /// Tuples are next, but the task cannot take them now.
@@ -75,7 +84,19 @@ impl Inbox {
             };
             is_feedback = envelope.is_feedback;
         }
-        self.queues.lock().queue(is_feedback).push_back(item);
+        let mut queues = self.queues.lock();
+        if let Item::Marker(Marker::Watermark(_), from) = item {
+            // Watermarks count towards no limit, so a task that is stuck must not gather them.
+            let last = queues
+                .forward
+                .iter()
+                .rev()
+                .map_while(Item::watermark_sender)
+                .position(|it| it == from);
+            let at = last.map(|last| queues.forward.len() - 1 - last);
+            at.and_then(|at| queues.forward.remove(at));
+        }
+        queues.queue(is_feedback).push_back(item);
     }
 
     /// Takes the next item, feedback first. An envelope must be followed by [`done`](Self::done).

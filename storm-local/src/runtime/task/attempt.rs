@@ -7,6 +7,7 @@ use storm_core::engine::{AckBatch, Batch, ChannelGroups, Layout, Nanos};
 use storm_core::{End, Fault, TaskId};
 
 use super::barriers::Barriers;
+use super::drift::Leases;
 use super::marker_relay::MarkerRelay;
 use super::preempt::PreemptTimer;
 use super::shared::TaskShared;
@@ -43,6 +44,7 @@ pub struct Attempt {
     pub mailboxes: Mailboxes,
     pub markers: MarkerRelay,
     pub barriers: Barriers,
+    pub leases: Leases,
     pub untracked_edges: UntrackedEdges,
     pub preempt_timer: PreemptTimer,
     /// The clock of message timeouts.
@@ -77,6 +79,7 @@ impl Attempt {
             mailboxes: Mailboxes::new(&layout, spouts),
             markers: MarkerRelay::new(&layout, &processes),
             barriers: Barriers::new(&layout, &tasks, record),
+            leases: Leases::default(),
             untracked_edges: UntrackedEdges::new(&layout),
             preempt_timer: PreemptTimer::default(),
             timeout_ticks: 0.into(),

@@ -10,7 +10,7 @@ use super::role::{NextTurn, Role, RunnerState};
 use super::saving::Saving;
 use super::shared::Milestone;
 use crate::runtime::events::Event;
-use crate::runtime::marker::{Alignment, Marker, MarkerSender};
+use crate::runtime::marker::{Alignment, Frontier, Marker, MarkerSender};
 use crate::runtime::phase::Phase;
 use crate::runtime::platform::Injection;
 use crate::runtime::queue::inbox::{Envelope, Item, Taken};
@@ -23,6 +23,7 @@ pub struct BoltRunner {
     /// The period, and the time of the next once the run is under way.
     ticks: Option<(Nanos, Option<Nanos>)>,
     markers: Alignment<MarkerSender>,
+    frontier: Frontier<MarkerSender>,
     /// A marker that has come from every sender, and waits for async calls to end.
     aligned: Option<Marker>,
     /// Whether it has executed anything since its last `flush`.
@@ -43,6 +44,7 @@ impl BoltRunner {
             concurrency: spec.is_async.then(|| spec.options.concurrency.unwrap_or(1)),
             ticks: None,
             markers: attempt.markers.alignment_for(id),
+            frontier: attempt.markers.frontier_for(id),
             aligned: None,
             is_dirty: true,
             flush_fault: None,
@@ -154,8 +156,8 @@ impl BoltRunner {
             return Nanos::MAX;
         }
         let is_ending = phase == Phase::Cut || task.attempt.lifecycle.is_settled();
-        let fires_timers = !is_ending && self.aligned.is_none() && !self.is_spent(task);
-        let caught_up = self.bolt.catch_up(fires_timers);
+        let fires_clock_timers = !is_ending && self.aligned.is_none() && !self.is_spent(task);
+        let caught_up = self.bolt.catch_up(fires_clock_timers);
         if caught_up.has_called {
             self.note_work(task);
             *now = task.attempt.now();
@@ -165,6 +167,13 @@ impl BoltRunner {
     }
 
     fn take_marker(&mut self, task: &RunnerState, marker: Marker, from: MarkerSender) {
+        if let Marker::Watermark(watermark) = marker {
+            return self
+                .frontier
+                .arrive(watermark, from)
+                .into_iter()
+                .for_each(|it| self.bolt.advance(it));
+        }
         self.aligned = self.markers.arrive(marker, from);
         if let (Some(Marker::Barrier(barrier)), Some(saving)) = (self.aligned, &mut self.saving) {
             saving.align(task, barrier);

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use storm_core::TaskId;
-use storm_core::engine::Layout;
+use storm_core::engine::{Layout, Watermark};
 
 use super::tasks::{TaskEntry, Tasks};
-use crate::runtime::marker::{Alignment, Marker, MarkerSender};
+use crate::runtime::marker::{Alignment, Frontier, Marker, MarkerSender};
 use crate::runtime::net::message::Message;
 use crate::runtime::peer::Processes;
 
@@ -21,10 +21,13 @@ pub struct MarkerRelay {
 struct Component {
     /// Which of its tasks here have passed each marker.
     passed: Mutex<Alignment<TaskId>>,
+    frontier: Mutex<Frontier<TaskId>>,
     /// The components at the ends of its forward edges.
     receivers: BTreeSet<usize>,
     /// How many [`MarkerSender`]s each of its tasks hears from.
     senders: usize,
+    /// How many of those send watermarks.
+    timed_senders: usize,
 }
 
 impl MarkerRelay {
@@ -36,10 +39,14 @@ impl MarkerRelay {
             let inputs = graph.inputs(position).filter(|edge| !edge.feedback);
             let outputs = graph.outputs(position).filter(|edge| !edge.feedback);
             let upstream: BTreeSet<_> = inputs.map(|edge| edge.from).collect();
+            let senders = |&from: &usize| processes.of_component(from).len();
+            let timed = upstream.iter().filter(|&&from| layout.watermarked[from]);
             Component {
+                frontier: Mutex::new(Frontier::new(local_tasks)),
                 passed: Mutex::new(Alignment::new(local_tasks)),
                 receivers: outputs.map(|edge| edge.to).collect(),
-                senders: upstream.iter().map(|&from| processes.of_component(from).len()).sum(),
+                senders: upstream.iter().map(senders).sum(),
+                timed_senders: timed.map(senders).sum(),
             }
         };
         let components = (0..graph.components.len()).map(component).collect();
@@ -49,6 +56,11 @@ impl MarkerRelay {
     /// What a bolt task uses to tell when a marker has come from all its senders.
     pub fn alignment_for(&self, task: TaskId) -> Alignment<MarkerSender> {
         Alignment::new(self.components[self.layout.placement(task).component].senders)
+    }
+
+    /// What it uses to merge its senders' watermarks.
+    pub fn frontier_for(&self, task: TaskId) -> Frontier<MarkerSender> {
+        Frontier::new(self.components[self.layout.placement(task).component].timed_senders)
     }
 
     /// Starts a marker on its way, at this process's spouts.
@@ -61,7 +73,22 @@ impl MarkerRelay {
         let from = self.sender_of(task);
         let component = &self.components[from.component];
         let Some(marker) = component.passed.lock().arrive(marker, task) else { return };
-        for &to in component.receivers.iter().flat_map(|&receiver| self.layout.tasks(receiver)) {
+        self.send(marker, from, tasks);
+    }
+
+    /// The task has sent all that it had emitted before it had this watermark.
+    pub fn advance(&self, task: TaskId, watermark: Watermark, tasks: &Tasks) {
+        let from = self.sender_of(task);
+        // The lock is kept, so that they are sent in order.
+        let mut frontier = self.components[from.component].frontier.lock();
+        if let Some(watermark) = frontier.arrive(watermark, task) {
+            self.send(Marker::Watermark(watermark), from, tasks);
+        }
+    }
+
+    fn send(&self, marker: Marker, from: MarkerSender, tasks: &Tasks) {
+        let receivers = self.components[from.component].receivers.iter();
+        for &to in receivers.flat_map(|&receiver| self.layout.tasks(receiver)) {
             match tasks.get(to) {
                 TaskEntry::Local(task) => task.push_marker(marker, from),
                 TaskEntry::Remote(task) => task.link.send(&Message::Marker { to, marker, from }),

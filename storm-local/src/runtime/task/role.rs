@@ -9,6 +9,7 @@ use storm_core::engine::{Layout, Nanos, Sender, Unsent};
 
 use super::attempt::Attempt;
 use super::shared::{Milestone, TaskShared};
+use super::watermarks::WatermarkSender;
 use crate::runtime::events::Event;
 use crate::runtime::marker::Marker;
 use crate::runtime::net::message::Credit;
@@ -69,6 +70,7 @@ pub struct RunnerState {
     /// The count of busy turns when it last yielded.
     yielded_at: u64,
     blocked_since: Option<Nanos>,
+    watermarks: Option<WatermarkSender>,
 }
 
 impl RunnerState {
@@ -82,6 +84,7 @@ impl RunnerState {
             CostEstimator::new(tasks, siblings, attempt.tasks.local(id).remote_senders > 0);
         let linger = linger(&attempt.layout, id);
         Self {
+            watermarks: WatermarkSender::new(&attempt.layout, id),
             attempt,
             id,
             estimator,
@@ -97,6 +100,11 @@ impl RunnerState {
 
     pub fn shared(&self) -> &TaskShared {
         self.attempt.tasks.local(self.id)
+    }
+
+    /// How many tuples the task has routed.
+    pub fn emitted(&self) -> u64 {
+        self.shared().record.counters.lock().outputs.iter().map(|stream| stream.emitted).sum()
     }
 
     /// Accounts for tuples that are dealt with, and puts back the rest of their envelope.
@@ -145,20 +153,29 @@ impl RunnerState {
             Some(_) => sender.flush(),
             None => {}
         }
+        self.send_watermark(sender, now);
+    }
+
+    /// Returns when to try again.
+    fn send_watermark(&mut self, sender: &mut dyn Sender, now: Nanos) -> Nanos {
+        let watermarks = self.watermarks.as_mut();
+        watermarks.map_or(Nanos::MAX, |it| it.send_if_due(sender, &self.attempt, now))
     }
 
     /// Ends the turn of a task that has nothing to do before `until`, and sends what it has left.
     ///
     /// Channels that it shares are left to fill until they are due, unless the thread goes idle.
     pub fn rest(&mut self, sender: &mut dyn Sender, until: Nanos, now: Nanos) -> NextTurn {
-        let Some(unsent) = sender.route() else { return NextTurn::At(until) };
-        let has_thread_worked = self.yielded_at != BUSY_TURNS.get();
-        if unsent.is_shared && has_thread_worked && now < self.due(unsent) {
-            self.yielded_at = BUSY_TURNS.get();
-            return NextTurn::Yield;
+        if let Some(unsent) = sender.route() {
+            let has_thread_worked = self.yielded_at != BUSY_TURNS.get();
+            if unsent.is_shared && has_thread_worked && now < self.due(unsent) {
+                self.yielded_at = BUSY_TURNS.get();
+                self.send_watermark(sender, now);
+                return NextTurn::Yield;
+            }
+            sender.flush();
         }
-        sender.flush();
-        NextTurn::At(until)
+        NextTurn::At(until.min(self.send_watermark(sender, now)))
     }
 
     fn due(&self, unsent: Unsent) -> Nanos {
@@ -177,6 +194,7 @@ impl RunnerState {
     /// that the task has nothing more to do.
     pub fn pass_on(&mut self, sender: &mut dyn Sender, marker: Marker, is_quiet: bool) {
         sender.flush();
+        self.watermarks.iter_mut().for_each(|it| it.flush(sender, &self.attempt));
         self.attempt.markers.pass(self.id, marker, &self.attempt.tasks);
         if let Marker::Finish(..) = marker {
             self.shared().reach(Milestone::Finished);

@@ -41,7 +41,7 @@ impl Runner {
             shared.record.clone(),
             &attempt.channel_groups,
         ) {
-            Task::Spout(spout) => Box::new(SpoutRunner::new(spout, attempt)),
+            Task::Spout(spout) => Box::new(SpoutRunner::new(spout, attempt, id)),
             Task::Bolt(bolt) => {
                 shared.set_claims(claims.insert(bolt.claims().clone()));
                 Box::new(BoltRunner::new(bolt, attempt, id))

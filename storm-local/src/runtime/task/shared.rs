@@ -66,6 +66,8 @@ pub enum Milestone {
 pub struct SpoutStatus {
     pending: AtomicUsize,
     obeyed: AtomicU64,
+    /// Whether it waits for a source that is far behind it in event time.
+    is_paused: AtomicBool,
 }
 
 impl SpoutStatus {
@@ -174,6 +176,10 @@ impl TaskShared {
         self.is_starting.store(is_starting, SeqCst);
     }
 
+    pub fn set_paused(&self, is_paused: bool) {
+        self.spout.iter().for_each(|spout| spout.is_paused.store(is_paused, Relaxed));
+    }
+
     pub fn is_saving(&self) -> bool {
         self.is_saving.load(SeqCst)
     }
@@ -237,6 +243,8 @@ impl TaskShared {
             queued: self.inbox.queued(),
             pending: self.spout.as_ref().map_or(0, SpoutStatus::pending),
             errors: self.errors.recent(),
+            progress: self.record.progress.lock().clone(),
+            is_paused: self.spout.as_ref().is_some_and(|spout| spout.is_paused.load(Relaxed)),
             busy_for,
             at: now,
         }

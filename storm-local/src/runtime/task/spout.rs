@@ -4,13 +4,14 @@ use std::task::Poll;
 use std::time::Duration;
 
 use storm_core::engine::{Nanos, Sender, SpoutTask, nanos};
-use storm_core::{Fault, Next};
+use storm_core::{Fault, Next, TaskId};
 
 use super::attempt::Attempt;
 use super::replay_pacer::{MOST_UNTOLD, ReplayPacer};
 use super::role::{NextTurn, Role, RunnerState};
 use super::saving::Saving;
 use super::shared::{Milestone, SpoutStatus};
+use super::source_time::{SourceTime, Standing};
 use super::stalls::is_stalled_below;
 use super::streak::Streak;
 use crate::RunError;
@@ -53,10 +54,11 @@ pub struct SpoutRunner {
     has_reported_end: bool,
     has_reported_quiet: bool,
     saving: Option<Saving>,
+    time: Option<SourceTime>,
 }
 
 impl SpoutRunner {
-    pub fn new(spout: Box<dyn SpoutTask>, attempt: &Attempt) -> Self {
+    pub fn new(spout: Box<dyn SpoutTask>, attempt: &Attempt, id: TaskId) -> Self {
         Self {
             spout,
             state: State::Ready,
@@ -71,6 +73,7 @@ impl SpoutRunner {
             has_reported_end: false,
             has_reported_quiet: false,
             saving: Saving::new(attempt),
+            time: SourceTime::new(&attempt.layout, id),
         }
     }
 
@@ -208,15 +211,7 @@ impl SpoutRunner {
     fn state_after(&mut self, task: &mut RunnerState, next: Next, now: Nanos) -> State {
         if next == Next::Idle {
             self.spout.flush();
-            let emitted = task
-                .shared()
-                .record
-                .counters
-                .lock()
-                .outputs
-                .iter()
-                .map(|stream| stream.emitted)
-                .sum();
+            let emitted = task.emitted();
             if std::mem::replace(&mut self.emitted_at_last_idle, emitted) != emitted {
                 self.pause = 0;
             }
@@ -248,6 +243,27 @@ impl SpoutRunner {
     fn lengthen_pause(&mut self, (least, most): (Nanos, Nanos)) -> Nanos {
         self.pause = (self.pause * 2).clamp(least, most);
         self.pause
+    }
+
+    /// Returns when event time needs another turn.
+    fn keep_time(&mut self, task: &RunnerState, is_blocked: bool, now: Nanos) -> Nanos {
+        let Some(time) = &mut self.time else { return Nanos::MAX };
+        let standing = match self.state {
+            // A spout that is told to stop may say that it is done, but its input has not ended.
+            _ if !self.is_active => Standing::Stopped,
+            State::Done => Standing::Done,
+            State::BackingOff(_) => Standing::Stopped,
+            State::Ready if is_blocked => Standing::Blocked,
+            State::Ready if !self.spout.is_lent() => Standing::Reading,
+            State::Ready | State::Resting(_) => Standing::Waiting,
+        };
+        if standing == Standing::Waiting {
+            // Emits are counted as they are routed.
+            self.spout.route();
+        }
+        let was_paused = time.is_paused();
+        let next = time.observe(standing, &mut *self.spout, task, now);
+        if was_paused && !time.is_paused() { now } else { next }
     }
 
     /// Tells the supervisor when the spout's input ends, and when its last tree settles.
@@ -343,6 +359,7 @@ impl Role for SpoutRunner {
         let is_willing = self.state == State::Ready
             && (is_active || is_retrying)
             && !self.is_behind_backlog(task)
+            && !(is_active && self.time.as_ref().is_some_and(SourceTime::is_paused))
             && self.spout.has_room()
             && self.spout.untold_failures() < MOST_UNTOLD;
         let is_blocked = is_willing && self.spout.is_blocked();
@@ -354,6 +371,7 @@ impl Role for SpoutRunner {
             if is_willing && !is_blocked { task.allow(&mut *self.spout, wanted) } else { 0 };
         let has_answered = (budget > 0 || self.spout.is_lent()) && self.ask(task, budget, now);
 
+        let time_check = self.keep_time(task, is_blocked, *now);
         self.report_progress(task, is_stopped, is_retrying);
         // With acking off, an emit in `ack` or before an await has an outcome that no ack announces.
         let wake_at = self.recall_at.unwrap_or_else(|| self.next_outcome_at());
@@ -364,7 +382,8 @@ impl Role for SpoutRunner {
             State::Resting(until) | State::BackingOff(until) => until,
             State::Ready | State::Done => Nanos::MAX,
         };
-        let until = rest.min(recheck).min(wake_at).min(self.watch_for_stall(task, *now));
+        let until = rest.min(recheck).min(wake_at).min(time_check);
+        let until = until.min(self.watch_for_stall(task, *now));
         task.rest(&mut *self.spout, until, *now)
     }
 

@@ -2,12 +2,14 @@
 
 mod barriers;
 mod clock;
+mod drift;
 mod failures;
 mod harnesses;
 mod kinds;
 mod logs;
 mod random;
 mod restarts;
+mod time;
 
 use std::collections::BTreeMap;
 

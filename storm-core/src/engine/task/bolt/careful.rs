@@ -122,6 +122,7 @@ impl<B: Bolt> BoltDriver<B> {
         self.acks.tries = Some(tries);
         self.execute(batch, 1);
         self.acks.tries = None;
+        self.time.unstage();
         (0, true)
     }
 
@@ -130,7 +131,8 @@ impl<B: Bolt> BoltDriver<B> {
         let letters = std::mem::take(&mut *self.ctx.0.letters.lock());
         letters.into_iter().for_each(|letter| self.emit_letter(letter));
         let Some(stateful) = &self.stateful else { return calls };
-        let setbacks = self.acks.retries.len() + usize::from(stateful.is_broken);
+        let is_held_up = stateful.is_broken || stateful.is_behind_watermark;
+        let setbacks = self.acks.retries.len() + usize::from(is_held_up);
         let room = if setbacks > 0 || stateful.is_behind_clock { 0 } else { calls.room };
         Calls { room, in_flight: calls.in_flight + setbacks, ..calls }
     }
@@ -153,7 +155,7 @@ impl<B: Bolt> BoltDriver<B> {
     /// The run is being cut short, so nothing is waited for.
     pub(super) fn drop_retries(&mut self) {
         let Some(stateful) = &mut self.stateful else { return };
-        stateful.is_broken = false;
+        (stateful.is_broken, stateful.is_behind_watermark, stateful.is_cut) = (false, false, true);
         let dropped = std::mem::take(&mut self.acks.retries).len() as u64;
         let why = Failure::new(Reason::Killed, Some(self.ctx.0.name()));
         self.ctx.0.record.counters.lock().lose(dropped, &why);

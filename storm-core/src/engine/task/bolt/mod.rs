@@ -1,6 +1,7 @@
 //! Drives one bolt instance.
 
 mod careful;
+mod event_time;
 mod saving;
 mod timers;
 
@@ -9,6 +10,7 @@ use std::sync::Arc;
 use std::task::{Poll, ready};
 use std::time::Duration;
 
+use event_time::EventTime;
 use storm_acker::Shares;
 
 use super::input_loop::InputLoop;
@@ -22,9 +24,13 @@ use crate::engine::lineage::claims::Claims;
 use crate::engine::lineage::input_acks::InputAcks;
 use crate::engine::lineage::retries::Tries;
 use crate::engine::state::saver::Saver;
+use crate::engine::state::scoped::AnyKey;
 use crate::hook::BoltInfo;
 use crate::time::Nanos;
-use crate::{Bolt, Context, End, Failure, Fault, Load, Outputs, Reason, Source, catch_panic};
+use crate::watermark::Watermark;
+use crate::{
+    Bolt, Context, End, Failure, Fault, Load, Outputs, Reason, Source, Timestamp, catch_panic,
+};
 
 /// How soon a retry or timer that waits for room downstream looks again, if nothing wakes it.
 const BLOCKED_RECHECK: Nanos = 50_000_000;
@@ -43,6 +49,7 @@ pub struct BoltDriver<B: Bolt> {
     drive: Option<Drive<B>>,
     /// A wake is waiting for room downstream.
     is_woken: bool,
+    time: EventTime,
     stateful: Option<Box<Stateful>>,
 }
 
@@ -58,6 +65,13 @@ struct Stateful {
     failed_barrier: Option<(Tries, Nanos)>,
     /// Whether input must wait for that timer, for one that is late, or for values that have expired to be removed.
     is_behind_clock: bool,
+    /// Whether input and markers must wait for timers or expiries in event time.
+    is_behind_watermark: bool,
+    /// After the end of the input: how many rounds of timers have begun, and how far the last goes.
+    chain: (u32, Timestamp),
+    timer_key: AnyKey,
+    /// A kill's deadline has passed.
+    is_cut: bool,
     /// Whether it has been called for a tuple since its last `barrier`.
     is_dirty: bool,
     /// Since when a barrier has waited for `Tracked` tuples that show no life.
@@ -87,6 +101,7 @@ impl<B: Bolt> BoltDriver<B> {
             ctx,
             drive,
             is_woken: false,
+            time: EventTime::START,
             stateful: None,
         }
     }
@@ -214,6 +229,10 @@ impl<B: Bolt> Sender for BoltDriver<B> {
         self.outlet.is_blocked()
     }
 
+    fn watermark(&mut self) -> Watermark {
+        self.pass_watermark()
+    }
+
     fn parameter(&mut self, name: &str) -> Option<&mut dyn Any> {
         self.outlet.outputs.state(name)
     }
@@ -229,7 +248,7 @@ impl<B: Bolt> BoltTask for BoltDriver<B> {
         if let Some((instance, subscribers)) = self.start.unstarted.take() {
             let bolt = ctx.0.must("prepare", || {
                 self.outlet.connect(ctx, &self.outbound, subscribers, &mut self.acks.shares)?;
-                instance(ctx)
+                instance(ctx).and_then(|bolt| self.check_watermarks(&bolt).map(|()| bolt))
             });
             let bolt = bolt.and_then(|bolt| ctx.0.must("restore", || self.restore(bolt)));
             self.start.call = bolt.map(|mut bolt| {
@@ -245,9 +264,13 @@ impl<B: Bolt> BoltTask for BoltDriver<B> {
         self.ctx.0.spec().options.tick.or_else(|| self.bolt.as_ref()?.tick_period())
     }
 
-    fn catch_up(&mut self, fires_timers: bool) -> CaughtUp {
+    fn advance(&mut self, watermark: Watermark) {
+        self.receive_watermark(watermark);
+    }
+
+    fn catch_up(&mut self, fires_clock_timers: bool) -> CaughtUp {
         let (next_retry, has_retried) = self.retry();
-        let (next_timer, has_fired) = self.keep_time(fires_timers);
+        let (next_timer, has_fired) = self.keep_time(fires_clock_timers);
         let next_barrier = self.stateful().failed_barrier.map_or(Nanos::MAX, |(_, due)| due);
         let next = next_retry.min(next_timer).min(next_barrier);
         CaughtUp { next, has_called: has_retried || has_fired }

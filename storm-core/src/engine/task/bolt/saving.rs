@@ -5,11 +5,15 @@ use crate::checkpoint::snapshot::Snapshot;
 use crate::engine::state::saver::Saver;
 use crate::engine::task::interface::{Calls, Saves};
 use crate::time::nanos;
-use crate::{Bolt, Fault, Outputs};
+use crate::watermark::Watermark;
+use crate::{Bolt, Fault, Outputs, Timestamp};
 
 impl<B: Bolt> BoltDriver<B> {
     pub(super) fn restore(&mut self, mut bolt: B) -> Result<B, Fault> {
         let saver = Saver::restore(&mut self.outlet.outputs, bolt.participant(), &self.ctx)?;
+        if let Some(saver) = saver.as_ref().filter(|_| self.ctx.has_watermarks()) {
+            self.receive_watermark(Watermark::active(saver.restored_time));
+        }
         self.acks.has_state = self.ctx.0.spec().has_state;
         self.stateful = saver.map(|saver| {
             Box::new(Stateful {
@@ -19,6 +23,10 @@ impl<B: Bolt> BoltDriver<B> {
                 failed_timer: None,
                 failed_barrier: None,
                 is_behind_clock: false,
+                is_behind_watermark: false,
+                chain: (0, Timestamp::MIN),
+                timer_key: Box::new(()),
+                is_cut: false,
                 is_dirty: false,
                 held_since: None,
                 is_frozen: false,
@@ -88,8 +96,9 @@ impl<B: Bolt> Saves for BoltDriver<B> {
             unreachable!()
         };
         stateful.held_since = None;
+        let time = self.time.current.time;
         let begun =
-            ctx.0.must("checkpoint", || stateful.saver.begin(None, bolt.participant(), ctx));
+            ctx.0.must("checkpoint", || stateful.saver.begin(None, bolt.participant(), time, ctx));
         stateful.is_broken = begun.is_none();
         // Its letters so far belong to this checkpoint.
         self.with_setbacks(Calls::NONE);

@@ -1,49 +1,104 @@
 //! Removes the values that have expired, and fires the timers that are due.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::careful::Held;
 use super::{BLOCKED_RECHECK, BoltDriver};
 use crate::engine::lineage::retries::Tries;
+use crate::engine::state::schedule::Domain;
 use crate::engine::task::interface::Sender;
 use crate::time::{Nanos, nanos};
 use crate::{Bolt, Failure, Fault, Outputs, Timestamp, catch_panic};
 
-/// So many of each at a time, so that other tasks get their turns.
+/// So many at a time, so that other tasks get their turns.
 const EXPIRIES_PER_TURN: usize = 4_096;
-const TIMERS_PER_TURN: usize = 256;
+/// The clock is read after each slice of timers. Those double from 1 to 64.
+const SLICES_PER_TURN: u32 = 64;
+const MOST_STALE: usize = 256;
 /// Timers that are slow end the turn sooner.
 const LONGEST_TURN: Nanos = 1_000_000;
 /// Input waits for a timer that is later than this, as after a restart.
 const MOST_OVERTAKEN: Nanos = 10_000_000;
 /// The wall clock may be set forward meanwhile.
 const LONGEST_WAIT: Nanos = 1_000_000_000;
+/// At the end of the input, a chain of so many timers, each set by the last, is taken to be endless.
+const LONGEST_CHAIN: u32 = 100_000;
+
+const NO_WATERMARKS: &str = "it called `wake_at` or `expire_at`, which go by event time, but no \
+    watermarks reach it. Give its spout the option `disorder`, or go by the clock";
+const ENDLESS: &str = "the input has ended, so every timer in event time is due, but each of its \
+    timers sets another. Set none once the key has no state, or `ctx.watermark()` is `Timestamp::MAX`";
+
+/// When there is next something to do, and whether a timer has fired.
+type Turn = (Nanos, bool);
+
+const NOTHING: Turn = (Nanos::MAX, false);
 
 impl<B: Bolt> BoltDriver<B> {
-    /// Returns when it next has something to do, and whether it has fired a timer.
-    pub(super) fn keep_time(&mut self, fires_timers: bool) -> (Nanos, bool) {
+    pub(super) fn keep_time(&mut self, fires_clock_timers: bool) -> Turn {
         if self.stateful.as_ref().is_none_or(|stateful| stateful.is_broken) {
-            return (Nanos::MAX, false);
+            return NOTHING;
         }
+        self.apply_watermark();
+        self.outlet.outputs.each_state(|_, state| state.tidy());
+        let turn = self.keep_event_time();
+        self.stateful().is_behind_watermark = turn.is_some();
+        turn.unwrap_or_else(|| self.keep_clock_time(fires_clock_timers))
+    }
+
+    /// `None` if nothing is due. Input waits until then, so a result never depends on speed.
+    fn keep_event_time(&mut self) -> Option<Turn> {
+        let ((expiry, timer), watermark) = (self.earliest(Domain::Event), self.time.current);
+        if expiry.or(timer).is_some() && !self.ctx.has_watermarks() {
+            return Some(self.give_up("execute", Fault::permanent(NO_WATERMARKS)));
+        } else if self.stateful().is_cut || self.acks.retries.len() > 0 {
+            return None;
+        }
+        let timer = timer.filter(|&at| at <= watermark.reach());
+        let is_due = |expiry| timer.map_or(expiry <= watermark.time, |at| expiry < at);
+        if expiry.is_some_and(is_due) {
+            self.expire(Domain::Event, is_due);
+            return Some((0, false));
+        }
+        let mut until = watermark.reach();
+        if timer? > watermark.time {
+            until = match self.next_link(timer?) {
+                Some(horizon) => horizon,
+                None => return Some(self.give_up("timer", Fault::permanent(ENDLESS))),
+            };
+        }
+        Some(self.fire_if_free(Domain::Event, until))
+    }
+
+    /// At the end of the input, timers fire in rounds, each up to the latest that was set before it.
+    fn next_link(&mut self, timer: Timestamp) -> Option<Timestamp> {
+        let mut horizon = timer;
+        self.outlet.outputs.each_state(|_, state| horizon = horizon.max(state.horizon()));
+        let (links, until) = &mut self.stateful().chain;
+        if timer > *until {
+            (*links, *until) = (*links + 1, horizon);
+        }
+        (*links <= LONGEST_CHAIN).then_some(*until)
+    }
+
+    fn keep_clock_time(&mut self, fires_timers: bool) -> Turn {
         self.stateful().is_behind_clock = false;
-        let (expiry, any_timer) = self.earliest();
+        let (expiry, any_timer) = self.earliest(Domain::Clock);
         let timer = any_timer.filter(|_| fires_timers && self.acks.retries.len() == 0);
         // However late a timer is, it finds the values that it would have found on time.
         let (any_expiry, expiry) =
             (expiry, expiry.filter(|&it| any_timer.is_none_or(|at| it < at)));
-        let Some(first) = expiry.into_iter().chain(timer).min() else { return (Nanos::MAX, false) };
+        let Some(first) = expiry.into_iter().chain(timer).min() else { return NOTHING };
         let (now, time) = (self.ctx.0.now(), self.ctx.timestamp());
         if first > time {
             return (now + nanos(first.since(time)).min(LONGEST_WAIT), false);
         }
-        let retry_at = self.stateful().failed_timer.map_or(0, |(_, due)| due);
         let turn = if expiry.is_some_and(|expiry| expiry <= time) {
-            self.expire(|expiry| expiry <= time && any_timer.is_none_or(|at| expiry < at));
+            let is_due = |expiry| expiry <= time && any_timer.is_none_or(|at| expiry < at);
+            self.expire(Domain::Clock, is_due);
             (0, false)
-        } else if now < retry_at {
-            (retry_at, false)
-        } else if self.is_blocked() {
-            (now + BLOCKED_RECHECK, false)
         } else {
-            (0, self.fire_timers(time, now + LONGEST_TURN))
+            self.fire_if_free(Domain::Clock, time)
         };
         self.stateful().is_behind_clock = self.stateful().failed_timer.is_some()
             || any_expiry.is_some_and(|expiry| expiry <= time)
@@ -51,54 +106,86 @@ impl<B: Bolt> BoltDriver<B> {
         turn
     }
 
-    fn expire(&mut self, is_due: impl Fn(Timestamp) -> bool) {
+    fn expire(&mut self, domain: Domain, is_due: impl Fn(Timestamp) -> bool) {
         self.outlet.outputs.each_state(|_, state| {
             for _ in 0..EXPIRIES_PER_TURN {
-                let Some(expiry) = state.earliest().0.filter(|&it| is_due(it)) else { break };
-                state.expire(expiry);
+                let Some(expiry) = state.earliest(domain).0.filter(|&it| is_due(it)) else { break };
+                state.expire(domain, expiry);
             }
         });
     }
 
-    /// The first expiry and the first timer of any state.
-    fn earliest(&mut self) -> (Option<Timestamp>, Option<Timestamp>) {
-        let (mut expiry, mut timer) = (None, None);
-        self.outlet.outputs.each_state(|_, state| {
-            let own = state.earliest();
-            expiry = expiry.into_iter().chain(own.0).min();
-            timer = timer.into_iter().chain(own.1).min();
-        });
-        (expiry, timer)
+    pub(super) fn earliest(&mut self, domain: Domain) -> (Option<Timestamp>, Option<Timestamp>) {
+        earliest(&mut self.outlet.outputs, domain)
     }
 
-    fn fire_timers(&mut self, time: Timestamp, until: Nanos) -> bool {
-        let mut has_fired = false;
-        for fired in 1..=TIMERS_PER_TURN {
-            let (expiry, timer) = self.earliest();
-            let is_next = |&at: &Timestamp| at <= time && expiry.is_none_or(|expiry| at <= expiry);
-            let Some(first) = timer.filter(is_next) else { break };
-            let Self { bolt: Some(bolt), outlet, acks, ctx, .. } = self else { unreachable!() };
-            let held = Held::begin(outlet, acks);
-            let mut due = None;
-            outlet.outputs.each_state(|_, state| {
-                due = due.take().or_else(|| state.take_timer(first));
-            });
-            let result = due.map(|(key, at)| {
-                outlet.outputs.each_state(|_, state| state.enter(Some(&*key)));
-                catch_panic(|| bolt.timer(at, &mut outlet.outputs, ctx))
-            });
-            held.end(outlet, acks, matches!(result, Some(Err(_))));
-            has_fired |= result.is_some();
-            let has_failed = matches!(result, Some(Err(_)));
-            if let Some(result) = result {
-                let past = self.stateful().failed_timer;
+    fn fire_if_free(&mut self, domain: Domain, time: Timestamp) -> Turn {
+        let (now, failed) = (self.ctx.0.now(), self.stateful().failed_timer);
+        if let Some((_, retry_at)) = failed.filter(|&(_, retry_at)| now < retry_at) {
+            return (retry_at, false);
+        } else if self.is_blocked() {
+            return (now + BLOCKED_RECHECK, false);
+        }
+        self.ctx.0.is_clock_timer.store(domain == Domain::Clock, Relaxed);
+        let (mut has_fired, until) = (false, now + LONGEST_TURN);
+        // Calls that must be undone one by one cannot share a hold.
+        let is_one_by_one = self.acks.has_tracked || !self.outlet.marks_each_call();
+        for slice in (0..SLICES_PER_TURN).map(|at| if is_one_by_one { 1 } else { 1 << at.min(6) }) {
+            let held = Held::begin(&mut self.outlet, &self.acks);
+            let (calls, result) = self.fire_slice(domain, time, slice);
+            held.end(&mut self.outlet, &self.acks, result.is_err());
+            let (has_failed, past) = (result.is_err(), failed.filter(|_| !has_fired && calls == 1));
+            if calls > 0 {
+                has_fired = true;
                 self.stateful().failed_timer = self.next_try("timer", result, past);
             }
-            if has_failed || (fired.is_power_of_two() && self.ctx.0.now() >= until) {
+            if has_failed || calls < slice || self.ctx.0.now() >= until {
                 break;
             }
         }
-        has_fired
+        (0, has_fired)
+    }
+
+    /// Fires up to `most` timers, and returns how many. An error is that of the last.
+    fn fire_slice(
+        &mut self,
+        domain: Domain,
+        time: Timestamp,
+        most: usize,
+    ) -> (usize, Result<(), Fault>) {
+        let Self { bolt: Some(bolt), stateful: Some(stateful), outlet, ctx, .. } = self else {
+            unreachable!()
+        };
+        let (key, reached, mut calls) = (&mut stateful.timer_key, &mut self.time.current.time, 0);
+        let result = catch_panic(|| {
+            // An entry of the index may turn out to be stale, and each timer leaves one that is.
+            for _ in 0..2 * most + MOST_STALE {
+                let (expiry, timer) = earliest(&mut outlet.outputs, domain);
+                let is_next = |&at: &Timestamp| at <= time && expiry.is_none_or(|it| at <= it);
+                let Some(first) = timer.filter(|at| calls < most && is_next(at)) else { break };
+                outlet.begin_call();
+                let mut due = None;
+                outlet.outputs.each_state(|_, state| {
+                    due = due.or_else(|| state.take_timer(domain, first, key));
+                });
+                let Some(at) = due else { continue };
+                if domain == Domain::Event {
+                    // Past the end of the input, this is how far a later run must count as closed.
+                    *reached = at.max(*reached);
+                }
+                outlet.outputs.each_state(|_, state| state.enter(Some(&**key)));
+                calls += 1;
+                bolt.timer(at, &mut outlet.outputs, ctx)?;
+            }
+            Ok(())
+        });
+        (calls.max(result.is_err().into()), result)
+    }
+
+    fn give_up(&mut self, method: &'static str, fault: Fault) -> Turn {
+        self.ctx.0.host.errors.abort(method, fault);
+        self.stateful().is_broken = true;
+        NOTHING
     }
 
     /// When to try a call again that has no tuple to make a dead letter of. Out of tries, the run ends.
@@ -111,10 +198,21 @@ impl<B: Bolt> BoltDriver<B> {
         let (env, fault, (mut tries, _)) = (&*self.ctx.0, result.err()?, past.unwrap_or_default());
         env.host.errors.report(method, &fault);
         let Some(pause) = tries.fail(&Failure::from_fault(fault.clone(), env.name()), env) else {
-            env.host.errors.abort(method, fault);
-            self.stateful().is_broken = true;
+            self.give_up(method, fault);
             return None;
         };
         Some((tries, env.now().saturating_add(nanos(pause))))
     }
+}
+
+/// The first expiry and the first timer of any state.
+#[inline]
+fn earliest(outputs: &mut impl Outputs, domain: Domain) -> (Option<Timestamp>, Option<Timestamp>) {
+    let (mut expiry, mut timer) = (None, None);
+    outputs.each_state(|_, state| {
+        let own = state.earliest(domain);
+        expiry = expiry.into_iter().chain(own.0).min();
+        timer = timer.into_iter().chain(own.1).min();
+    });
+    (expiry, timer)
 }

@@ -1,11 +1,13 @@
 //! Drives one spout instance.
 
+mod event_time;
 pub mod saving;
 
 use std::any::Any;
 use std::sync::Arc;
 use std::task::{Poll, ready};
 
+use event_time::SourceTime;
 use storm_acker::Shares;
 
 use super::interface::{Asked, Notified, Sender, SpoutTask};
@@ -15,6 +17,7 @@ use super::start::Start;
 use crate::engine::exchange::group::{Outbound, Unsent};
 use crate::engine::lineage::trees::{Outcomes, Trees};
 use crate::engine::state::saver::Saver;
+use crate::watermark::{Activity, Watermark};
 use crate::{Context, Fault, Next, NextTuple, Outputs, Spout, catch_panic};
 
 /// In a stateful topology ids wait for a checkpoint, and no queue bounds them. This many ask for one.
@@ -121,6 +124,7 @@ pub struct SpoutDriver<S: Spout<Id>, Id: Send + 'static, A> {
     asker: A,
     max_pending: Option<usize>,
     saver: Option<Saver>,
+    time: SourceTime,
     ctx: Context,
 }
 
@@ -136,6 +140,7 @@ impl<S: Spout<Id>, Id: Send + 'static, A: Asker<S, Id, S::Outputs>> SpoutDriver<
             asker: A::default(),
             max_pending: ctx.0.spec().options.max_pending.or(ctx.config().settings().max_pending),
             saver: None,
+            time: SourceTime::START,
             ctx,
         }
     }
@@ -210,6 +215,10 @@ impl<S: Spout<Id>, Id: Send + 'static, A: Asker<S, Id, S::Outputs>> Sender
         self.outlet.is_blocked()
     }
 
+    fn watermark(&mut self) -> Watermark {
+        self.make_watermark()
+    }
+
     fn parameter(&mut self, _: &str) -> Option<&mut dyn Any> {
         let (_, position) = self.asker.outputs(&mut self.outlet.outputs)?.position()?;
         Some(position)
@@ -253,6 +262,10 @@ impl<S: Spout<Id>, Id: Send + 'static, A: Asker<S, Id, S::Outputs>> SpoutTask
         } else {
             ctx.0.must("deactivate", || spout.deactivate(ctx));
         }
+    }
+
+    fn set_activity(&mut self, activity: Activity) {
+        self.time.activity = activity;
     }
 
     fn ask(&mut self, budget: usize) -> Asked {

@@ -18,6 +18,7 @@ impl<S: Spout<Id>, Id: Send + 'static, A: Asker<S, Id, S::Outputs>> SpoutDriver<
             check::recovery(ctx.0.spec(), recovery, policy).map_or(Ok(()), Err)?;
         }
         self.saver = Saver::restore(outputs, spout.participant(), ctx)?;
+        self.saver.iter().for_each(|saver| self.time.latest = saver.restored_time);
         Ok(spout)
     }
 
@@ -38,9 +39,10 @@ impl<S: Spout<Id>, Id: Send + 'static, A: Asker<S, Id, S::Outputs>> Saves
             return false;
         }
         self.each_tracked(|_, trees, _| trees.save());
+        let latest = self.latest_time();
         let Self { saver: Some(saver), slot, ctx, .. } = self else { unreachable!() };
         let participant = slot.as_mut().and_then(|spout| spout.participant());
-        ctx.0.must("checkpoint", || saver.begin(position?, participant, ctx));
+        ctx.0.must("checkpoint", || saver.begin(position?, participant, latest, ctx));
         true
     }
 

@@ -244,7 +244,7 @@ impl Monitor {
                 }
             }
             Event::Passed { marker: Marker::Finish(..), .. } => self.counts.finished += 1,
-            Event::Passed { marker: Marker::Barrier(_), .. } | Event::Changed => {}
+            Event::Passed { .. } | Event::Changed => {}
             Event::Kill { deadline } => {
                 let is_past_draining = self.attempt.phase() > Phase::Running;
                 let grace = if is_past_draining { self.attempt.now() + GRACE } else { 0 };

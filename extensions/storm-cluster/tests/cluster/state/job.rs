@@ -28,6 +28,7 @@ impl Paced {
             return Next::Done;
         }
         out.emit(number);
+        ctx.advance_watermark(Timestamp::from_millis(number as i64));
         **done += 1;
         if done.is_multiple_of(10) { Next::Sleep(ms(10)) } else { Next::Ready }
     }
@@ -70,6 +71,29 @@ impl Tally {
 
     fn finish(&mut self, tally: &State<u64, (u64, u64)>, out: &mut Out<String>) {
         tally.iter().for_each(|(key, (_, sum))| out.emit(format!("sum {key} {sum}")));
+    }
+}
+
+/// Takes each number as a time, and counts by key and hundred. One that is late gets a row too many.
+#[derive(Clone)]
+struct Hundreds;
+
+#[bolt]
+impl Hundreds {
+    fn execute(&mut self, (_, number): (u64, u64), counts: &mut MapState<u64, i64, u64>) {
+        let last = number as i64 / 100 * 100 + 99;
+        *counts.or_default(last) += 1;
+        counts.wake_at(Timestamp::from_millis(last));
+    }
+
+    fn timer(
+        &mut self,
+        at: Timestamp,
+        counts: &mut MapState<u64, i64, u64>,
+        out: &mut Out<String>,
+    ) {
+        let (last, count) = (at.millis(), counts.remove(&at.millis()).unwrap());
+        out.emit(format!("hundred {} {last} {count}", counts.key()));
     }
 }
 
@@ -116,16 +140,19 @@ impl Job {
         let (rows, complaints) = (self.destination.clone(), self.destination.clone());
         let once = RetryPolicy::default().max_tries(1);
         topology! {
-            spout numbers(executors = 2) = Paced;
+            spout numbers(executors = 2, disorder = Duration::MAX) = Paced;
             bolt fragile(executors = executors, retries = once) = Fragile(self.poison);
             bolt tally(executors = executors, tasks = 2 * executors) = Tally;
+            bolt hundreds(executors = executors) = Hundreds;
             bolt rows(executors = executors) = move |_| Sink::publishing(rows.clone());
             bolt letters = Letters;
             bolt complaints = move |_| Sink::publishing(complaints.clone());
 
             numbers => fragile by fields(self);
             fragile => tally by fields(0);
+            fragile => hundreds by fields(0);
             tally => rows by shuffle;
+            hundreds => complaints by global;
             fragile.dead_letters => letters by global;
             tally.dead_letters => letters by global;
             rows.dead_letters => letters by global;
@@ -148,6 +175,11 @@ impl Job {
                 rows.push(if row == REFUSED { format!("refused {row}") } else { row });
             }
         }
+        let mut hundreds = BTreeMap::<_, u64>::new();
+        for number in (0..END).filter(|&number| Some(number) != self.poison) {
+            *hundreds.entry((number % KEYS, number / 100 * 100 + 99)).or_default() += 1;
+        }
+        rows.extend(hundreds.iter().map(|((key, last), n)| format!("hundred {key} {last} {n}")));
         rows.extend(tallies.iter().map(|(key, (_, sum))| format!("sum {key} {sum}")));
         rows
     }

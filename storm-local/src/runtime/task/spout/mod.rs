@@ -1,10 +1,11 @@
 //! The turns of a spout task.
 
-use std::task::Poll;
-use std::time::Duration;
+mod answers;
 
+use std::task::Poll;
+
+use storm_core::TaskId;
 use storm_core::engine::{Nanos, Sender, SpoutTask, nanos};
-use storm_core::{Fault, Next, TaskId};
 
 use super::attempt::Attempt;
 use super::replay_pacer::{MOST_UNTOLD, ReplayPacer};
@@ -12,16 +13,11 @@ use super::role::{NextTurn, Role, RunnerState};
 use super::saving::Saving;
 use super::shared::{Milestone, SpoutStatus};
 use super::source_time::{SourceTime, Standing};
-use super::stalls::is_stalled_below;
 use super::streak::Streak;
-use crate::RunError;
 use crate::runtime::events::Event;
 use crate::runtime::phase::Phase;
 use crate::runtime::queue::inbox::{Item, Taken};
 
-/// An idle spout's pause doubles between these. The upper leaves a margin below the promised 50 ms.
-const IDLE_PAUSE: (Nanos, Nanos) = (300_000, 40_000_000);
-const ERROR_PAUSE: (Nanos, Nanos) = (1_000_000, 1_000_000_000);
 /// Enough to fill a batch or two of small tuples.
 const FEWEST_CALLS: usize = 8_192;
 /// How long `ack`, `fail` and `deactivate` wait for an async `next_tuple` before it is dropped.
@@ -75,61 +71,6 @@ impl SpoutRunner {
             saving: Saving::new(attempt),
             time: SourceTime::new(&attempt.layout, id),
         }
-    }
-
-    fn notify(&mut self, task: &RunnerState, now: Nanos) {
-        let tells_failures = now >= self.pacer.resumes_at();
-        let notified = task.shared().within("ack or fail", || self.spout.notify(tells_failures));
-        if !self.spout.limits_retries() {
-            self.pacer.record(notified.acked, notified.failed, now);
-        }
-        let is_woken = task.shared().signal.take_user_wake();
-        match self.state {
-            State::Done if notified.failed > 0 => self.state = State::Ready,
-            State::Resting(_) if is_woken || notified.acked + notified.failed > 0 => {
-                self.state = State::Ready
-            }
-            State::Resting(until) | State::BackingOff(until) if now >= until => {
-                self.state = State::Ready
-            }
-            _ => {}
-        }
-        if notified.acked > 0 {
-            self.failed_trees.end();
-        } else if let Some((failures, last)) =
-            notified.lasting.filter(|_| !self.spout.limits_retries())
-        {
-            self.failed_trees.add(failures, last.to_string(), now);
-            if self.failed_trees.is_hopeless(self.give_up_after, now) {
-                give_up(task, &mut self.failed_trees);
-            }
-        }
-    }
-
-    /// When the spout can be told of an outcome that is waiting for it.
-    fn next_outcome_at(&mut self) -> Nanos {
-        match self.spout.untold_failures() {
-            _ if self.spout.has_untold_acks() => 0,
-            0 => Nanos::MAX,
-            _ => self.pacer.resumes_at(),
-        }
-    }
-
-    /// A stuck bolt blocks the replays too, so no further failure would come to end the streak.
-    /// Returns when to look again.
-    fn watch_for_stall(&mut self, task: &RunnerState, now: Nanos) -> Nanos {
-        let limit = self.failed_trees.reaches(self.give_up_after);
-        if now < limit {
-            return limit;
-        }
-        if self
-            .failed_trees
-            .began()
-            .is_some_and(|began| is_stalled_below(&task.attempt, task.id, began))
-        {
-            give_up(task, &mut self.failed_trees);
-        }
-        Nanos::MAX
     }
 
     /// Tells the spout of a change in activation, taking it back from an async call if need be.
@@ -208,43 +149,6 @@ impl SpoutRunner {
         true
     }
 
-    fn state_after(&mut self, task: &mut RunnerState, next: Next, now: Nanos) -> State {
-        if next == Next::Idle {
-            self.spout.flush();
-            let emitted = task.emitted();
-            if std::mem::replace(&mut self.emitted_at_last_idle, emitted) != emitted {
-                self.pause = 0;
-            }
-            return State::Resting(now + self.lengthen_pause(IDLE_PAUSE));
-        }
-        self.pause = 0;
-        match next {
-            Next::Sleep(time) => State::Resting(now.saturating_add(nanos(time))),
-            Next::Done => State::Done,
-            _ => State::Ready,
-        }
-    }
-
-    fn state_after_error(&mut self, task: &RunnerState, fault: Fault, now: Nanos) -> State {
-        if fault.is_permanent() {
-            task.attempt.abort(task.id, "next_tuple", fault);
-            return State::BackingOff(Nanos::MAX);
-        }
-        task.shared().report("next_tuple", &fault);
-        if !fault.is_transient() {
-            self.failed_calls.add(1, format!("in next_tuple: {fault}"), now);
-            if self.failed_calls.is_hopeless(self.give_up_after, now) {
-                give_up(task, &mut self.failed_calls);
-            }
-        }
-        State::BackingOff(now + self.lengthen_pause(ERROR_PAUSE))
-    }
-
-    fn lengthen_pause(&mut self, (least, most): (Nanos, Nanos)) -> Nanos {
-        self.pause = (self.pause * 2).clamp(least, most);
-        self.pause
-    }
-
     /// Returns when event time needs another turn.
     fn keep_time(&mut self, task: &RunnerState, is_blocked: bool, now: Nanos) -> Nanos {
         let Some(time) = &mut self.time else { return Nanos::MAX };
@@ -313,17 +217,6 @@ impl SpoutRunner {
 
 fn status(task: &RunnerState) -> &SpoutStatus {
     task.shared().spout.as_ref().expect("it is a spout")
-}
-
-fn give_up(task: &RunnerState, streak: &mut Streak) {
-    let component = task.attempt.layout.spec(task.id).name.to_string();
-    let after: Duration = task.attempt.layout.config.settings().give_up_after;
-    task.attempt.events.send(Event::Abort(RunError::GaveUp {
-        component,
-        task: task.id,
-        after,
-        cause: streak.give_up(),
-    }));
 }
 
 impl Role for SpoutRunner {

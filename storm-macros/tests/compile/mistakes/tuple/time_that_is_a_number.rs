@@ -1,0 +1,9 @@
+use storm_macros::tuple;
+
+#[tuple]
+struct Click {
+    #[time]
+    at: u64,
+}
+
+fn main() {}

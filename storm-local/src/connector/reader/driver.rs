@@ -9,6 +9,7 @@ use storm_core::{Context, Fault, catch_panic};
 use super::context::ReaderContext;
 use super::options::Options;
 use super::partition::Partition;
+use super::time::Roster;
 use super::traits::{Polled, PositionOf, Reader, Restart};
 use storm_core::BackOff;
 
@@ -51,6 +52,8 @@ pub struct Driver<R: Reader> {
     fault: Option<Fault>,
     /// While it reads the backlog of a stateful topology, how many batches it has given.
     backlog: Option<u64>,
+    /// Present if the spout makes watermarks.
+    pub roster: Option<Roster<PositionOf<R>>>,
 }
 
 impl<R: Reader> Driver<R> {
@@ -66,14 +69,25 @@ impl<R: Reader> Driver<R> {
             retry_at: None,
             fault: None,
             backlog: ctx.is_stateful().then_some(0),
+            roster: Roster::new(&ctx),
             ctx,
         }
     }
 
     /// An error is permanent.
     pub fn read(&mut self) -> Result<Polled<R::Records>, Fault> {
-        let polled = self.call(R::read).inspect(|polled| self.follow_backlog(polled));
-        let polled = polled.unwrap_or_else(Polled::Wait);
+        self.roster.iter_mut().for_each(Roster::begin_read);
+        let polled = match self.call(R::read) {
+            Ok(mut polled) => {
+                self.follow_backlog(&polled);
+                self.follow_partitions(&mut polled);
+                polled
+            }
+            Err(pause) => {
+                self.roster.iter_mut().for_each(Roster::interrupt);
+                Polled::Wait(pause)
+            }
+        };
         if let Polled::Records(partition, _) = &polled
             && self.restart == Restart::FromCommit
             && partition.start_tracking()
@@ -84,10 +98,13 @@ impl<R: Reader> Driver<R> {
     }
 
     pub fn drain(&mut self) -> Result<Polled<R::Records>, Fault> {
-        catch_panic(|| self.reader.drain(&self.ctx)).map_err(Fault::permanent)
+        let polled = catch_panic(|| self.reader.drain(&self.ctx)).map_err(Fault::permanent)?;
+        self.roster.iter_mut().for_each(|roster| roster.end_drain(&polled));
+        Ok(polled)
     }
 
     pub fn idle(&mut self) {
+        self.roster.iter_mut().for_each(Roster::rest);
         _ = self.call(R::idle);
     }
 
@@ -163,6 +180,17 @@ impl<R: Reader> Driver<R> {
             Ok(_) => self.backlog.take().into_iter().for_each(|it| self.ctx.set_backlog(it)),
             Err(panic) => self.note(panic),
         }
+    }
+
+    fn follow_partitions(&mut self, polled: &mut Polled<R::Records>) {
+        let followed = catch_panic(|| {
+            let assigned = self.reader.assigned();
+            if let Some(roster) = &mut self.roster {
+                roster.end_read(polled, assigned, |partition| self.reader.has_more(partition));
+            }
+            Ok(())
+        });
+        followed.unwrap_or_else(|panic| self.note(panic));
     }
 
     fn note(&mut self, fault: Fault) {

@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 
 use storm_core::meter::Counter;
-use storm_core::{Context, Failure, Fault, catch_panic};
+use storm_core::{Context, Failure, Fault, Timestamp, catch_panic};
 
 use super::batches::{Batches, RecordId};
 use super::options::Options;
 use super::record;
 use super::streams::Streams;
+use super::time::note_time;
 use super::traits::Records;
 use crate::connector::retries::{Retries, Ticket};
 
@@ -18,6 +19,8 @@ const RECORDS_PER_LOOK: usize = 256;
 pub struct Emitter<B: Records> {
     pub batches: Batches<B>,
     pub retries: Retries<RecordId>,
+    /// The greatest event time that the current batch has emitted.
+    pub latest: Timestamp,
     /// The tickets of replays and dead letters in flight. A first try needs none.
     replayed: HashMap<RecordId, Ticket<RecordId>>,
     /// How many more new records may be emitted without asking `retries`.
@@ -32,6 +35,7 @@ impl<B: Records> Emitter<B> {
         Self {
             batches: Batches::new(),
             retries: Retries::new(options.policy),
+            latest: Timestamp::MIN,
             replayed: HashMap::new(),
             allowance: 0,
             replays: options.replays,
@@ -108,6 +112,7 @@ impl<B: Records> Emitter<B> {
         match catch_panic(|| batch.records.decode(id.index())) {
             Ok(Some(tuple)) => {
                 batch.launch();
+                note_time(&mut self.latest, &tuple);
                 self.retries.first_try_sent(batch.bytes_each);
                 out.out.emit_with_id(tuple, id);
             }

@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use storm_core::{Fault, Next};
+use storm_core::engine::Progress;
+use storm_core::{Fault, Next, Timestamp};
 
 use super::context::ReaderContext;
 use super::driver::Driver;
@@ -10,6 +11,7 @@ use super::feed::Feed;
 use super::options::Options;
 use super::partition::Partition;
 use super::read_ahead::LAST_READ_WAIT;
+use super::time::{Roster, Watermarks};
 use super::traits::{Polled, Reader, Records, Restart};
 
 /// A call reads on past empty batches, which only move a position, but not for ever.
@@ -37,12 +39,26 @@ pub struct Intake<R: Reader> {
     pub state: State,
     pub restart: Restart,
     pub ctx: ReaderContext,
+    pub watermarks: Option<Watermarks>,
 }
 
 impl<R: Reader> Intake<R> {
     pub fn start(driver: Driver<R>, options: Options) -> Result<Self, Fault> {
         let (restart, ctx) = (driver.restart, driver.ctx.clone());
-        Ok(Self { feed: Feed::start(driver, options)?, state: State::Stopped, restart, ctx })
+        let watermarks = driver.roster.as_ref().map(Roster::watermarks);
+        let feed = Feed::start(driver, options)?;
+        Ok(Self { feed, state: State::Stopped, restart, ctx, watermarks })
+    }
+
+    /// The current batch has emitted up to this time.
+    pub fn note_time(&mut self, latest: Timestamp) {
+        self.watermarks.iter_mut().for_each(|watermarks| watermarks.note(latest));
+    }
+
+    /// The current batch has emitted up to `latest`, and has so many records left.
+    pub fn progress(&mut self, latest: Timestamp, untaken: usize) -> Option<Progress> {
+        self.note_time(latest);
+        Some(self.watermarks.as_mut()?.progress(untaken > 0))
     }
 
     pub fn is_draining(&self) -> bool {
@@ -65,7 +81,10 @@ impl<R: Reader> Intake<R> {
     pub fn next_batch(&mut self) -> Result<Supply<R::Records>, Fault> {
         let is_active = self.state == State::Active;
         Ok(match if is_active { self.feed.read()? } else { self.feed.drain()? } {
-            Polled::Records(partition, records) => Supply::Batch(partition, records),
+            Polled::Records(partition, records) => {
+                self.watermarks.iter_mut().for_each(|it| it.begin(partition.event_time()));
+                Supply::Batch(partition, records)
+            }
             Polled::Wait(time) => Supply::None(self.wait(time)),
             Polled::End => {
                 self.state = if is_active { State::Ended } else { State::Stopped };

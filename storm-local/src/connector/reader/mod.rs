@@ -28,6 +28,7 @@ mod spout;
 mod stateful;
 mod streams;
 mod task;
+mod time;
 mod traits;
 
 pub use batches::RecordId;

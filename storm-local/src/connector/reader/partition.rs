@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicUsize};
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
+use storm_core::Timestamp;
 
 /// A part of a source whose records are in order, such as a file or a Kafka partition, for as long
 /// as this task reads it. Its positions are of type `P`.
@@ -17,12 +18,45 @@ use parking_lot::Mutex;
 pub struct Partition<P>(Arc<Shared<P>>);
 
 struct Shared<P> {
-    name: String,
+    time: Arc<PartitionTime>,
+    promised: AtomicI64,
+    is_paused: AtomicBool,
+    has_ended: AtomicBool,
     is_revoked: AtomicBool,
     is_tracked: AtomicBool,
     /// How many of its batches have records in flight.
     busy_batches: AtomicUsize,
     progress: Mutex<Progress<P>>,
+}
+
+/// The part that the task's watermark needs, which does not keep the partition alive.
+pub struct PartitionTime {
+    pub name: Arc<str>,
+    /// The greatest event time that it has emitted, in earlier runs too.
+    emitted: AtomicI64,
+}
+
+impl PartitionTime {
+    pub fn emitted(&self) -> Timestamp {
+        Timestamp::from_millis(self.emitted.load(Relaxed))
+    }
+
+    /// Returns whether it rose.
+    pub fn raise_emitted(&self, time: Timestamp) -> bool {
+        self.emitted.fetch_max(time.millis(), Relaxed) < time.millis()
+    }
+}
+
+pub struct WeakPartition<P>(Weak<Shared<P>>);
+
+impl<P> WeakPartition<P> {
+    pub fn upgrade(&self) -> Option<Partition<P>> {
+        self.0.upgrade().map(Partition)
+    }
+
+    pub fn is(&self, partition: &Partition<P>) -> bool {
+        self.0.as_ptr() == Arc::as_ptr(&partition.0)
+    }
 }
 
 struct Progress<P> {
@@ -36,8 +70,12 @@ impl<P> Partition<P> {
     /// Its `name` must be the same in every run, and is what positions are stored under. Before
     /// making another of the same name, [revoke](Self::revoke) this one.
     pub fn new(name: impl Into<String>) -> Self {
+        let (name, start) = (name.into().into(), Timestamp::MIN.millis());
         Self(Arc::new(Shared {
-            name: name.into(),
+            time: Arc::new(PartitionTime { name, emitted: start.into() }),
+            promised: start.into(),
+            is_paused: AtomicBool::new(false),
+            has_ended: AtomicBool::new(false),
             is_revoked: AtomicBool::new(false),
             is_tracked: AtomicBool::new(false),
             busy_batches: AtomicUsize::new(0),
@@ -47,7 +85,7 @@ impl<P> Partition<P> {
 
     /// The name that it was made with.
     pub fn name(&self) -> &str {
-        &self.0.name
+        &self.0.time.name
     }
 
     /// The position of its first record that is not settled, once the spout has begun on it. In a
@@ -80,6 +118,48 @@ impl<P> Partition<P> {
     /// Whether none of its records is in flight, or waiting for a replay.
     pub fn is_quiet(&self) -> bool {
         self.0.busy_batches.load(SeqCst) == 0
+    }
+
+    /// Says that no read after the current one gives any of it. It stops holding event time back
+    /// once its records have been emitted.
+    pub fn end(&self) {
+        self.0.has_ended.store(true, Relaxed);
+    }
+
+    /// Moves its event time on, as if it had just given a record of this `time`. So none that it
+    /// has yet to give may be older than that by more than the spout's `disorder`.
+    pub fn advance_time(&self, time: Timestamp) {
+        self.0.promised.fetch_max(time.millis(), Relaxed);
+    }
+
+    /// The greatest event time that it has emitted, or [been advanced to](Self::advance_time).
+    pub fn time(&self) -> Timestamp {
+        self.0.time.emitted().max(self.promised())
+    }
+
+    /// Whether `read` should leave it for now, as it is far ahead of another in event time.
+    pub fn is_paused(&self) -> bool {
+        self.0.is_paused.load(Relaxed)
+    }
+
+    pub(super) fn set_paused(&self, is_paused: bool) {
+        self.0.is_paused.store(is_paused, Relaxed);
+    }
+
+    pub(super) fn promised(&self) -> Timestamp {
+        Timestamp::from_millis(self.0.promised.load(Relaxed))
+    }
+
+    pub(super) fn event_time(&self) -> &Arc<PartitionTime> {
+        &self.0.time
+    }
+
+    pub(super) fn is_over(&self) -> bool {
+        self.0.has_ended.load(Relaxed) || self.is_revoked()
+    }
+
+    pub(super) fn downgrade(&self) -> WeakPartition<P> {
+        WeakPartition(Arc::downgrade(&self.0))
     }
 
     /// Notes a batch that spans these positions. An empty one has no `first`.

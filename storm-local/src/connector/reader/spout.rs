@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use storm_core::engine::LONGEST_PAUSE;
-use storm_core::engine::{Inheritance, Participant};
+use storm_core::engine::{Inheritance, Participant, Progress};
 use storm_core::topology::Recovery;
 use storm_core::{Blocking, Context, Failure, Fault, Next, NextTuple, RetryPolicy, Spout};
 
@@ -209,6 +209,14 @@ impl<R: Reader> NextTuple<RecordId> for ReaderSpout<R> {
 impl<R: Reader> Participant for ReaderSpout<R> {
     fn recovery(&self) -> Recovery {
         R::recovery(&self.settings)
+    }
+
+    fn progress(&mut self) -> Option<Progress> {
+        match &mut self.stage {
+            Stage::Tracking(task) => task.progress(),
+            Stage::Stateful(task) => task.progress(),
+            Stage::Closed | Stage::Restored(_) => None,
+        }
     }
 
     fn restore(&mut self, inheritance: Inheritance) -> Result<(), Fault> {

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use storm_core::{Context, Failure, Fault, Next};
+use storm_core::engine::Progress;
+use storm_core::{Context, Failure, Fault, Next, Timestamp};
 
 use super::batches::RecordId;
 use super::context::ReaderContext;
@@ -60,6 +61,10 @@ impl<R: Reader> Task<R> {
         self.emitter.fail(id, why)
     }
 
+    pub fn progress(&mut self) -> Option<Progress> {
+        self.intake.progress(self.emitter.latest, self.emitter.batches.untaken())
+    }
+
     pub fn close(mut self) -> Result<(), Fault> {
         self.emitter.batches.publish();
         self.intake.close(self.emitter.retries.waiting(), self.emitter.batches.untaken())
@@ -96,6 +101,7 @@ impl<R: Reader> Task<R> {
                 break;
             }
             self.emitter.batches.leave_current();
+            self.intake.note_time(std::mem::replace(&mut self.emitter.latest, Timestamp::MIN));
             match self.intake.next_batch()? {
                 Supply::Batch(partition, records) => self.emitter.batches.begin(partition, records),
                 Supply::None(next) => return Ok(next),

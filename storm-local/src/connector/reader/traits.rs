@@ -77,6 +77,23 @@ pub trait Reader: Send + Sized + 'static {
     /// return within about 100 ms.
     fn read(&mut self, ctx: &ReaderContext) -> Result<Polled<Self::Records>, Fault>;
 
+    /// The partitions that the task has gained since this was last asked, which is after each read.
+    /// Each holds event time back from then on, even if it gives nothing, until it
+    /// [ends](Partition::end).
+    ///
+    /// `None` says that it does not know. A partition then counts from its first record, and the
+    /// task holds time back until there is one.
+    fn assigned(&mut self) -> Option<Vec<Partition<PositionOf<Self>>>> {
+        None
+    }
+
+    /// Whether the source may have records of this partition that `read` has yet to give. If so it is
+    /// not idle, and those far ahead of it are [paused](Partition::is_paused). It is asked often, so
+    /// it must not wait. With `None`, only a [`Polled::Wait`] shows that it has none.
+    fn has_more(&mut self, partition: &Partition<PositionOf<Self>>) -> Option<bool> {
+        None
+    }
+
     /// Whether `read` has yet to give some of what the source had at the start, for a spout that is
     /// [read first](storm_core::topology::Options::read_first()). It is asked after each read, until
     /// the answer is no. With `None`, the backlog ends at the first [`Polled::Wait`].

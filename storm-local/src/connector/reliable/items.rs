@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use storm_core::{Fault, Tuple};
+use storm_core::{Fault, Timestamp, Tuple};
 
 use crate::connector::reader::Records;
 
@@ -51,6 +51,11 @@ impl<T: Tuple> Items<T> {
     #[inline]
     pub fn is_full(&self) -> bool {
         self.room() == 0 || self.heap_bytes >= MOST_BYTES
+    }
+
+    /// The greatest event time among them.
+    pub fn latest(&self) -> Option<Timestamp> {
+        T::HAS_TIME.then(|| self.slots.iter().flatten().filter_map(T::time_of).max()).flatten()
     }
 
     #[inline]

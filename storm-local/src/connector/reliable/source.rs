@@ -5,7 +5,7 @@ use std::task::Waker;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use storm_core::{Context, Fault, Tuple};
+use storm_core::{Context, Fault, Timestamp, Tuple};
 
 use super::items::{Items, OnAck};
 use crate::connector::reader::{
@@ -46,6 +46,8 @@ struct Shared<T> {
     source: Option<Box<dyn Source<T>>>,
     /// A source wakes only the task that asked last, which then wakes these.
     sleepers: Vec<Waker>,
+    /// The greatest event time that any task has taken.
+    latest: Timestamp,
 }
 
 pub struct Settings<T> {
@@ -56,7 +58,8 @@ pub struct Settings<T> {
 
 impl<T> Settings<T> {
     pub fn new(source: impl Source<T> + 'static, needs_pool: bool) -> Self {
-        let shared = Shared { source: Some(Box::new(source)), sleepers: Vec::new() };
+        let shared =
+            Shared { source: Some(Box::new(source)), sleepers: Vec::new(), latest: Timestamp::MIN };
         Self { shared: Arc::new(Mutex::new(shared)), needs_pool, on_ack: None }
     }
 }
@@ -70,6 +73,7 @@ impl<T> Clone for Settings<T> {
 pub struct SourceReader<T> {
     settings: Settings<T>,
     partition: Partition<()>,
+    is_announced: bool,
     waker: Waker,
     while_empty: BackOff,
 }
@@ -79,8 +83,11 @@ impl<T: Tuple> SourceReader<T> {
         &mut self,
         ask: impl FnOnce(&mut dyn Source<T>, &Waker) -> Result<Pulled<Items<T>>, Fault>,
     ) -> Result<Polled<Items<T>>, Fault> {
-        let (Shared { source, sleepers }, waker) = (&mut *self.settings.shared.lock(), &self.waker);
+        let (Shared { source, sleepers, latest }, waker) =
+            (&mut *self.settings.shared.lock(), &self.waker);
         let Some(source) = source else { return Ok(Polled::End) };
+        // Otherwise a task that the others leave nothing would hold time back.
+        self.partition.advance_time(*latest);
         let pulled = ask(&mut **source, waker)
             .map_err(|fault| Fault::new(format_args!("its source failed: {fault}")))?;
         sleepers.retain(|sleeper| !sleeper.will_wake(waker));
@@ -93,6 +100,7 @@ impl<T: Tuple> SourceReader<T> {
             Pulled::End => Polled::End,
             Pulled::Some(mut items) => {
                 self.while_empty.reset();
+                *latest = items.latest().map_or(*latest, |time| time.max(*latest));
                 items.on_ack.clone_from(&self.settings.on_ack);
                 Polled::Records(self.partition.clone(), items)
             }
@@ -115,6 +123,7 @@ impl<T: Tuple> Reader for SourceReader<T> {
         Ok(Self {
             settings: settings.clone(),
             partition: Partition::new(ctx.component()),
+            is_announced: false,
             waker: ctx.waker(),
             while_empty: BackOff::new(EMPTY_PAUSES.0, EMPTY_PAUSES.1, ctx),
         })
@@ -130,6 +139,10 @@ impl<T: Tuple> Reader for SourceReader<T> {
             self.settings.shared.lock().source = None;
         }
         Ok(polled)
+    }
+
+    fn assigned(&mut self) -> Option<Vec<Partition<()>>> {
+        (!std::mem::replace(&mut self.is_announced, true)).then(|| vec![self.partition.clone()])
     }
 
     fn idle(&mut self, _: &ReaderContext) -> Result<(), Fault> {

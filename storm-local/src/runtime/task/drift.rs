@@ -4,19 +4,16 @@
 //! Such a task takes out a short lease. So a source that is quiet, stuck or away stalls no other.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use parking_lot::Mutex;
 use storm_core::engine::{Activity, Layout, Nanos, Watermark, nanos};
 use storm_core::{TaskId, Timestamp};
 
 use super::attempt::Attempt;
+use crate::connector::drift::{self, DriftLimit};
 use crate::runtime::net::board::Lease;
 
-const DEFAULT_DRIFT: Duration = Duration::from_secs(60);
-/// By default it may also emit this many. Otherwise sparse sources would only ever take turns.
-const DEFAULT_SLACK: u64 = 1 << 16;
-const LEASE: Nanos = 250_000_000;
+const LEASE: Nanos = drift::LEASE.as_nanos() as Nanos;
 /// Backpressure renews a lease for this long.
 const LONGEST_BLOCKED: Nanos = 5_000_000_000;
 /// How often other workers are told.
@@ -85,16 +82,13 @@ pub struct Drift {
     id: TaskId,
     /// By component: whether it is a spout that feeds some state that this one feeds.
     is_rival: Vec<bool>,
-    most: Duration,
-    slack: u64,
+    limit: DriftLimit,
     /// Its watermark when that last rose, and when that was.
     last: (Timestamp, Nanos),
     /// Whether it was then.
     is_catching_up: bool,
     /// Whether it has run dry since.
     has_rested: bool,
-    /// How many tuples it had emitted when it was last not far ahead.
-    emitted_in_step: u64,
     is_paused: bool,
 }
 
@@ -114,12 +108,10 @@ impl Drift {
         (rivals.count() > 1).then(|| Self {
             id,
             is_rival,
-            most: options.max_drift.unwrap_or(DEFAULT_DRIFT),
-            slack: if options.max_drift.is_some() { 0 } else { DEFAULT_SLACK },
+            limit: DriftLimit::new(options),
             last: (Timestamp::MIN, 0),
             is_catching_up: false,
             has_rested: false,
-            emitted_in_step: 0,
             is_paused: false,
         })
     }
@@ -153,11 +145,7 @@ impl Drift {
             (self.last, self.has_rested) = ((time, now), !has_more);
         }
         let least = leases.least(&self.is_rival, attempt, now);
-        let is_ahead = least.is_some_and(|least| time.since(least) > self.most);
-        if !is_ahead {
-            self.emitted_in_step = emitted;
-        }
-        self.is_paused = is_ahead && emitted - self.emitted_in_step >= self.slack;
+        self.is_paused = self.limit.is_passed(time, least, emitted);
     }
 }
 

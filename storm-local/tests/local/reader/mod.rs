@@ -5,4 +5,6 @@ mod commits;
 mod properties;
 mod retries;
 mod threads;
+mod time;
+mod timed_log;
 mod topic;

@@ -1,11 +1,12 @@
 //! Emits the records of one batch in turn.
 
 use storm_core::meter::Counter;
-use storm_core::{Context, DeadLetter, Fault, catch_panic};
+use storm_core::{Context, DeadLetter, Fault, Timestamp, catch_panic};
 
 use crate::connector::reader::partition::Partition;
 use crate::connector::reader::record;
 use crate::connector::reader::streams::Streams;
+use crate::connector::reader::time::note_time;
 use crate::connector::reader::traits::Records;
 use crate::connector::retries::require_dead_letters;
 
@@ -14,6 +15,8 @@ pub struct Cursor<B: Records> {
     pub records: B,
     /// How many records have been emitted, skipped or made dead letters.
     pub taken: usize,
+    /// The greatest event time among them.
+    pub latest: Timestamp,
     /// How many of those the last save covers.
     pub saved: usize,
     /// How many of those the source has been told of.
@@ -24,8 +27,8 @@ pub struct Cursor<B: Records> {
 
 impl<B: Records> Cursor<B> {
     pub fn new(partition: Partition<B::Position>, records: B) -> Self {
-        let count = records.count();
-        Self { partition, records, taken: 0, saved: 0, settled: 0, count, skipped: None }
+        let (count, latest) = (records.count(), Timestamp::MIN);
+        Self { partition, records, taken: 0, latest, saved: 0, settled: 0, count, skipped: None }
     }
 
     #[inline(always)]
@@ -37,7 +40,10 @@ impl<B: Records> Cursor<B> {
     #[inline(always)]
     pub fn emit(&mut self, out: &mut Streams<B>, ctx: &Context) -> Result<(), Fault> {
         match catch_panic(|| self.records.decode_once(self.taken)) {
-            Ok(Some(tuple)) => out.out.emit(tuple),
+            Ok(Some(tuple)) => {
+                note_time(&mut self.latest, &tuple);
+                out.out.emit(tuple);
+            }
             Ok(None) => self.skip(ctx),
             Err(fault) => self.reject(fault, out, ctx)?,
         }

@@ -16,8 +16,8 @@ use std::time::Duration;
 
 use cursor::Cursor;
 use positions::Positions;
-use storm_core::engine::Inheritance;
-use storm_core::{Context, Fault, Next, RetryPolicy};
+use storm_core::engine::{Inheritance, Progress};
+use storm_core::{Context, Fault, Next, RetryPolicy, Timestamp};
 use unsettled::Unsettled;
 
 use super::context::ReaderContext;
@@ -67,9 +67,11 @@ impl<R: Reader> StatefulTask<R> {
 
         options.is_checkpointed = recovery.rewinds && inheritance.is_durable;
         let mut positions = options.is_checkpointed.then(|| Positions::new(inheritance.generation));
+        let mut times = Vec::new();
         if let Some(positions) = &mut positions {
-            for (partition, position) in positions.inherit(&inheritance.saved, &ctx)? {
-                reader.seek(&partition, position)?;
+            for (partition, entry) in positions.inherit(&inheritance.saved, &ctx)? {
+                reader.seek(&partition, entry.position)?;
+                times.extend(entry.latest.map(|latest| (partition, latest)));
             }
         }
         for (partition, position) in reader.committed()? {
@@ -79,8 +81,12 @@ impl<R: Reader> StatefulTask<R> {
         }
 
         let is_told = !recovery.rewinds && restart != Restart::FromStart;
+        let mut intake = Intake::start(Driver::new(reader, &options, ctx), options)?;
+        if let Some(watermarks) = &mut intake.watermarks {
+            times.iter().for_each(|(partition, latest)| watermarks.inherit(partition, *latest));
+        }
         Ok(Self {
-            intake: Intake::start(Driver::new(reader, &options, ctx), options)?,
+            intake,
             has_been_active: false,
             cursor: None,
             begun: Some(0),
@@ -110,6 +116,12 @@ impl<R: Reader> StatefulTask<R> {
         }
     }
 
+    pub fn progress(&mut self) -> Option<Progress> {
+        let cursor = self.cursor.as_ref();
+        let (latest, untaken) = cursor.map_or((Timestamp::MIN, 0), |it| (it.latest, it.untaken()));
+        self.intake.progress(latest, untaken)
+    }
+
     pub fn save(&mut self) -> Result<Vec<u8>, Fault> {
         self.note_position();
         if let Some(unsettled) = &mut self.unsettled {
@@ -117,7 +129,7 @@ impl<R: Reader> StatefulTask<R> {
         }
         for (name, (partition, position)) in self.moved.drain() {
             if let Some(positions) = &mut self.positions {
-                positions.advance(name, &position)?;
+                positions.advance(name, &position, partition.event_time().emitted())?;
             }
             self.saved.push((partition, position));
         }
@@ -196,7 +208,8 @@ impl<R: Reader> StatefulTask<R> {
     }
 
     fn note_position(&mut self) {
-        let Some(Cursor { partition, records, taken, .. }) = &self.cursor else { return };
+        let Some(Cursor { partition, records, taken, latest, .. }) = &self.cursor else { return };
+        self.intake.note_time(*latest);
         let moved = (partition.clone(), records.position(*taken));
         match self.moved.get_mut(partition.name()) {
             Some(earlier) => *earlier = moved,

@@ -8,14 +8,15 @@
 //! {"version":1,"losses":null,"partitions":{"orders/0":{"read_in":7,"position":1250}}}
 //! ```
 //!
-//! `losses` are those that a run has yet to end with.
+//! `losses` are those that a run has yet to end with. If the spout makes watermarks, a partition
+//! also has the `latest` event time that it has emitted.
 
 use std::collections::btree_map::Entry as Slot;
 use std::collections::{BTreeMap, HashSet};
 use std::marker::PhantomData;
 
 use serde::{Deserialize, Serialize};
-use storm_core::Fault;
+use storm_core::{Fault, Timestamp};
 
 use crate::connector::reader::context::{Losses, ReaderContext};
 use crate::connector::reader::traits::Records;
@@ -34,10 +35,12 @@ struct Saved<P> {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Entry<P> {
+pub struct Entry<P> {
     /// `None` if this is only where the partition was to start.
     read_in: Option<u64>,
-    position: P,
+    pub position: P,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub latest: Option<Timestamp>,
 }
 
 pub struct Positions<B> {
@@ -60,20 +63,20 @@ impl<B: Records> Positions<B> {
         &mut self,
         saved: &[impl AsRef<[u8]>],
         ctx: &ReaderContext,
-    ) -> Result<Vec<(String, B::Position)>, Fault> {
+    ) -> Result<BTreeMap<String, Entry<B::Position>>, Fault> {
         let saved = saved.iter().map(AsRef::as_ref).filter(|bytes| !bytes.is_empty());
         let mut saved: Vec<Saved<B::Position>> = saved.map(decode).collect::<Result<_, _>>()?;
-        let (is_first, mut positions) = (ctx.task_index() == 0, Vec::new());
+        let (is_first, mut positions) = (ctx.task_index() == 0, BTreeMap::new());
         if is_first {
             saved.iter_mut().filter_map(|it| it.losses.take()).for_each(|it| ctx.add_losses(it));
         }
-        for (name, Entry { read_in, position }) in merge(saved)? {
+        for (name, entry) in merge(saved)? {
             self.known_elsewhere.insert(name.clone());
-            if !B::is_gone(&position) {
+            if !B::is_gone(&entry.position) {
                 if is_first {
-                    self.set(name.clone(), read_in, &position)?;
+                    self.set(name.clone(), &entry)?;
                 }
-                positions.push((name, position));
+                positions.insert(name, entry);
             }
         }
         Ok(positions)
@@ -83,17 +86,23 @@ impl<B: Records> Positions<B> {
     pub fn pin(&mut self, name: &str, position: &B::Position) -> Result<bool, Fault> {
         let is_new = self.known_elsewhere.insert(name.to_owned());
         if is_new {
-            self.set(name.to_owned(), None, position)?;
+            self.set(name.to_owned(), &Entry { read_in: None, position, latest: None })?;
         }
         Ok(is_new)
     }
 
-    pub fn advance(&mut self, name: String, position: &B::Position) -> Result<(), Fault> {
+    pub fn advance(
+        &mut self,
+        name: String,
+        position: &B::Position,
+        latest: Timestamp,
+    ) -> Result<(), Fault> {
         if B::is_gone(position) && !self.known_elsewhere.contains(&name) {
             self.members.remove(&name);
             return Ok(());
         }
-        self.set(name, Some(self.generation), position)
+        let latest = (latest > Timestamp::MIN).then_some(latest);
+        self.set(name, &Entry { read_in: Some(self.generation), position, latest })
     }
 
     pub fn encode(&self, losses: Option<Losses>) -> Result<Vec<u8>, Fault> {
@@ -106,15 +115,10 @@ impl<B: Records> Positions<B> {
         Ok([start.as_bytes(), &members.join(&b','), b"}}"].concat())
     }
 
-    fn set(
-        &mut self,
-        name: String,
-        read_in: Option<u64>,
-        position: &B::Position,
-    ) -> Result<(), Fault> {
+    fn set(&mut self, name: String, entry: &Entry<impl Serialize>) -> Result<(), Fault> {
         let mut member = serde_json::to_vec(&name)?;
         member.push(b':');
-        serde_json::to_writer(&mut member, &Entry { read_in, position }).map_err(|error| {
+        serde_json::to_writer(&mut member, entry).map_err(|error| {
             Fault::new(format_args!("the position of `{name}` cannot be saved as JSON: {error}"))
         })?;
         self.members.insert(name, member);

@@ -1,0 +1,4 @@
+//! Joins, co-groups and deduplication.
+
+#[path = "../support/mod.rs"]
+mod support;

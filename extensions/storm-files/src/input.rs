@@ -46,6 +46,19 @@ impl Input {
         }
     }
 
+    /// Whether it is a regular file.
+    pub(crate) fn is_file(&self) -> bool {
+        matches!(self, Self::File(path) if path.is_file())
+    }
+
+    /// As a dead letter has it.
+    pub(crate) fn name(&self) -> String {
+        match self {
+            Self::File(path) => path.display().to_string(),
+            Self::Stdin | Self::Text(_) => "-".into(),
+        }
+    }
+
     /// How every error about this input is worded.
     pub(crate) fn cannot_read(&self, why: impl fmt::Display) -> String {
         format!("cannot read {self}: {why}")

@@ -7,6 +7,7 @@ mod compression;
 mod csv;
 mod disk;
 mod durable;
+mod event_time;
 mod input;
 mod position;
 mod position_file;

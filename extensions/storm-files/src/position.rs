@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize, Serializer};
+use storm_core::Timestamp;
 
 use crate::disk::{Fingerprint, Stamp};
 use crate::text::Place;
@@ -15,7 +16,14 @@ use crate::text::Place;
 #[serde(rename_all = "snake_case")]
 pub enum Position {
     /// In a file that is followed or resumed.
-    File { place: Place, is_at_end: bool, known: Arc<Known> },
+    File {
+        place: Place,
+        is_at_end: bool,
+        known: Arc<Known>,
+        /// Its [event time](crate::event_time), which a restart cannot learn from a file that is quiet.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        time: Option<Timestamp>,
+    },
     /// Its file has gone, and there is nothing to remember.
     Gone,
     /// The partition is an input. Rotated files that turn up beside it from now on are to be read.
@@ -86,6 +94,10 @@ pub enum Role {
 impl Known {
     pub fn partition_name(&self) -> String {
         format!("{}#{}", self.name.display(), self.serial)
+    }
+
+    pub fn serial_of(partition: &str) -> Option<u64> {
+        partition.rsplit_once('#')?.1.parse().ok()
     }
 }
 

@@ -163,7 +163,7 @@ fn upgrade(stored: Version1, saved_at: u64) -> Positions {
             fingerprint: Fingerprint { length, head_xxh3, tail_xxh3: None },
         });
         let place = Place { offset, line, ..Place::START };
-        (known.partition_name(), Position::File { place, is_at_end: false, known })
+        (known.partition_name(), Position::File { place, is_at_end: false, known, time: None })
     });
     positions.collect()
 }

@@ -4,8 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use storm_core::Timestamp;
 use storm_local::reader::{Partition, ReaderContext};
 
+use crate::event_time::Peek;
 use crate::input::Input;
 use crate::position::{Bookmark, Known, Position};
 use crate::text::{Block, Format};
@@ -21,8 +23,11 @@ pub struct Plan {
     pub position_file: Option<PathBuf>,
     /// Where else rotated files are kept.
     pub archive: Option<PathBuf>,
-    /// A function, so that a program links only the source that it uses.
-    pub open: fn(&Plan, &ReaderContext) -> Opened,
+    /// Whether a file that has changed since the checkpoint is read anew, and not refused.
+    pub rereads: bool,
+    /// A function, so that a program links only the source that it uses. With a [`Peek`], the source
+    /// reads in order of event time.
+    pub open: fn(&Plan, Option<Peek>, &ReaderContext) -> Opened,
 }
 
 impl Plan {
@@ -43,6 +48,19 @@ pub trait Source: Send {
     fn read(&mut self, buffer: &mut [u8]) -> Result<Step, String>;
 
     fn seek(&mut self, partition: &str, position: Position) -> Result<(), String>;
+
+    /// With event time, follows each piece, and is told the greatest time in it.
+    fn advance(&mut self, _: &mut Piece, _: Option<Timestamp>) {}
+
+    /// The partitions that have begun to hold event time back since the last call.
+    fn assigned(&mut self) -> Vec<Partition<Position>> {
+        Vec::new()
+    }
+
+    /// Whether one of those is known to have more to read.
+    fn has_more(&self, _: &Partition<Position>) -> bool {
+        true
+    }
 
     /// Where its partitions start if a checkpoint lacks them. It follows the checkpoint's seeks.
     fn starts(&mut self) -> Vec<(String, Position)> {
@@ -86,6 +104,8 @@ pub struct Piece {
     pub block: Block,
     /// For a file that is followed or resumed.
     pub known: Option<Arc<Known>>,
+    /// The event time of such a file, before the lines.
+    pub time: Option<Timestamp>,
     /// The position after the lines.
     pub end: Position,
 }
@@ -95,7 +115,9 @@ impl Piece {
         let place = self.block.place(at);
         match (&self.known, &self.end) {
             (_, end) if at == self.block.len() => end.clone(),
-            (Some(known), _) => Position::File { place, is_at_end: false, known: known.clone() },
+            (Some(known), _) => {
+                Position::File { place, is_at_end: false, known: known.clone(), time: self.time }
+            }
             (None, Position::Stream(end)) => {
                 Position::Stream(Bookmark { place, is_at_end: false, ..*end })
             }

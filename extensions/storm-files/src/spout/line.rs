@@ -1,6 +1,8 @@
 //! What the file spout makes of a line.
 
-use storm_core::{Tuple, json};
+use std::fmt::Display;
+
+use storm_core::{Fault, Secrets, Tuple, catch_panic, json};
 use storm_macros::tuple;
 
 use crate::csv::Header;
@@ -24,12 +26,27 @@ pub struct Line {
 
 #[inline]
 pub fn parse_json<T: Tuple>(line: &str, _: Option<&Header>) -> Result<Option<T>, String> {
+    let Some(line) = content(line) else { return Ok(None) };
+    json::decode_str(line).map(Some).map_err(|error| explain(line, &error))
+}
+
+#[inline]
+pub fn parse_with<T: Tuple, E: Display>(
+    parse: impl Fn(&str) -> Result<Option<T>, E>,
+    line: &str,
+) -> Result<Option<T>, String> {
+    let Some(line) = content(line) else { return Ok(None) };
+    catch_panic(|| parse(line).map_err(Fault::new)).map_err(|fault| {
+        format!("does not parse: {}", Secrets::of_input::<T>([line]).scrub(&fault.to_string()))
+    })
+}
+
+/// `None` if it is blank.
+#[inline]
+fn content(line: &str) -> Option<&str> {
     // Files that were joined have a byte order mark at the start of a line.
     let line = line.strip_prefix('\u{feff}').unwrap_or(line);
-    if !line.starts_with('{') && line.trim_start().is_empty() {
-        return Ok(None);
-    }
-    json::decode_str(line).map(Some).map_err(|error| explain(line, &error))
+    (line.starts_with('{') || !line.trim_start().is_empty()).then_some(line)
 }
 
 #[cold]

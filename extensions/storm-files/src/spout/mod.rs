@@ -3,11 +3,13 @@
 mod line;
 mod reader;
 
+use std::fmt::Display;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 pub use line::Line;
-use line::parse_json;
+use line::{parse_json, parse_with};
 use reader::{FileReader, Settings};
 use storm_core::Tuple;
 use storm_local::forward_to_spout;
@@ -32,6 +34,7 @@ const BYTES_AHEAD: usize = 2 << 20;
 /// [`DeadLetter`](storm_local::DeadLetter) of a [`Line`]. If that is not wired, it ends the run.
 /// Several tasks divide the files among themselves.
 ///
+/// With the option `disorder` it keeps a watermark for each file, and reads them in order of time.
 /// In a stateful topology it goes back to the checkpoint's positions, unless an input is a stream.
 ///
 /// ```
@@ -57,7 +60,7 @@ forward_to_spout!(FileSpoutOnce<T>, Line);
 impl FileSpout<String> {
     /// Emits each line, empty ones too, without its ending.
     pub fn lines(inputs: impl IntoIterator<Item: Into<Input>>) -> Self {
-        let mut this = Self::new(inputs, |line, _| Ok(Some(line.into())));
+        let mut this = Self::parsing(inputs, Arc::new(|line, _| Ok(Some(line.into()))));
         this.spout.settings_mut().is_costly = false;
         this
     }
@@ -72,15 +75,27 @@ impl FileSpout<String> {
 }
 
 impl<T: Tuple> FileSpout<T> {
+    /// Emits what `parse` makes of each line that is not blank. `None` skips the line, and an error or
+    /// a panic makes it a dead letter. A line may be parsed more than once, and on another thread.
+    ///
+    /// If `T` redacts a field, whatever the error quotes of the line is taken out of it.
+    pub fn new<E: Display>(
+        inputs: impl IntoIterator<Item: Into<Input>>,
+        parse: impl Fn(&str) -> Result<Option<T>, E> + Send + Sync + 'static,
+    ) -> Self {
+        Self::parsing(inputs, Arc::new(move |line, _| parse_with(&parse, line)))
+    }
+
     /// Reads each line as the JSON of a `T`, passing over blank lines.
     pub fn json_lines(inputs: impl IntoIterator<Item: Into<Input>>) -> Self {
-        Self::new(inputs, parse_json)
+        Self::parsing(inputs, Arc::new(parse_json))
     }
 
     /// Reads each row of CSV as a `T`, whose fields are named by the file's header. The header also
     /// tells whether the delimiter is a comma, a semicolon, a tab or a bar.
     pub fn csv(inputs: impl IntoIterator<Item: Into<Input>>) -> Self {
-        Self::new(inputs, csv::parse).with(|plan| plan.format.csv = Some(Wanted::of::<T>()))
+        Self::parsing(inputs, Arc::new(csv::parse))
+            .with(|plan| plan.format.csv = Some(Wanted::of::<T>()))
     }
 
     /// Reads the floats of CSV as much of Europe writes them: `1234,5`.
@@ -98,9 +113,22 @@ impl<T: Tuple> FileSpout<T> {
         self.with(|plan| (plan.follows, plan.open) = (true, Tails::open))
     }
 
+    /// Lets files grow and be rotated between the runs of a stateful topology. Each run reads what is
+    /// new since the checkpoint, and ends.
+    pub fn rotating(self) -> Self {
+        self.with(|plan| plan.open = Tails::open)
+    }
+
     /// Keeps each file's position in the file at `path`, and starts from there if it exists.
     pub fn resume_from(self, path: impl Into<PathBuf>) -> Self {
         self.with(|plan| (plan.position_file, plan.open) = (Some(path.into()), Tails::open))
+    }
+
+    /// Reads a file again from its start if it has changed since the checkpoint, where that would be
+    /// an error. It suits a file that fills a table. It cannot go with `follow`, `rotating` or
+    /// `resume_from`.
+    pub fn reread_if_changed(self) -> Self {
+        self.with(|plan| plan.rereads = true)
     }
 
     /// Also looks for rotated files in `folder`, which is logrotate's `olddir`. A relative path
@@ -127,13 +155,14 @@ impl<T: Tuple> FileSpout<T> {
         FileSpoutOnce { spout: self.spout.once() }
     }
 
-    fn new(inputs: impl IntoIterator<Item: Into<Input>>, parse: Parse<T>) -> Self {
+    fn parsing(inputs: impl IntoIterator<Item: Into<Input>>, parse: Parse<T>) -> Self {
         let plan = Plan {
             inputs: inputs.into_iter().map(Into::into).collect(),
             format: Format::default(),
             follows: false,
             position_file: None,
             archive: None,
+            rereads: false,
             open: Sequential::open,
         };
         let spout = ReaderSpout::new(Settings { plan, parse, is_costly: true, replays: true });

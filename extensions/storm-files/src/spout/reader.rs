@@ -4,15 +4,15 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use storm_core::meter::Counter;
-use storm_core::{Fault, Tuple, catch_panic};
+use storm_core::{Fault, Tuple};
 use storm_local::reader::{Partition, Polled, Reader, ReaderContext, Records, Recovery, Restart};
 
 use super::line::Line;
-use crate::input::Input;
+use crate::event_time::Peek;
 use crate::position::Position;
 use crate::position_file::PositionFile;
 use crate::source::{BLOCK_BYTES, Piece, Plan, Source, Step};
-use crate::text::{Block, Parse};
+use crate::text::Parse;
 
 /// With this many blocks waiting for the task, the reader's thread parses the next one itself. So
 /// the two share that work in whatever proportion keeps both busy.
@@ -28,7 +28,7 @@ pub struct Settings<T> {
 
 impl<T> Clone for Settings<T> {
     fn clone(&self) -> Self {
-        Self { plan: self.plan.clone(), ..*self }
+        Self { plan: self.plan.clone(), parse: self.parse.clone(), ..*self }
     }
 }
 
@@ -40,6 +40,8 @@ pub struct FileReader<T> {
     buffer: Vec<u8>,
     parse: Parse<T>,
     is_costly: bool,
+    /// Whether it makes watermarks, and so must parse every block before it chooses the next.
+    is_timed: bool,
     counters: Arc<Counters>,
 }
 
@@ -59,7 +61,7 @@ impl<T: Tuple> Reader for FileReader<T> {
     }
 
     fn open(settings: &Settings<T>, ctx: &ReaderContext) -> Result<Self, Fault> {
-        let Settings { ref plan, parse, is_costly, replays } = *settings;
+        let Settings { ref plan, ref parse, is_costly, replays } = *settings;
         if plan.position_file.is_some() && !replays {
             return Err(Fault::new("resuming can repeat lines; choose `once` or `resume_from`"));
         } else if plan.position_file.is_some() && ctx.task_count() > 1 {
@@ -67,14 +69,16 @@ impl<T: Tuple> Reader for FileReader<T> {
                 "a position file serves one task; to read in parallel, declare several spouts",
             ));
         }
+        let peek = ctx.has_watermarks().then(|| Peek::new(parse.clone()));
         let position_file = plan.position_file.as_deref().map(PositionFile::open);
         Ok(Self {
             position_file: position_file.transpose().map_err(Fault::new)?,
             restored: plan.position_file.is_some().then(Vec::new),
-            source: (plan.open)(plan, ctx).map_err(Fault::new)?,
+            source: (plan.open)(plan, peek, ctx).map_err(Fault::new)?,
             buffer: vec![0; BLOCK_BYTES],
-            parse,
+            parse: parse.clone(),
             is_costly,
+            is_timed: ctx.has_watermarks(),
             counters: Arc::new(Counters {
                 lines: ctx.counter("lines"),
                 bytes: ctx.counter("bytes"),
@@ -109,21 +113,33 @@ impl<T: Tuple> Reader for FileReader<T> {
 
     fn read(&mut self, _: &ReaderContext) -> Result<Polled<Lines<T>>, Fault> {
         Ok(match self.source.read(&mut self.buffer).map_err(Fault::permanent)? {
-            Step::Piece(piece) => {
-                let (parse, counters) = (self.parse, self.counters.clone());
+            Step::Piece(mut piece) => {
+                let (parse, counters) = (self.parse.clone(), self.counters.clone());
                 let is_ahead = piece.block.len() > 0
                     && counters.waiting.fetch_add(1, Relaxed) >= BLOCKS_TO_BE_AHEAD;
-                let parsed = if is_ahead && self.is_costly {
-                    parse_all(&piece.block, parse)
+                let parsed = if self.is_timed || (is_ahead && self.is_costly) {
+                    piece.block.tuples(&parse).collect()
                 } else {
                     vec![]
                 };
+                if self.is_timed {
+                    let latest = parsed.iter().flatten().filter_map(T::time_of).max();
+                    self.source.advance(&mut piece, latest);
+                }
                 let partition = piece.partition.clone();
                 Polled::Records(partition, Lines { piece, parse, parsed, taken: 0, counters })
             }
             Step::Wait(time) => Polled::Wait(time),
             Step::End => Polled::End,
         })
+    }
+
+    fn assigned(&mut self) -> Option<Vec<Partition<Position>>> {
+        Some(self.source.assigned())
+    }
+
+    fn has_more(&mut self, partition: &Partition<Position>) -> Option<bool> {
+        Some(self.source.has_more(partition))
     }
 
     fn idle(&mut self, _: &ReaderContext) -> Result<(), Fault> {
@@ -139,12 +155,6 @@ impl<T: Tuple> Reader for FileReader<T> {
         let file = self.position_file.as_mut().expect("it restarts from a commit");
         file.save(moved).map_err(Fault::transient)
     }
-}
-
-/// The task parses again what gives no tuple here, and deals with the error or panic.
-fn parse_all<T>(block: &Block, parse: Parse<T>) -> Vec<Option<T>> {
-    let all = || Ok((0..block.len()).map(|at| block.parse(at, parse).ok().flatten()).collect());
-    catch_panic(all).unwrap_or_default()
 }
 
 /// A replay parses its line again, so no tuple is copied.
@@ -179,19 +189,15 @@ impl<T: Tuple> Records for Lines<T> {
         }
         self.taken = self.taken.max(index + 1);
         match self.parsed.get_mut(index).and_then(Option::take) {
-            None => self.piece.block.parse(index, self.parse).map_err(Fault::permanent),
+            None => self.piece.block.parse(index, &self.parse).map_err(Fault::permanent),
             tuple => Ok(tuple),
         }
     }
 
     fn letter(&mut self, index: usize) -> Line {
         let block = &self.piece.block;
-        let file = match &block.source {
-            Input::File(path) => path.display().to_string(),
-            Input::Stdin | Input::Text(_) => "-".into(),
-        };
         let (number, bytes) = (block.line_number(index), block.undecodable(index));
-        Line { file, number, text: block.text(index).into(), bytes }
+        Line { file: block.source.name(), number, text: block.text(index).into(), bytes }
     }
 
     fn position(&self, index: usize) -> Position {

@@ -5,10 +5,12 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use storm_core::Timestamp;
 use storm_local::reader::Partition;
 
-use crate::compression::{self, Stream};
-use crate::disk::{Fingerprint, Handle, Stamp, race};
+use crate::compression::Stream;
+use crate::disk::{Detached, Fingerprint, Handle, Stamp, race};
+use crate::event_time::Peek;
 use crate::input::Input;
 use crate::position::{Known, Position, Role};
 use crate::source::Piece;
@@ -17,6 +19,8 @@ use crate::text::{Block, Cut, Format, Place, Splitter};
 /// A file that has lost its name stays open for this long after its last change, for a writer that
 /// is slow to let go of it. That keeps its disk space too, so it is not for ever.
 pub const HOLD: Duration = Duration::from_secs(60);
+/// After this long, a writer is taken to have finished a file, and an error not to be a passing one.
+pub const QUIET: Duration = Duration::from_secs(5);
 
 pub struct Tail {
     pub known: Arc<Known>,
@@ -39,7 +43,13 @@ pub struct Tail {
     pub surveyed: Fingerprint,
     /// Why it could not be read.
     pub error: Option<io::Error>,
-    partition: Partition<Position>,
+    /// Its [event time](crate::event_time).
+    pub time: Timestamp,
+    /// When it had been rotated, and its writer had last been seen not to have begun the next file.
+    pub awaited_at: Option<Instant>,
+    pub partition: Partition<Position>,
+    /// Whether that has stopped holding event time back.
+    pub has_ended: bool,
     format: Format,
     /// Where its first unfinished line begins.
     place: Place,
@@ -51,7 +61,7 @@ struct Reading {
     /// How much of the content the splitter has had.
     position: u64,
     /// What is left of a packed file.
-    unpacked: Option<Stream>,
+    unpacked: Option<Detached>,
 }
 
 impl Tail {
@@ -68,6 +78,9 @@ impl Tail {
             changed_at: now.checked_sub(known.stamp.age().min(HOLD)).unwrap_or(now),
             surveyed: known.fingerprint,
             error: None,
+            time: Timestamp::MIN,
+            awaited_at: None,
+            has_ended: false,
             partition: Partition::new(known.partition_name()),
             format,
             place: Place::START,
@@ -103,6 +116,24 @@ impl Tail {
 
     pub fn is_inside_a_line(&self) -> bool {
         self.reading.as_ref().is_some_and(|reading| reading.splitter.is_inside_a_line())
+    }
+
+    /// Of a rotated file: whether even a slow writer has gone on to the next.
+    pub fn has_been_left(&self, now: Instant) -> bool {
+        now - self.awaited_at.map_or(self.changed_at, |it| it.max(self.changed_at)) >= QUIET
+    }
+
+    /// Learns its time, if it has not been begun.
+    pub fn peek(&mut self, peek: &Peek) {
+        let first_time = || {
+            let handle = self.open(&self.known.path, self.known.stamp).ok()?;
+            let start = Reading::begin(&handle, self.format, self.place).ok()?;
+            let time = peek.first_time(start.splitter, handle.content_from(start.position).ok()?);
+            time.filter(|_| handle.begins_with(self.known.fingerprint).unwrap_or(false))
+        };
+        if self.time == Timestamp::MIN && self.is_within(0) {
+            self.time = first_time().unwrap_or(Timestamp::MIN);
+        }
     }
 
     /// Takes in the present state of its file, unless that no longer begins as it did.
@@ -142,13 +173,13 @@ impl Tail {
         known.path = path.into();
         self.is_due |= has_more && self.known.role != Role::Earlier;
         (self.is_removed, self.is_settled, self.error) = (false, false, None);
+        self.reading.iter_mut().for_each(|reading| reading.unpacked = None);
         self.close();
         Ok(())
     }
 
     pub fn close(&mut self) {
         self.handle = None;
-        self.reading.iter_mut().for_each(|reading| reading.unpacked = None);
     }
 
     /// Reads once. If the file has ended and `is_complete`, so has its last line.
@@ -188,9 +219,10 @@ impl Tail {
 
     pub fn piece(&self, source: Input, cut: Cut) -> Piece {
         let (known, is_at_end) = (self.known.clone(), !self.is_due && !self.is_inside_a_line());
-        let end = Position::File { place: self.place, is_at_end, known: known.clone() };
+        let time = Some(self.time).filter(|&time| time > Timestamp::MIN);
+        let end = Position::File { place: self.place, is_at_end, known: known.clone(), time };
         let (partition, block) = (self.partition.clone(), Block::new(source, cut));
-        Piece { partition, block, known: Some(known), end }
+        Piece { partition, block, known: Some(known), time, end }
     }
 
     /// Its handle, or else one on the file that has been seen at `path`.
@@ -215,9 +247,9 @@ impl Reading {
         }
         let unpacked = match &mut self.unpacked {
             Some(unpacked) => unpacked,
-            None => self.unpacked.insert(compression::skip(handle.unpacked()?, self.position)?),
+            None => self.unpacked.insert(Detached::new(handle, self.position)?),
         };
-        unpacked.read(buffer)
+        unpacked.read(handle, buffer)
     }
 }
 

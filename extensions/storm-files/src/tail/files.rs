@@ -7,14 +7,11 @@ use storm_local::reader::Partition;
 
 use super::file::Tail;
 use super::inputs::Inputs;
-use crate::disk::{FileId, Fingerprint, Stamp};
+use crate::disk::{FileId, Fingerprint, MOST_OPEN, Stamp};
 use crate::input::Input;
 use crate::position::{Position, Role};
 use crate::source::Piece;
 use crate::text::{Block, Cut, Format, Splitter};
-
-/// macOS allows a process 256 descriptors.
-const MOST_OPEN: usize = 64;
 
 pub struct Files {
     pub inputs: Inputs,
@@ -95,6 +92,11 @@ impl Files {
         Some(self.piece(serial, cut))
     }
 
+    /// Whether lines are among the news.
+    pub fn has_last_lines(&self) -> bool {
+        !self.last_lines.is_empty()
+    }
+
     /// Gives out the line that a tail is inside of, as it is.
     pub fn end_line(&mut self, serial: u64) -> &mut Piece {
         let cut = self[serial].cut(&[], true);
@@ -115,6 +117,7 @@ impl Files {
             partition: Partition::new(partition),
             block,
             known: None,
+            time: None,
             end,
         });
     }

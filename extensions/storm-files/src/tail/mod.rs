@@ -10,6 +10,8 @@
 //!
 //! Between surveys, [`Tails`] reads each file as far as the last survey saw it. A restart is nothing
 //! special: the stored positions become tails, and the first survey finds what has become of them.
+//!
+//! With event time, [`order`] says which file is read next, and [`holds`] which are waited for.
 
 mod by_content;
 mod copies;
@@ -18,8 +20,10 @@ mod examine;
 mod file;
 mod files;
 mod gaps;
+mod holds;
 mod inputs;
 mod losses;
+mod order;
 mod relocate;
 mod source;
 mod survey;

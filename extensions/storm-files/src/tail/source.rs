@@ -5,27 +5,28 @@ use std::mem;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use storm_local::reader::ReaderContext;
+use storm_core::Timestamp;
+use storm_local::reader::{Partition, ReaderContext};
 
 use super::discover::discover;
-use super::file::{HOLD, Tail};
+use super::file::{HOLD, QUIET, Tail};
 use super::files::Files;
 use super::gaps::Numbering;
 use super::inputs::Inputs;
 use super::losses;
+use super::order::Order;
 use super::relocate::relocate;
 use super::survey::{Evidences, Outcome, Survey};
 use crate::disk::{Folders, is_race};
-use crate::position::{Position, Role};
+use crate::event_time::Peek;
+use crate::position::{Known, Position, Role};
 use crate::sequential::NO_MATCH;
-use crate::source::{NoFiles, Opened, Plan, Source, Step};
+use crate::source::{NoFiles, Opened, Piece, Plan, Source, Step};
 
 /// The least time between surveys.
 const SURVEY_PERIOD: Duration = Duration::from_millis(50);
 /// With thousands of files the time between surveys grows, to keep them to a tenth of a core.
 const REST_PER_SURVEY: u32 = 9;
-/// After this long, a writer is taken to have finished a file, and an error not to be a passing one.
-const QUIET: Duration = Duration::from_secs(5);
 
 /// What the files had at the start.
 #[derive(PartialEq)]
@@ -41,6 +42,8 @@ pub struct Tails {
     follows: bool,
     /// The tails that are due. Each is read as far as it had grown when it was queued.
     queue: VecDeque<(u64, u64)>,
+    /// Present if the queue is in order of event time.
+    order: Option<Order>,
     survey_at: Instant,
     /// Whether the next read begins with a survey, whatever the time.
     must_survey: bool,
@@ -51,8 +54,12 @@ pub struct Tails {
 }
 
 impl Tails {
-    pub fn open(plan: &Plan, ctx: &ReaderContext) -> Opened {
-        if ctx.is_stateful() && ctx.task_index() > 0 {
+    pub fn open(plan: &Plan, peek: Option<Peek>, ctx: &ReaderContext) -> Opened {
+        if plan.rereads {
+            return Err(
+                "remove `reread_if_changed`, or else `follow`, `rotating` and `resume_from`".into(),
+            );
+        } else if ctx.is_stateful() && ctx.task_index() > 0 {
             return Ok(Box::new(NoFiles));
         }
         Ok(Box::new(Self {
@@ -60,6 +67,7 @@ impl Tails {
             folders: Folders::new(plan.archive.clone()),
             follows: plan.follows,
             queue: VecDeque::new(),
+            order: peek.map(|peek| Order::new(peek, plan.follows)),
             survey_at: ctx.now(),
             must_survey: true,
             backlog: Backlog::Unknown,
@@ -87,10 +95,14 @@ impl Tails {
         losses.iter().for_each(|loss| self.ctx.report_loss(loss));
         self.must_survey = has_raced && !self.follows;
         self.bear(errors, has_raced)?;
-        if missing.is_some() && !has_raced {
+        let is_complete = missing.is_some() && !has_raced;
+        if is_complete {
             self.complete_survey()?;
         }
         self.tend(began);
+        if let Some(order) = &mut self.order {
+            order.review(&mut self.files, &mut self.queue, is_complete, began);
+        }
         let now = self.ctx.now();
         self.survey_at = now + SURVEY_PERIOD.max((now - began) * REST_PER_SURVEY);
         Ok(())
@@ -202,6 +214,7 @@ impl Tails {
             tail.error.take_if(|_| cut.is_some());
             // A log that grows as fast as it is read must leave turns for the others.
             let has_had_its_turn = self.follows
+                && self.order.is_none()
                 && tail.known.role == Role::Live
                 && !tail.known.is_packed
                 && cut.as_ref().is_some_and(|cut| cut.end.offset > share);
@@ -243,14 +256,30 @@ impl Source for Tails {
         }))
     }
 
+    fn advance(&mut self, piece: &mut Piece, latest: Option<Timestamp>) {
+        if let Some(order) = &mut self.order {
+            order.advance(&mut self.files, &mut self.queue, piece, latest);
+        }
+    }
+
+    fn assigned(&mut self) -> Vec<Partition<Position>> {
+        self.order.as_mut().map(Order::assigned).unwrap_or_default()
+    }
+
+    fn has_more(&self, partition: &Partition<Position>) -> bool {
+        let tail = Known::serial_of(partition.name()).and_then(|it| self.files.tails.get(&it));
+        tail.is_some_and(|tail| tail.is_queued)
+    }
+
     fn seek(&mut self, partition: &str, position: Position) -> Result<(), String> {
         let files = &mut self.files;
         match position {
-            Position::File { place, is_at_end, known } => {
+            Position::File { place, is_at_end, known, time } => {
                 files.next_serial = files.next_serial.max(known.serial + 1);
                 match files.inputs.covering(&known.name) {
                     Some(input) if files.inputs.is_own(input, &known.name) => {
-                        let tail = Tail::new(known, input, files.format, self.ctx.now());
+                        let mut tail = Tail::new(known, input, files.format, self.ctx.now());
+                        tail.time = time.unwrap_or(Timestamp::MIN);
                         files
                             .tails
                             .insert(tail.known.serial, tail.restored(partition, place, is_at_end));
@@ -267,8 +296,8 @@ impl Source for Tails {
             Position::Gone => {}
             Position::Stream(_) => {
                 return Err(format!(
-                    "its checkpoint was made without `follow` or `resume_from`, at `{partition}`; \
-                     remove that option, or start with empty state"
+                    "its checkpoint was made without `follow`, `rotating` or `resume_from`, at \
+                     `{partition}`; remove that option, or start with empty state"
                 ));
             }
         }

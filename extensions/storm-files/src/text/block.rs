@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16LE};
 use serde::{Deserialize, Serialize};
+use storm_core::catch_panic;
 
 use crate::csv::Header;
 use crate::input::Input;
@@ -14,7 +15,7 @@ use crate::input::Input;
 pub const MAX_LINE_BYTES: usize = 64 << 20;
 
 /// Makes a tuple of a line, or passes over it. An error goes on from "line 7".
-pub type Parse<T> = fn(&str, Option<&Header>) -> Result<Option<T>, String>;
+pub type Parse<T> = Arc<dyn Fn(&str, Option<&Header>) -> Result<Option<T>, String> + Send + Sync>;
 
 /// Lines cross to the spout a read at a time; one by one, the channel would be the bottleneck.
 pub struct Block {
@@ -151,7 +152,7 @@ impl Block {
 
     /// Makes a tuple of a line, unless `parse` passes over it. An error names the file and line.
     #[inline(always)]
-    pub fn parse<T>(&self, at: usize, parse: Parse<T>) -> Result<Option<T>, String> {
+    pub fn parse<T>(&self, at: usize, parse: &Parse<T>) -> Result<Option<T>, String> {
         let (span, header) = (&self.cut.spans[at], self.cut.header.as_deref());
         let parsed = if span.flaw.is_none() && self.cut.malformed.is_empty() {
             parse(&self.cut.text[span.range.clone()], header)
@@ -161,9 +162,16 @@ impl Block {
         parsed.map_err(|why| self.blame(at, &why))
     }
 
+    /// The tuple of each line that has one. The task parses the others again, and deals with their
+    /// errors and panics.
+    pub fn tuples<T>(&self, parse: &Parse<T>) -> impl Iterator<Item = Option<T>> {
+        let tuple = |at| catch_panic(|| Ok(self.parse(at, parse).ok().flatten()));
+        (0..self.len()).map(move |at| tuple(at).unwrap_or(None))
+    }
+
     /// Malformed bytes are no flaw if decoding is lossy.
     #[cold]
-    fn parse_flawed<T>(&self, at: usize, parse: Parse<T>) -> Result<Option<T>, String> {
+    fn parse_flawed<T>(&self, at: usize, parse: &Parse<T>) -> Result<Option<T>, String> {
         let Cut { spans, encoding, header, .. } = &self.cut;
         match (spans[at].flaw, self.undecodable(at)) {
             (Some(flaw), _) => Err(self.explain(flaw)),

@@ -186,6 +186,28 @@ fn a_bad_line_of_many_reads_is_one_dead_letter() {
 }
 
 #[test]
+fn a_rotating_log_is_read_on_by_each_run() {
+    let (folder, job) = (Folder::new(), Job::new());
+    let spout = FileSpout::lines([folder.write("log", "a\n")]).rotating();
+    assert_eq!(job.finish(&spout, 1).unwrap(), ["a"]);
+    folder.append("log", "b\n");
+    folder.rename("log", "log.1");
+    folder.gzip("log.1");
+    folder.write("log", "c\n");
+    assert_eq!(job.finish(&spout, 2).unwrap(), ["a", "b", "c"]);
+}
+
+#[test]
+fn a_table_is_read_again_only_if_it_has_changed() {
+    let (folder, job) = (Folder::new(), Job::new());
+    let spout = FileSpout::lines([folder.write("table", "a\nb\n")]).reread_if_changed();
+    (0..2).for_each(|_| assert_eq!(job.finish(&spout, 1).unwrap(), ["a", "b"]));
+    folder.write("table", "c\n");
+    (0..2).for_each(|_| assert_eq!(job.finish(&spout, 1).unwrap(), ["a", "b", "c"]));
+    assert_mentions(read(spout.follow()).unwrap_err(), &["remove `reread_if_changed`"]);
+}
+
+#[test]
 fn a_file_that_has_changed_or_gone_is_refused_until_it_is_put_back() {
     type Change = fn(&Folder, &str);
     let changes: [(&str, Change); 5] = [

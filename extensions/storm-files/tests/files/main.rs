@@ -2,6 +2,8 @@
 
 mod checkpoints;
 mod compressed;
+mod event_time;
+mod event_time_live;
 mod folders;
 mod following;
 mod histories;
@@ -15,3 +17,4 @@ mod sink_exactly_once;
 mod sink_rolling;
 mod spreadsheets;
 mod support;
+mod timed;

@@ -53,6 +53,12 @@ pub trait Bolt: Send + Sized + 'static {
         Duration::ZERO
     }
 
+    /// The settings that give its state a meaning, such as a window's size. Checkpoints save this text,
+    /// and a start with another is refused. `#[bolt]` takes this from a method of the same name.
+    fn state_settings(&self) -> String {
+        String::new()
+    }
+
     /// Runs before any tuple flows. An error ends the run.
     fn prepare(&mut self, ctx: &Context) -> Result<(), Fault> {
         Ok(())

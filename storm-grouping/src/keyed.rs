@@ -56,9 +56,9 @@ where
     }
 }
 
-impl<T: 'static, Kind: 'static, W, K> KeyOf<T, K> for Fields<T, Kind, W>
+impl<T: 'static, Kind: 'static, W, K, N> KeyOf<T, K, N> for Fields<T, Kind, W>
 where
-    W: Copies<T, K> + Clone + Send + 'static,
+    W: Copies<T, K, N> + Clone + Send + 'static,
 {
     #[inline(always)]
     fn copy_key(&self, tuple: &T, slot: &mut Option<K>) {

@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 
+use storm_core::macro_support::state::{Inferred, Named};
 use storm_core::{CompactString, Key, KeyHasher};
 
 /// A field of type `F`, which `G` gets.
@@ -41,13 +42,13 @@ impl<T, First: Parts<T>, Last: Parts<T>> Parts<T> for And<First, Last> {
     label = "a key of type `{Self}`",
     note = "the `K` of `State<K, V>` is the type of the edge's field, or a tuple of them for several"
 )]
-pub trait Becomes<K> {
+pub trait Becomes<K, N = Named> {
     fn to_key(&self) -> K;
     fn overwrite(&self, key: &mut K);
 }
 
 #[diagnostic::do_not_recommend]
-impl<K: Clone> Becomes<K> for K {
+impl<K: Clone, N> Becomes<K, N> for K {
     #[inline(always)]
     fn to_key(&self) -> K {
         self.clone()
@@ -60,9 +61,9 @@ impl<K: Clone> Becomes<K> for K {
 }
 
 macro_rules! texts {
-    ($($field:ty => $key:ty),*) => {$(
+    ($($([$any:ident])? $field:ident => $key:ty),*) => {$(
         #[diagnostic::do_not_recommend]
-        impl Becomes<$key> for $field {
+        impl$(<$any>)? Becomes<$key $(, $any)?> for $field {
             fn to_key(&self) -> $key {
                 self[..].into()
             }
@@ -76,7 +77,7 @@ macro_rules! texts {
     )*};
 }
 
-texts!(str => String, str => CompactString, String => CompactString, CompactString => String);
+texts!([N] str => String, str => CompactString, String => CompactString, CompactString => String);
 
 /// Fields that together stand for a key of type `K`.
 #[diagnostic::on_unimplemented(
@@ -84,12 +85,12 @@ texts!(str => String, str => CompactString, String => CompactString, CompactStri
     label = "not keyed by `{K}`",
     note = "the `K` of `State<K, V>` is a tuple of the types of the edge's fields, in order"
 )]
-pub trait Copies<T, K> {
+pub trait Copies<T, K, N = Named> {
     fn to_key(&self, tuple: &T) -> K;
     fn overwrite(&self, tuple: &T, key: &mut K);
 }
 
-impl<T, K, G: Fn(&T) -> &F, F: Becomes<K> + ?Sized> Copies<T, K> for One<G, F> {
+impl<T, K, N, G: Fn(&T) -> &F, F: Becomes<K, N> + ?Sized> Copies<T, K, N> for One<G, F> {
     #[inline(always)]
     fn to_key(&self, tuple: &T) -> K {
         self.0(tuple).to_key()
@@ -100,6 +101,13 @@ impl<T, K, G: Fn(&T) -> &F, F: Becomes<K> + ?Sized> Copies<T, K> for One<G, F> {
         self.0(tuple).overwrite(key);
     }
 }
+
+/// What may be one part of a key. An inferred key is flat, since `((A, B), C)` would otherwise fit too.
+pub trait Part<N> {}
+
+impl<P> Part<Named> for P {}
+
+impl<G, F: ?Sized> Part<Inferred> for One<G, F> {}
 
 /// `And<And<A, B>, C>`, as a type or as a pattern.
 macro_rules! nested {
@@ -114,7 +122,9 @@ macro_rules! nested {
 macro_rules! several {
     ($(($($at:tt $part:ident $Part:ident $Key:ident),*))*) => {$(
         #[diagnostic::do_not_recommend]
-        impl<T, $($Key, $Part: Copies<T, $Key>),*> Copies<T, ($($Key),*)> for nested!(type $($Part),*) {
+        impl<T, N, $($Key, $Part: Copies<T, $Key, N> + Part<N>),*> Copies<T, ($($Key),*), N>
+            for nested!(type $($Part),*)
+        {
             fn to_key(&self, tuple: &T) -> ($($Key),*) {
                 let nested!(pattern $($part),*) = self;
                 ($($part.to_key(tuple)),*)

@@ -49,7 +49,7 @@ impl<T> Grouping<T> for Global {
 }
 
 #[diagnostic::do_not_recommend]
-impl<T> KeyOf<T, ()> for Global {
+impl<T, N> KeyOf<T, (), N> for Global {
     #[inline(always)]
     fn copy_key(&self, _: &T, slot: &mut Option<()>) {
         *slot = Some(());

@@ -41,6 +41,20 @@ macro_rules! keyed_state {
                 Scoped::for_each_key(self, |state| &mut state.0, visit);
             }
 
+            /// The same, with each of those keys as the current one of `other` too.
+            pub fn for_each_key_with<S: super::KeyedState<K>>(
+                &mut self,
+                other: &mut S,
+                mut visit: impl FnMut(&mut Self, &mut S),
+            ) {
+                let own = S::key_slot(other).take();
+                self.for_each_key(|state| {
+                    S::key_slot(other).clone_from(&state.0.key);
+                    visit(state, other);
+                });
+                *S::key_slot(other) = own;
+            }
+
             /// Removes what the current key has. Its timers stay.
             pub fn clear(&mut self) {
                 self.0.remove();

@@ -49,6 +49,12 @@ impl<K: StateKey, M: Tuple + Ord, V: Send + 'static> MapState<K, M, V> {
         self.entries()?.get(entry)
     }
 
+    /// The same, to change.
+    pub fn get_mut(&mut self, entry: &M) -> Option<&mut V> {
+        self.get(entry)?;
+        self.change(entry).get_mut(entry)
+    }
+
     /// The value of one entry, which begins as the default.
     pub fn or_default(&mut self, entry: M) -> &mut V
     where

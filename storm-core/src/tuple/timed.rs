@@ -4,7 +4,8 @@ use crate::Timestamp;
 /// A tuple that has an event time. `#[time]` on a field of a `#[tuple]` makes it one.
 ///
 /// That field is a [`Timestamp`], a `SystemTime`, chrono's `DateTime`, jiff's `Timestamp` or
-/// `ZonedDateTime`, or another timed tuple. In an enum, each variant marks one.
+/// `ZonedDateTime`, or another timed tuple. In an enum, each variant marks one. For the end of a
+/// period that leaves its end out, `#[time(exclusive)]` takes the millisecond before.
 ///
 /// ```
 /// # use storm_core::prelude::*;

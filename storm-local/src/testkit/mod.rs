@@ -40,7 +40,7 @@ impl<T, F: Clone + Send + 'static> Grouping<T> for Only<F> {
 impl ReachesAll for Only {}
 
 #[diagnostic::do_not_recommend]
-impl<T, K, F: Fn(&T) -> K + Clone + Send + 'static> KeyOf<T, K> for Only<F> {
+impl<T, K, N, F: Fn(&T) -> K + Clone + Send + 'static> KeyOf<T, K, N> for Only<F> {
     fn copy_key(&self, tuple: &T, slot: &mut Option<K>) {
         *slot = Some(self.0(tuple));
     }

@@ -130,6 +130,13 @@ impl Generator<'_> {
                 }
             )
         });
+        let state_settings = (self.component.has_state_settings && self.has_state()).then(|| {
+            quote!(
+                fn state_settings(&self) -> ::std::string::String {
+                    Self::state_settings(self)
+                }
+            )
+        });
         quote! {
             impl #params #core::Bolt for #self_ty #clause {
                 type Outputs = #outputs;
@@ -138,6 +145,7 @@ impl Generator<'_> {
                 const CAN_FAIL: bool = #can_fail;
                 #needs_watermarks
                 #watermark_lag
+                #state_settings
                 #(#others)*
             }
             #(#inputs)*
@@ -205,7 +213,11 @@ impl Generator<'_> {
             return (quote!(#support::UnkeyedInput<#tuple, #support::#needs>), quote!());
         };
         let fields = keyed.iter().map(|state| states::field(state));
+        let is_inferred = self.generics.type_params().any(|it| it.ident == written(key));
+        let naming = if is_inferred { quote!(Inferred) } else { quote!(Named) };
         let each_key = quote! {
+            type Naming = #support::#naming;
+
             #[inline(always)]
             fn each_key(
                 outputs: &mut Self::Outputs,

@@ -20,6 +20,7 @@ pub struct Component {
     /// Which of a bolt's methods that only tell something about it are there.
     pub needs_watermarks: bool,
     pub has_watermark_lag: bool,
+    pub has_state_settings: bool,
     /// A spout's message id.
     pub id: Type,
 }
@@ -68,8 +69,17 @@ impl Component {
         let (streams, id) = (Vec::new(), parse_quote!(()));
         let has = |name| misspelling::methods(&whole).any(|method| method.sig.ident == name);
         let (needs_watermarks, has_watermark_lag) = (has("needs_watermarks"), has("watermark_lag"));
-        let mut component =
-            Self { kind, mains, others, streams, needs_watermarks, has_watermark_lag, id };
+        let has_state_settings = has("state_settings");
+        let mut component = Self {
+            kind,
+            mains,
+            others,
+            streams,
+            needs_watermarks,
+            has_watermark_lag,
+            has_state_settings,
+            id,
+        };
         component.check_inputs(errors);
         component.check_start(errors);
         component.gather_streams();

@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::spanned::Spanned;
-use syn::{DeriveInput, parse_quote, parse_quote_spanned};
+use syn::{DeriveInput, Meta, parse_quote, parse_quote_spanned};
 
 use super::shape::{Field, Shape};
 use crate::support::{Dependency, Errors};
@@ -19,6 +19,9 @@ pub fn fields<'a>(shapes: &'a [Shape], errors: &mut Errors) -> Vec<(&'a Shape, &
             [field] if field.is_skipped => {
                 (field, "a skipped field would lose its time between workers".into())
             }
+            [field] if has_options(field) && !is_exclusive(field) => {
+                (field, "the only option of `#[time]` is `exclusive`".into())
+            }
             [field] => {
                 fields.push((shape, field));
                 continue;
@@ -31,6 +34,15 @@ pub fn fields<'a>(shapes: &'a [Shape], errors: &mut Errors) -> Vec<(&'a Shape, &
     fields
 }
 
+fn has_options(field: &Field) -> bool {
+    field.time_mark.as_ref().is_some_and(|mark| !matches!(mark.meta, Meta::Path(_)))
+}
+
+fn is_exclusive(field: &Field) -> bool {
+    let options = field.time_mark.as_ref().and_then(|mark| mark.meta.require_list().ok());
+    options.is_some_and(|options| options.tokens.to_string() == "exclusive")
+}
+
 /// The items of `Tuple`. Whether a generic tuple has a time depends on its field's type.
 pub fn items(core: &Dependency, fields: &[(&Shape, &Field)]) -> TokenStream {
     if fields.is_empty() {
@@ -39,9 +51,11 @@ pub fn items(core: &Dependency, fields: &[(&Shape, &Field)]) -> TokenStream {
     let has_time = fields.iter().map(
         |(Shape { cfgs, .. }, Field { ty, .. })| quote!(#cfgs <#ty as #core::Tuple>::HAS_TIME),
     );
-    let arms = fields.iter().map(|(shape, Field { binding, .. })| {
-        let pattern = shape.pattern();
-        quote!(#pattern => #core::Tuple::time_of(#binding))
+    let arms = fields.iter().map(|(shape, field)| {
+        let (pattern, binding) = (shape.pattern(), &field.binding);
+        let before = is_exclusive(field)
+            .then(|| quote!(.map(|end| end - ::core::time::Duration::from_millis(1))));
+        quote!(#pattern => #core::Tuple::time_of(#binding) #before)
     });
     quote! {
         const HAS_TIME: bool = #core::macro_support::all(&[#(#has_time),*]);

@@ -19,6 +19,9 @@ const CONNECTOR: &str = "(connector)";
 /// The name of a bolt's watermark, or of the greatest time that a spout has emitted.
 const TIME: &str = "(time)";
 
+/// The name of a bolt's [`state_settings`](crate::Bolt::state_settings).
+const SETTINGS: &str = "(settings)";
+
 #[derive(Default)]
 pub struct Saver {
     /// In the order that the outputs have them.
@@ -26,6 +29,8 @@ pub struct Saver {
     position: Option<Whole>,
     connector: Option<Whole>,
     time: Option<Whole>,
+    settings: Option<Whole>,
+    settings_text: Vec<u8>,
     pub restored_time: Timestamp,
     /// The snapshots so far of the checkpoint that is being taken.
     taken: Vec<Snapshot>,
@@ -113,6 +118,7 @@ impl Saver {
     pub fn restore(
         outputs: &mut impl Outputs,
         participant: Option<&mut dyn Participant>,
+        settings: &str,
         ctx: &Context,
     ) -> Result<Option<Self>, Fault> {
         let Some(policy) = &ctx.0.layout.checkpoints else { return Ok(None) };
@@ -120,6 +126,7 @@ impl Saver {
         let estate = &mut Estate { restore, policy, ctx, claimed: Vec::new() };
         let (is_durable, is_first_task) = (policy.store.is_some(), ctx.task_index() == 0);
         let mut saver = Self { is_durable, is_first_task, ..Self::default() };
+        saver.restore_settings(estate, settings)?;
         each_log(outputs, |name, kind, keyed| saver.restore_log(estate, name, kind, keyed))?;
         outputs.each_state(|_, state| state.start(ctx.0.host.clock.clone()));
         if let Some((name, position)) = outputs.position() {
@@ -134,6 +141,32 @@ impl Saver {
             estate.give_up(saved, &"it no longer takes a state of that name")?;
         }
         Ok(Some(saver))
+    }
+
+    /// Comes first, since it may discard the rest.
+    fn restore_settings(&mut self, estate: &mut Estate<'_>, now: &str) -> Result<(), Fault> {
+        if now.is_empty() {
+            return Ok(());
+        }
+        let spec =
+            StateSpec { name: SETTINGS.to_owned(), kind: StateKind::Position, schemas: Vec::new() };
+        let (logs, component) =
+            (estate.claim(&spec, |logs| Ok(logs.to_vec()))?, estate.ctx.component());
+        let mut saved = logs.iter().filter_map(|log| log.last());
+        if let Some(then) = saved.find(|then| *then != now.as_bytes()) {
+            let then = String::from_utf8_lossy(then);
+            if !estate.policy.discards(component, SETTINGS) {
+                return Err(Fault::permanent(format_args!(
+                    "its state was saved for {then}, and does not fit {now}. Undo that change, or \
+                     let the state go with `Checkpoints::discard(\"{component}\")`"
+                )));
+            }
+            tracing::warn!(component, "discarded the state that was saved for {then}");
+            let time = estate.restore.states.iter().filter(|saved| saved.spec.name == TIME);
+            estate.restore.states = time.cloned().collect();
+        }
+        (self.settings, self.settings_text) = (Some(estate.whole(spec, &logs)), now.into());
+        Ok(())
     }
 
     fn restore_log(
@@ -194,8 +227,9 @@ impl Saver {
         if time > Timestamp::MIN {
             codec::encode(&time, &mut encoded)?;
         }
-        let logs = [&mut self.position, &mut self.connector, &mut self.time];
-        for (log, part) in logs.into_iter().zip([position, connector, Some(encoded)]) {
+        let logs = [&mut self.position, &mut self.connector, &mut self.time, &mut self.settings];
+        let parts = [position, connector, Some(encoded), Some(self.settings_text.clone())];
+        for (log, part) in logs.into_iter().zip(parts) {
             let Some(log) = log.as_mut().filter(|_| self.is_durable) else { continue };
             self.taken.push(part.map(|part| log.save(part)).unwrap_or_else(|| log.unchanged()));
         }

@@ -17,6 +17,12 @@ pub enum ToAll {}
 /// An input of the bolt `B`, which takes state by keys of type `K`.
 pub struct ByKey<B, K>(PhantomData<fn() -> (B, K)>);
 
+/// A key type that the bolt names. A field of another type may stand for it.
+pub enum Named {}
+
+/// A key type that is a parameter of the bolt. It is the field's own, so that it can be inferred.
+pub enum Inferred {}
+
 /// A bolt that takes `T` tuples in its [`Mode`](crate::Bolt::Mode). Code that is generic over bolts
 /// asks for `B: Accepts<T, B::Mode>`, which leaves out inputs whose state `Needs` a certain grouping.
 #[diagnostic::on_unimplemented(
@@ -53,6 +59,9 @@ pub trait UnkeyedInput<T: Tuple, Needs>: Execute<T> {}
 
 /// One that does.
 pub trait KeyedInput<T: Tuple, K>: Execute<T> {
+    /// [`Named`] or [`Inferred`].
+    type Naming;
+
     /// Visits the current key of each state that it takes.
     fn each_key(outputs: &mut Self::Outputs, visit: impl Fn(&mut Option<K>));
 }
@@ -84,7 +93,7 @@ impl<B: KeyedInput<T, K>, T: Tuple, K> Accepts<T, Stateful, ByKey<B, K>> for B {
     label = "not keyed by `{K}`",
     note = "write `by fields(..)`, with fields of that type, or `by global` if the key is `()`"
 )]
-pub trait KeyOf<T, K>: Clone + Send + 'static {
+pub trait KeyOf<T, K, N = Named>: Clone + Send + 'static {
     /// Puts the tuple's key in the slot, reusing the memory of what is there.
     fn copy_key(&self, tuple: &T, slot: &mut Option<K>);
 }
@@ -109,7 +118,7 @@ impl<G, T> MetBy<G, T> for AnyGrouping {}
 
 impl<G: ReachesAll, T> MetBy<G, T> for ToAll {}
 
-impl<G: KeyOf<T, K>, T: Tuple, B: KeyedInput<T, K>, K> MetBy<G, T> for ByKey<B, K> {
+impl<G: KeyOf<T, K, B::Naming>, T: Tuple, B: KeyedInput<T, K>, K> MetBy<G, T> for ByKey<B, K> {
     fn input_loop(grouping: &G) -> Option<MakeLoop> {
         let grouping = grouping.clone();
         Some(Box::new(move || {

@@ -210,3 +210,44 @@ fn what_would_make_a_restart_wrong_is_refused_with_its_remedy() {
         &["`dead_letters`", "`sink`", "stateful"],
     );
 }
+
+/// Counts in steps of a given size, by whatever key its edge has.
+#[derive(Clone)]
+struct Steps<K>(u64, std::marker::PhantomData<K>);
+
+#[bolt]
+impl<K: storm_core::StateKey> Steps<K> {
+    fn state_settings(&self) -> String {
+        format!("steps of {}", self.0)
+    }
+
+    fn execute(&mut self, _: u64, sum: &mut State<K, u64>) {
+        *sum.or_default() += self.0;
+    }
+
+    fn finish(&mut self, sum: &State<K, u64>, out: &mut Out<u64>) {
+        out.emit(sum.iter().map(|(_, sum)| sum).sum());
+    }
+}
+
+#[test]
+fn state_is_refused_under_other_settings_unless_it_is_discarded() {
+    let (store, totals) = (MemoryStore::new(), Record::<u64>::new());
+    let stepping = |end, step| {
+        topology! {
+            spout numbers = count(end);
+            bolt steps = Steps(step, std::marker::PhantomData);
+            bolt totals = totals.clone();
+            numbers => steps by fields(self);
+            steps => totals by global;
+        }
+    };
+    simulate(stored(&store), stepping(10, 1)).wait().unwrap();
+    simulate(stored(&store), stepping(20, 1)).wait().unwrap();
+    let error = error_of(stored(&store), stepping(30, 5));
+    assert_mentions(&error, &["steps of 1", "steps of 5", "discard(\"steps\")"]);
+    let discarding = Checkpoints::store(store.clone()).discard("steps");
+    simulate(Config::default().checkpoints(discarding), stepping(30, 5)).wait().unwrap();
+    simulate(stored(&store), stepping(31, 5)).wait().unwrap();
+    assert_eq!(totals.tuples(), [10, 20, 50, 55]);
+}

@@ -10,7 +10,8 @@ use crate::{Bolt, Fault, Outputs, Timestamp};
 
 impl<B: Bolt> BoltDriver<B> {
     pub(super) fn restore(&mut self, mut bolt: B) -> Result<B, Fault> {
-        let saver = Saver::restore(&mut self.outlet.outputs, bolt.participant(), &self.ctx)?;
+        let (outputs, settings) = (&mut self.outlet.outputs, bolt.state_settings());
+        let saver = Saver::restore(outputs, bolt.participant(), &settings, &self.ctx)?;
         if let Some(saver) = saver.as_ref().filter(|_| self.ctx.has_watermarks()) {
             self.receive_watermark(Watermark::active(saver.restored_time));
         }

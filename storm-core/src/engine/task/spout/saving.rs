@@ -17,7 +17,7 @@ impl<S: Spout<Id>, Id: Send + 'static, A: Asker<S, Id, S::Outputs>> SpoutDriver<
             let recovery = recovery_of(&mut spout);
             check::recovery(ctx.0.spec(), recovery, policy).map_or(Ok(()), Err)?;
         }
-        self.saver = Saver::restore(outputs, spout.participant(), ctx)?;
+        self.saver = Saver::restore(outputs, spout.participant(), "", ctx)?;
         self.saver.iter().for_each(|saver| self.time.latest = saver.restored_time);
         Ok(spout)
     }

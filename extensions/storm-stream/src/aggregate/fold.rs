@@ -1,0 +1,146 @@
+//! The aggregates that are the user's own closures.
+
+use std::marker::PhantomData;
+
+use storm_core::{Fault, Tuple};
+
+use super::contract::{Aggregate, present};
+
+/// Combines the tuples two at a time.
+#[derive(Clone)]
+pub struct Reduce<F>(pub(crate) F);
+
+impl<T: Tuple, F: Fn(T, T) -> T + Clone + Send + 'static> Aggregate<T> for Reduce<F> {
+    type Acc = Option<T>;
+    type Output = T;
+
+    fn start(&self) -> Option<T> {
+        None
+    }
+
+    #[inline]
+    fn add(&self, acc: &mut Option<T>, tuple: T) {
+        *acc = self.merge(acc.take(), Some(tuple));
+    }
+
+    #[inline]
+    fn merge(&self, earlier: Option<T>, later: Option<T>) -> Option<T> {
+        match (earlier, later) {
+            (Some(earlier), Some(later)) => Some(self.0(earlier, later)),
+            (earlier, later) => earlier.or(later),
+        }
+    }
+
+    fn result(&self, acc: Option<T>) -> Result<T, Fault> {
+        present(acc)
+    }
+}
+
+/// A closure that merges two accumulators of a fold, of which the second is the later. Its parameters
+/// need their types, in one of these forms:
+///
+/// - `|a: &mut V, b: V| ..`
+/// - `|a: &mut V, b: &V| ..`
+/// - `|a: V, b: V| -> V`
+#[diagnostic::on_unimplemented(
+    message = "this does not merge two accumulators of type `{V}`",
+    label = "not a merge",
+    note = "write `|a: &mut {V}, b: {V}| ..`, or `|a: {V}, b: {V}| -> {V}`"
+)]
+pub trait Merge<V, Form>: Clone + Send + 'static {
+    /// Calls the closure.
+    fn merge(&self, earlier: V, later: V) -> V;
+}
+
+pub enum InPlace {}
+pub enum Borrowing {}
+pub enum ByValue {}
+
+#[diagnostic::do_not_recommend]
+impl<V, F: Fn(&mut V, V) + Clone + Send + 'static> Merge<V, InPlace> for F {
+    #[inline]
+    fn merge(&self, mut earlier: V, later: V) -> V {
+        self(&mut earlier, later);
+        earlier
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<V, F: Fn(&mut V, &V) + Clone + Send + 'static> Merge<V, Borrowing> for F {
+    #[inline]
+    fn merge(&self, mut earlier: V, later: V) -> V {
+        self(&mut earlier, &later);
+        earlier
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<V, F: Fn(V, V) -> V + Clone + Send + 'static> Merge<V, ByValue> for F {
+    #[inline]
+    fn merge(&self, earlier: V, later: V) -> V {
+        self(earlier, later)
+    }
+}
+
+/// Stands for the merge where each window has one accumulator.
+#[derive(Clone)]
+pub struct Unmerged;
+
+#[diagnostic::do_not_recommend]
+impl<V> Merge<V, ()> for Unmerged {
+    fn merge(&self, _: V, _: V) -> V {
+        unreachable!("only disjoint windows take a fold with no merge")
+    }
+}
+
+/// Adds each tuple to an accumulator, which is also the result.
+pub struct Fold<V, F, M = Unmerged, Form = ()> {
+    init: V,
+    add: F,
+    merge: M,
+    form: PhantomData<fn() -> Form>,
+}
+
+impl<V, F> Fold<V, F> {
+    pub(crate) fn new(init: V, add: F) -> Self {
+        Self::merging(init, add, Unmerged)
+    }
+}
+
+impl<V, F, M, Form> Fold<V, F, M, Form> {
+    pub(crate) fn merging(init: V, add: F, merge: M) -> Self {
+        Self { init, add, merge, form: PhantomData }
+    }
+}
+
+impl<V: Clone, F: Clone, M: Clone, Form> Clone for Fold<V, F, M, Form> {
+    fn clone(&self) -> Self {
+        Self::merging(self.init.clone(), self.add.clone(), self.merge.clone())
+    }
+}
+
+impl<T, V: Tuple, F, M: Merge<V, Form>, Form: 'static> Aggregate<T> for Fold<V, F, M, Form>
+where
+    F: Fn(&mut V, T) + Clone + Send + 'static,
+{
+    type Acc = V;
+    type Output = V;
+
+    fn start(&self) -> V {
+        self.init.clone()
+    }
+
+    #[inline]
+    fn add(&self, acc: &mut V, tuple: T) {
+        (self.add)(acc, tuple);
+    }
+
+    #[inline]
+    fn merge(&self, earlier: V, later: V) -> V {
+        self.merge.merge(earlier, later)
+    }
+
+    fn result(&self, acc: V) -> Result<V, Fault> {
+        Ok(acc)
+    }
+}

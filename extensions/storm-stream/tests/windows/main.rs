@@ -1,0 +1,5 @@
+//! Windows, through their bolts.
+
+#[path = "../support/mod.rs"]
+mod support;
+mod wiring;

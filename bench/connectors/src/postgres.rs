@@ -218,7 +218,8 @@ impl Check {
 
 impl Database {
     fn number(&self, sql: &str) -> Result<i64> {
-        self.runtime.block_on(async { Ok(connect(&self.url).await?.query_one(sql, &[]).await?.get(0)) })
+        self.runtime
+            .block_on(async { Ok(connect(&self.url).await?.query_one(sql, &[]).await?.get(0)) })
     }
 
     fn execute(&self, sql: &str) -> Result<()> {

@@ -61,6 +61,12 @@ fn check(plan: &Plan) -> Result<(), Fault> {
         Start::Committed if !plan.commits => {
             "a spout `without_commits` has none to `start_at_committed`; leave out one of the two"
         }
+        Start::Committed if plan.ignores_group_offsets => {
+            "`start_at_committed` needs what `ignore_group_offsets` ignores; leave out one of the two"
+        }
+        _ if plan.ignores_group_offsets && !plan.is_stateful => {
+            "`ignore_group_offsets` is for checkpoints; without them, use `without_commits`"
+        }
         _ if plan.skips_lost_records && !plan.is_stateful => {
             "`skip_lost_records` is for checkpoints; without them, reset the group's offsets"
         }

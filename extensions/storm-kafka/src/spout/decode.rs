@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use compact_str::CompactString;
 use storm_core::meter::Counter;
-use storm_core::{Fault, Secrets, Tuple, catch_panic};
+use storm_core::{Fault, Secrets, Timestamp, Tuple, catch_panic};
 use storm_local::reader::Records;
 
 use super::chunk::Chunk;
@@ -23,6 +23,19 @@ pub fn scrubbing<T: Tuple>(
             let parts = [&record.key, &record.value].into_iter().chain(headers).flatten();
             Fault::new(Secrets::of_input::<T>(parts).scrub(&fault.to_string()))
         })
+    })
+}
+
+/// Adds each record's timestamp to what `decode` makes of it.
+pub fn stamping<T: Tuple>(
+    decode: Arc<Decode<T>>,
+    field: fn(&mut T) -> &mut Timestamp,
+) -> Arc<Decode<T>> {
+    Arc::new(move |record| {
+        let Some(mut tuple) = decode(record)? else { return Ok(None) };
+        let lacks = || Fault::new("it has no timestamp; have its producer set one");
+        *field(&mut tuple) = Timestamp::from_millis(record.timestamp.ok_or_else(lacks)?);
+        Ok(Some(tuple))
     })
 }
 

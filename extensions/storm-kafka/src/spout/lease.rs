@@ -1,4 +1,4 @@
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicI64};
 
 use storm_local::reader::Partition;
@@ -23,6 +23,10 @@ pub struct Lease {
     pub next: AtomicI64,
     /// The end of the partition when it was last asked for.
     pub end: AtomicI64,
+    /// Whether the brokers have yet to give that end, or have failed since.
+    is_end_in_doubt: AtomicBool,
+    /// Whether it has been given since `has_more` last went by it.
+    is_end_new: AtomicBool,
     is_over: AtomicBool,
 }
 
@@ -36,6 +40,8 @@ impl Lease {
             committed: AtomicI64::new(if starting.is_committed { starting.offset } else { -1 }),
             next: AtomicI64::new(starting.offset),
             end: AtomicI64::new(starting.offset),
+            is_end_in_doubt: AtomicBool::new(true),
+            is_end_new: AtomicBool::new(false),
             is_over: AtomicBool::new(false),
         }
     }
@@ -57,6 +63,25 @@ impl Lease {
 
     pub fn next(&self) -> i64 {
         self.next.load(Relaxed)
+    }
+
+    /// The brokers have just said where it ends.
+    pub fn set_end(&self, end: i64) {
+        self.end.store(end, Relaxed);
+        self.is_end_in_doubt.store(false, Release);
+        self.is_end_new.store(true, Release);
+    }
+
+    pub fn doubt_end(&self) {
+        self.is_end_in_doubt.store(true, Relaxed);
+    }
+
+    /// An empty poll proves nothing, as records may be on their way or the broker away. So this says
+    /// no only once for each answer of the brokers.
+    pub fn has_more(&self) -> Option<bool> {
+        let is_new = self.is_end_new.swap(false, Acquire);
+        let has_more = self.is_end_in_doubt.load(Acquire) || self.next() < self.end.load(Relaxed);
+        (has_more || is_new).then_some(has_more)
     }
 
     /// The offset of the first record that has not been processed.

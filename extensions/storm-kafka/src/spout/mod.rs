@@ -24,7 +24,7 @@ use std::time::{Duration, SystemTime};
 use decode::Decode;
 use plan::{Plan, Start};
 use reader::KafkaReader;
-use storm_core::{Fault, Tuple};
+use storm_core::{Fault, Timestamp, Tuple};
 use storm_local::RetryPolicy;
 use storm_local::reader::ReaderSpout;
 
@@ -82,6 +82,14 @@ impl<T: Tuple> KafkaSpout<T> {
         self.planning(|plan| plan.reads_headers = true)
     }
 
+    /// Puts each record's timestamp in this field of its tuple. Mark that `#[time]` to go by it, and
+    /// `#[serde(skip)]` if the JSON lacks it. A record with no timestamp is a dead letter.
+    pub fn timestamp_into(mut self, field: fn(&mut T) -> &mut Timestamp) -> Self {
+        let decode = &mut self.spout.settings_mut().1;
+        *decode = decode::stamping(decode.clone(), field);
+        self
+    }
+
     /// Starts a topic for which the group has no offsets at its end, not at its earliest record.
     /// A partition or topic that is added while the spout runs is still read whole.
     pub fn start_at_latest(self) -> Self {
@@ -108,6 +116,12 @@ impl<T: Tuple> KafkaSpout<T> {
     /// whole again only if the spout has the option `at_least_once`.
     pub fn without_commits(self) -> Self {
         self.planning(|plan| plan.commits = false)
+    }
+
+    /// Has a stateful topology with no checkpoint start as if its group were new, so that new state
+    /// is of the whole topic. It still commits, for the tools that show lag.
+    pub fn ignore_group_offsets(self) -> Self {
+        self.planning(|plan| plan.ignores_group_offsets = true)
     }
 
     /// Lets a stateful topology start although retention has removed records after its checkpoint, or
@@ -143,6 +157,7 @@ impl<T: Tuple> KafkaSpout<T> {
             start: Start::Earliest,
             is_bounded: false,
             commits: true,
+            ignores_group_offsets: false,
             reads_headers: false,
             skips_lost_records: false,
             is_stateful: false,

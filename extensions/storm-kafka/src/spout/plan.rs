@@ -11,6 +11,7 @@ pub struct Plan {
     pub start: Start,
     pub is_bounded: bool,
     pub commits: bool,
+    pub ignores_group_offsets: bool,
     pub reads_headers: bool,
     pub skips_lost_records: bool,
     /// Whether checkpoints keep its places. It is known once the task opens.
@@ -28,6 +29,11 @@ pub enum Start {
 }
 
 impl Plan {
+    /// Whether a partition with no place in a checkpoint starts at the group's offset.
+    pub fn starts_from_group(&self) -> bool {
+        self.commits && !self.ignores_group_offsets
+    }
+
     /// If not, the tasks divide the partitions among themselves.
     pub fn joins_group(&self) -> bool {
         self.commits && !self.is_bounded && !self.is_stateful

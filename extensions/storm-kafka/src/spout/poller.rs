@@ -1,6 +1,7 @@
 //! Polls the consumer, and gathers its records into chunks.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
@@ -9,6 +10,7 @@ use rdkafka::Offset;
 use rdkafka::consumer::Consumer;
 use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code};
 use rdkafka::message::{BorrowedMessage, Message};
+use storm_core::Timestamp;
 use storm_local::reader::Partition;
 
 use super::chunk::Chunk;
@@ -19,11 +21,17 @@ use super::partitions::{self, TopicPartition};
 use super::place::Place;
 
 const POSITIONS_PERIOD: Duration = Duration::from_millis(250);
+/// Offsets. Partitions that take turns keep one for this long, as a pause discards what was fetched.
+const TURN: i64 = 1 << 16;
 
 pub struct Poller {
     /// Whole chunks, in the order in which they were read.
     pub ready: VecDeque<(Partition<Place>, Chunk)>,
     cursors: BTreeMap<TopicPartition, Cursor>,
+    /// The leases of the cursors, by the names of their partitions.
+    leases: HashMap<String, Arc<Lease>>,
+    /// Partitions that end with the chunks that are ready.
+    ending: Vec<Partition<Place>>,
     open: Option<Open>,
     is_paused: bool,
     positions_read_at: Instant,
@@ -34,6 +42,16 @@ struct Cursor {
     /// Where a bounded run stops.
     end: i64,
     is_paused: bool,
+    /// Its next offset when it was last paused or resumed.
+    switched_at: i64,
+}
+
+impl Cursor {
+    /// Of those that share a number, the least is read: the one furthest behind in event time.
+    fn rank(&self) -> (bool, bool, Timestamp) {
+        let keeps_turn = !self.is_paused && self.lease.next() - self.switched_at < TURN;
+        (self.lease.progress.is_paused(), !keeps_turn, self.lease.progress.time())
+    }
 }
 
 /// The chunk that is being filled.
@@ -46,8 +64,21 @@ struct Open {
 
 impl Poller {
     pub fn new() -> Self {
-        let (ready, cursors, open) = Default::default();
-        Self { ready, cursors, open, is_paused: false, positions_read_at: Instant::now() }
+        let (ready, cursors, leases, ending, open) = Default::default();
+        let positions_read_at = Instant::now();
+        Self { ready, cursors, leases, ending, open, is_paused: false, positions_read_at }
+    }
+
+    pub fn next_chunk(&mut self) -> Option<(Partition<Place>, Chunk)> {
+        let chunk = self.ready.pop_front();
+        if self.ready.is_empty() {
+            self.ending.drain(..).for_each(|partition| partition.end());
+        }
+        chunk
+    }
+
+    pub fn has_more(&self, partition: &Partition<Place>) -> Option<bool> {
+        self.leases.get(partition.name())?.has_more()
     }
 
     /// Whether every partition has been read to its end, or given up.
@@ -60,7 +91,9 @@ impl Poller {
         // An empty chunk has the start committed, even if no record comes.
         self.ready
             .push_back((lease.progress.clone(), Chunk::new(lease.partition.clone(), lease.start)));
-        let cursor = Cursor { end, is_paused: false, lease };
+        self.remove(&lease.partition);
+        self.leases.insert(lease.partition.name(), lease.clone());
+        let cursor = Cursor { end, is_paused: false, switched_at: lease.start, lease };
         self.cursors.insert(cursor.lease.partition.clone(), cursor);
     }
 
@@ -76,14 +109,19 @@ impl Poller {
     /// Has librdkafka fetch just the partitions that are wanted now.
     ///
     /// It reports the end of a partition by the number alone. So a bounded run reads the partitions
-    /// that share a number one after another.
+    /// that share a number one at a time.
     pub fn apply_pauses(&mut self, client: &Client) -> KafkaResult<()> {
         let is_bounded = client.context().plan.is_bounded;
-        let (mut numbers, mut pausing, mut resuming) = (BTreeSet::new(), Vec::new(), Vec::new());
-        self.cursors.retain(|_, cursor| cursor.lease.is_current());
+        let over = self.cursors.iter().filter(|(_, cursor)| !cursor.lease.is_current());
+        Vec::from_iter(over.map(|(it, _)| it.clone())).iter().for_each(|it| self.remove(it));
+        let turns = is_bounded.then(|| self.turns());
+        let (mut pausing, mut resuming) = (Vec::new(), Vec::new());
         for (partition, cursor) in &mut self.cursors {
-            let is_paused = self.is_paused || (is_bounded && !numbers.insert(partition.number));
+            let is_paused = self.is_paused
+                || cursor.lease.progress.is_paused()
+                || turns.as_ref().is_some_and(|turns| turns[&partition.number] != *partition);
             if std::mem::replace(&mut cursor.is_paused, is_paused) != is_paused {
+                cursor.switched_at = cursor.lease.next();
                 if is_paused { &mut pausing } else { &mut resuming }.push(partition);
             }
         }
@@ -94,6 +132,21 @@ impl Poller {
             client.resume(&partitions::list(resuming))?;
         }
         Ok(())
+    }
+
+    /// For each number, the partition that may be read.
+    fn turns(&self) -> HashMap<i32, TopicPartition> {
+        let mut cursors = Vec::from_iter(self.cursors.values().rev());
+        cursors.sort_by_cached_key(|it| Reverse(it.rank()));
+        // The last for each number stays.
+        cursors.iter().map(|it| (it.lease.partition.number, it.lease.partition.clone())).collect()
+    }
+
+    fn remove(&mut self, partition: &TopicPartition) {
+        if let Some(Cursor { lease, .. }) = self.cursors.remove(partition) {
+            self.leases.remove(lease.progress.name());
+            self.ending.push(lease.progress.clone());
+        }
     }
 
     /// Polls until a chunk is whole or no record is ready, having waited so long for the first.
@@ -124,7 +177,10 @@ impl Poller {
                 self.follow_positions(client)?;
                 ended.map_or(Ok(()), |partition| self.finish(client, &partition))?;
             }
-            Some(error) => self.report(client, &error),
+            Some(error) => {
+                self.leases.values().for_each(|lease| lease.doubt_end());
+                self.report(client, &error);
+            }
             None if began - self.positions_read_at >= POSITIONS_PERIOD => {
                 self.follow_positions(client)?;
             }
@@ -190,7 +246,7 @@ impl Poller {
 
     /// A bounded run has read all that it will of this partition.
     pub fn finish(&mut self, client: &Client, partition: &TopicPartition) -> KafkaResult<()> {
-        self.cursors.remove(partition);
+        self.remove(partition);
         // This also discards the report of its end, which would be taken for that of the next.
         client.pause(&partitions::list([partition]))?;
         self.apply_pauses(client)

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use rdkafka::Offset;
@@ -40,6 +39,8 @@ pub struct KafkaReader<T> {
     read_at: Instant,
     /// In a stateful topology, the partitions that have yet to reach the ends that they had at the start.
     backlog: Vec<(Arc<Lease>, i64)>,
+    /// The partitions that it has taken, until the spout loop has been told.
+    assigned: Option<Vec<Partition<Place>>>,
 }
 
 impl<T: Tuple> Reader for KafkaReader<T> {
@@ -63,6 +64,7 @@ impl<T: Tuple> Reader for KafkaReader<T> {
             tombstones: ctx.counter("kafka_tombstones"),
             read_at: Instant::now(),
             backlog: Vec::new(),
+            assigned: None,
         };
         // A checkpoint's places have yet to come.
         if !plan.is_stateful {
@@ -96,12 +98,21 @@ impl<T: Tuple> Reader for KafkaReader<T> {
         let ends =
             member.look_up(&self.client, leases.iter().map(|it| &it.partition), Offset::End)?;
         self.backlog = leases.iter().map(|it| (it.clone(), ends[&it.partition])).collect();
+        self.backlog.iter().for_each(|(lease, end)| lease.set_end(*end));
         Ok(leases.iter().map(|it| (it.partition.name(), member.place(it))).collect())
     }
 
     fn has_backlog(&mut self) -> Option<bool> {
         self.backlog.retain(|(lease, end)| lease.is_current() && lease.next() < *end);
         Some(!self.backlog.is_empty() || !self.poller.ready.is_empty())
+    }
+
+    fn assigned(&mut self) -> Option<Vec<Partition<Place>>> {
+        self.assigned.take()
+    }
+
+    fn has_more(&mut self, partition: &Partition<Place>) -> Option<bool> {
+        self.poller.has_more(partition)
     }
 
     fn restart(&self) -> Restart {
@@ -113,7 +124,7 @@ impl<T: Tuple> Reader for KafkaReader<T> {
             self.poll(false)?;
         }
         self.read_at = Instant::now();
-        Ok(match self.poller.ready.pop_front() {
+        Ok(match self.poller.next_chunk() {
             Some((partition, chunk)) => {
                 let topic_id = self.client.context().topic_id(&chunk.partition.topic);
                 let records =
@@ -172,6 +183,9 @@ impl<T> KafkaReader<T> {
             self.poller.apply_pauses(&self.client).map_err(|error| self.broken(&error))?;
         }
         self.take_partitions()?;
+        if self.client.context().ctx.has_watermarks() {
+            self.poller.apply_pauses(&self.client).map_err(|error| self.broken(&error))?;
+        }
         let has_ended = self.plan().is_bounded && self.poller.is_done();
         let wait = if is_paused || has_ended { Duration::ZERO } else { POLL };
         let paused = self.poller.pause(&self.client, is_paused);
@@ -188,9 +202,10 @@ impl<T> KafkaReader<T> {
         let ends = member.look_up(client, bounded, Offset::End)?;
         let leases = member.take(client, &given)?;
         *member.given.lock() = None;
+        self.assigned.get_or_insert_default().extend(leases.iter().map(|it| it.progress.clone()));
         for lease in leases {
             let (partition, end) = (lease.partition.clone(), ends.get(&lease.partition).copied());
-            end.inspect(|&end| lease.end.store(end, Relaxed));
+            end.inspect(|&end| lease.set_end(end));
             let is_empty = end == Some(lease.start);
             self.poller.add(lease, end.unwrap_or(i64::MAX));
             if is_empty {

@@ -135,7 +135,9 @@ impl<C: ConsumerContext> Starts<'_, C> {
         let is_cut = |(partition, first): &(&TopicPartition, &i64)| {
             **first > 0 && starts[*partition] == **first
         };
-        if let Some((partition, first)) = firsts.iter().find(is_cut).filter(|_| self.plan.commits) {
+        if let Some((partition, first)) =
+            firsts.iter().find(is_cut).filter(|_| self.plan.starts_from_group())
+        {
             tracing::warn!(
                 "the group `{}` has no offset for {partition}, whose records before offset {first} \
                  are gone; if it is not a new group, its offsets have expired and it may have \
@@ -149,7 +151,7 @@ impl<C: ConsumerContext> Starts<'_, C> {
     /// The commits for these partitions, and for the others of their topics.
     fn commits(&self, wanted: &[TopicPartition]) -> KafkaResult<Commits> {
         let mut commits = Commits::default();
-        if !self.plan.commits || wanted.is_empty() {
+        if !self.plan.starts_from_group() || wanted.is_empty() {
             return Ok(commits);
         }
         let mut counts = self.at_open.clone();

@@ -114,10 +114,9 @@ fn refresh_ends(client: &Client) {
     let member = client.context();
     let leases: Vec<_> = member.current_leases().collect();
     let partitions = leases.iter().map(|lease| &lease.partition);
-    match partitions::look_up(client, partitions, Offset::End, member.plan.kafka.timeout) {
-        Ok(ends) => {
-            leases.iter().for_each(|lease| lease.end.store(ends[&lease.partition], Relaxed))
-        }
+    let ends = partitions::look_up(client, partitions, Offset::End, member.plan.kafka.timeout);
+    match ends.inspect_err(|_| leases.iter().for_each(|lease| lease.doubt_end())) {
+        Ok(ends) => leases.iter().for_each(|lease| lease.set_end(ends[&lease.partition])),
         // The reader may be waiting for a commit, and unable to say that the brokers are away.
         Err(error) if error.rdkafka_error_code() == Some(Code::OperationTimedOut) => {
             member.report(faults::of("measure its lag", &error, &member.plan));

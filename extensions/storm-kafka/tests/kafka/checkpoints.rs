@@ -49,6 +49,20 @@ fn any_number_of_tasks_go_on_from_the_checkpoint_and_only_the_first_start_from_t
 
 #[test]
 #[ignore = "needs Kafka: run .ci/kafka"]
+fn new_state_can_be_of_the_whole_topic_whatever_the_group_has() {
+    let (_broker, topic, store) = (shared(), Topic::new("anew", 1), MemoryStore::new());
+    let spout = || topic.spout().ignore_group_offsets();
+    topic.fill(0..5);
+    topic.commit(0, 3, "");
+    assert_eq!(rest(&store, spout(), 1), numbers(0..5));
+    assert_eq!(topic.committed(), [5]);
+    topic.fill(5..7);
+    assert_eq!(rest(&store, spout(), 2), numbers(5..7));
+    assert_mentions(&drain(spout()).unwrap_err(), &["`ignore_group_offsets` is for checkpoints"]);
+}
+
+#[test]
+#[ignore = "needs Kafka: run .ci/kafka"]
 fn the_group_gets_only_what_a_checkpoint_has_and_may_refuse_it() {
     let (_broker, topic, store) = (shared(), Topic::new("shown", 1), MemoryStore::new());
     topic.fill(0..5);

@@ -11,5 +11,6 @@ mod positions;
 mod settings;
 mod sink;
 mod support;
+mod time;
 mod topics;
 mod transactions;

@@ -1,4 +1,4 @@
-//! The sink in a stateful topology. `examples/payments` takes it through crashes and outages.
+//! The sink in a stateful topology. `examples/fraud` takes it through crashes and outages.
 
 use futures_executor::block_on;
 use rdkafka::admin::{AdminOptions, ResourceSpecifier};

@@ -89,7 +89,7 @@ pub trait Reader: Send + Sized + 'static {
 
     /// Whether the source may have records of this partition that `read` has yet to give. If so it is
     /// not idle, and those far ahead of it are [paused](Partition::is_paused). It is asked often, so
-    /// it must not wait. With `None`, only a [`Polled::Wait`] shows that it has none.
+    /// it must not wait. `None` is no news. If it never has any, a [`Polled::Wait`] stands for `false`.
     fn has_more(&mut self, partition: &Partition<PositionOf<Self>>) -> Option<bool> {
         None
     }

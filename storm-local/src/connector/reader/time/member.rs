@@ -17,6 +17,8 @@ pub struct Member<P> {
     /// Its time when that last rose, and the moment.
     rose: (Timestamp, Duration),
     has_more: bool,
+    /// Whether the reader has ever said if it has more, so that a dry read proves nothing.
+    is_answered_for: bool,
     quiet_since: Option<Duration>,
     is_idle: bool,
     given: u64,
@@ -39,6 +41,7 @@ impl<P> Member<P> {
             promised: Timestamp::MIN,
             rose: (Timestamp::MIN, now),
             has_more: false,
+            is_answered_for: false,
             quiet_since: None,
             is_idle: false,
             given: 0,
@@ -74,7 +77,9 @@ impl<P> Member<P> {
         if partition.time() > self.rose.0 || partition.is_paused() {
             self.rose = (partition.time(), now);
         }
-        if has_more.or((is_dry && !partition.is_paused()).then_some(false))? {
+        self.is_answered_for |= has_more.is_some();
+        let seems_dry = is_dry && !self.is_answered_for && !partition.is_paused();
+        if has_more.or(seems_dry.then_some(false))? {
             return self.stir(0);
         }
         self.has_more = false;
@@ -86,9 +91,9 @@ impl<P> Member<P> {
         (is_due && !std::mem::replace(&mut self.is_idle, true)).then_some(Change::Idle)
     }
 
-    /// Since when it has been on its way to being idle.
-    pub fn quiet_since(&self) -> Option<Duration> {
-        self.quiet_since.filter(|_| !self.is_idle)
+    /// How long it has yet to be quiet for, if it is on its way to being idle.
+    pub fn until_idle(&self, Survey { now, idle_after, .. }: Survey) -> Option<Duration> {
+        idle_after?.checked_sub(now - self.quiet_since?).filter(|rest| !rest.is_zero())
     }
 
     /// Its time, if others should wait for it.

@@ -167,10 +167,8 @@ impl<P> Roster<P> {
         if self.pause_those_ahead() {
             return Duration::ZERO;
         }
-        let quiet_since = self.members.values().filter_map(Member::quiet_since).min();
-        let until_idle = quiet_since
-            .zip(self.idle_after)
-            .map_or(Duration::MAX, |(since, after)| after.saturating_sub(survey.now - since));
+        let until_idle = self.members.values().filter_map(|it| it.until_idle(survey)).min();
+        let until_idle = until_idle.unwrap_or(Duration::MAX);
         if self.members.len() > 1 { until_idle.min(LONGEST_WAIT) } else { until_idle }
     }
 

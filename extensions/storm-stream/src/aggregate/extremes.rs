@@ -6,6 +6,7 @@ use std::convert::identity;
 use storm_core::{Fault, Tuple};
 
 use super::contract::{Aggregate, present};
+use super::growing::Growing;
 use super::order;
 
 type Direction = fn(Ordering) -> Ordering;
@@ -95,30 +96,34 @@ extreme! {
 pub struct Top<F>(pub(crate) usize, pub(crate) F);
 
 impl<T: Tuple, V: PartialOrd, F: Fn(&T) -> V + Clone + Send + 'static> Aggregate<T> for Top<F> {
-    type Acc = Vec<T>;
+    type Acc = Growing<Vec<T>>;
     type Output = Vec<T>;
 
-    fn start(&self) -> Vec<T> {
-        Vec::new()
+    fn start(&self) -> Self::Acc {
+        Growing::new(Vec::new())
     }
 
-    fn add(&self, top: &mut Vec<T>, tuple: T) {
-        let is_ahead = |kept: &T| rank_tuples(kept, &tuple, &self.1, Ordering::reverse).is_le();
-        if top.len() < self.0 || top.last().is_some_and(|last| !is_ahead(last)) {
-            top.insert(top.partition_point(is_ahead), tuple);
-            top.truncate(self.0);
-        }
+    fn add(&self, top: &mut Self::Acc, tuple: T) {
+        let insert = |Self(most, key): &Self, top: &mut Vec<T>, tuple: T| {
+            let is_ahead = |kept: &T| rank_tuples(kept, &tuple, key, Ordering::reverse).is_le();
+            if top.len() < *most || top.last().is_some_and(|last| !is_ahead(last)) {
+                top.insert(top.partition_point(is_ahead), tuple);
+                top.truncate(*most);
+            }
+        };
+        top.add(self, insert, tuple);
     }
 
-    fn merge(&self, mut top: Vec<T>, later: Vec<T>) -> Vec<T> {
-        top.extend(later);
+    fn merge(&self, earlier: Self::Acc, later: Self::Acc) -> Self::Acc {
+        let mut top = earlier.into_inner();
+        top.extend(later.into_inner());
         // A stable sort finds the two runs, and only merges them.
         top.sort_by(|a, b| rank_tuples(a, b, &self.1, Ordering::reverse));
         top.truncate(self.0);
-        top
+        Growing::new(top)
     }
 
-    fn result(&self, top: Vec<T>) -> Result<Vec<T>, Fault> {
-        Ok(top)
+    fn result(&self, top: Self::Acc) -> Result<Vec<T>, Fault> {
+        Ok(top.into_inner())
     }
 }

@@ -5,34 +5,45 @@ use std::marker::PhantomData;
 use storm_core::{Fault, Tuple};
 
 use super::contract::{Aggregate, present};
+use super::growing::Growing;
 
 /// Combines the tuples two at a time.
 #[derive(Clone)]
 pub struct Reduce<F>(pub(crate) F);
 
 impl<T: Tuple, F: Fn(T, T) -> T + Clone + Send + 'static> Aggregate<T> for Reduce<F> {
-    type Acc = Option<T>;
+    type Acc = Growing<Option<T>>;
     type Output = T;
 
-    fn start(&self) -> Option<T> {
-        None
+    fn start(&self) -> Self::Acc {
+        Growing::new(None)
     }
 
     #[inline]
-    fn add(&self, acc: &mut Option<T>, tuple: T) {
-        *acc = self.merge(acc.take(), Some(tuple));
+    fn add(&self, acc: &mut Self::Acc, tuple: T) {
+        acc.add(self, |by, acc, tuple| *acc = by.combine(acc.take(), Some(tuple)), tuple);
     }
 
     #[inline]
-    fn merge(&self, earlier: Option<T>, later: Option<T>) -> Option<T> {
+    fn merge(&self, earlier: Self::Acc, later: Self::Acc) -> Self::Acc {
+        Growing::new(self.combine(earlier.into_inner(), later.into_inner()))
+    }
+
+    fn result(&self, acc: Self::Acc) -> Result<T, Fault> {
+        present(acc.into_inner())
+    }
+}
+
+impl<F> Reduce<F> {
+    #[inline]
+    fn combine<T>(&self, earlier: Option<T>, later: Option<T>) -> Option<T>
+    where
+        F: Fn(T, T) -> T,
+    {
         match (earlier, later) {
             (Some(earlier), Some(later)) => Some(self.0(earlier, later)),
             (earlier, later) => earlier.or(later),
         }
-    }
-
-    fn result(&self, acc: Option<T>) -> Result<T, Fault> {
-        present(acc)
     }
 }
 
@@ -121,26 +132,27 @@ impl<V: Clone, F: Clone, M: Clone, Form> Clone for Fold<V, F, M, Form> {
 
 impl<T, V: Tuple, F, M: Merge<V, Form>, Form: 'static> Aggregate<T> for Fold<V, F, M, Form>
 where
+    T: Clone + Send + 'static,
     F: Fn(&mut V, T) + Clone + Send + 'static,
 {
-    type Acc = V;
+    type Acc = Growing<V>;
     type Output = V;
 
-    fn start(&self) -> V {
-        self.init.clone()
+    fn start(&self) -> Growing<V> {
+        Growing::new(self.init.clone())
     }
 
     #[inline]
-    fn add(&self, acc: &mut V, tuple: T) {
-        (self.add)(acc, tuple);
+    fn add(&self, acc: &mut Growing<V>, tuple: T) {
+        acc.add(&self.add, |add, acc, tuple| add(acc, tuple), tuple);
     }
 
     #[inline]
-    fn merge(&self, earlier: V, later: V) -> V {
-        self.merge.merge(earlier, later)
+    fn merge(&self, earlier: Growing<V>, later: Growing<V>) -> Growing<V> {
+        Growing::new(self.merge.merge(earlier.into_inner(), later.into_inner()))
     }
 
-    fn result(&self, acc: V) -> Result<V, Fault> {
-        Ok(acc)
+    fn result(&self, acc: Growing<V>) -> Result<V, Fault> {
+        Ok(acc.into_inner())
     }
 }

@@ -3,6 +3,7 @@
 mod contract;
 mod extremes;
 mod fold;
+mod growing;
 pub(crate) mod order;
 mod simple;
 mod sum;

@@ -3,11 +3,13 @@
 //! A key has one timer, for when its next window closes or its first pane expires. That is only ever
 //! set ahead of the watermark, so a window that closes exactly at a timer has not been emitted yet.
 
+use std::mem;
+
 use storm_core::{Fault, StateKey, Timestamp, Tuple};
 
 use super::call::{Call, Measure, in_execute};
 use super::grid::{Grid, is_in_range};
-use super::panes::{Head, Pane};
+use super::panes::{Head, NO_TIMER, Pane};
 use super::plan::{Cut, Unit};
 use super::span::Span;
 use super::windowed::Firing;
@@ -133,14 +135,10 @@ impl<K: StateKey, T: Tuple, A: Aggregate<T>> Timed<'_, K, T, A> {
             return Some(tuple);
         }
         self.panes.drop_blocks(time, grid);
-        if let Some(pane) = self.panes.get_mut(span.start) {
-            self.aggregate.add(&mut pane.acc, tuple);
-            let is_full = self.aggregate.is_full(&pane.acc);
-            self.follow_up(span.start, is_full);
-        } else {
+        if let Err(tuple) = self.add_to_pane(span, tuple) {
+            self.begin_pane(span, tuple);
             let open = grid.first_ending_after(time.max(watermark.saturating_add(1)));
-            let open = Some(open).filter(|open| open.start <= time);
-            self.begin_pane(Pane { span, acc: self.aggregate.start() }, tuple, open);
+            self.wake_by(if open.start <= time { self.closes_at(open) } else { self.expiry(span) });
         }
         let mut after = time.max(expired.saturating_add(1));
         while after <= watermark {
@@ -156,35 +154,59 @@ impl<K: StateKey, T: Tuple, A: Aggregate<T>> Timed<'_, K, T, A> {
 
     #[inline(never)]
     fn add_to_session(mut self, own: Span, tuple: T, watermark: i64) -> Option<T> {
-        let (mut span, mut merged) = (own, None);
-        while let Some(other) = self.panes.last_by(own.end).filter(|other| other.end >= own.start) {
-            let earlier = self.panes.take(other.start).map(|pane| pane.acc);
-            merged = earlier.into_iter().chain(merged).reduce(|a, b| self.aggregate.merge(a, b));
-            span = span.join(other);
-        }
-        if merged.is_none() && self.expiry(span) <= watermark {
+        let span = self.merge_sessions(own);
+        if self.expiry(span) <= watermark {
             return Some(tuple);
+        } else if let Err(tuple) = self.add_to_pane(span, tuple) {
+            self.begin_pane(span, tuple);
         }
-        let open = Some(span).filter(|&span| self.closes_at(span) > watermark);
-        let acc = merged.unwrap_or_else(|| self.aggregate.start());
-        self.begin_pane(Pane { span, acc }, tuple, open);
-        if open.is_none() {
+        if self.closes_at(span) > watermark {
+            self.wake_by(self.closes_at(span));
+        } else {
+            self.wake_by(self.expiry(span));
             in_execute(self.emit_window(span, Firing::Late, watermark));
         }
         None
     }
 
-    /// `open` is the first window of the pane that has not closed.
-    fn begin_pane(&mut self, mut pane: Pane<A::Acc>, tuple: T, open: Option<Span>) {
-        self.aggregate.add(&mut pane.acc, tuple);
-        let (span, is_full) = (pane.span, self.aggregate.is_full(&pane.acc));
-        self.panes.insert(pane);
-        let due = open.map_or_else(|| self.expiry(span), |window| self.closes_at(window));
-        if self.due().is_none_or(|former| due < former) {
-            self.panes.newest.cancel_timers();
-            self.wait_for(due);
+    /// Makes one session of those that a tuple's own touches. None is shorter, so there are two at most.
+    fn merge_sessions(&mut self, own: Span) -> Span {
+        let touches = |other: &Span| other.end >= own.start;
+        let Some(last) = self.panes.last_by(own.end).filter(touches) else { return own };
+        let earlier = self.panes.last_by(last.start - 1).filter(touches);
+        let span = own.join(last).join(earlier.unwrap_or(own));
+        if let Some(earlier) = earlier.and_then(|earlier| self.panes.take(earlier.start))
+            && let Some(pane) = self.panes.get_mut(last.start)
+        {
+            let later = mem::replace(&mut pane.acc, self.aggregate.start());
+            pane.acc = self.aggregate.merge(earlier.acc, later);
         }
+        self.panes.widen(last.start, span);
+        span
+    }
+
+    /// Gives the tuple back if there is no such pane.
+    fn add_to_pane(&mut self, span: Span, tuple: T) -> Result<(), T> {
+        let Some(pane) = self.panes.get_mut(span.start) else { return Err(tuple) };
+        self.aggregate.add(&mut pane.acc, tuple);
+        let is_full = self.aggregate.is_full(&pane.acc);
         self.follow_up(span.start, is_full);
+        Ok(())
+    }
+
+    fn begin_pane(&mut self, span: Span, tuple: T) {
+        let mut acc = self.aggregate.start();
+        self.aggregate.add(&mut acc, tuple);
+        self.panes.insert(Pane { span, acc });
+        self.follow_up(span.start, false);
+    }
+
+    /// Brings the key's timer forward, if it is later.
+    fn wake_by(&mut self, watermark: i64) {
+        if self.due().is_none_or(|due| watermark < due) {
+            self.panes.newest.cancel_timers();
+            self.wait_for(watermark);
+        }
     }
 
     #[inline(always)]
@@ -227,11 +249,11 @@ impl<K: StateKey, T: Tuple, A: Aggregate<T>> Timed<'_, K, T, A> {
     }
 
     fn due(&self) -> Option<i64> {
-        self.panes.newest.get()?.due
+        self.panes.newest.get().map(|head| head.due).filter(|&due| due != NO_TIMER)
     }
 
     fn wait_for(&mut self, watermark: i64) {
-        self.panes.newest.get_mut().expect("the key has a pane").due = Some(watermark);
+        self.panes.newest.get_mut().expect("the key has a pane").due = watermark;
         self.set_timer(watermark);
     }
 

@@ -10,6 +10,9 @@ use storm_macros::tuple;
 
 use super::span::Span;
 
+/// No timer is set for this, since no watermark is before it.
+pub const NO_TIMER: i64 = i64::MIN;
+
 #[tuple]
 pub struct Pane<C> {
     pub span: Span,
@@ -20,8 +23,8 @@ pub struct Pane<C> {
 #[tuple]
 pub struct Head<C> {
     pub pane: Pane<C>,
-    /// The watermark that the key's one timer waits for.
-    pub due: Option<i64>,
+    /// The watermark that the key's one timer waits for, or [`NO_TIMER`].
+    pub due: i64,
     pub awaits_early_result: bool,
 }
 
@@ -64,10 +67,9 @@ impl<K: StateKey, C: Tuple> Panes<'_, K, C> {
     /// The last that starts at or before `time`.
     pub fn last_by(&self, time: i64) -> Option<Span> {
         let newest = self.newest.get()?.pane.span;
-        if newest.start <= time { Some(newest) } else { self.last_older_by(time) }
-    }
-
-    fn last_older_by(&self, time: i64) -> Option<Span> {
+        if newest.start <= time {
+            return Some(newest);
+        }
         self.older.range(..=Slot::Pane(time)).next_back().map(|(_, pane)| pane.span)
     }
 
@@ -81,7 +83,7 @@ impl<K: StateKey, C: Tuple> Panes<'_, K, C> {
 
     pub fn insert(&mut self, mut pane: Pane<C>) {
         let Some(head) = self.newest.get_mut() else {
-            return self.newest.set(Head { pane, due: None, awaits_early_result: false });
+            return self.newest.set(Head { pane, due: NO_TIMER, awaits_early_result: false });
         };
         if pane.span.start > head.pane.span.start {
             mem::swap(&mut pane, &mut head.pane);
@@ -89,18 +91,22 @@ impl<K: StateKey, C: Tuple> Panes<'_, K, C> {
         self.older.insert(Slot::Pane(pane.span.start), pane);
     }
 
-    /// Takes a pane out, and leaves its chunks.
+    /// Widens the pane that starts at `start`. It must not come to overlap another.
+    pub fn widen(&mut self, start: i64, span: Span) {
+        if let Some(pane) = self.get_mut(start) {
+            pane.span = span;
+        }
+        if span.start != start
+            && let Some(pane) = self.older.remove(&Slot::Pane(start))
+        {
+            self.older.insert(Slot::Pane(span.start), pane);
+        }
+    }
+
+    /// Takes a pane out, and leaves its chunks. The newest must be the last to go.
     pub fn take(&mut self, start: i64) -> Option<Pane<C>> {
-        if self.newest.get()?.pane.span.start != start {
-            return self.older.remove(&Slot::Pane(start));
-        }
-        match self.last_older_by(start) {
-            Some(next) => {
-                let next = self.older.remove(&Slot::Pane(next.start))?;
-                Some(mem::replace(&mut self.newest.get_mut()?.pane, next))
-            }
-            None => self.newest.take().map(|head| head.pane),
-        }
+        let older = self.older.remove(&Slot::Pane(start));
+        older.or_else(|| self.newest.take().map(|head| head.pane))
     }
 
     pub fn remove(&mut self, pane: Span) {

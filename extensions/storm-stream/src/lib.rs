@@ -5,3 +5,9 @@ pub mod window;
 
 pub use aggregate::Aggregate;
 pub use window::{Firing, Window, WindowBolt, WindowSpec, Windowed};
+
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../../../docs/windows.md")]
+    struct Windows;
+}

@@ -151,7 +151,9 @@ pub enum Load {
 }
 
 /// A bolt that takes tuples of type `T`.
-pub trait Execute<T: Tuple>: Bolt {
+///
+/// `#[bolt]` uses `Which` to tell apart the inputs of a generic bolt, whose types may turn out the same.
+pub trait Execute<T: Tuple, Which = ()>: Bolt {
     /// Processes one tuple. An error or a panic fails it.
     fn execute(
         &mut self,

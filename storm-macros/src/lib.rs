@@ -108,6 +108,7 @@ pub fn bolt(args: TokenStream, item: TokenStream) -> TokenStream {
 /// | `bolt name(options) = expr;` | A bolt, likewise. |
 /// | `a => b by grouping;` | `b` subscribes to `a`'s first stream. |
 /// | `a.stream => b by grouping;` | `b` subscribes to a named stream. |
+/// | `a => b.input by grouping;` | Names the input method, where `b` has state and several inputs of generic types, as a join does. |
 /// | `a.dead_letters => b by grouping;` | In a stateful topology, `b` gets the inputs that the bolt `a` gives up on. |
 /// | `a.stream => _;` | The stream needs no subscriber. |
 /// | `feedback a => b by grouping;` | An edge that closes a cycle. |

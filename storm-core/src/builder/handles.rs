@@ -105,6 +105,19 @@ impl<T: Tuple, A> Stream<T, A> {
         let (input_loop, needs) = (B::input_loop, PhantomData);
         Link { stream: self, to: bolt.0, feedback: false, input_loop, needs }
     }
+
+    /// The same for one input of a bolt that has several of generic types, as in
+    /// `stream.to_input(&join, |inputs| inputs.left())`.
+    pub fn to_input<B, Needs>(
+        self,
+        bolt: &BoltNode<B>,
+        _select: impl FnOnce(&B::Outputs) -> PhantomData<Needs>,
+    ) -> Link<T, A, Needs>
+    where
+        B: Bolt + Accepts<T, <B as Bolt>::Mode, Needs>,
+    {
+        self.to(bolt)
+    }
 }
 
 impl<T, A> Clone for Stream<T, A> {

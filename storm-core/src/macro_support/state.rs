@@ -6,7 +6,8 @@ pub use crate::engine::state::coder::Coder;
 pub use crate::engine::state::scoped::AnyState;
 pub use crate::engine::state::whole::AnyPosition;
 pub use crate::engine::task::accepts::{
-    AnyGrouping, ByKey, Inferred, KeyOf, KeyedInput, MetBy, Named, ReachesAll, ToAll, UnkeyedInput,
+    AnyGrouping, ByKey, Inferred, KeyOf, KeyedInput, MetBy, Named, Nth, ReachesAll, ToAll,
+    UnkeyedInput,
 };
 pub use crate::engine::task::mode::Stateful;
 pub use crate::state::{KeyedState, Managed};

@@ -79,15 +79,15 @@ impl<B: Bolt> BoltSetup<B> {
 
     /// Adds an input that takes keyed state. `key` stands for the edge's `fields(..)`, or returns `()`
     /// for `global`.
-    pub fn keyed_input<T: Tuple, K>(
+    pub fn keyed_input<T: Tuple, K, Which>(
         self,
         source: &str,
         key: impl Fn(&T) -> K + Clone + Send + 'static,
     ) -> Self
     where
-        B: KeyedInput<T, K> + Accepts<T, <B as Bolt>::Mode, ByKey<B, K>>,
+        B: KeyedInput<T, K, Which> + Accepts<T, <B as Bolt>::Mode, ByKey<B, K, Which>>,
     {
-        self.add_input::<T, ByKey<B, K>, _>(source, key)
+        self.add_input::<T, ByKey<B, K, Which>, _>(source, key)
     }
 
     /// Adds an input that fills a [`SharedTable`](storm_core::SharedTable).

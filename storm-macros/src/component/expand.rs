@@ -115,7 +115,8 @@ impl Generator<'_> {
                 || main.value().is_some_and(|input| input_type(input).1)
         });
         let others = self.component.others.iter().map(|method| self.lifecycle(method));
-        let inputs = self.component.mains.iter().map(|main| self.input(main, outputs));
+        let inputs = self.component.mains.iter().enumerate();
+        let inputs = inputs.map(|(at, main)| self.input(main, self.which(at), outputs));
         let needs_watermarks = self.component.needs_watermarks.then(|| {
             quote!(
                 fn needs_watermarks(&self) -> bool {
@@ -152,8 +153,25 @@ impl Generator<'_> {
         }
     }
 
+    fn is_parameter(&self, ty: &Type) -> bool {
+        self.generics.type_params().any(|it| it.ident == written(ty))
+    }
+
+    /// What marks the input at this position, if the types of the inputs might be the same.
+    fn which(&self, position: usize) -> Option<TokenStream> {
+        let (core, mains) = (self.core, &self.component.mains);
+        let mut types = mains.iter().filter_map(Method::value).map(|it| input_type(it).0);
+        (self.has_state() && mains.len() > 1 && types.any(|ty| self.is_parameter(ty)))
+            .then(|| quote!(#core::macro_support::state::Nth<#position>))
+    }
+
     /// The impl for one input method.
-    fn input(&self, method: &Method, outputs: &TokenStream) -> TokenStream {
+    fn input(
+        &self,
+        method: &Method,
+        which: Option<TokenStream>,
+        outputs: &TokenStream,
+    ) -> TokenStream {
         let (core, self_ty, mut generics) = (self.core, self.self_ty, self.generics.clone());
         let (tuple, is_tracked) = input_type(method.value().expect("checked"));
         if self.checks.covers(tuple) {
@@ -182,12 +200,14 @@ impl Generator<'_> {
         };
         let [asyncness, receiver] = head;
         let needs = self.has_state().then(|| {
-            let (name, items) = self.needs(method, tuple);
-            quote!(#cfgs impl #params #name for #self_ty #clause { #items })
+            let [name, items, needs] = self.needs(method, tuple, which.as_ref());
+            let selector = which.is_some().then(|| self.selector(method, &needs, outputs));
+            quote!(#cfgs impl #params #name for #self_ty #clause { #items } #selector)
         });
+        let which = which.iter();
         quote_spanned! {place=>
             #cfgs
-            impl #params #core::#execute<#tuple> for #self_ty #clause {
+            impl #params #core::#execute<#tuple #(, #which)*> for #self_ty #clause {
                 #asyncness fn execute(
                     #receiver,
                     #input: #core::#input_ty<'_, #tuple>,
@@ -202,19 +222,45 @@ impl Generator<'_> {
         }
     }
 
-    /// The trait that says which groupings suit an input of a bolt with state, and its items.
-    fn needs(&self, method: &Method, tuple: &Type) -> (TokenStream, TokenStream) {
-        let core = self.core;
+    /// The method by which an edge names an input.
+    fn selector(&self, method: &Method, needs: &TokenStream, outputs: &TokenStream) -> TokenStream {
+        let (params, _, clause) = self.generics.split_for_impl();
+        let (name, cfgs) = (&method.sig.ident, &method.cfgs);
+        quote! {
+            #cfgs
+            impl #params #outputs #clause {
+                #[allow(dead_code)]
+                pub fn #name(&self) -> ::core::marker::PhantomData<#needs> {
+                    ::core::marker::PhantomData
+                }
+            }
+        }
+    }
+
+    /// The trait that says which groupings suit an input of a bolt with state, its items, and the
+    /// `Needs` that stand for it.
+    fn needs(
+        &self,
+        method: &Method,
+        tuple: &Type,
+        which: Option<&TokenStream>,
+    ) -> [TokenStream; 3] {
+        let (core, self_ty, which) =
+            (self.core, self.self_ty, which.cloned().unwrap_or(quote!(())));
         let support = quote!(#core::macro_support::state);
         let keyed: Vec<_> = method.states().filter(|it| it.kind == StateKind::Keyed).collect();
         let Some(key) = keyed.first().and_then(|state| state.key()) else {
             let fills = method.states().any(|table| table.is_mut);
             let needs = if fills { quote!(ToAll) } else { quote!(AnyGrouping) };
-            return (quote!(#support::UnkeyedInput<#tuple, #support::#needs>), quote!());
+            let needs = quote!(#support::#needs);
+            return [
+                quote!(#support::UnkeyedInput<#tuple, #needs>),
+                quote!(type Which = #which;),
+                needs,
+            ];
         };
         let fields = keyed.iter().map(|state| states::field(state));
-        let is_inferred = self.generics.type_params().any(|it| it.ident == written(key));
-        let naming = if is_inferred { quote!(Inferred) } else { quote!(Named) };
+        let naming = if self.is_parameter(key) { quote!(Inferred) } else { quote!(Named) };
         let each_key = quote! {
             type Naming = #support::#naming;
 
@@ -226,7 +272,8 @@ impl Generator<'_> {
                 #(visit(#support::KeyedState::key_slot(&mut outputs.#fields));)*
             }
         };
-        (quote!(#support::KeyedInput<#tuple, #key>), each_key)
+        let needs = quote!(#support::ByKey<#self_ty, #key, #which>);
+        [quote!(#support::KeyedInput<#tuple, #key, #which>), each_key, needs]
     }
 
     fn lifecycle(&self, method: &Method) -> TokenStream {

@@ -146,9 +146,16 @@ fn link(core: &Dependency, topology: &Topology, at: usize, edge: &Edge) -> Token
         (generated(edge.to.span()), select(core, topology, &edge.from), node(topology, &edge.to));
     let (stream, link) = (numbered("stream", at, place), numbered("link", at, place));
     let feedback = edge.feedback.map(|_| quote!(.feedback()));
+    let paired = match &edge.input {
+        None => quote_spanned!(place=> #stream.to(&#to)),
+        Some(input) => {
+            let inputs = local("inputs", input.span());
+            quote_spanned!(place=> #stream.to_input(&#to, |#inputs| #inputs.#input()))
+        }
+    };
     quote_spanned! {place=>
         let #stream = #selected;
-        let #link = #stream.to(&#to) #feedback;
+        let #link = #paired #feedback;
     }
 }
 

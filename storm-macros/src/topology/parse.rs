@@ -51,6 +51,8 @@ pub struct Edge {
     pub feedback: Option<keyword::feedback>,
     pub from: Stream,
     pub to: Ident,
+    /// The input method of `to`, if the edge names one.
+    pub input: Option<Ident>,
     pub grouping: Ident,
     pub argument: Argument,
 }
@@ -154,7 +156,7 @@ impl Edge {
         from: Stream,
         input: ParseStream<'_>,
     ) -> syn::Result<Self> {
-        let to = input.call(Ident::parse_any)?;
+        let Stream { component: to, name: method } = input.parse()?;
         if input.parse::<Option<keyword::by>>()?.is_none() {
             return Err(syn::Error::new(
                 to.span(),
@@ -195,6 +197,6 @@ impl Edge {
                 ));
             }
         };
-        Ok(Self { feedback, from, to, grouping, argument })
+        Ok(Self { feedback, from, to, input: method, grouping, argument })
     }
 }

@@ -15,7 +15,10 @@ pub enum AnyGrouping {}
 pub enum ToAll {}
 
 /// An input of the bolt `B`, which takes state by keys of type `K`.
-pub struct ByKey<B, K>(PhantomData<fn() -> (B, K)>);
+pub struct ByKey<B, K, Which = ()>(PhantomData<fn(B, K) -> Which>);
+
+/// The input method at this position.
+pub enum Nth<const POSITION: usize> {}
 
 /// A key type that the bolt names. A field of another type may stand for it.
 pub enum Named {}
@@ -36,29 +39,34 @@ pub trait Accepts<T, Mode, Needs = AnyGrouping> {
     fn input_loop() -> Option<MakeLoop>;
 }
 
-fn unkeyed<B: Execute<T>, T: Tuple>() -> Option<MakeLoop> {
-    Some(Box::new(|| InputLoop::<B>::erased::<T>(|_, _| {})))
+fn unkeyed<B: Execute<T, Which>, T: Tuple, Which>() -> Option<MakeLoop> {
+    Some(Box::new(|| InputLoop::<B>::erased::<T, Which>(|_, _| {})))
 }
 
 #[diagnostic::do_not_recommend]
 impl<B: Execute<T>, T: Tuple> Accepts<T, Blocking> for B {
     fn input_loop() -> Option<MakeLoop> {
-        unkeyed::<B, T>()
+        unkeyed::<B, T, _>()
     }
 }
 
 #[diagnostic::do_not_recommend]
 impl<B: ExecuteAsync<T>, T: Tuple> Accepts<T, Async> for B {
     fn input_loop() -> Option<MakeLoop> {
-        unkeyed::<Concurrent<B>, T>()
+        unkeyed::<Concurrent<B>, T, ()>()
     }
 }
 
 /// An input of a [`Stateful`] bolt that takes no keyed state.
-pub trait UnkeyedInput<T: Tuple, Needs>: Execute<T> {}
+pub trait UnkeyedInput<T: Tuple, Needs>:
+    Execute<T, <Self as UnkeyedInput<T, Needs>>::Which>
+{
+    /// [`Nth`], or `()` if its type is enough.
+    type Which;
+}
 
 /// One that does.
-pub trait KeyedInput<T: Tuple, K>: Execute<T> {
+pub trait KeyedInput<T: Tuple, K, Which = ()>: Execute<T, Which> {
     /// [`Named`] or [`Inferred`].
     type Naming;
 
@@ -69,19 +77,19 @@ pub trait KeyedInput<T: Tuple, K>: Execute<T> {
 #[diagnostic::do_not_recommend]
 impl<B: UnkeyedInput<T, AnyGrouping>, T: Tuple> Accepts<T, Stateful> for B {
     fn input_loop() -> Option<MakeLoop> {
-        unkeyed::<B, T>()
+        unkeyed::<B, T, _>()
     }
 }
 
 #[diagnostic::do_not_recommend]
 impl<B: UnkeyedInput<T, ToAll>, T: Tuple> Accepts<T, Stateful, ToAll> for B {
     fn input_loop() -> Option<MakeLoop> {
-        unkeyed::<B, T>()
+        unkeyed::<B, T, _>()
     }
 }
 
 #[diagnostic::do_not_recommend]
-impl<B: KeyedInput<T, K>, T: Tuple, K> Accepts<T, Stateful, ByKey<B, K>> for B {
+impl<B: KeyedInput<T, K, W>, T: Tuple, K, W> Accepts<T, Stateful, ByKey<B, K, W>> for B {
     fn input_loop() -> Option<MakeLoop> {
         None
     }
@@ -118,12 +126,14 @@ impl<G, T> MetBy<G, T> for AnyGrouping {}
 
 impl<G: ReachesAll, T> MetBy<G, T> for ToAll {}
 
-impl<G: KeyOf<T, K, B::Naming>, T: Tuple, B: KeyedInput<T, K>, K> MetBy<G, T> for ByKey<B, K> {
+impl<G: KeyOf<T, K, B::Naming>, T: Tuple, B: KeyedInput<T, K, W>, K, W> MetBy<G, T>
+    for ByKey<B, K, W>
+{
     fn input_loop(grouping: &G) -> Option<MakeLoop> {
         let grouping = grouping.clone();
         Some(Box::new(move || {
             let grouping = grouping.clone();
-            InputLoop::<B>::erased::<T>(
+            InputLoop::<B>::erased::<T, W>(
                 #[inline(always)]
                 move |tuple, outputs| B::each_key(outputs, |slot| grouping.copy_key(tuple, slot)),
             )

@@ -49,11 +49,11 @@ type Observe<B> = fn(
 
 impl<B: Bolt> InputLoop<B> {
     /// `enter` gives the bolt's states the key of each tuple, before its call.
-    pub fn erased<T: Tuple>(
+    pub fn erased<T: Tuple, Which>(
         enter: impl Fn(&T, &mut B::Outputs) + Send + 'static,
     ) -> Box<dyn Any + Send>
     where
-        B: Execute<T>,
+        B: Execute<T, Which>,
     {
         Box::new(Self {
             decode: decode::<T>,
@@ -61,7 +61,7 @@ impl<B: Bolt> InputLoop<B> {
                 loop {
                     let ahead = &typed::<T>(tuples).as_slice()[..acks.remaining - stop_at];
                     let until = acks.remaining - prefetch(ahead, &mut outlet.outputs, &enter);
-                    run::<B, T>(bolt, outlet, acks, tuples, scene, until, &enter)?;
+                    run::<B, T, Which>(bolt, outlet, acks, tuples, scene, until, &enter)?;
                     if until == stop_at || scene.1.0.host.signal.is_interrupted() {
                         return Ok(());
                     }
@@ -103,7 +103,7 @@ fn prefetch<T, O: Outputs>(tuples: &[T], outputs: &mut O, enter: &impl Fn(&T, &m
 /// This is the only caller of `execute`, which is then inlined however large it is. The arguments are
 /// separate, so that the compiler knows that they do not overlap.
 #[inline(never)]
-fn run<B: Execute<T>, T: Tuple>(
+fn run<B: Execute<T, Which>, T: Tuple, Which>(
     bolt: &mut B,
     outlet: &mut Outlet<B::Outputs>,
     acks: &mut InputAcks,
@@ -140,7 +140,7 @@ fn run<B: Execute<T>, T: Tuple>(
 }
 
 /// Like [`run`], but it deals with failures itself.
-fn run_observed<B: Execute<T>, T: Tuple>(
+fn run_observed<B: Bolt, T: Tuple>(
     (run, bolt): (&Run<B>, &mut B),
     outlet: &mut Outlet<B::Outputs>,
     acks: &mut InputAcks,

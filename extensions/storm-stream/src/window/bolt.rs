@@ -33,7 +33,7 @@ impl<K, T, A: Clone, W: Clone> Clone for WindowBolt<K, T, A, W> {
     }
 }
 
-type Kept<T, A, W> = <<W as Planned>::Measure as Measure>::Kept<T, <A as Aggregate<T>>::Acc>;
+pub type Kept<T, A, W> = <<W as Planned>::Measure as Measure>::Kept<T, <A as Aggregate<T>>::Acc>;
 
 #[bolt]
 impl<K: StateKey, T: Tuple, A: Aggregate<T>, W: Windowing> WindowBolt<K, T, A, W> {
@@ -67,11 +67,7 @@ impl<K: StateKey, T: Tuple, A: Aggregate<T>, W: Windowing> WindowBolt<K, T, A, W
         late: &mut Out<T>,
         ctx: &Context,
     ) {
-        let panes = Panes { newest, older, grows: A::GROWS };
-        if let Some(tuple) = W::Measure::add(self.call(panes, &mut Self::emitter(out), ctx), tuple)
-        {
-            late.emit(tuple);
-        }
+        self.add(tuple, newest, older, &mut Self::emitter(out), late, ctx);
     }
 
     fn timer(
@@ -82,8 +78,7 @@ impl<K: StateKey, T: Tuple, A: Aggregate<T>, W: Windowing> WindowBolt<K, T, A, W
         out: &mut Out<Windowed<K, W::Value<A::Output>>>,
         ctx: &Context,
     ) -> Result<(), Fault> {
-        let panes = Panes { newest, older, grows: A::GROWS };
-        W::Measure::wake(self.call(panes, &mut Self::emitter(out), ctx), at)
+        self.wake(at, newest, older, &mut Self::emitter(out), ctx)
     }
 
     fn finish(
@@ -94,7 +89,48 @@ impl<K: StateKey, T: Tuple, A: Aggregate<T>, W: Windowing> WindowBolt<K, T, A, W
         out: &mut Out<Windowed<K, W::Value<A::Output>>>,
         ctx: &Context,
     ) -> Result<(), Fault> {
-        let (mut result, emit) = (Ok(()), &mut Self::emitter(out));
+        self.end(end, newest, older, &mut Self::emitter(out), ctx)
+    }
+}
+
+/// The calls themselves, which a window join makes too.
+impl<K: StateKey, T: Tuple, A: Aggregate<T>, W: Windowing> WindowBolt<K, T, A, W> {
+    #[inline(always)]
+    pub(crate) fn add(
+        &mut self,
+        tuple: T,
+        newest: &mut State<K, Head<Kept<T, A, W>>>,
+        older: &mut MapState<K, Slot, Pane<Kept<T, A, W>>>,
+        emit: &mut dyn FnMut(Windowed<K, Firing<A::Output>>),
+        late: &mut Out<T>,
+        ctx: &Context,
+    ) {
+        let panes = Panes { newest, older, grows: A::GROWS };
+        if let Some(tuple) = W::Measure::add(self.call(panes, emit, ctx), tuple) {
+            late.emit(tuple);
+        }
+    }
+
+    pub(crate) fn wake(
+        &mut self,
+        at: Timestamp,
+        newest: &mut State<K, Head<Kept<T, A, W>>>,
+        older: &mut MapState<K, Slot, Pane<Kept<T, A, W>>>,
+        emit: &mut dyn FnMut(Windowed<K, Firing<A::Output>>),
+        ctx: &Context,
+    ) -> Result<(), Fault> {
+        W::Measure::wake(self.call(Panes { newest, older, grows: A::GROWS }, emit, ctx), at)
+    }
+
+    pub(crate) fn end(
+        &mut self,
+        end: End,
+        newest: &mut State<K, Head<Kept<T, A, W>>>,
+        older: &mut MapState<K, Slot, Pane<Kept<T, A, W>>>,
+        emit: &mut dyn FnMut(Windowed<K, Firing<A::Output>>),
+        ctx: &Context,
+    ) -> Result<(), Fault> {
+        let mut result = Ok(());
         if end == End::InputEnded {
             newest.for_each_key_with(older, |newest, older| {
                 if result.is_ok() {
@@ -105,9 +141,7 @@ impl<K: StateKey, T: Tuple, A: Aggregate<T>, W: Windowing> WindowBolt<K, T, A, W
         }
         result
     }
-}
 
-impl<K: StateKey, T: Tuple, A: Aggregate<T>, W: Windowing> WindowBolt<K, T, A, W> {
     #[inline(always)]
     fn call<'a>(
         &'a mut self,

@@ -1,13 +1,13 @@
 //! Windows as bolts, and the types that tell their kinds apart. Start from [`Window`].
 
-mod bolt;
+pub(crate) mod bolt;
 mod by_count;
 mod by_time;
 mod call;
 mod days;
 pub(crate) mod grid;
-mod kinds;
-mod panes;
+pub(crate) mod kinds;
+pub(crate) mod panes;
 pub(crate) mod plan;
 mod results;
 pub(crate) mod span;

@@ -1,20 +1,24 @@
 //! The program, as its user runs it, through all that can go wrong.
 
 mod model;
+mod program;
+mod servers;
 mod stage;
 
 use std::time::Duration;
 
-use stage::{Stage, TRANSACTION_TIMEOUT};
+use program::TRANSACTION_TIMEOUT;
+use stage::Stage;
 use test_support::eventually;
 use test_support::server::control;
 
 /// One story, since each part leaves the state and the output that the next must go on from.
 #[test]
 #[ignore = "needs Kafka and PostgreSQL: run .ci/kafka"]
-fn every_running_total_comes_out_once_through_kills_outages_and_takeovers() {
+fn alerts_and_totals_are_exact_through_kills_outages_and_takeovers() {
     let mut stage = Stage::new();
     stage.write();
+    stage.set_rule(0, "modest", Some(20_000));
     let mut program = stage.start(2);
     stage.catch_up(&mut program);
 
@@ -52,7 +56,7 @@ fn every_running_total_comes_out_once_through_kills_outages_and_takeovers() {
 
     stage.begin("a takeover from a process that is frozen in a Kafka transaction");
     stage.freeze_in_kafka_transaction(&mut old);
-    let mut new = stage.start(4);
+    let mut new = stage.start(5);
     stage.write();
     stage.catch_up(&mut new);
     old.signal("CONT");
@@ -72,8 +76,34 @@ fn every_running_total_comes_out_once_through_kills_outages_and_takeovers() {
     old.must_end_as_replaced();
     stage.write();
     stage.catch_up(&mut new);
+    new.stop();
 
-    stage.begin("the check of all the output");
-    drop(new);
+    stage.begin("a backfill from new state, which must give what the live run gave");
+    stage.start_over();
+    let mut program = stage.start(1);
+    stage.catch_up(&mut program);
+
+    stage.begin("a late payment");
+    stage.pay(0, "2027-01-02T10:00:00.250+01:00");
+    stage.catch_up(&mut program);
+    program.stop();
+
+    stage.begin("rules that are changed, deleted and malformed");
+    stage.set_rule(3, "modest", Some(30_000));
+    stage.set_rule(1, "modest", Some(25_000));
+    stage.set_rule(2, "huge", None);
+    stage.write_malformed_rule();
+    stage.write();
+    let mut program = stage.start(3);
+    stage.catch_up(&mut program);
+    program.stop();
+
+    stage.begin("partitions that fall quiet");
+    stage.pay(1, "2030-01-01T00:00:00Z");
+    let mut program = stage.start_with_idleness(2);
+    stage.catch_up(&mut program);
+    program.stop();
+
+    stage.begin("a last look, for output that should not be");
     stage.check();
 }

@@ -41,6 +41,11 @@ pub trait Bolt: Send + Sized + 'static {
         None
     }
 
+    /// The same as [`CAN_FAIL`](Self::CAN_FAIL), for a bolt that knows only at run time.
+    fn can_fail(&self) -> bool {
+        Self::CAN_FAIL
+    }
+
     /// Whether it goes by event time, so that a topology is refused unless every spout that feeds it
     /// makes watermarks. `#[bolt]` takes this from a method of the same name.
     fn needs_watermarks(&self) -> bool {
@@ -118,6 +123,13 @@ pub trait Bolt: Send + Sized + 'static {
     /// In a stateful topology, runs when a checkpoint reaches a task that has had input since the last.
     /// A bolt that holds [`Tracked`] tuples should settle them here, since the checkpoint waits for them.
     fn barrier(&mut self, out: &mut Self::Outputs, ctx: &Context) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    /// Runs whenever a blocking bolt's task sends its output on: about each millisecond, when its
+    /// input runs out, and before it passes a barrier or a watermark. A bolt that combines the results
+    /// of several calls emits them here. They are untracked, and an error ends the run.
+    fn release(&mut self, out: &mut Self::Outputs, ctx: &Context) -> Result<(), Fault> {
         Ok(())
     }
 

@@ -96,8 +96,8 @@ impl Fault {
         Self::new(message)
     }
 
-    /// Keeps a `Fault` as it is, and the sources of a boxed error.
-    pub(crate) fn from_any(error: &(impl Display + 'static)) -> Self {
+    /// Makes one of any error. It keeps a `Fault` as it is, and the sources of a boxed error.
+    pub fn from_any(error: &(impl Display + 'static)) -> Self {
         let any: &dyn Any = error;
         if let Some(fault) = any.downcast_ref::<Self>() {
             fault.clone()
@@ -110,7 +110,9 @@ impl Fault {
         }
     }
 
-    pub(crate) fn within(&self, place: impl Display) -> Self {
+    /// The same fault, with the place where it happened before its message.
+    #[must_use]
+    pub fn within(&self, place: impl Display) -> Self {
         Self::with(self.0.severity, &format_args!("{place}: {self}"))
     }
 }

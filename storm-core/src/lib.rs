@@ -52,11 +52,11 @@ pub use config::{BadSetting, Config, Settings};
 pub use context::Context;
 pub use end::End;
 pub use engine::state::keyed::StateKey;
-pub use engine::task::accepts::Accepts;
+pub use engine::task::accepts::{Accepts, MetBy};
 pub use engine::task::mode::{Async, Blocking};
 pub use fault::{Failure, Fault, Reason, catch_panic};
 pub use key::{Key, KeyHasher};
-pub use output::{DefaultStream, Direct, Out, Output, Outputs, SpoutOut, TypedOutput};
+pub use output::{DefaultStream, Direct, DynOutputs, Out, Output, Outputs, SpoutOut, TypedOutput};
 #[cfg(feature = "serde_json")]
 pub use redact::Secrets;
 pub use retry::back_off::BackOff;

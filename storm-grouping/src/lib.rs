@@ -4,12 +4,14 @@
 //! `global` and `none`. The eighth, `direct`, needs no grouping, since the sender chooses the task.
 //! Use these types directly with a [`TopologyBuilder`](storm_core::TopologyBuilder).
 
+mod key_by;
 mod keyed;
 mod parts;
 mod selector;
 mod shuffle;
 mod simple;
 
+pub use key_by::KeyBy;
 pub use keyed::{Fields, PartialKey};
 #[doc(hidden)]
 pub use selector::macro_support;

@@ -97,6 +97,7 @@ interface ComponentPage extends Component {
   topologyId: string;
   componentType: "spout" | "bolt";
   rustType: string;
+  steps: string[];
   inputStats: (Counts & { component: string; stream: string })[];
   outputStats: (Counts & { stream: string; fields: { name: string; type: string }[] })[];
   executorStats: Task[];

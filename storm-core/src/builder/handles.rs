@@ -8,7 +8,7 @@ use crate::engine::task::factory::MakeLoop;
 use crate::engine::task::letters::{MakeLetters, letters_of};
 use crate::output::TypedOutput;
 use crate::topology::{Addressed, Grouped};
-use crate::{Bolt, DeadLetter, DefaultStream, Outputs, Tuple};
+use crate::{Bolt, DeadLetter, DefaultStream, DynOutputs, Outputs, Tuple};
 
 /// A spout that has been added to a builder, whose streams are `O`.
 pub struct SpoutNode<O>(pub(super) usize, pub(super) PhantomData<fn() -> O>);
@@ -16,11 +16,15 @@ pub struct SpoutNode<O>(pub(super) usize, pub(super) PhantomData<fn() -> O>);
 /// A bolt of type `B` that has been added to a builder.
 pub struct BoltNode<B>(pub(super) usize, pub(super) PhantomData<fn() -> B>);
 
+/// A bolt whose outputs are [`DynOutputs`], so that streams can be added to it.
+#[derive(Clone, Copy)]
+pub struct DynNode(pub(super) usize);
+
 /// A stream of `T` tuples, which is [`Grouped`] or [`Addressed`].
 pub struct Stream<T, A> {
     pub(super) component: usize,
     pub(super) which: Which,
-    types: PhantomData<fn() -> (T, A)>,
+    pub(super) types: PhantomData<fn() -> (T, A)>,
 }
 
 /// One of a component's streams.
@@ -70,6 +74,19 @@ impl<O: Outputs> SpoutNode<O> {
 }
 
 impl<B> BoltNode<B> {
+    /// The same bolt without its type, which is still enough for its dead letters.
+    pub fn untyped(&self) -> BoltNode<()> {
+        BoltNode(self.0, PhantomData)
+    }
+
+    /// The same bolt, as one that streams can be added to.
+    pub fn dynamic(&self) -> DynNode
+    where
+        B: Bolt<Outputs = DynOutputs>,
+    {
+        DynNode(self.0)
+    }
+
     /// Its default stream.
     pub fn output<S: TypedOutput>(&self) -> Stream<S::Tuple, S::Addressing>
     where
@@ -119,6 +136,29 @@ impl<T: Tuple, A> Stream<T, A> {
         self.to(bolt)
     }
 }
+
+impl<T, A> Stream<T, A> {
+    /// Where its component is in [`Graph::components`](crate::topology::Graph::components).
+    pub fn sender(&self) -> usize {
+        self.component
+    }
+
+    /// Where it is among that component's streams, unless it is a bolt's dead letters.
+    pub fn position(&self) -> Option<usize> {
+        match self.which {
+            Which::Declared(position) => Some(position),
+            Which::Letters(..) => None,
+        }
+    }
+}
+
+impl<B> Clone for BoltNode<B> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<B> Copy for BoltNode<B> {}
 
 impl<T, A> Clone for Stream<T, A> {
     fn clone(&self) -> Self {

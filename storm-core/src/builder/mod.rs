@@ -9,7 +9,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use built::Built;
-use handles::{BoltNode, IsDirect, Link, SpoutNode, Stream, TakesGrouping, Which};
+use handles::{BoltNode, DynNode, IsDirect, Link, SpoutNode, Stream, TakesGrouping, Which};
 use parking_lot::Mutex;
 use topology::Topology;
 
@@ -20,8 +20,10 @@ use crate::engine::task::mode::{BoltMode, SpoutMode};
 use crate::engine::task::spout::saving::recovery_of;
 use crate::engine::{StateKind, Task, TaskFactory};
 use crate::grouping::{Grouping, GroupingSpec};
-use crate::topology::{ComponentKind, ComponentSpec, EdgeSpec, Graph, Options, StreamSpec};
-use crate::{Bolt, Context, Outputs, Spout, Tuple};
+use crate::topology::{
+    ComponentKind, ComponentSpec, EdgeSpec, Graph, Grouped, Options, StreamSpec,
+};
+use crate::{Bolt, Context, Out, Output, Outputs, Spout, Tuple};
 
 /// Builds a topology whose shape is decided at run time. Edges are type-checked as in `topology!`.
 ///
@@ -113,6 +115,42 @@ impl TopologyBuilder {
         streams.for_each(|stream| stream.discarded = true);
     }
 
+    /// Gives a bolt a further stream.
+    ///
+    /// # Panics
+    /// If its dead letters are wired already, since those come last.
+    pub fn add_stream<T: Tuple>(
+        &mut self,
+        bolt: DynNode,
+        name: &'static str,
+    ) -> Stream<T, Grouped> {
+        let streams = &mut self.graph.components[bolt.0].streams;
+        assert!(streams.iter().all(|it| it.letters_of.is_none()), "wire dead letters last");
+        streams.push(Out::<T>::default().buffer().describe(name, false));
+        self.factory.streams.push((bolt.0, || Box::new(Out::<T>::default())));
+        Stream { component: bolt.0, which: Which::Declared(streams.len() - 1), types: PhantomData }
+    }
+
+    /// What has been declared so far.
+    pub fn graph(&self) -> &Graph {
+        &self.graph
+    }
+
+    /// The options of the component at this position in the graph.
+    pub fn options_mut(&mut self, component: usize) -> &mut Options {
+        &mut self.graph.components[component].options
+    }
+
+    /// The [steps](ComponentSpec::steps) that the graph shows for it.
+    pub fn steps_mut(&mut self, component: usize) -> &mut Vec<String> {
+        &mut self.graph.components[component].steps
+    }
+
+    /// Gives it another name.
+    pub fn rename(&mut self, component: usize, name: &str) {
+        self.graph.components[component].name = name.into();
+    }
+
     /// Ends the building. Problems are reported by [`Topology::check`], and on submitting.
     pub fn build(self) -> Topology {
         Topology { graph: self.graph, factory: self.factory }
@@ -192,6 +230,7 @@ fn declare<C, O: Outputs>(name: &str, kind: ComponentKind, options: Options) -> 
         is_async: false,
         options,
         streams,
+        steps: Vec::new(),
         has_state: !states.is_empty(),
         has_table: states.contains(&StateKind::Table),
         ticks: false,

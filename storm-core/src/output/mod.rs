@@ -1,11 +1,13 @@
 //! The parameters that components emit through.
 
 mod direct;
+mod dynamic;
 mod out;
 mod spout_out;
 pub(crate) mod traits;
 
 pub use direct::Direct;
+pub use dynamic::DynOutputs;
 pub use out::Out;
 pub use spout_out::SpoutOut;
 pub use traits::{Output, Outputs, TypedOutput};

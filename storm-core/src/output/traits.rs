@@ -24,6 +24,18 @@ pub trait Outputs: Default + Send + 'static {
     /// Visits the streams, in the order of their names.
     fn each(&mut self, visit: impl FnMut(&mut dyn Output));
 
+    #[doc(hidden)]
+    #[inline(always)]
+    fn stream_count(&self) -> usize {
+        Self::NAMES.len()
+    }
+
+    /// A task's outputs, given the streams that the builder added.
+    #[doc(hidden)]
+    fn with_streams(_streams: Vec<Box<dyn Output>>) -> Self {
+        Self::default()
+    }
+
     /// Visits a bolt's state parameters, which are kept beside its streams, with their names.
     #[doc(hidden)]
     #[inline(always)]

@@ -48,7 +48,7 @@ pub enum Problem {
     NoInput { component: String },
     #[error(
         "stream `{component}.{stream}` has no subscriber; wire it to a bolt, or discard it with \
-         `{component}.{stream} => _;`"
+         `{component}.{stream} => _;` or a call of `discard`"
     )]
     Unwired { component: String, stream: &'static str },
     #[error("bolt `{bolt}` subscribes to `{component}.{stream}` twice; remove one edge")]

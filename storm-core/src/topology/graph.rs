@@ -116,6 +116,8 @@ pub struct ComponentSpec {
     pub options: Options,
     /// Its streams. The first is the default.
     pub streams: Vec<StreamSpec>,
+    /// The names of the steps of a chain that it runs, if it is made of those.
+    pub steps: Vec<String>,
     /// Whether it is a bolt that takes managed state.
     pub has_state: bool,
     /// Whether some of that is a [`SharedTable`](crate::SharedTable).
@@ -150,8 +152,9 @@ pub struct StreamSpec {
     pub direct: bool,
     /// Whether it is wired to `_`.
     pub discarded: bool,
+    /// Whether its tuples have an event time.
+    pub has_time: bool,
     pub(crate) optional: bool,
-    pub(crate) has_time: bool,
     /// For a bolt's dead letters, the type of input that they hold.
     pub(crate) letters_of: Option<TypeId>,
 }

@@ -13,5 +13,6 @@ pub use graph::{Addressed, ComponentKind, ComponentSpec, EdgeSpec, Graph, Groupe
 pub use options::Options;
 
 pub use crate::builder::TopologyBuilder;
-pub use crate::builder::handles::{BoltNode, Link, SpoutNode, Stream};
+pub use crate::builder::built::Built;
+pub use crate::builder::handles::{BoltNode, DynNode, Link, SpoutNode, Stream};
 pub use crate::builder::topology::Topology;

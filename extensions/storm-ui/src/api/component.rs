@@ -46,6 +46,7 @@ pub async fn page(named: Named, path: InPath<Component>, span: InQuery<Span>) ->
         "topologyStatus": topology.status(&metrics),
         "componentType": spec.kind.to_string(),
         "rustType": spec.type_name,
+        "steps": spec.steps,
         "window": window,
         "windowHint": window.hint(),
         "windowSeconds": metrics.window.as_secs_f64(),

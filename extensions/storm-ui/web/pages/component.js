@@ -23,7 +23,7 @@ export async function loadComponent(topologyName, name, window) {
   /** @type {[ComponentPage, Point[]]} */
   const [component, points] = await Promise.all([get(`${path}?${query}`), history(path)]);
   const facts = [
-    format.clip(component.rustType.replaceAll(/\w+::/g, ""), 60),
+    component.steps.join(", ") || format.clip(component.rustType.replaceAll(/\w+::/g, ""), 60),
     format.several(component.executors, "executor"),
     format.several(component.tasks, "task"),
   ];

@@ -117,6 +117,7 @@ pub trait ReachesAll {}
 /// What an input of `T` tuples needs, if the grouping `G` gives it that.
 pub trait MetBy<G, T> {
     /// The loop, if it depends on the grouping.
+    #[doc(hidden)]
     fn input_loop(_grouping: &G) -> Option<MakeLoop> {
         None
     }

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 
 use super::interface::Task;
 use super::letters::MakeLetters;
-pub use super::parts::{Instance, MakeLoop, TaskParts};
+pub use super::parts::{Instance, MakeLoop, MakeStream, TaskParts};
 use crate::engine::env::TaskEnv;
 use crate::engine::exchange::group::{ChannelGroups, Outbound};
 use crate::engine::exchange::router::{Router, Subscriber};
@@ -20,6 +20,8 @@ use crate::{Context, TaskId};
 pub struct TaskFactory {
     pub(crate) components: Vec<Box<dyn Fn(TaskParts) -> Task + Send>>,
     pub(crate) edges: Vec<EdgeFactory>,
+    /// Each stream that was added at run time, with its bolt, in order.
+    pub(crate) streams: Vec<(usize, MakeStream)>,
     /// Each stream of dead letters, with its bolt, in the order that they were added.
     pub(crate) letters: Vec<(usize, MakeLetters)>,
 }
@@ -72,7 +74,9 @@ impl TaskFactory {
         let outbound = Outbound::new(env.clone(), groups.clone());
         let letters = self.letters.iter().filter(|(bolt, _)| *bolt == component);
         let letters = letters.map(|(_, make)| make()).collect();
-        let parts = TaskParts { ctx: Context(env), outbound, subscribers, input_loops, letters };
+        let streams = self.streams.iter().filter(|(bolt, _)| *bolt == component);
+        let (ctx, streams) = (Context(env), streams.map(|(_, make)| make()).collect());
+        let parts = TaskParts { ctx, outbound, subscribers, input_loops, streams, letters };
         self.components[component](parts)
     }
 }

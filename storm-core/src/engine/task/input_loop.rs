@@ -113,7 +113,7 @@ fn run<B: Execute<T, Which>, T: Tuple, Which>(
     enter: &impl Fn(&T, &mut B::Outputs),
 ) -> Result<(), Fault> {
     let (tuples, signal) = (typed::<T>(tuples), &*ctx.0.host.signal);
-    let (is_sink, mut remaining) = (B::Outputs::NAMES.is_empty(), acks.remaining);
+    let (is_sink, mut remaining) = (outlet.outputs.stream_count() == 0, acks.remaining);
     loop {
         let until = if is_sink { stop_at } else { stop_at.max(acks.cursor.ends_at) };
         // `try_for_each` moves each tuple whole, where `next` would take it apart.

@@ -27,15 +27,22 @@ pub struct Outlet<O> {
 impl<O: Outputs> Outlet<O> {
     /// Outputs that lead nowhere yet.
     pub fn new(is_merged: bool) -> Self {
-        let (mut outputs, merged) = (O::default(), is_merged.then(Arc::default));
+        Self::around(O::default(), is_merged)
+    }
+
+    fn around(mut outputs: O, is_merged: bool) -> Self {
+        let merged = is_merged.then(Arc::default);
         if let Some(merged) = &merged {
             outputs.each(|output| output.buffer().merge_into(merged));
         }
         Self { outputs, merged, letters: Vec::new() }
     }
 
-    pub fn for_task(ctx: &Context, letters: Vec<Box<dyn Letters>>) -> Self {
-        Self { letters, ..Self::new(ctx.graph().has_converging_streams(ctx.0.component)) }
+    pub fn for_task(ctx: &Context, outputs: O, letters: Vec<Box<dyn Letters>>) -> Self {
+        Self {
+            letters,
+            ..Self::around(outputs, ctx.graph().has_converging_streams(ctx.0.component))
+        }
     }
 
     /// Outputs for one async call, which [`absorb`](Self::absorb) empties into a task's.
@@ -56,7 +63,7 @@ impl<O: Outputs> Outlet<O> {
         subscribers: Vec<Vec<Subscriber>>,
         seeds: &mut Shares,
     ) -> Result<(), Fault> {
-        let merged = if self.merged.is_some() { O::NAMES.len() } else { 0 };
+        let merged = if self.merged.is_some() { self.outputs.stream_count() } else { 0 };
         let mut fanouts = fanouts(ctx, outbound, subscribers, merged)?.into_iter();
         self.each_meta(|meta, _| {
             meta.seed(seeds.draw());
@@ -71,7 +78,7 @@ impl<O: Outputs> Outlet<O> {
     /// Visits each buffer that is in use, with the number of its tuples.
     #[inline(always)]
     pub fn each_meta(&mut self, mut visit: impl FnMut(&mut BufferMeta, usize)) {
-        if O::NAMES.len() > 1
+        if self.outputs.stream_count() > 1
             && let Some(merged) = &self.merged
         {
             let merged = &mut *merged.lock();
@@ -115,13 +122,13 @@ impl<O: Outputs> Outlet<O> {
     #[inline(always)]
     pub fn pass_on_share(&mut self, acks: &mut InputAcks) {
         let InputAcks { cursor, batch, remaining, .. } = acks;
-        if O::NAMES.is_empty() {
+        if self.outputs.stream_count() == 0 {
             return;
         } else if *remaining != cursor.ends_at {
             cursor.share ^= self.seal();
             return self.anchor_to(&cursor.roots);
         }
-        if O::NAMES.len() > 1 {
+        if self.outputs.stream_count() > 1 {
             return match &self.merged {
                 Some(merged) => merged.end_family(cursor, batch),
                 None => self.pass_on_to_several(acks),

@@ -84,10 +84,10 @@ pub fn run<B: Bolt>(
 
 impl<B: Bolt> BoltDriver<B> {
     /// Whether a panic in `execute` must be undone, because no rollback could make up for it.
-    pub(super) fn must_be_careful(&self) -> bool {
+    pub(super) fn must_be_careful(&self, bolt: &B) -> bool {
         let layout = &self.ctx.0.layout;
         let mut components = layout.graph.components.iter();
-        B::CAN_FAIL
+        bolt.can_fail()
             || layout.checkpoints.as_ref().is_none_or(|policy| policy.store.is_none())
             || components.any(|spec| spec.options.at_least_once == Some(true))
             || self.ctx.0.host.checkpoints.has_rolled_back()

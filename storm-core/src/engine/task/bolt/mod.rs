@@ -82,7 +82,7 @@ struct Stateful {
 
 impl<B: Bolt> BoltDriver<B> {
     pub fn new(instance: Instance<B>, parts: TaskParts, drive: Option<Drive<B>>) -> Self {
-        let TaskParts { ctx, outbound, subscribers, input_loops, letters } = parts;
+        let TaskParts { ctx, outbound, subscribers, input_loops, streams, letters } = parts;
         let (graph, shares) = (ctx.graph(), Shares::from_seed(ctx.seed()));
         let inputs = graph.inputs(ctx.0.component).zip(input_loops).map(|(edge, input_loop)| {
             let (component, stream) =
@@ -96,7 +96,7 @@ impl<B: Bolt> BoltDriver<B> {
             bolt: None,
             acks: InputAcks::new(ctx.0.clone(), inputs.len(), shares),
             inputs,
-            outlet: Outlet::for_task(&ctx, letters),
+            outlet: Outlet::for_task(&ctx, B::Outputs::with_streams(streams), letters),
             outbound,
             ctx,
             drive,
@@ -210,6 +210,10 @@ impl<B: Bolt> Sender for BoltDriver<B> {
     }
 
     fn route(&mut self) -> Option<Unsent> {
+        if let Self { bolt: Some(bolt), outlet, ctx, .. } = self {
+            ctx.0.must("release", || bolt.release(&mut outlet.outputs, ctx));
+            outlet.seal();
+        }
         self.outlet.route();
         self.acks.collect_verdicts();
         self.outbound.add_acks(&mut self.acks.batch);

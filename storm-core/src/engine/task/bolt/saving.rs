@@ -19,7 +19,7 @@ impl<B: Bolt> BoltDriver<B> {
         self.stateful = saver.map(|saver| {
             Box::new(Stateful {
                 saver,
-                is_careful: self.must_be_careful(),
+                is_careful: self.must_be_careful(&bolt),
                 is_broken: false,
                 failed_timer: None,
                 failed_barrier: None,

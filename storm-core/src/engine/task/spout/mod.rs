@@ -134,7 +134,7 @@ impl<S: Spout<Id>, Id: Send + 'static, A: Asker<S, Id, S::Outputs>> SpoutDriver<
         Self {
             start: Start::new(instance, subscribers),
             slot: None,
-            outlet: Outlet::for_task(&ctx, Vec::new()),
+            outlet: Outlet::for_task(&ctx, S::Outputs::default(), Vec::new()),
             outbound,
             outcomes: Outcomes { acked: Vec::new(), failed: Vec::new() },
             asker: A::default(),

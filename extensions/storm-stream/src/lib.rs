@@ -1,12 +1,28 @@
 //! Windows, joins and a fluent chain of steps, on managed state and event time.
+//!
+//! A [`Flow`] builds an ordinary topology from closures, spouts and bolts. This counts words:
+//!
+//! ```
+//! # use storm_core::prelude::*;
+//! # use storm_local::{LocalCluster, Reliable};
+//! # use storm_stream::Flow;
+//! let flow = Flow::new();
+//! flow.source("lines", Reliable::iter(["to be or not to be".to_owned()]))
+//!     .expand(|line, out| line.split_whitespace().for_each(|word| out.emit(CompactString::from(word))))
+//!     .key_by(Clone::clone).at_end().count("counts").print();
+//! LocalCluster::new().submit("words", Config::default(), flow.build())?.wait()?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 pub mod aggregate;
 mod dedup;
+mod flow;
 pub mod join;
 pub mod window;
 
 pub use aggregate::Aggregate;
 pub use dedup::{Dedup, DedupByArrival, DedupByTime};
+pub use flow::{AtEnd, Emitter, Flow, Keyed, Node, Stream, Windows};
 pub use join::{Enriched, Join, Joined, Offset, Side};
 pub use window::{Firing, Window, WindowBolt, WindowSpec, Windowed};
 

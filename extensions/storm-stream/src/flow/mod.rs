@@ -1,0 +1,32 @@
+//! The fluent chain.
+//!
+//! A [`Stream`] is either a *wire*, which leaves a component, or a *port* inside a fused bolt. The first
+//! step on a wire opens such a bolt, later steps join it, and whatever needs a wire gives it an output.
+//!
+//! ```text
+//! source ══wire══▶ [ filter ─port─▶ map ─port─▶ combine ] ══wire══▶ count
+//! ```
+
+mod aggregates;
+mod combine;
+mod fused;
+mod futures;
+mod keyed;
+mod node;
+mod plan;
+mod process;
+mod route;
+mod running;
+mod step;
+mod steps;
+mod stream;
+mod window;
+mod wire;
+
+pub use keyed::Keyed;
+pub use node::Node;
+pub use plan::Flow;
+pub use running::AtEnd;
+pub use step::Emitter;
+pub use stream::Stream;
+pub use window::Windows;

@@ -16,6 +16,7 @@
 mod by_content;
 mod copies;
 mod discover;
+mod errors;
 mod examine;
 mod file;
 mod files;

@@ -9,6 +9,7 @@ use storm_core::Timestamp;
 use storm_local::reader::{Partition, ReaderContext};
 
 use super::discover::discover;
+use super::errors::Errors;
 use super::file::{HOLD, QUIET, Tail};
 use super::files::Files;
 use super::gaps::Numbering;
@@ -48,8 +49,7 @@ pub struct Tails {
     /// Whether the next read begins with a survey, whatever the time.
     must_survey: bool,
     backlog: Backlog,
-    /// When each present error was first seen, until it has been reported.
-    errors: HashMap<String, Option<Instant>>,
+    errors: Errors,
     ctx: ReaderContext,
 }
 
@@ -71,7 +71,7 @@ impl Tails {
             survey_at: ctx.now(),
             must_survey: true,
             backlog: Backlog::Unknown,
-            errors: HashMap::new(),
+            errors: Errors::new(plan.follows),
             ctx: ctx.clone(),
         }))
     }
@@ -94,7 +94,7 @@ impl Tails {
         let Outcome { errors, has_raced, losses } = survey.outcome;
         losses.iter().for_each(|loss| self.ctx.report_loss(loss));
         self.must_survey = has_raced && !self.follows;
-        self.bear(errors, has_raced)?;
+        self.errors.bear(errors, has_raced, &self.files, &self.ctx)?;
         let is_complete = missing.is_some() && !has_raced;
         if is_complete {
             self.complete_survey()?;
@@ -105,26 +105,6 @@ impl Tails {
         }
         let now = self.ctx.now();
         self.survey_at = now + SURVEY_PERIOD.max((now - began) * REST_PER_SURVEY);
-        Ok(())
-    }
-
-    /// A followed file that cannot be read is tried again, since it may be about to get its owner or
-    /// the rest of its compressed data. The others go on meanwhile.
-    fn bear(&mut self, mut errors: Vec<String>, has_raced: bool) -> Result<(), String> {
-        let failed =
-            self.files.tails.values().filter_map(|tail| Some((tail, tail.error.as_ref()?)));
-        errors.extend(failed.map(|(tail, error)| self.files.shown(tail).cannot_read(error)));
-        let (now, earlier) = (self.ctx.now(), mem::take(&mut self.errors));
-        for error in errors {
-            let mut since = earlier.get(&error).copied().unwrap_or(Some(now));
-            let is_lasting = since.take_if(|since| now - *since >= QUIET).is_some();
-            if !self.follows && (is_lasting || !has_raced) {
-                return Err(error);
-            } else if is_lasting {
-                self.ctx.report_loss(&error);
-            }
-            self.errors.insert(error, since);
-        }
         Ok(())
     }
 

@@ -9,7 +9,7 @@ use storm_core::Timestamp;
 use super::file::Tail;
 use super::files::Files;
 use crate::disk::names::{self, Kinship};
-use crate::position::Role;
+use crate::position::{Known, Role};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Hold {
@@ -67,8 +67,14 @@ impl<'a> Logs<'a> {
         !self.begun.contains(&*known.log)
             && !self.begun.contains(&*known.name)
             && tail.time == self.latest[&*known.log]
-            && (self.files.is_named(tail) || was_rotated())
+            && ((self.files.is_named(tail) && !has_name_of_archive(known)) || was_rotated())
     }
+}
+
+/// Whether it was found by the name of a compressed or rotated file, which nothing writes to again.
+pub fn has_name_of_archive(known: &Known) -> bool {
+    let name = names::of(&known.name);
+    names::without_suffix(&name) != name || Kinship::of(&names::of(&known.log), &name).is_some()
 }
 
 /// The inputs that name one file outright, which does not exist.

@@ -8,7 +8,7 @@ use storm_core::Timestamp;
 use storm_local::reader::Partition;
 
 use super::files::Files;
-use super::holds::{Hold, Logs, absent_inputs};
+use super::holds::{Hold, Logs, absent_inputs, has_name_of_archive};
 use crate::event_time::{Peek, requeue_first};
 use crate::position::{Position, Role};
 use crate::source::Piece;
@@ -23,14 +23,16 @@ pub struct Order {
     holding: HashSet<u64>,
     /// Partitions with no records, which hold time for files that have not been found. By input.
     stand_ins: BTreeMap<usize, Partition<Position>>,
+    /// The inputs that are not waited for once their files have gone, as when a shell has listed them.
+    archives: HashSet<usize>,
     /// Those that the spout has yet to hear of.
     assigned: Vec<Partition<Position>>,
 }
 
 impl Order {
     pub fn new(peek: Peek, follows: bool) -> Self {
-        let (holding, stand_ins, assigned) = Default::default();
-        Self { peek, follows, holding, stand_ins, assigned }
+        let (holding, stand_ins, archives, assigned) = Default::default();
+        Self { peek, follows, holding, stand_ins, archives, assigned }
     }
 
     pub fn assigned(&mut self) -> Vec<Partition<Position>> {
@@ -57,10 +59,13 @@ impl Order {
         for (serial, hold) in Vec::from_iter(holds) {
             self.apply(files, serial, hold, now);
         }
-        match is_complete {
-            true => self.stand_in_for(files, absent_inputs(files).collect()),
-            false => self.stand_in_for(files, (0..files.inputs.all.len()).collect()),
-        }
+        let named = files.tails.values().filter(|tail| files.is_named(tail));
+        self.archives.extend(named.filter(|it| has_name_of_archive(&it.known)).map(|it| it.input));
+        let unfound = match is_complete {
+            true => absent_inputs(files).filter(|input| !self.archives.contains(input)).collect(),
+            false => (0..files.inputs.all.len()).collect(),
+        };
+        self.stand_in_for(files, unfound);
     }
 
     /// As [`Source::advance`](crate::source::Source::advance).

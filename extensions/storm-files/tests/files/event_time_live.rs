@@ -91,6 +91,20 @@ fn an_empty_log_does_not_hold_up_the_backfill_of_its_rotated_files_nor_a_restart
 }
 
 #[test]
+fn old_files_that_were_named_outright_are_not_waited_for_once_they_are_removed() {
+    let (folder, minutes) = (Folder::new(), Minutes::default());
+    let names = ["a.log", "a.log-20260101", "old.gz"];
+    let contents = [json([300], 0).into(), json([200], 0).into(), gzip(json([100], 0))];
+    names.iter().zip(contents).for_each(|(name, content)| _ = folder.write(name, content));
+    let simulation = minutes.start(following(&folder, &names), Options::default());
+    simulation.advance(secs(1));
+    names[1..].iter().for_each(|name| folder.remove(name));
+    simulation.advance(secs(62));
+    folder.append("a.log", json([400], 0));
+    assert_held(&simulation, 1, 400, "a.log");
+}
+
+#[test]
 fn a_task_with_no_file_holds_nothing_back() {
     let (folder, minutes) = (Folder::new(), Minutes::default());
     folder.write("log", json([100], 0));

@@ -30,4 +30,6 @@ pub use window::{Firing, Window, WindowBolt, WindowSpec, Windowed};
 mod manual {
     #[doc = include_str!("../../../docs/windows.md")]
     struct Windows;
+    #[doc = include_str!("../../../docs/joins.md")]
+    struct Joins;
 }

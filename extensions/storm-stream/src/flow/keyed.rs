@@ -46,14 +46,6 @@ impl<K: StateKey, T: 'static> Keyed<K, T> {
     pub(crate) fn flow(&self) -> Flow {
         self.stream.flow()
     }
-
-    /// Wraps each value in a fused step, and keeps its key.
-    #[track_caller]
-    #[allow(dead_code)]
-    pub(crate) fn wrap<U: 'static>(self, wrap: fn(T) -> U, inner: fn(&U) -> &T) -> Keyed<K, U> {
-        let key = self.key;
-        self.stream.map(wrap).key_by(move |wrapped| key.key(inner(wrapped)))
-    }
 }
 
 impl<K: StateKey, T: Tuple> Keyed<K, T> {

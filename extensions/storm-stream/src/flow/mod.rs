@@ -11,6 +11,7 @@ mod aggregates;
 mod combine;
 mod fused;
 mod futures;
+mod join;
 mod keyed;
 mod node;
 mod plan;
@@ -23,6 +24,7 @@ mod stream;
 mod window;
 mod wire;
 
+pub use join::{KeyedDedup, KeyedJoin};
 pub use keyed::Keyed;
 pub use node::Node;
 pub use plan::Flow;

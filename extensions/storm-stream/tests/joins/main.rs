@@ -1,5 +1,6 @@
 //! Joins, co-groups and deduplication. Numbered cases are those that were run on Flink 2.3.
 
+mod chain;
 mod dedup;
 mod interval;
 mod random;

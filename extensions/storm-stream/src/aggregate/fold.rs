@@ -59,6 +59,9 @@ impl<F> Reduce<F> {
     note = "write `|a: &mut {V}, b: {V}| ..`, or `|a: {V}, b: {V}| -> {V}`"
 )]
 pub trait Merge<V, Form>: Clone + Send + 'static {
+    /// `V`.
+    type Merged;
+
     /// Calls the closure.
     fn merge(&self, earlier: V, later: V) -> V;
 }
@@ -69,6 +72,8 @@ pub enum ByValue {}
 
 #[diagnostic::do_not_recommend]
 impl<V, F: Fn(&mut V, V) + Clone + Send + 'static> Merge<V, InPlace> for F {
+    type Merged = V;
+
     #[inline]
     fn merge(&self, mut earlier: V, later: V) -> V {
         self(&mut earlier, later);
@@ -78,6 +83,8 @@ impl<V, F: Fn(&mut V, V) + Clone + Send + 'static> Merge<V, InPlace> for F {
 
 #[diagnostic::do_not_recommend]
 impl<V, F: Fn(&mut V, &V) + Clone + Send + 'static> Merge<V, Borrowing> for F {
+    type Merged = V;
+
     #[inline]
     fn merge(&self, mut earlier: V, later: V) -> V {
         self(&mut earlier, &later);
@@ -87,6 +94,8 @@ impl<V, F: Fn(&mut V, &V) + Clone + Send + 'static> Merge<V, Borrowing> for F {
 
 #[diagnostic::do_not_recommend]
 impl<V, F: Fn(V, V) -> V + Clone + Send + 'static> Merge<V, ByValue> for F {
+    type Merged = V;
+
     #[inline]
     fn merge(&self, earlier: V, later: V) -> V {
         self(earlier, later)
@@ -99,6 +108,8 @@ pub struct Unmerged;
 
 #[diagnostic::do_not_recommend]
 impl<V> Merge<V, ()> for Unmerged {
+    type Merged = V;
+
     fn merge(&self, _: V, _: V) -> V {
         unreachable!("only disjoint windows take a fold with no merge")
     }

@@ -79,4 +79,9 @@ pub trait Windowing: Planned + Clone + Send + 'static {
 }
 
 /// One that suits `T` tuples: they have an event time, or it needs none.
+#[diagnostic::on_unimplemented(
+    message = "`{T}` has no event time, which this window goes by",
+    label = "needs tuples with a time",
+    note = "mark a `Timestamp` field of the tuple with `#[time]`, or make the window go `.by_clock()`"
+)]
 pub trait WindowsOf<T>: Windowing {}

@@ -118,7 +118,7 @@ impl<K: StateKey, C: Tuple> Panes<'_, K, C> {
 
     pub fn chunks(&self, pane: Span) -> impl Iterator<Item = (&Slot, &Pane<C>)> {
         let slots = Slot::Chunk(pane.start, 0)..Slot::Chunk(pane.end, 0);
-        self.grows.then(|| self.older.range(slots)).unwrap_or_default()
+        if self.grows { self.older.range(slots) } else { Default::default() }
     }
 
     /// Makes a chunk of a pane's accumulator.

@@ -148,13 +148,6 @@ impl Plan {
     pub fn grid(&self) -> Option<&Grid> {
         if let Cut::Grid(grid) = &self.cut { Some(grid) } else { None }
     }
-
-    /// The grid, if the tuples of one key and pane may be combined before they arrive.
-    #[allow(dead_code)]
-    pub fn shared_panes(&self) -> Option<&Grid> {
-        let is_once = self.lateness == 0 && self.early_every.is_none();
-        self.grid().filter(|_| self.unit == Unit::EventTime && is_once)
-    }
 }
 
 pub fn millis(length: Duration) -> i64 {

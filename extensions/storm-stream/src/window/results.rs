@@ -9,6 +9,17 @@ use crate::aggregate::{
     Aggregate, Collect, Count, Fold, Max, MaxByKey, Merge, Min, MinByKey, Number, Reduce, Sum, Top,
 };
 
+/// `B`, once `Known` is. If that never is, the compiler reports why and nothing that follows from it.
+type If<Known, B> = <Known as Then<B>>::Type;
+
+pub trait Then<B> {
+    type Type;
+}
+
+impl<Known, B> Then<B> for Known {
+    type Type = B;
+}
+
 impl<M, D, R> WindowSpec<M, D, R> {
     /// How many tuples each window has.
     pub fn count<K, T>(self) -> WindowBolt<K, T, Count, Self>
@@ -20,7 +31,10 @@ impl<M, D, R> WindowSpec<M, D, R> {
 
     /// The sum of a number from each tuple. An integer sum that does not fit its type ends the run.
     /// Floats are summed exactly, and rounded once.
-    pub fn sum<K, T, N: Number, F: Fn(&T) -> N>(self, number: F) -> WindowBolt<K, T, Sum<F>, Self>
+    pub fn sum<K, T, N: Number, F: Fn(&T) -> N>(
+        self,
+        number: F,
+    ) -> If<N::Total, WindowBolt<K, T, Sum<F>, Self>>
     where
         Self: WindowsOf<T>,
     {
@@ -125,12 +139,13 @@ impl<D, R> WindowSpec<Disjoint, D, R> {
 impl<D, R> WindowSpec<Merging, D, R> {
     /// The same for windows that are made of parts. Each part starts from `init`, so that must stand for
     /// no tuples, and [`merge`](Merge) joins two of them.
+    #[allow(clippy::type_complexity)]
     pub fn fold<K, T, V: Tuple, F: Fn(&mut V, T), M: Merge<V, Form>, Form>(
         self,
         init: V,
         add: F,
         merge: M,
-    ) -> WindowBolt<K, T, Fold<V, F, M, Form>, Self>
+    ) -> If<M::Merged, WindowBolt<K, T, Fold<V, F, M, Form>, Self>>
     where
         Self: WindowsOf<T>,
     {

@@ -136,6 +136,7 @@ impl<M: Clone + Send + 'static, D: Measure, R: Results> Windowing for WindowSpec
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<T, M: Clone + Send + 'static, D: Measures<T>, R: Results> WindowsOf<T>
     for WindowSpec<M, D, R>
 {

@@ -13,6 +13,14 @@
 //! LocalCluster::new().submit("words", Config::default(), flow.build())?.wait()?;
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! | Start from | For |
+//! |---|---|
+//! | [`Flow`], [`Stream`], [`Keyed`] | The chain |
+//! | [`Window`] | Windows and their aggregates |
+//! | [`Join`], [`Dedup`] | Joins and deduplication |
+//!
+//! Windows and joins are plain bolts, so they work in `topology!` too.
 
 pub mod aggregate;
 mod dedup;
@@ -28,6 +36,8 @@ pub use window::{Firing, Window, WindowBolt, WindowSpec, Windowed};
 
 #[cfg(doctest)]
 mod manual {
+    #[doc = include_str!("../../../docs/chain.md")]
+    struct Chain;
     #[doc = include_str!("../../../docs/windows.md")]
     struct Windows;
     #[doc = include_str!("../../../docs/joins.md")]

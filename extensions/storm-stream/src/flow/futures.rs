@@ -36,13 +36,16 @@ where
     }
 }
 
-impl<T: Tuple, Late> Stream<T, Late> {
+impl<T: 'static, Late> Stream<T, Late> {
     /// Replaces each tuple with what a future gives. Follow it with
     /// [`concurrency`](Self::concurrency) to have several in flight; their results keep their order.
     pub fn map_async<U: Tuple, R: Future<Output = U> + Send>(
         self,
         map: impl Fn(T) -> R + Clone + Send + Sync + 'static,
-    ) -> Stream<U> {
+    ) -> Stream<U>
+    where
+        T: Tuple,
+    {
         self.add_async("map_async", move |tuple| {
             let call = map(tuple);
             async { Ok::<_, Infallible>(call.await) }
@@ -50,18 +53,20 @@ impl<T: Tuple, Late> Stream<T, Late> {
     }
 
     /// A [`map_async`](Self::map_async) that can fail.
-    pub fn try_map_async<
-        U: Tuple,
-        E: Display + 'static,
-        R: Future<Output = Result<U, E>> + Send,
-    >(
+    pub fn try_map_async<U: Tuple, E: Display + 'static, R: Future<Output = Result<U, E>> + Send>(
         self,
         map: impl Fn(T) -> R + Clone + Send + Sync + 'static,
-    ) -> Stream<U> {
+    ) -> Stream<U>
+    where
+        T: Tuple,
+    {
         self.add_async("try_map_async", map)
     }
 
-    fn add_async<U: Tuple>(self, step: &str, map: impl AsyncStep<T, U> + Clone) -> Stream<U> {
+    fn add_async<U: Tuple>(self, step: &str, map: impl AsyncStep<T, U> + Clone) -> Stream<U>
+    where
+        T: Tuple,
+    {
         let (flow, wire) = (self.flow(), self.into_wire());
         let name = free_name(&flow.plan().builder, format!("{}-{step}", wire.label()));
         Stream::on_wire(&flow, wire).via(&name, MapAsync(map, PhantomData))

@@ -46,12 +46,11 @@ impl<K: StateKey, T: 'static> Keyed<K, T> {
     pub(crate) fn flow(&self) -> Flow {
         self.stream.flow()
     }
-}
 
-impl<K: StateKey, T: Tuple> Keyed<K, T> {
     /// Passes it through a bolt, whose state is by this key, and goes on with its default stream.
     pub fn via<B, O, Needs>(self, name: &str, bolt: B) -> Stream<O::Tuple>
     where
+        T: Tuple,
         B: Bolt<Outputs: DefaultStream<O>> + Accepts<T, B::Mode, Needs> + Clone,
         O: TypedOutput<Addressing = Grouped>,
         Needs: MetBy<KeyBy<T, K>, T>,
@@ -62,6 +61,7 @@ impl<K: StateKey, T: Tuple> Keyed<K, T> {
     /// Feeds it to a bolt by this key.
     pub fn sink<B, Needs>(self, name: &str, bolt: B) -> Node<BoltNode<B>>
     where
+        T: Tuple,
         B: Bolt + Accepts<T, B::Mode, Needs> + Clone,
         Needs: MetBy<KeyBy<T, K>, T>,
     {

@@ -17,6 +17,7 @@ mod node;
 mod plan;
 mod process;
 mod route;
+mod routing;
 mod running;
 mod step;
 mod steps;

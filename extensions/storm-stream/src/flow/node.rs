@@ -179,10 +179,11 @@ impl<B: Bolt> Node<BoltNode<B>> {
     }
 }
 
-impl<T: Tuple, Late> Stream<T, Late> {
+impl<T: 'static, Late> Stream<T, Late> {
     /// Passes it through a bolt, and goes on with that bolt's default stream.
     pub fn via<B, O>(self, name: &str, bolt: B) -> Stream<O::Tuple>
     where
+        T: Tuple,
         B: Bolt<Outputs: DefaultStream<O>> + Accepts<T, B::Mode> + Clone,
         O: TypedOutput<Addressing = Grouped>,
     {
@@ -192,6 +193,7 @@ impl<T: Tuple, Late> Stream<T, Late> {
     /// Feeds it to a bolt, such as a connector's sink.
     pub fn sink<B>(self, name: &str, bolt: B) -> Node<BoltNode<B>>
     where
+        T: Tuple,
         B: Bolt + Accepts<T, B::Mode> + Clone,
     {
         let node = self.flow().bolt(name, bolt);

@@ -66,13 +66,16 @@ enum Access<K, T, V> {
     Update(K, V),
 }
 
-impl<K: StateKey, T: Tuple> Keyed<K, T> {
+impl<K: StateKey, T: 'static> Keyed<K, T> {
     /// Runs a closure on each tuple, with its key's [`State`] and an output.
     pub fn process<V: Tuple, U: Tuple>(
         self,
         name: &str,
         on_tuple: impl FnMut(T, &mut State<K, V>, &mut Out<U>) + Clone + Send + 'static,
-    ) -> Stream<U> {
+    ) -> Stream<U>
+    where
+        T: Tuple,
+    {
         let on_timer = None::<fn(Timestamp, &mut State<K, V>, &mut Out<U>)>;
         self.via(name, Process { on_tuple, on_timer, types: PhantomData })
     }
@@ -83,7 +86,10 @@ impl<K: StateKey, T: Tuple> Keyed<K, T> {
         name: &str,
         on_tuple: impl FnMut(T, &mut State<K, V>, &mut Out<U>) + Clone + Send + 'static,
         on_timer: impl FnMut(Timestamp, &mut State<K, V>, &mut Out<U>) + Clone + Send + 'static,
-    ) -> Stream<U> {
+    ) -> Stream<U>
+    where
+        T: Tuple,
+    {
         self.via(name, Process { on_tuple, on_timer: Some(on_timer), types: PhantomData })
     }
 
@@ -95,7 +101,10 @@ impl<K: StateKey, T: Tuple> Keyed<K, T> {
         + Clone
         + Send
         + 'static,
-    ) -> Stream<U> {
+    ) -> Stream<U>
+    where
+        T: Tuple,
+    {
         let on_tuple = move |tuple, state: &mut State<K, V>, out: &mut Out<U>| {
             on_tuple(tuple, state, out).map_err(|error| Fault::from_any(&error))
         };
@@ -109,7 +118,10 @@ impl<K: StateKey, T: Tuple> Keyed<K, T> {
         self,
         name: &str,
         updates: Stream<(K, V), Late>,
-    ) -> Stream<(T, Option<V>)> {
+    ) -> Stream<(T, Option<V>)>
+    where
+        T: Tuple,
+    {
         let key = self.key;
         let queries = self.stream.map(move |tuple| Access::Query(key.key(&tuple), tuple));
         let updates = updates.map(|(key, value)| Access::Update(key, value));

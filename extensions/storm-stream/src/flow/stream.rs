@@ -1,16 +1,13 @@
-//! A stream: its options, and how it is routed, merged and divided.
+//! A stream: its options, and how steps are added to it.
 
 use std::marker::PhantomData;
 use std::time::Duration;
 
-use storm_core::grouping::Grouping;
+use storm_core::Tuple;
 use storm_core::topology::Options;
-use storm_core::{DeadLetter, Tuple};
-use storm_grouping::{All, Global, Shuffle};
 
 use super::fused::Group;
-use super::plan::{Flow, Width};
-use super::route::Route;
+use super::plan::Flow;
 use super::step::{Apply, Branch, Emitter, Exit, Port};
 use super::wire::Wire;
 
@@ -198,6 +195,20 @@ impl<T: 'static, Late> Stream<T, Late> {
         self
     }
 
+    pub(super) fn into_wire(self) -> Wire<T>
+    where
+        T: Tuple,
+    {
+        match self.tap {
+            Tap::Wire(wire) => wire,
+            Tap::Port(group, port, _) => {
+                let (stream, position) = group.add_stream(&mut self.flow.plan().builder);
+                port.attach(Box::new(move || Box::new(Exit(position, PhantomData))));
+                Wire::new(group.label, vec![stream])
+            }
+        }
+    }
+
     pub(crate) fn and_late<L>(self, late: L) -> Stream<T, L> {
         Stream { flow: self.flow, tap: self.tap, late }
     }
@@ -215,83 +226,6 @@ impl<T: 'static, L: 'static> Stream<T, Stream<L>> {
         let (results, late) = self.with_late();
         late.discard();
         results
-    }
-}
-
-impl<T: Tuple, Late> Stream<T, Late> {
-    /// Merges two streams, in no fixed order.
-    #[track_caller]
-    pub fn union<L>(self, other: Stream<T, L>) -> Stream<T> {
-        let flow = self.flow();
-        flow.check_is(&other.flow);
-        let (mut wire, mut other) = (self.into_wire(), other.into_wire());
-        if wire.shares_a_stream_with(&other) {
-            // A bolt can subscribe to a stream only once.
-            let copy = Stream::on_wire(&flow, other).add_step("union", |it, out| out.emit(it));
-            other = copy.into_wire();
-        }
-        wire.merge(other);
-        Stream::on_wire(&flow, wire)
-    }
-
-    /// Divides the tuples among the tasks of the next step by any grouping.
-    pub fn partition_by(self, grouping: impl Grouping<T>) -> Stream<T> {
-        self.routed(Route::new(grouping), Width::Keyed)
-    }
-
-    /// Deals the tuples evenly to the tasks of the next step.
-    pub fn shuffle(self) -> Stream<T> {
-        self.partition_by(Shuffle::default())
-    }
-
-    /// The same, and gives that step this many executors.
-    pub fn repartition(self, executors: usize) -> Stream<T> {
-        self.routed(Route::new(Shuffle::default()), Width::Exactly(executors))
-    }
-
-    /// Gives every task of the next step every tuple.
-    pub fn broadcast(self) -> Stream<T> {
-        self.partition_by(All::default())
-    }
-
-    /// Brings every tuple to one task.
-    pub fn global(self) -> Stream<T> {
-        self.routed(Route::new(Global), Width::Exactly(1))
-    }
-
-    /// Also returns those of its tuples that what *follows* gives up on: the steps up to the next
-    /// shuffle, or the next async step, step with state or bolt. The topology must be stateful.
-    ///
-    /// A source's own dead letters are one of its [streams](super::Node).
-    pub fn with_dead_letters(self) -> (Stream<T>, Stream<DeadLetter<T>>) {
-        let (flow, mut wire) = (self.flow(), self.into_wire());
-        let letters = Stream::on_wire(&flow, wire.dead_letters());
-        (Stream::on_wire(&flow, wire), letters)
-    }
-
-    fn routed(self, route: Route<T>, width: Width) -> Stream<T> {
-        let (flow, mut wire) = (self.flow(), self.into_wire());
-        wire.route_by(&route);
-        wire.width = width;
-        Stream::on_wire(&flow, wire)
-    }
-
-    /// For a stream of late tuples: unless something takes it, its first tuple ends the run.
-    pub(crate) fn guarded(self) -> Stream<T> {
-        let (flow, wire) = (self.flow(), self.into_wire());
-        wire.guard(&mut flow.plan());
-        Stream::on_wire(&flow, wire)
-    }
-
-    pub(super) fn into_wire(self) -> Wire<T> {
-        match self.tap {
-            Tap::Wire(wire) => wire,
-            Tap::Port(group, port, _) => {
-                let (stream, position) = group.add_stream(&mut self.flow.plan().builder);
-                port.attach(Box::new(move || Box::new(Exit(position, PhantomData))));
-                Wire::new(group.label, vec![stream])
-            }
-        }
     }
 }
 

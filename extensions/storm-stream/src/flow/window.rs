@@ -16,16 +16,22 @@ pub struct Windows<K, T, W> {
     window: W,
 }
 
-impl<K: StateKey, T: Tuple> Keyed<K, T> {
+impl<K: StateKey, T: 'static> Keyed<K, T> {
     /// Divides each key's tuples into [windows](crate::Window).
-    pub fn window<W: WindowsOf<T>>(self, window: W) -> Windows<K, T, W> {
+    pub fn window<W: WindowsOf<T>>(self, window: W) -> Windows<K, T, W>
+    where
+        T: Tuple,
+    {
         Windows { keyed: self, window }
     }
 }
 
-impl<T: Tuple, Late> Stream<T, Late> {
+impl<T: 'static, Late> Stream<T, Late> {
     /// Divides all the tuples into [windows](crate::Window), on one task.
-    pub fn window<W: WindowsOf<T>>(self, window: W) -> Windows<(), T, W> {
+    pub fn window<W: WindowsOf<T>>(self, window: W) -> Windows<(), T, W>
+    where
+        T: Tuple,
+    {
         self.all().window(window)
     }
 }

@@ -1,0 +1,9 @@
+use storm_stream::Stream;
+
+struct Point(u64);
+
+fn chain(numbers: Stream<u64>) {
+    numbers.map(Point).shuffle().discard();
+}
+
+fn main() {}

@@ -8,6 +8,7 @@ use storm_core::{Context, MapState, Out, State, StateKey, Timed, Timestamp, Tupl
 use storm_macros::bolt;
 
 use crate::aggregate::order;
+use crate::join::time_of;
 
 const DUPLICATES: &str = "duplicates";
 
@@ -44,7 +45,7 @@ pub struct DedupByTime<K, T> {
 }
 
 #[bolt]
-impl<K: StateKey, T: Timed> DedupByTime<K, T> {
+impl<K: StateKey, T: Tuple> DedupByTime<K, T> {
     fn needs_watermarks(&self) -> bool {
         true
     }
@@ -69,7 +70,7 @@ impl<K: StateKey, T: Timed> DedupByTime<K, T> {
     ) {
         // It is named here since a bolt's first stream is its default.
         _ = out;
-        let time = tuple.event_time();
+        let time = time_of(&tuple);
         if self.repeats(kept, time) {
             return self.duplicates.add(1);
         } else if time <= ctx.watermark() {

@@ -2,7 +2,7 @@
 
 use std::any::TypeId;
 
-use storm_core::{StateKey, Timed, Tuple};
+use storm_core::{StateKey, Tuple};
 use storm_grouping::All;
 
 use super::keyed::Keyed;
@@ -94,7 +94,7 @@ fn apart_from<L: 'static, R: 'static>(right: Stream<R>) -> Stream<R> {
     if TypeId::of::<L>() == TypeId::of::<R>() { right.map(|it| it).named("right") } else { right }
 }
 
-impl<K: StateKey, L: Timed, R: Timed, A: Presence, B: Presence> KeyedJoin<K, L, R>
+impl<K: StateKey, L: Tuple, R: Tuple, A: Presence, B: Presence> KeyedJoin<K, L, R>
     for IntervalJoin<K, L, R, A, B>
 {
     type Stream = Stream<Joined<K, A::Of<L>, B::Of<R>>, Stream<Side<L, R>>>;
@@ -124,7 +124,7 @@ impl<K: StateKey, L: Tuple, R: Tuple> KeyedJoin<K, L, R> for UnboundedJoin<K, L,
     }
 }
 
-impl<K: StateKey, T: Timed> KeyedDedup<K, T> for DedupByTime<K, T> {
+impl<K: StateKey, T: Tuple> KeyedDedup<K, T> for DedupByTime<K, T> {
     type Stream = Stream<T, Stream<T>>;
 
     fn after(self, name: &str, keyed: Keyed<K, T>) -> Self::Stream {

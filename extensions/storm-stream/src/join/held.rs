@@ -2,14 +2,20 @@
 //!
 //! The side has one timer, for when its earliest tuple can go.
 
-use storm_core::{MapState, StateKey, Timed, Timestamp};
+use storm_core::{MapState, StateKey, Timestamp, Tuple};
 
 use super::offset::Reach;
 
 /// A time, and a serial number among the tuples of that time.
 pub type Place = (Timestamp, u64);
 
-pub struct Held<'a, K, T: Timed> {
+/// Only constructors ask for `Timed`, so that a tuple with no time is one compile error.
+#[inline(always)]
+pub fn time_of<T: Tuple>(tuple: &T) -> Timestamp {
+    T::time_of(tuple).expect("the bolt was made for timed tuples")
+}
+
+pub struct Held<'a, K, T: Tuple> {
     /// Each with whether it has had a partner.
     pub tuples: &'a mut MapState<K, Place, (T, bool)>,
     pub reach: Reach,
@@ -17,16 +23,16 @@ pub struct Held<'a, K, T: Timed> {
     pub is_outer: bool,
 }
 
-impl<K: StateKey, T: Timed> Held<'_, K, T> {
+impl<K: StateKey, T: Tuple> Held<'_, K, T> {
     /// Pairs a new tuple with those that the other side holds, and holds it for those to come.
     #[inline(always)]
-    pub fn meet<U: Timed>(
+    pub fn meet<U: Tuple>(
         &mut self,
         tuple: T,
         other: &mut Held<'_, K, U>,
         mut pair: impl FnMut(&K, &T, &U, Timestamp),
     ) {
-        let time = tuple.event_time();
+        let time = time_of(&tuple);
         let partners = (self.reach.first(time), 0)..=(self.reach.last(time), u64::MAX);
         let (mut is_matched, mut newly_matched) = (false, Vec::new());
         for (&place, (partner, had_partner)) in other.tuples.range(partners) {

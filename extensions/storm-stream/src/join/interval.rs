@@ -1,10 +1,10 @@
 use std::marker::PhantomData;
 use std::time::Duration;
 
-use storm_core::{Context, Fault, MapState, Out, StateKey, Timed};
+use storm_core::{Context, Fault, MapState, Out, StateKey, Tuple};
 use storm_macros::bolt;
 
-use super::held::{Held, Place};
+use super::held::{Held, Place, time_of};
 use super::joined::Side;
 use super::kind::{self, Presence, Row, emit};
 use super::offset::Reach;
@@ -20,7 +20,7 @@ pub struct IntervalJoin<K, L, R, A, B> {
 }
 
 #[bolt]
-impl<K: StateKey, L: Timed, R: Timed, A: Presence, B: Presence> IntervalJoin<K, L, R, A, B> {
+impl<K: StateKey, L: Tuple, R: Tuple, A: Presence, B: Presence> IntervalJoin<K, L, R, A, B> {
     fn needs_watermarks(&self) -> bool {
         true
     }
@@ -52,7 +52,7 @@ impl<K: StateKey, L: Timed, R: Timed, A: Presence, B: Presence> IntervalJoin<K, 
         late: &mut Out<Side<L, R>>,
         ctx: &Context,
     ) {
-        if tuple.event_time() <= ctx.watermark() {
+        if time_of(&tuple) <= ctx.watermark() {
             return late.emit(Side::Left(tuple));
         }
         let (mut lefts, mut rights) = self.sides(lefts, rights);
@@ -71,7 +71,7 @@ impl<K: StateKey, L: Timed, R: Timed, A: Presence, B: Presence> IntervalJoin<K, 
         late: &mut Out<Side<L, R>>,
         ctx: &Context,
     ) {
-        if tuple.event_time() <= ctx.watermark() {
+        if time_of(&tuple) <= ctx.watermark() {
             return late.emit(Side::Right(tuple));
         }
         let (mut lefts, mut rights) = self.sides(lefts, rights);
@@ -97,7 +97,7 @@ impl<K: StateKey, L: Timed, R: Timed, A: Presence, B: Presence> IntervalJoin<K, 
     }
 }
 
-impl<K: StateKey, L: Timed, R: Timed, A: Presence, B: Presence> IntervalJoin<K, L, R, A, B> {
+impl<K: StateKey, L: Tuple, R: Tuple, A: Presence, B: Presence> IntervalJoin<K, L, R, A, B> {
     #[inline(always)]
     fn sides<'a>(
         &self,

@@ -10,6 +10,7 @@ mod table;
 mod unbounded;
 mod window;
 
+pub(crate) use held::time_of;
 pub use interval::IntervalJoin;
 pub use joined::{Enriched, Joined, Side};
 pub use kind::{Optional, Presence, Required};

@@ -91,7 +91,12 @@ impl Join<Optional, Optional> {
 impl<A, B> Join<A, B> {
     /// Tuples with equal keys meet if the right one's time, less the left one's, is in the interval.
     ///
-    /// An interval that is empty, or lacks an end, is an error at the start.
+    /// An interval that is empty, or lacks an end, is an error at the start. Tuples with no time do not compile:
+    ///
+    /// ```compile_fail,E0277
+    /// # use storm_stream::{Join, Offset};
+    /// Join::inner().interval::<u64, u64, u64>(Offset::ZERO..=Offset::ZERO);
+    /// ```
     pub fn interval<K, L: Timed, R: Timed>(
         self,
         interval: impl RangeBounds<Offset>,

@@ -16,7 +16,7 @@ use super::offset::Reach;
 #[derive(Clone)]
 pub struct IntervalJoin<K, L, R, A, B> {
     pub(super) reach: Reach,
-    pub(super) types: PhantomData<fn(K, L, R, A, B)>,
+    pub(super) types: PhantomData<(K, L, R, A, B)>,
 }
 
 #[bolt]

@@ -81,6 +81,8 @@ impl<K, L, R, W, S> WindowJoin<K, L, R, W, S> {
     }
 }
 
+type Closed<K, L, R> = Windowed<K, Firing<Vec<Side<L, R>>>>;
+
 type Both<L, R, W> = Kept<Side<L, R>, Collect, W>;
 
 #[bolt]
@@ -152,9 +154,7 @@ impl<K: StateKey, L: Tuple, R: Tuple, W: Windowing, S: Shape> WindowJoin<K, L, R
 
 impl<K: StateKey, L: Tuple, R: Tuple, W, S: Shape> WindowJoin<K, L, R, W, S> {
     #[inline(always)]
-    fn emitter(
-        out: &mut Out<S::Result<K, L, R>>,
-    ) -> impl FnMut(Windowed<K, Firing<Vec<Side<L, R>>>>) {
+    fn emitter(out: &mut Out<S::Result<K, L, R>>) -> impl FnMut(Closed<K, L, R>) {
         |Windowed { key, start, end, value }| {
             let (mut lefts, mut rights) = (Vec::new(), Vec::new());
             for tuple in value.into_inner() {

@@ -70,6 +70,58 @@ fn after_the_end_of_the_input_the_partners_of_what_was_let_go_are_late() {
     );
 }
 
+/// Emits one event, promises this watermark, and never ends.
+#[derive(Clone)]
+struct Promise(i64);
+
+#[storm_macros::spout]
+impl Promise {
+    fn next_tuple(
+        &mut self,
+        has_run: &mut Position<bool>,
+        out: &mut SpoutOut<Event>,
+        ctx: &Context,
+    ) -> Next {
+        if !std::mem::replace(&mut **has_run, true) {
+            out.emit(event(0, 3, 0));
+            ctx.advance_watermark(time(self.0));
+        }
+        Next::Sleep(ms(1_000))
+    }
+}
+
+#[test]
+fn a_window_join_saves_nothing_once_the_watermark_has_passed() {
+    for (watermark, is_clean) in [(8, false), (9, true)] {
+        let store = MemoryStore::new();
+        let topology = topology! {
+            spout lefts(disorder = ms(0)) = Promise(watermark);
+            spout rights(disorder = ms(0)) = Promise(watermark);
+            bolt pairs = Join::full().window(Window::tumbling(ms(10)));
+            lefts => pairs.left by fields(key);
+            rights => pairs.right by fields(key);
+            pairs => _;
+            pairs.late => _;
+        };
+        let first = start(&store, topology);
+        first.advance(ms(500));
+        first.kill(ms(5_000)).unwrap();
+
+        // State that is left is refused by a bolt that does not take it.
+        let others = ["lefts", "rights", "pairs.(settings)"].into_iter();
+        let checkpoints = others.fold(Checkpoints::store(store), Checkpoints::discard);
+        let topology = topology! {
+            spout events = replay(Vec::<Event>::new());
+            bolt pairs = Gather::new();
+            events => pairs by global;
+        };
+        let next = Simulator::new(0).start(Config::default().checkpoints(checkpoints), topology);
+        let outcome =
+            next.unwrap().wait().inspect_err(|it| assert_mentions(it, &["no longer takes"]));
+        assert_eq!(outcome.is_ok(), is_clean, "at {watermark}");
+    }
+}
+
 /// The bytes that a join's checkpoints write while one key gathers so many tuples.
 macro_rules! written {
     ($count:expr, $join:expr $(, $late:ident)?) => {{

@@ -135,7 +135,7 @@ type Groups = BTreeMap<(u64, i64, i64), (Vec<Event>, Vec<Event>)>;
 /// Sliding windows, which may tumble or have gaps, and sessions.
 fn windows(input: &Input) -> (WindowSpec<storm_stream::window::Merging>, Groups) {
     let mut dice = fastrand::Rng::with_seed(input.seed);
-    let (size, is_session) = (dice.i64(1..30), input.seed % 3 == 0);
+    let (size, is_session) = (dice.i64(1..30), input.seed.is_multiple_of(3));
     let slide = if input.seed % 3 == 1 { size } else { dice.i64(4..20) };
     let spans = |event: &Event| -> Vec<(i64, i64)> {
         let at = event.at.millis();

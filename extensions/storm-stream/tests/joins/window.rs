@@ -42,6 +42,6 @@ fn a_co_group_has_each_side_in_order_of_time() {
     let group =
         |start, value| Windowed { key: (), start: time(start), end: time(start + 10), value };
     let first = group(0, (vec![L(time(1)), L(time(2))], vec![R(time(3))]));
-    let groups: Vec<Windowed<(), (Vec<L>, Vec<R>)>> = join.emitted("out");
+    let groups = join.emitted::<Windowed<(), (Vec<L>, Vec<R>)>>("out");
     assert_eq!(groups, [first, group(10, (vec![], vec![R(time(12))]))]);
 }

@@ -60,6 +60,8 @@ pub enum Mode {
     Pooled,
     /// Acked, with wait strategies that keep Storm from sleeping
     Spinning,
+    /// On the fluent chain, which keeps its counts in managed state and tracks nothing
+    Chain,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -124,6 +126,7 @@ impl Workload {
             Self::WordCount => &[
                 (Ours, Unacked),
                 (Ours, Acked),
+                (Ours, Chain),
                 (Timely, Unacked),
                 (Loop, Unacked),
                 (Batches, Unacked),
@@ -160,7 +163,7 @@ impl Case {
     }
 
     pub fn is_acked(self) -> bool {
-        self.mode != Mode::Unacked
+        !matches!(self.mode, Mode::Unacked | Mode::Chain)
     }
 
     /// How many tuples the spouts emit. Storm gets fewer, so that its turn takes about two seconds.

@@ -38,6 +38,10 @@ impl WordCounts {
         *self.0.entry(word).or_default() += 1;
     }
 
+    pub fn set(&mut self, word: CompactString, count: u64) {
+        self.0.insert(word, count);
+    }
+
     pub fn totals(&self) -> impl Iterator<Item = (&str, u64)> {
         self.0.iter().map(|(word, &count)| (word.as_str(), count))
     }

@@ -58,6 +58,7 @@ fn entrant_label(case: Case) -> String {
         Mode::Acked => "acked",
         Mode::Pooled => "acked, shared pool",
         Mode::Spinning => "acked, spinning",
+        Mode::Chain => "fluent chain",
     };
     format!("{engine}, {mode}")
 }

@@ -2,7 +2,7 @@
 
 use super::Results;
 use crate::case::Engine::{Batches, Loop, Ours, Storm, Timely};
-use crate::case::Mode::{Acked, Pooled, Spinning, Unacked};
+use crate::case::Mode::{Acked, Chain, Pooled, Spinning, Unacked};
 use crate::case::Workload::{
     EightTasks, FanOut, Hooked, Latency10k, Latency100k, ManyExecutors, Pipeline, Plain,
     SpareTasks, TenfoldInput, Tracked, TwoStreams, TwoWorkers, WordCount,
@@ -81,6 +81,7 @@ const NOISE: f64 = 0.2;
 pub const TARGETS: &[Target] = &[
     peer("timely: word count, no acking", Rate, WordCount, Unacked, (Timely, Unacked)).must(1.2).aim(1.5),
     peer("two threads: word count, no acking", Rate, WordCount, Unacked, (Loop, Unacked)).aim(0.85),
+    peer("two threads: word count, fluent chain", Rate, WordCount, Chain, (Loop, Unacked)).must(0.85).aim(0.95),
     peer("two threads in batches: word count, no acking", Rate, WordCount, Unacked, (Batches, Unacked)),
     peer("Storm: word count, no acking", Rate, WordCount, Unacked, (Storm, Unacked)),
     peer("timely: word count, acked", Rate, WordCount, Acked, (Timely, Unacked)).must(1.0).aim(1.25),

@@ -7,7 +7,14 @@ use storm_macros::{spout, tuple};
 pub struct Event<K> {
     pub key: K,
     pub value: u64,
-    pub time: u64,
+    #[time]
+    pub at: Timestamp,
+}
+
+/// A million events make a second of event time.
+pub fn event_of<K: EventKey>(number: u64, keys: u64) -> Event<K> {
+    let at = Timestamp::from_millis((number / 1_000) as i64);
+    Event { key: K::from_number(key_of(number, keys)), value: number % 1_000, at }
 }
 
 pub fn key_of(number: u64, keys: u64) -> u64 {
@@ -65,8 +72,7 @@ impl<K: EventKey> Events<K> {
         if number >= self.events {
             return Next::Done;
         }
-        let key = K::from_number(key_of(number, self.keys));
-        out.emit(Event { key, value: number % 1_000, time: number });
+        out.emit(event_of(number, self.keys));
         **sent += 1;
         Next::Ready
     }

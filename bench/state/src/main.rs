@@ -1,8 +1,10 @@
 //! Managed state with a checkpoint each second, beside the same bolt on a `HashMap` that saves nothing.
 
+mod digest;
 mod events;
 mod pause;
 mod sums;
+mod timed;
 
 use std::process::{self, Command, Stdio};
 use std::{env, io};
@@ -68,6 +70,9 @@ fn main() -> Result<()> {
     compare(&flags, "100 keys", (100, 300_000_000), &numbers[..2])?;
     compare(&flags, "1 million text keys", (1_000_000, 40_000_000), &[PlainText, ManagedText])?;
     compare(&flags, "Expiry, 100,000 keys", (100_000, 100_000_000), &[Managed, Expiring])?;
+    let timed = Vec::from_iter([Managed].into_iter().chain(timed::ALL.map(Timed)));
+    compare(&flags, "Event time, many keys", (100_000, 30_000_000), &timed)?;
+    compare(&flags, "Event time, few keys", (1_000, 30_000_000), &timed[..7])?;
     pauses(&flags, "Pauses, with 1% of 10 million changing", 10_000_000)
 }
 

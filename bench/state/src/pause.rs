@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use storm_core::prelude::*;
 use storm_local::{Checkpoints, LocalCluster};
-use storm_macros::{bolt, spout, topology};
+use storm_macros::{bolt, spout, topology, tuple};
 
-use crate::events::{Event, key_of};
+use crate::events::key_of;
 
 pub const FIGURES: [&str; 3] = [
     "Longest wait of an event, from when it was due, in ms",
@@ -44,6 +44,14 @@ fn run_until(end: u64, keys: u64, folder: &Path) -> Result<Arc<Seen>> {
     Ok(seen)
 }
 
+#[tuple]
+struct Event {
+    key: u64,
+    value: u64,
+    /// When it was due, or zero.
+    time: u64,
+}
+
 /// Times are in nanoseconds since the submit.
 #[derive(Default)]
 struct Seen {
@@ -64,7 +72,7 @@ struct Paced {
 
 #[spout]
 impl Paced {
-    fn next_tuple(&mut self, next: &mut Position<u64>, out: &mut SpoutOut<Event<u64>>) -> Next {
+    fn next_tuple(&mut self, next: &mut Position<u64>, out: &mut SpoutOut<Event>) -> Next {
         let number = **next;
         if number == self.end {
             return Next::Done;
@@ -92,7 +100,7 @@ struct Counts {
 
 #[bolt]
 impl Counts {
-    fn execute(&mut self, event: Event<u64>, count: &mut State<u64, u64>) {
+    fn execute(&mut self, event: Event, count: &mut State<u64, u64>) {
         *count.or_default() += event.value;
         if event.time > 0 {
             let now = self.began.elapsed().as_nanos() as u64;

@@ -1,8 +1,6 @@
 //! Sums by key, as fast as they go.
 
 use std::hash::Hash;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -12,7 +10,9 @@ use storm_core::prelude::*;
 use storm_local::{Checkpoints, LocalCluster};
 use storm_macros::{bolt, topology};
 
-use crate::events::{Event, EventKey, Events, key_of};
+use crate::digest::Digest;
+use crate::timed::Operator;
+use crate::events::{Event, EventKey, Events, event_of};
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub enum Kind {
@@ -23,6 +23,7 @@ pub enum Kind {
     Expiring,
     PlainText,
     ManagedText,
+    Timed(Operator),
 }
 
 impl Kind {
@@ -33,6 +34,7 @@ impl Kind {
             Self::Fallible => "`State`, in a bolt that returns a `Result`",
             Self::Unstored => "`State`, with no store",
             Self::Expiring => "`State`, with `expire_after` on each event",
+            Self::Timed(job) => job.name(),
         }
     }
 }
@@ -63,6 +65,7 @@ impl Sums {
             Kind::Managed | Kind::Unstored => of!(u64, Managed::<u64>::new(&digest)),
             Kind::ManagedText => of!(String, Managed::<String>::new(&digest)),
             Kind::Fallible => of!(u64, Fallible(digest.clone())),
+            Kind::Timed(job) => job.topology(Events::new(self.keys, self.events), digest.clone()),
             Kind::Expiring => of!(u64, Expiring(digest.clone())),
         };
         let config = match self.kind {
@@ -75,24 +78,13 @@ impl Sums {
         let seconds = began.elapsed().as_secs_f64();
 
         let expected = Digest::default();
-        expected.add((0..self.events).map(|number| (key_of(number, self.keys), number % 1_000)));
-        ensure!(digest.0.load(Relaxed) == expected.0.load(Relaxed), "the sums are wrong");
+        let events = (0..self.events).map(|number| event_of::<u64>(number, self.keys));
+        match self.kind {
+            Kind::Timed(job) => job.compute(events, self.keys, &expected),
+            _ => expected.add(events.map(|event| (event.key, event.value))),
+        }
+        ensure!(digest.get() == expected.get(), "the sums are wrong");
         Ok(seconds)
-    }
-}
-
-/// The sum of every key's sum, each with a weight of its own.
-#[derive(Clone, Default)]
-struct Digest(Arc<AtomicU64>);
-
-impl Digest {
-    fn add(&self, sums: impl Iterator<Item = (u64, u64)>) {
-        let weighed = sums.map(|(key, sum)| key_of(key, u64::MAX).wrapping_mul(sum));
-        self.0.fetch_add(weighed.fold(0, u64::wrapping_add), Relaxed);
-    }
-
-    fn add_all<'a, K: EventKey>(&self, sums: impl Iterator<Item = (&'a K, &'a u64)>) {
-        self.add(sums.map(|(key, &sum)| (key.number(), sum)));
     }
 }
 
@@ -162,7 +154,8 @@ impl Expiring {
 #[test]
 fn every_kind_gets_the_right_sums() {
     use Kind::*;
-    for kind in [Plain, Managed, Fallible, Unstored, Expiring, PlainText, ManagedText] {
-        Sums { kind, keys: 50, events: 5_000 }.run().unwrap();
+    let untimed = [Plain, Managed, Fallible, Unstored, Expiring, PlainText, ManagedText];
+    for kind in untimed.into_iter().chain(crate::timed::ALL.map(Timed)) {
+        Sums { kind, keys: 5_000, events: 30_000 }.run().unwrap();
     }
 }

@@ -25,6 +25,7 @@ pub fn run(job: &Job, corpus: Corpus) -> Result<Harvest> {
     let feed = Feed::new(job, harvest.clone());
     let tasks = job.case.workload.tasks_per_stage();
     let topology = match job.case.workload.shape() {
+        Shape::WordCount if job.case.mode == Mode::Chain => word_count::chain(tasks, feed, corpus, harvest.clone()),
         Shape::WordCount => word_count::build(tasks, feed, corpus, harvest.clone()),
         Shape::Pipeline => pipeline::build(tasks, feed, harvest.clone()),
         Shape::FanOut => fan_out::build(tasks, feed, harvest.clone()),
@@ -33,7 +34,7 @@ pub fn run(job: &Job, corpus: Corpus) -> Result<Harvest> {
     let mut config = match job.case.mode {
         Mode::Unacked => Config::default().acking(false),
         Mode::Pooled => Config::default().shared_pool(true),
-        Mode::Acked | Mode::Spinning => Config::default(),
+        Mode::Acked | Mode::Spinning | Mode::Chain => Config::default(),
     };
     if job.case.workload == Workload::Hooked {
         config = config.task_hook(shapes::SlowestCall::default());

@@ -4,6 +4,7 @@ use std::mem;
 
 use storm_core::prelude::*;
 use storm_macros::{bolt, spout, topology, tuple};
+use storm_stream::Flow;
 
 use super::SharedHarvest;
 use super::feed::Feed;
@@ -19,6 +20,18 @@ pub(super) fn build(tasks: usize, feed: Feed, corpus: Corpus, harvest: SharedHar
         lines => split by shuffle;
         split => count by fields(word);
     }
+}
+
+pub(super) fn chain(tasks: usize, feed: Feed, corpus: Corpus, harvest: SharedHarvest) -> Topology {
+    let flow = Flow::new().executors(tasks);
+    flow.source("lines", Lines { feed, corpus })
+        .executors(tasks)
+        .expand(|input, out| work::words(&input.line).for_each(|word| out.emit(word)))
+        .key_by(Clone::clone)
+        .at_end()
+        .count("count")
+        .sink("totals", Count { counts: WordCounts::default(), harvest });
+    flow.build()
 }
 
 #[tuple]
@@ -78,6 +91,11 @@ struct Count {
 impl Count {
     fn execute(&mut self, input: Word) {
         self.counts.add(input.word);
+    }
+
+    #[input]
+    fn total(&mut self, (word, count): (CompactString, u64)) {
+        self.counts.set(word, count);
     }
 
     fn cleanup(&mut self) {

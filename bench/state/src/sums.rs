@@ -11,8 +11,8 @@ use storm_local::{Checkpoints, LocalCluster};
 use storm_macros::{bolt, topology};
 
 use crate::digest::Digest;
-use crate::timed::Operator;
 use crate::events::{Event, EventKey, Events, event_of};
+use crate::timed::Operator;
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub enum Kind {

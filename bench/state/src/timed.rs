@@ -101,15 +101,19 @@ impl Operator {
 
     /// The events are in order of time.
     pub fn compute(self, events: impl Iterator<Item = Event<u64>>, keys: u64, digest: &Digest) {
-        let (mut marks, mut recent) = (vec![(0, i64::MIN); keys as usize], vec![VecDeque::new(); keys as usize]);
+        let (mut marks, mut recent) =
+            (vec![(0, i64::MIN); keys as usize], vec![VecDeque::new(); keys as usize]);
         let mut total = 0_u64;
-        let mut add = |key, start, value| total = total.wrapping_add(weigh(place(key, start), value));
+        let mut add =
+            |key, start, value| total = total.wrapping_add(weigh(place(key, start), value));
         for Event { key, value, at } in events {
             let (at, (start, last)) = (at.millis(), &mut marks[key as usize]);
             match self {
                 Self::Long => add(key, at - at % LONG, value),
                 Self::Short | Self::Chained => add(key, at - at % SHORT, value),
-                Self::Sliding => (0..LONG / SLIDE).for_each(|n| add(key, at - at % SLIDE - n * SLIDE, value)),
+                Self::Sliding => {
+                    (0..LONG / SLIDE).for_each(|n| add(key, at - at % SLIDE - n * SLIDE, value))
+                }
                 Self::Session => {
                     *start = if at > *last + GAP { at } else { *start };
                     *last = at;
@@ -124,7 +128,9 @@ impl Operator {
                     let recent = &mut recent[key as usize];
                     recent.retain(|&earlier| earlier + REACH >= at);
                     // Two events of one millisecond meet both ways round.
-                    recent.iter().for_each(|&earlier| add(key, earlier, 1 + u64::from(earlier == at)));
+                    recent
+                        .iter()
+                        .for_each(|&earlier| add(key, earlier, 1 + u64::from(earlier == at)));
                     add(key, at, 1);
                     recent.push_back(at);
                 }

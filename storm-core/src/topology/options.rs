@@ -129,7 +129,7 @@ impl Options {
     }
 
     /// For a spout with a [`disorder`](Self::disorder()), how far it may be ahead in event time of one
-    /// that is catching up, before it is paused (a minute, and then 65,536 more tuples).
+    /// that is catching up, before it is paused. By default a task may be 65,536 tuples ahead.
     pub fn max_drift(self, time: Duration) -> Self {
         Self { max_drift: Some(time), ..self }
     }

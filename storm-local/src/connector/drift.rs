@@ -5,12 +5,14 @@ use std::time::Duration;
 use storm_core::Timestamp;
 use storm_core::topology::Options;
 
+/// A partition costs more to pause than a task does, as it may have a fetch under way.
 const DEFAULT_DRIFT: Duration = Duration::from_secs(60);
-/// By default it may also emit this many. Otherwise sparse sources would only ever take turns.
-const DEFAULT_SLACK: u64 = 1 << 16;
+/// How many tuples may be ahead by default. Otherwise sparse sources would only ever take turns.
+pub const DEFAULT_SLACK: u64 = 1 << 16;
 /// A source is catching up for this long after its time has risen.
 pub const LEASE: Duration = Duration::from_millis(250);
 
+/// For a partition.
 #[derive(Clone, Copy)]
 pub struct DriftLimit {
     most: Duration,

@@ -25,7 +25,9 @@ pub fn run(job: &Job, corpus: Corpus) -> Result<Harvest> {
     let feed = Feed::new(job, harvest.clone());
     let tasks = job.case.workload.tasks_per_stage();
     let topology = match job.case.workload.shape() {
-        Shape::WordCount if job.case.mode == Mode::Chain => word_count::chain(tasks, feed, corpus, harvest.clone()),
+        Shape::WordCount if job.case.mode == Mode::Chain => {
+            word_count::chain(tasks, feed, corpus, harvest.clone())
+        }
         Shape::WordCount => word_count::build(tasks, feed, corpus, harvest.clone()),
         Shape::Pipeline => pipeline::build(tasks, feed, harvest.clone()),
         Shape::FanOut => fan_out::build(tasks, feed, harvest.clone()),

@@ -68,6 +68,11 @@ impl<K: StateKey, C: Content> Agenda<K, C> {
         None
     }
 
+    /// The key of the entry that has so many before it.
+    pub fn upcoming(&self, before: usize) -> Option<&K> {
+        self.index.values().flat_map(|keys| keys.iter().rev()).nth(before)
+    }
+
     /// Only between calls.
     pub fn tidy(&mut self) {
         if self.entries > 2 * self.times.len() + SLACK {

@@ -10,7 +10,8 @@ use crate::Timestamp;
 use crate::checkpoint::snapshot::StateKind;
 use crate::engine::host::Clock;
 
-const MOST_CACHED: usize = 200_000;
+/// The bytes of entries that the caches of one core hold.
+const MOST_CACHED: usize = 3_200_000;
 
 pub struct Scoped<K, C: Content> {
     pub key: Option<K>,
@@ -121,6 +122,8 @@ pub trait AnyState {
     fn is_large(&self) -> bool;
     /// Brings the current key's data into those caches.
     fn prefetch(&self);
+    /// Does that for the timer that has so many before it, and puts its key in `key` if there is one.
+    fn prefetch_timer(&self, domain: Domain, before: usize, key: &mut AnyKey) -> bool;
     /// The changes so far stand, whatever becomes of the next call.
     fn keep_changes(&mut self);
     /// Shrinks the indexes of its timers, if need be. Only between calls.
@@ -168,12 +171,20 @@ impl<K: StateKey, C: Content> AnyState for Scoped<K, C> {
 
     #[inline(always)]
     fn is_large(&self) -> bool {
-        self.data.len() > MOST_CACHED
+        self.data.len() * size_of::<(K, C::Data)>() > MOST_CACHED
     }
 
     #[inline(always)]
     fn prefetch(&self) {
         self.key.iter().for_each(|key| self.data.prefetch(key));
+    }
+
+    fn prefetch_timer(&self, domain: Domain, before: usize, slot: &mut AnyKey) -> bool {
+        let timers = &self.schedules[domain as usize].timers;
+        let Some(key) = timers.upcoming(before) else { return false };
+        timers.times.prefetch(key);
+        put(key.clone(), slot);
+        true
     }
 
     #[inline(always)]
@@ -219,10 +230,15 @@ impl<K: StateKey, C: Content> AnyState for Scoped<K, C> {
         slot: &mut AnyKey,
     ) -> Option<Timestamp> {
         let (key, time) = self.schedules[domain as usize].take_timer(now)?;
-        match slot.downcast_mut() {
-            Some(slot) => *slot = key,
-            None => *slot = Box::new(key),
-        }
+        put(key, slot);
         Some(time)
+    }
+}
+
+#[inline]
+fn put<K: StateKey>(key: K, slot: &mut AnyKey) {
+    match slot.downcast_mut() {
+        Some(slot) => *slot = key,
+        None => *slot = Box::new(key),
     }
 }

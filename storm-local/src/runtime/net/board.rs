@@ -38,7 +38,7 @@ pub struct Entry {
 /// A spout task's claim that those far ahead of it in event time should wait.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Lease {
-    /// Its watermark.
+    /// How far it has come.
     pub millis: i64,
     /// By its own worker's clock.
     pub renewed: Nanos,

@@ -3,21 +3,26 @@
 //! It waits only for a task that is *catching up*: one that has more to read, and is getting on with it.
 //! Such a task takes out a short lease. So a source that is quiet, stuck or away stalls no other.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use storm_core::engine::{Activity, Layout, Nanos, Watermark, nanos};
 use storm_core::{TaskId, Timestamp};
 
 use super::attempt::Attempt;
-use crate::connector::drift::{self, DriftLimit};
+use crate::connector::drift::{self, DEFAULT_SLACK};
 use crate::runtime::net::board::Lease;
 
 const LEASE: Nanos = drift::LEASE.as_nanos() as Nanos;
-/// Backpressure renews a lease for this long.
-const LONGEST_BLOCKED: Nanos = 5_000_000_000;
+/// Backpressure or a pause renews a lease for this long.
+const LONGEST_HELD_UP: Nanos = 5_000_000_000;
 /// How often other workers are told.
 const POST_PERIOD: Nanos = 10_000_000;
+/// What is heard from another worker is old, so a task is compared as it was this long ago.
+const PEER_DELAY: Nanos = 5 * POST_PERIOD;
+/// A source that runs dry is catching up only if its time goes this much faster than the clock.
+const LEAST_SPEED: Nanos = 3;
 /// How often a paused task looks again.
 pub const PAUSE_RECHECK: Nanos = 1_000_000;
 
@@ -82,21 +87,30 @@ pub struct Drift {
     id: TaskId,
     /// By component: whether it is a spout that feeds some state that this one feeds.
     is_rival: Vec<bool>,
-    limit: DriftLimit,
-    /// Its watermark when that last rose, and when that was.
-    last: (Timestamp, Nanos),
-    /// Whether it was then.
+    /// Tasks are compared by their watermarks plus this, so that two live sources are level.
+    disorder: Duration,
+    max_drift: Option<Duration>,
+    /// Its turns from the last that is old enough to be compared, oldest first.
+    marks: VecDeque<Mark>,
+    /// Where the period began over which its pace is being judged, and whether it has run dry since.
+    sample: (Mark, bool),
     is_catching_up: bool,
-    /// Whether it has run dry since.
-    has_rested: bool,
     is_paused: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Mark {
+    time: Timestamp,
+    emitted: u64,
+    at: Nanos,
 }
 
 impl Drift {
     /// `None` if it makes no watermarks, or no other task could be behind it.
     pub fn new(layout: &Layout, id: TaskId) -> Option<Self> {
         let (graph, options) = (&layout.graph, &layout.spec(id).options);
-        options.disorder?;
+        let disorder = Some(options.disorder?).filter(|&it| it < Duration::MAX).unwrap_or_default();
+        let start = Mark { time: Timestamp::MIN, emitted: 0, at: 0 };
         let fed = graph.downstream(layout.placement(id).component, |_| true);
         let is_rival = graph.components.iter().enumerate().map(|(at, spec)| {
             let mut bolts =
@@ -108,10 +122,11 @@ impl Drift {
         (rivals.count() > 1).then(|| Self {
             id,
             is_rival,
-            limit: DriftLimit::new(options),
-            last: (Timestamp::MIN, 0),
-            is_catching_up: false,
-            has_rested: false,
+            disorder,
+            max_drift: options.max_drift,
+            marks: VecDeque::from([start]),
+            sample: (start, false),
+            is_catching_up: true,
             is_paused: false,
         })
     }
@@ -123,29 +138,53 @@ impl Drift {
     pub fn observe(&mut self, turn: Observed, attempt: &Attempt, now: Nanos) {
         let Observed { watermark: Watermark { time, activity }, emitted, has_more, is_blocked } =
             turn;
-        let (leases, (before, rose_at)) = (&attempt.leases, self.last);
-        if activity != Activity::Active {
+        let leases = &attempt.leases;
+        if activity != Activity::Active || time == Timestamp::MIN {
             self.is_paused = false;
             return leases.set(self.id, None, attempt, now);
         }
-        self.has_rested |= !has_more;
-        let outruns_clock =
-            before > Timestamp::MIN && nanos(time.since(before)) / 2 > now.saturating_sub(rose_at);
-        let is_catching_up = time > before && (!self.has_rested || outruns_clock);
-        if time > before {
-            self.is_catching_up = is_catching_up;
+        let mark = Mark { time: time + self.disorder, emitted, at: now };
+        if mark.time > self.latest().time {
+            self.marks.push_back(mark);
         }
-        if is_catching_up || (self.is_catching_up && is_blocked && now < rose_at + LONGEST_BLOCKED)
-        {
-            leases.set(self.id, Some(Lease { millis: time.millis(), renewed: now }), attempt, now);
-        } else if time > before {
-            leases.set(self.id, None, attempt, now);
+        let is_held_up = is_blocked || self.is_paused;
+        self.judge_pace(mark, !has_more);
+        let patience = if is_held_up { LONGEST_HELD_UP } else { LEASE };
+        let is_leased = self.is_catching_up && now < self.latest().at + patience;
+        let lease = is_leased.then_some(Lease { millis: mark.time.millis(), renewed: now });
+        leases.set(self.id, lease, attempt, now);
+
+        let past = self.past(mark, if attempt.processes.has_peers() { PEER_DELAY } else { 0 });
+        self.is_paused = leases.least(&self.is_rival, attempt, now).is_some_and(|least| {
+            self.max_drift.map_or(past > least, |most| mark.time.since(least) > most)
+        });
+    }
+
+    fn latest(&self) -> Mark {
+        *self.marks.back().expect("one is always kept")
+    }
+
+    fn judge_pace(&mut self, now: Mark, is_dry: bool) {
+        let (then, has_run_dry) = &mut self.sample;
+        *has_run_dry |= is_dry;
+        let elapsed = now.at.saturating_sub(then.at);
+        if then.time == Timestamp::MIN {
+            *then = now;
+        } else if elapsed >= LEASE {
+            let is_fast = nanos(now.time.since(then.time)) / LEAST_SPEED > elapsed;
+            self.is_catching_up = is_fast || !*has_run_dry;
+            self.sample = (now, false);
         }
-        if time > before {
-            (self.last, self.has_rested) = ((time, now), !has_more);
+    }
+
+    /// Its time as of so many tuples ago, and at least `delay` ago.
+    fn past(&mut self, now: Mark, delay: Nanos) -> Timestamp {
+        let is_old =
+            |it: &Mark| it.emitted + DEFAULT_SLACK <= now.emitted && it.at + delay <= now.at;
+        while self.marks.get(1).is_some_and(is_old) {
+            self.marks.pop_front();
         }
-        let least = leases.least(&self.is_rival, attempt, now);
-        self.is_paused = self.limit.is_passed(time, least, emitted);
+        self.marks[0].time
     }
 }
 

@@ -58,6 +58,24 @@ fn case_42_a_source_far_ahead_waits_for_one_that_is_catching_up_and_is_not_idle_
 }
 
 #[test]
+fn by_default_a_task_gets_no_more_than_its_slack_ahead_whatever_the_disorder() {
+    let topology = topology! {
+        spout ahead(disorder = secs(3_600)) = Backlog(1_000_000..1_200_000);
+        spout behind(disorder = ms(0)) = Backlog(0..100_000);
+        bolt lead = Lead(Log::new());
+        ahead => lead by fields(key);
+        behind => lead by fields(key);
+    };
+    let simulation = simulate(Config::default(), topology);
+    let emitted = |name: &str| simulation.metrics()[name].total.emitted;
+    while emitted("behind") < 95_000 {
+        assert!(emitted("ahead") < 70_000);
+        simulation.step(200);
+    }
+    simulation.wait().unwrap();
+}
+
+#[test]
 fn a_quiet_source_pauses_no_other() {
     let topology = topology! {
         spout ahead(disorder = ms(0), max_drift = ms(30)) = Backlog(1_000..9_000);

@@ -6,6 +6,7 @@ use super::careful::Held;
 use super::{BLOCKED_RECHECK, BoltDriver};
 use crate::engine::lineage::retries::Tries;
 use crate::engine::state::schedule::Domain;
+use crate::engine::state::scoped::AnyKey;
 use crate::engine::task::interface::Sender;
 use crate::time::{Nanos, nanos};
 use crate::{Bolt, Failure, Fault, Outputs, Timestamp, catch_panic};
@@ -158,6 +159,7 @@ impl<B: Bolt> BoltDriver<B> {
         };
         let (key, reached, mut calls) = (&mut stateful.timer_key, &mut self.time.current.time, 0);
         let result = catch_panic(|| {
+            prefetch(&mut outlet.outputs, domain, most, key);
             // An entry of the index may turn out to be stale, and each timer leaves one that is.
             for _ in 0..2 * most + MOST_STALE {
                 let (expiry, timer) = earliest(&mut outlet.outputs, domain);
@@ -215,4 +217,21 @@ fn earliest(outputs: &mut impl Outputs, domain: Domain) -> (Option<Timestamp>, O
         timer = timer.into_iter().chain(own.1).min();
     });
     (expiry, timer)
+}
+
+/// Fetches the state of the next few timers together, if it is large.
+fn prefetch(outputs: &mut impl Outputs, domain: Domain, timers: usize, key: &mut AnyKey) {
+    let mut is_large = false;
+    outputs.each_state(|_, state| is_large |= state.is_large());
+    for before in (0..timers).filter(|_| is_large) {
+        let mut is_found = false;
+        outputs.each_state(|_, it| is_found = is_found || it.prefetch_timer(domain, before, key));
+        if !is_found {
+            return;
+        }
+        outputs.each_state(|_, state| {
+            state.enter(Some(&**key));
+            state.prefetch();
+        });
+    }
 }

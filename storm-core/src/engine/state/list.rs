@@ -56,6 +56,22 @@ impl<T> List<T> {
     }
 }
 
+impl<T> Lists<T> {
+    /// Unless some number of items is `dropped`, the record replaces the list.
+    pub fn write_record<'a>(
+        &self,
+        dropped: Option<usize>,
+        added: impl ExactSizeIterator<Item = &'a T>,
+        out: &mut Encoder<'_>,
+    ) -> Result<(), Error>
+    where
+        T: 'a,
+    {
+        out.unsigned(dropped.map_or(0, |dropped| dropped as u64 + 1));
+        out.items(added, |item, out| self.0.encode(item, out))
+    }
+}
+
 impl<T: Send + 'static> Content for Lists<T> {
     type Data = List<T>;
     type Change = ListChange<T>;
@@ -67,9 +83,8 @@ impl<T: Send + 'static> Content for Lists<T> {
 
     fn write(&self, list: &mut List<T>, whole: bool, out: &mut Encoder<'_>) -> Result<(), Error> {
         let saved = list.saved.filter(|_| !whole);
-        out.unsigned(saved.map_or(0, |saved| saved.dropped as u64 + 1));
         let added = list.items.range(saved.map_or(0, |saved| saved.kept)..);
-        out.items(added, |item, out| self.0.encode(item, out))?;
+        self.write_record(saved.map(|saved| saved.dropped), added, out)?;
         list.mark_saved();
         Ok(())
     }

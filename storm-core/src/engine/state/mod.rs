@@ -19,4 +19,5 @@ pub mod saver;
 pub mod schedule;
 pub mod scoped;
 mod table;
+mod times;
 pub mod whole;

@@ -4,7 +4,8 @@ use super::agenda::Agenda;
 use super::coder::Coder;
 use super::content::One;
 use super::keyed::StateKey;
-use super::list::{ListChange, Lists};
+use super::list::ListChange;
+use super::times::{Timers, Times};
 use crate::Timestamp;
 
 /// What a timer or expiry goes by.
@@ -15,8 +16,7 @@ pub enum Domain {
 }
 
 pub struct Schedule<K> {
-    /// Each key's are in order.
-    pub timers: Agenda<K, Lists<Timestamp>>,
+    pub timers: Agenda<K, Timers>,
     pub expiries: Agenda<K, One<Timestamp>>,
     /// No timer is later than this.
     pub horizon: Timestamp,
@@ -25,7 +25,7 @@ pub struct Schedule<K> {
 impl<K: StateKey> Schedule<K> {
     pub fn new() -> Self {
         Self {
-            timers: Agenda::new(Lists(Coder::of_tuple()), |times| times.items[0]),
+            timers: Agenda::new(Timers::default(), Times::first),
             expiries: Agenda::new(One(Coder::of_tuple()), |&time| time),
             horizon: Timestamp::MIN,
         }
@@ -35,8 +35,8 @@ impl<K: StateKey> Schedule<K> {
     pub fn rebuild(&mut self) {
         self.timers.rebuild();
         self.expiries.rebuild();
-        let last = self.timers.times.iter().filter_map(|(_, times)| times.items.back());
-        self.horizon = last.copied().max().unwrap_or(Timestamp::MIN);
+        let last = self.timers.times.iter().map(|(_, times)| times.last());
+        self.horizon = last.max().unwrap_or(Timestamp::MIN);
     }
 
     #[inline]
@@ -54,23 +54,26 @@ impl<K: StateKey> Schedule<K> {
     pub fn wake_at(&mut self, key: &K, time: Timestamp) {
         self.horizon = self.horizon.max(time);
         self.timers.expect(key, time);
-        let (times, mut recorder) = self.timers.times.patch(key);
-        match times.items.binary_search(&time) {
-            Ok(_) => {}
-            Err(at) if at == times.items.len() => {
+        let all = &mut self.timers.times;
+        match all.get(key).map(|times| (times.search(time), times.len())) {
+            None => all.set(key, Times::One(time)),
+            Some((Ok(_), _)) => {}
+            Some((Err(at), len)) if at == len => {
+                let (times, mut recorder) = all.patch(key);
                 recorder.record(|_| ListChange::Pushed);
-                times.items.push_back(time);
+                times.list().items.push_back(time);
             }
-            Err(at) => self.timers.times.edit(key, Default::default).rewrite().insert(at, time),
+            Some((Err(at), _)) => all.edit(key, Times::default).list().rewrite().insert(at, time),
         }
     }
 
     pub fn cancel_timer(&mut self, key: &K, time: Timestamp) {
-        let Some(times) = self.timers.times.get(key) else { return };
-        match times.items.binary_search(&time) {
-            Ok(0) => self.remove_first_timer(key, time),
-            Ok(at) => drop(self.timers.times.edit(key, Default::default).rewrite().remove(at)),
-            Err(_) => {}
+        match self.timers.times.get(key).map(|times| times.search(time)) {
+            Some(Ok(0)) => self.remove_first_timer(key, time),
+            Some(Ok(at)) => {
+                self.timers.times.edit(key, Times::default).list().rewrite().remove(at);
+            }
+            Some(Err(_)) | None => {}
         }
     }
 
@@ -82,12 +85,11 @@ impl<K: StateKey> Schedule<K> {
     }
 
     fn remove_first_timer(&mut self, key: &K, time: Timestamp) {
-        let (times, mut recorder) = self.timers.times.patch(key);
-        if times.items.len() == 1 {
-            self.timers.times.remove(key);
-        } else {
-            recorder.record(|_| ListChange::Popped(time));
-            times.pop_front();
+        if self.timers.times.get(key).is_some_and(|times| times.len() == 1) {
+            return self.timers.times.remove(key);
         }
+        let (times, mut recorder) = self.timers.times.patch(key);
+        recorder.record(|_| ListChange::Popped(time));
+        times.list().pop_front();
     }
 }

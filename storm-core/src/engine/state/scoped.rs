@@ -82,7 +82,11 @@ impl<K: StateKey, C: Content> Scoped<K, C> {
     }
 
     pub fn cancel_timers(&mut self) {
-        self.each_schedule(|schedule, key| schedule.timers.times.remove(key));
+        self.each_schedule(|schedule, key| {
+            if schedule.timers.times.len() > 0 {
+                schedule.timers.times.remove(key);
+            }
+        });
     }
 
     #[inline]

@@ -107,3 +107,10 @@ fn alerts_and_totals_are_exact_through_kills_outages_and_takeovers() {
     stage.begin("a last look, for output that should not be");
     stage.check();
 }
+
+#[test]
+fn the_readme_quotes_the_topology_as_it_is_compiled() {
+    let source = include_str!("../../src/topology.rs");
+    let function = &source[source.find("pub fn build").unwrap()..];
+    assert!(include_str!("../../../../README.md").contains(function));
+}

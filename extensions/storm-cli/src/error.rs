@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use storm_cluster::ClusterError;
+use storm_core::topology::Problem;
 use storm_local::SubmitError;
 
 /// What clap exits with when the arguments are wrong.
@@ -52,6 +53,11 @@ impl<E: std::error::Error + 'static> From<E> for Error {
         };
         match refusal {
             Some(SubmitError::BadName(_)) => Self::usage(cause.to_string()),
+            Some(SubmitError::Invalid(invalid))
+                if matches!(invalid.problems(), [.., Problem::PlaceWithoutStore { .. }]) =>
+            {
+                Self::usage(format!("{cause}, or pass `--state DIR`"))
+            }
             _ => Self::Failed(cause),
         }
     }

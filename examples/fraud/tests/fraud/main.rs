@@ -114,3 +114,12 @@ fn the_readme_quotes_the_topology_as_it_is_compiled() {
     let function = &source[source.find("pub fn build").unwrap()..];
     assert!(include_str!("../../../../README.md").contains(function));
 }
+
+#[test]
+fn it_asks_for_a_folder_for_its_state_before_it_connects_to_anything() {
+    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_fraud"));
+    command.args(["run", "--brokers", "unused", "--postgres", "unused"]);
+    let output = command.output().unwrap();
+    assert_eq!(output.status.code(), Some(2));
+    test_support::assert_mentions(String::from_utf8_lossy(&output.stderr), &["`--state DIR`"]);
+}

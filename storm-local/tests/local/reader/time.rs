@@ -128,6 +128,22 @@ fn case_41_an_empty_partition_holds_time_back_until_it_is_idle() {
 }
 
 #[test]
+fn an_empty_partition_that_stops_time_is_named_in_one_warning() {
+    // With no global subscriber, another test's thread could mark a call site as never wanted.
+    _ = tracing::subscriber::set_global_default(tracing_subscriber::registry());
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let subscriber = tracing_subscriber::fmt().with_writer(file.reopen().unwrap());
+    tracing::subscriber::with_default(subscriber.finish(), || {
+        for job in [Job::of([0..1, 0..0]), Job::of([0..0, 0..1]).idle_after(secs(1))] {
+            Simulator::new(1).start(Config::default(), job.topology(1)).unwrap().advance(secs(25));
+        }
+    });
+    let log = std::fs::read_to_string(file.path()).unwrap();
+    let count = |text| log.matches(text).count();
+    assert_eq!((count("no records yet"), count("`p1` has no records yet")), (1, 1));
+}
+
+#[test]
 fn a_partition_that_ends_or_is_revoked_stops_holding_time_and_a_new_one_begins_to() {
     let job = Job::of([[10], [20], [30]]);
     let simulation = job.start(1);

@@ -96,6 +96,12 @@ impl<P> Member<P> {
         idle_after?.checked_sub(now - self.quiet_since?).filter(|rest| !rest.is_zero())
     }
 
+    /// Whether it has been holding time at its very start for so long, with nothing to give.
+    pub fn has_been_empty_for(&self, time: Duration, now: Duration) -> bool {
+        let is_empty = self.rose.0 == Timestamp::MIN && self.given == 0 && !self.is_idle;
+        is_empty && self.quiet_since.is_some_and(|since| now - since >= time)
+    }
+
     /// Its time, if others should wait for it.
     pub fn catching_up(&self, now: Duration) -> Option<Timestamp> {
         (self.has_more && now < self.rose.1 + LEASE).then_some(self.rose.0)

@@ -17,6 +17,7 @@ use crate::connector::reader::traits::{Polled, Records};
 const PARTITIONS_PER_READ: usize = 64;
 /// The longest wait while there are several, as one may be let go, or fall due to be resumed.
 const LONGEST_WAIT: Duration = Duration::from_millis(100);
+const WARN_OF_EMPTY_AFTER: Duration = Duration::from_secs(10);
 
 pub struct Roster<P> {
     members: BTreeMap<Arc<str>, Member<P>>,
@@ -34,6 +35,7 @@ pub struct Roster<P> {
     disorder: Duration,
     idle_after: Option<Duration>,
     limit: DriftLimit,
+    has_warned: bool,
     ctx: Context,
 }
 
@@ -54,6 +56,7 @@ impl<P> Roster<P> {
             last_read: None,
             idle_after: options.idle_after,
             limit,
+            has_warned: false,
             ctx: ctx.clone(),
         })
     }
@@ -164,12 +167,29 @@ impl<P> Roster<P> {
             self.news.extend(member.observe(&partition, has_more, survey).map(notice));
             true
         });
+        self.warn_of_empty();
         if self.pause_those_ahead() {
             return Duration::ZERO;
         }
         let until_idle = self.members.values().filter_map(|it| it.until_idle(survey)).min();
         let until_idle = until_idle.unwrap_or(Duration::MAX);
         if self.members.len() > 1 { until_idle.min(LONGEST_WAIT) } else { until_idle }
+    }
+
+    /// Otherwise a topology with one empty partition would give no results, and no sign of why.
+    fn warn_of_empty(&mut self) {
+        let mut members = self.members.iter().filter(|(name, _)| ***name != *UNKNOWN);
+        if !self.has_warned
+            && let Some((name, _)) = members
+                .find(|(_, it)| it.has_been_empty_for(WARN_OF_EMPTY_AFTER, self.reading_time))
+        {
+            self.has_warned = true;
+            tracing::warn!(
+                spout = self.ctx.component(),
+                "`{name}` has no records yet, so event time stands still and no window closes; to \
+                 go on without it, set `idle_after`"
+            );
+        }
     }
 
     /// Returns whether it resumed any.

@@ -146,7 +146,8 @@ impl<B: Bolt> BoltDriver<B> {
         };
         let fault = Fault::permanent(format_args!(
             "it gave up on {:.200} after {times}: {cause}. Wire `{name}.dead_letters` to a bolt to \
-             carry on past such tuples, or discard them with `{name}.dead_letters => _;`",
+             carry on past such tuples, or discard them with `{name}.dead_letters => _;`. On a \
+             chain, take them with `with_dead_letters()`",
             format!("{tuple:?}")
         ));
         errors.abort("execute", fault);

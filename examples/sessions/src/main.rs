@@ -35,6 +35,9 @@ struct Arguments {
     /// Waits for more lines, where it would close every session and end
     #[arg(long)]
     follow: bool,
+    /// Leaves the sessions that may go on to the next run, where it would close them
+    #[arg(long)]
+    keep_open: bool,
     /// Tasks that keep sessions. It may differ from one run to the next
     #[arg(long, default_value_t = 2, value_name = "N")]
     parallelism: usize,
@@ -75,7 +78,7 @@ impl Session {
     }
 }
 
-fn topology(Arguments { logs, users, out, follow, parallelism }: Arguments) -> Topology {
+fn topology(Arguments { logs, users, out, follow, keep_open, parallelism }: Arguments) -> Topology {
     let flow = Flow::new().executors(parallelism);
     let folder = |name| out.join(name);
 
@@ -85,6 +88,7 @@ fn topology(Arguments { logs, users, out, follow, parallelism }: Arguments) -> T
         flow.source("users", FileSpout::<User>::csv([users]).reread_if_changed()).read_first();
 
     let (sessions, late) = (logs.output().disorder(DISORDER))
+        .options(|options| options.open_ended(keep_open))
         .key_by(|hit: &Hit| hit.visitor.clone())
         .window(Window::session(GAP))
         .fold(

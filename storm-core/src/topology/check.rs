@@ -104,6 +104,11 @@ pub enum Problem {
     )]
     NoWatermarks { bolt: String, spout: String },
     #[error(
+        "spout `{component}` is `open_ended`, so open windows are left to the next run, but nothing \
+         saves them. Name a store, as with `Config::checkpoints(Checkpoints::folder(..))`"
+    )]
+    OpenEndWithoutStore { component: String },
+    #[error(
         "spout `{component}` has a `disorder`, but its tuples have no event time. Mark a field of \
          `{tuple_type}` with `#[time]`, or have the spout parse its records into a type that has one"
     )]
@@ -134,6 +139,9 @@ pub(crate) fn state_problems(graph: &Graph, policy: Option<&Policy>) -> Vec<Prob
         .collect();
     for spec in &graph.components {
         problems.extend(spec.recovery.and_then(|it| recovery(spec, it, policy)));
+        if spec.options.open_ended == Some(true) && policy.store.is_none() {
+            problems.push(Problem::OpenEndWithoutStore { component: spec.name.to_string() });
+        }
         if spec.has_state && spec.options.hosted_as.is_some() {
             problems.push(Problem::HostedState { component: spec.name.to_string() });
         }
@@ -256,6 +264,7 @@ fn check_options(spec: &ComponentSpec, problems: &mut Vec<Problem>) {
         ("read_first", options.read_first.is_some(), spouts),
         ("disorder", options.disorder.is_some(), spouts),
         ("idle_after", options.idle_after.is_some(), timed_spouts),
+        ("open_ended", options.open_ended.is_some(), timed_spouts),
         ("max_drift", options.max_drift.is_some(), timed_spouts),
         ("queue_capacity", options.queue_capacity.is_some(), (!spouts.0, "bolts")),
         ("retries", options.retries.is_some(), (!spouts.0, "bolts")),

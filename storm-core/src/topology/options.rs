@@ -39,6 +39,8 @@ pub struct Options {
     pub idle_after: Option<Duration>,
     /// See [`Options::max_drift()`].
     pub max_drift: Option<Duration>,
+    /// See [`Options::open_ended()`].
+    pub open_ended: Option<bool>,
     /// For a lone task that stands for one of several in another engine: the index and the count
     /// that its [`Context`](crate::Context) reports.
     pub hosted_as: Option<(usize, usize)>,
@@ -132,6 +134,12 @@ impl Options {
     /// that is catching up, before it is paused. By default a task may be 65,536 tuples ahead.
     pub fn max_drift(self, time: Duration) -> Self {
         Self { max_drift: Some(time), ..self }
+    }
+
+    /// For a spout with a [`disorder`](Self::disorder()), says that a later run will find more in its
+    /// source. When it is done, event time stays where it is, and open windows are left to that run.
+    pub fn open_ended(self, is_open: bool) -> Self {
+        Self { open_ended: Some(is_open), ..self }
     }
 
     /// The number of executors, with the default applied.

@@ -99,6 +99,17 @@ fn another_run_reads_what_is_new_in_rotated_logs_with_the_users_as_they_are_now(
 }
 
 #[test]
+fn runs_that_keep_sessions_open_give_those_of_one_batch() {
+    let (site, requests) = (Site::new(), day(0, 900));
+    for (number, part) in requests.chunks(300).enumerate() {
+        site.append("a.log", &lines(part));
+        assert!(site.command(1 + number).arg("--keep-open").status().unwrap().success());
+    }
+    site.run(2);
+    assert_exact(&site, &batch(&requests, "Norway"));
+}
+
+#[test]
 fn following_through_rotations_and_kills_gives_the_sessions_of_one_batch() {
     let (site, mut requests) = (Site::new(), Vec::new());
     site.append("a.log", "");

@@ -22,7 +22,8 @@ use crate::text::{Format, Splitter};
 
 pub const NO_MATCH: &str = "no file has that name, or fits that pattern";
 const CHANGED_REMEDY: &str = "put it back as it was, and new lines in a new file. For files that grow or \
-                              move, start with empty state and `follow` or `rotating`";
+                              move, start with empty state and `follow` or `rotating`. For a table, use \
+                              `reread_if_changed`";
 
 pub struct Sequential {
     /// This task's inputs. The first is read next.

@@ -24,6 +24,7 @@ pub enum Standing {
 pub struct SourceTime {
     idleness: Option<Idleness>,
     drift: Option<Drift>,
+    is_open_ended: bool,
     has_ended: bool,
 }
 
@@ -33,7 +34,12 @@ impl SourceTime {
         let options = &layout.spec(id).options;
         options.disorder?;
         let (idleness, drift) = (Idleness::new(options), Drift::new(layout, id));
-        Some(Self { idleness, drift, has_ended: false })
+        Some(Self {
+            idleness,
+            drift,
+            is_open_ended: options.open_ended == Some(true),
+            has_ended: false,
+        })
     }
 
     pub fn is_paused(&self) -> bool {
@@ -56,7 +62,7 @@ impl SourceTime {
                 activity = Activity::Idle;
             }
         }
-        self.has_ended |= standing == Standing::Done;
+        self.has_ended |= standing == Standing::Done && !self.is_open_ended;
         spout.set_activity(if self.has_ended { Activity::Ended } else { activity });
         if let Some(drift) = &mut self.drift {
             let is_blocked = standing == Standing::Blocked;

@@ -51,8 +51,8 @@ impl Job {
         let source = builder.spout("source", options, self.log.spout());
         let lead = builder.bolt("lead", Options::default().queue_capacity(8), Lead);
         let leads = builder.bolt("leads", Options::default(), self.leads.clone());
-        builder.connect(source.output().to(&lead), Global::default());
-        builder.connect(lead.output().to(&leads), Global::default());
+        builder.connect(source.output().to(&lead), Global);
+        builder.connect(lead.output().to(&leads), Global);
         builder.build()
     }
 

@@ -317,6 +317,27 @@ fn a_finished_run_whose_source_has_grown_carries_on_after_its_last_window() {
 }
 
 #[test]
+fn an_open_ended_spout_leaves_its_windows_to_the_next_run_and_so_needs_a_store() {
+    let (store, counts) = (MemoryStore::new(), Record::new());
+    let topology = |times: &[i64], is_open| {
+        let cues = times.iter().map(|&at| (0, Cue::Emit(at))).chain([(0, Cue::Done)]);
+        topology! {
+            spout events(disorder = Duration::ZERO, open_ended = is_open) = cued(cues);
+            bolt tens = Tens;
+            bolt counts = counts.clone();
+            events => tens by fields(key);
+            tens => counts by global;
+        }
+    };
+    simulate(stored(&store), topology(&[1, 12], true)).wait().unwrap();
+    assert_eq!(counts.tuples(), [(0, 0, 1)]);
+    simulate(stored(&store), topology(&[1, 12, 15], false)).wait().unwrap();
+    assert_eq!(counts.tuples(), [(0, 0, 1), (0, 10, 2)]);
+    let error = error_of(Config::default(), topology(&[], true));
+    assert_mentions(&error, &["`events` is `open_ended`", "Name a store"]);
+}
+
+#[test]
 fn what_cannot_keep_event_time_is_refused() {
     let error = error_of(
         Config::default(),

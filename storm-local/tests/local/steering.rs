@@ -137,7 +137,10 @@ fn steering_works_with_every_queue_full() {
             flood => gate by shuffle;
         },
     );
-    wait_until(&running, |metrics| metrics["gate"].queued > 4_000 && metrics["relay"].queued >= 4);
+    // One full queue stops a spout, so how many tuples wait for `relay` depends on timing.
+    wait_until(&running, |metrics| {
+        metrics["gate"].queued > 4_000 && !metrics["numbers"].total.backpressured.is_zero()
+    });
     for (component, executors) in [("numbers", 2), ("relay", 3), ("flood", 2), ("flood", 1)] {
         running.rebalance(component, executors).unwrap();
     }

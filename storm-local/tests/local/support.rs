@@ -161,7 +161,9 @@ pub fn wait_until(running: &Running, holds: impl Fn(&storm_local::metrics::Metri
         if holds(&metrics) {
             return;
         }
-        assert!(metrics.uptime < FOREVER, "it never came about: {metrics:#?}");
+        // The uptime of a run that has ended stands still.
+        let is_running = metrics.status != storm_local::metrics::Status::Ended;
+        assert!(is_running && metrics.uptime < FOREVER, "it never came about: {metrics:#?}");
         std::thread::yield_now();
     }
 }

@@ -10,6 +10,7 @@ mod logs;
 mod random;
 mod restarts;
 mod time;
+mod timers;
 
 use std::collections::BTreeMap;
 

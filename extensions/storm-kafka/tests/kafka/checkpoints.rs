@@ -58,7 +58,7 @@ fn new_state_can_be_of_the_whole_topic_whatever_the_group_has() {
     assert_eq!(topic.committed(), [5]);
     topic.fill(5..7);
     assert_eq!(rest(&store, spout(), 2), numbers(5..7));
-    assert_mentions(&drain(spout()).unwrap_err(), &["`ignore_group_offsets` is for checkpoints"]);
+    assert_mentions(drain(spout()).unwrap_err(), &["`ignore_group_offsets` is for checkpoints"]);
 }
 
 #[test]

@@ -29,7 +29,7 @@
 //! | Struct, pair, array | The parts in order |
 //! | Enum | The variant's position as a varint, then its fields |
 //! | `Box`, `Arc` | What it points to |
-//! | Times, addresses, UUIDs | Numbers: see [`Type::Known`](schema::Type::Known) |
+//! | Times, addresses, UUIDs | Numbers: see [`Type::Known`] |
 //!
 //! A `serde_json::Value`, and any type that has only serde's traits, is *self-describing*. Each
 //! value in it begins with one of these tags:

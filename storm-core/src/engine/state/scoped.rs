@@ -113,7 +113,7 @@ impl<K: StateKey, C: Content> Scoped<K, C> {
 /// A key of any type. The box is reused from timer to timer.
 pub type AnyKey = Box<dyn Any + Send>;
 
-/// A [`Scoped`] of any types.
+/// A `Scoped` of any types.
 pub trait AnyState {
     /// Visits what is saved in a log of its own, with what its name adds to the parameter's.
     fn each_log(&mut self, visit: &mut dyn FnMut(&'static str, StateKind, &mut dyn AnyKeyed));

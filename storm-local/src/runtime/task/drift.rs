@@ -145,6 +145,10 @@ impl Drift {
         }
         let mark = Mark { time: time + self.disorder, emitted, at: now };
         if mark.time > self.latest().time {
+            // Only emits make marks old, so those of a spout that just advances its watermark must not gather.
+            if self.marks.len() > 1 && self.latest().emitted == emitted {
+                self.marks.pop_back();
+            }
             self.marks.push_back(mark);
         }
         let is_held_up = is_blocked || self.is_paused;

@@ -131,9 +131,8 @@ impl Saving {
 }
 
 fn counts(task: &RunnerState) -> (u64, u64) {
-    let counters = task.shared().record.counters.lock();
-    let executed = counters.inputs.iter().map(|input| input.executed).sum();
-    (executed, counters.outputs.iter().map(|output| output.emitted).sum())
+    let executed = task.shared().record.counters.lock().inputs.iter().map(|it| it.executed).sum();
+    (executed, task.emitted())
 }
 
 fn is_released(task: &RunnerState, entries: &Entries, barrier: u64) -> bool {

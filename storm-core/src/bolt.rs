@@ -30,6 +30,8 @@ pub trait Bolt: Send + Sized + 'static {
     /// Whether `execute` may return an error, or take its input as [`Tracked`]. If not, a stateful
     /// topology can save itself a copy of each input, and roll back if it fails all the same.
     const CAN_FAIL: bool = true;
+    /// The same for `timer`.
+    const TIMER_CAN_FAIL: bool = true;
     /// An async bolt's own default for the option [`concurrency`](crate::topology::Options::concurrency()).
     const CONCURRENCY: Option<usize> = None;
     /// An async bolt's own default for the option [`timeout`](crate::topology::Options::timeout()).
@@ -178,6 +180,9 @@ pub trait Execute<T: Tuple, Which = ()>: Bolt {
 
 /// A bolt that takes tuples of type `T`, several at a time.
 pub trait ExecuteAsync<T: Tuple>: Bolt + Sync {
+    /// Whether it may call [`AsyncInput::track`]. If not, a call that does not wait costs far less.
+    const TRACKS: bool = true;
+
     /// Processes one tuple. An error, a panic or running out of time fails it.
     fn execute(
         &self,
@@ -221,7 +226,7 @@ impl<T: Tuple> Input<'_, T> {
 /// The tuple of one [`ExecuteAsync`] call, before the bolt has chosen how to ack it.
 pub struct AsyncInput<'a, T> {
     pub(crate) tuple: T,
-    pub(crate) call: &'a mut CallClaim,
+    pub(crate) call: Option<&'a mut CallClaim>,
 }
 
 impl<T> AsyncInput<'_, T> {
@@ -231,7 +236,11 @@ impl<T> AsyncInput<'_, T> {
     }
 
     /// Takes the tuple, to be settled by hand.
+    ///
+    /// # Panics
+    /// If the bolt has said that it never [does](ExecuteAsync::TRACKS).
     pub fn track(self) -> Tracked<T> {
-        Tracked { tuple: self.tuple, claim: self.call.delegate() }
+        let call = self.call.expect("it tracks its input, so its `TRACKS` must be `true`");
+        Tracked { tuple: self.tuple, claim: call.delegate() }
     }
 }

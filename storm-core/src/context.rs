@@ -107,6 +107,12 @@ impl Context {
         self.0.is_stateful()
     }
 
+    /// For a bolt: whether a call of `execute` that fails is undone, and the task goes on. What the
+    /// bolt keeps in its own fields is then its own to put back. Otherwise the task starts anew.
+    pub fn undoes_calls(&self) -> bool {
+        self.0.is_careful.load(Relaxed) || (self.is_stateful() && self.0.hooks.any())
+    }
+
     /// Has the next checkpoint begin as soon as it can, from any thread.
     #[doc(hidden)]
     pub fn request_checkpoint(&self) {

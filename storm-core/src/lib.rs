@@ -64,7 +64,7 @@ pub use retry::letter::DeadLetter;
 pub use retry::policy::RetryPolicy;
 pub use source::Source;
 pub use spout::{Next, NextTuple, NextTupleAsync, Spout};
-pub use state::{ListState, MapState, Position, SharedTable, State};
+pub use state::{Entries, ListState, MapState, Position, SharedTable, State};
 pub use storm_acker::Root;
 pub use task_id::TaskId;
 pub use timestamp::Timestamp;

@@ -1,3 +1,4 @@
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use storm_core::grouping::{Chosen, Grouping, GroupingSpec, Subscription};
@@ -16,7 +17,9 @@ pub struct KeyBy<T, K> {
 }
 
 trait Reader<T, K>: Send + Sync {
-    fn key(&self, tuple: &T) -> K;
+    fn key<'a>(&self, tuple: &'a T) -> Cow<'a, K>
+    where
+        K: Clone;
     fn hash(&self, tuple: &T) -> u64;
     fn overwrite(&self, tuple: &T, key: &mut K);
 }
@@ -24,8 +27,8 @@ trait Reader<T, K>: Send + Sync {
 struct Computed<F>(F);
 
 impl<T, K: StateKey, F: Fn(&T) -> K + Send + Sync> Reader<T, K> for Computed<F> {
-    fn key(&self, tuple: &T) -> K {
-        self.0(tuple)
+    fn key<'a>(&self, tuple: &'a T) -> Cow<'a, K> {
+        Cow::Owned(self.0(tuple))
     }
 
     fn hash(&self, tuple: &T) -> u64 {
@@ -40,8 +43,8 @@ impl<T, K: StateKey, F: Fn(&T) -> K + Send + Sync> Reader<T, K> for Computed<F> 
 struct Borrowed<F>(F);
 
 impl<T, K: StateKey, F: Fn(&T) -> &K + Send + Sync> Reader<T, K> for Borrowed<F> {
-    fn key(&self, tuple: &T) -> K {
-        self.0(tuple).clone()
+    fn key<'a>(&self, tuple: &'a T) -> Cow<'a, K> {
+        Cow::Borrowed(self.0(tuple))
     }
 
     fn hash(&self, tuple: &T) -> u64 {
@@ -66,7 +69,7 @@ impl<T: 'static, K: StateKey> KeyBy<T, K> {
 
     /// The key of a tuple.
     #[inline]
-    pub fn key(&self, tuple: &T) -> K {
+    pub fn key<'a>(&self, tuple: &'a T) -> Cow<'a, K> {
         self.key.key(tuple)
     }
 }
@@ -109,7 +112,7 @@ impl<T: 'static, K: StateKey, N> KeyOf<T, K, N> for KeyBy<T, K> {
     fn copy_key(&self, tuple: &T, slot: &mut Option<K>) {
         match slot {
             Some(key) => self.key.overwrite(tuple, key),
-            None => *slot = Some(self.key.key(tuple)),
+            None => *slot = Some(self.key.key(tuple).into_owned()),
         }
     }
 }

@@ -30,7 +30,10 @@ pub mod window;
 
 pub use aggregate::Aggregate;
 pub use dedup::{Dedup, DedupByArrival, DedupByTime};
-pub use flow::{AtEnd, Emitter, Flow, Keyed, KeyedDedup, KeyedJoin, Node, Stream, Windows};
+pub use flow::{
+    AtEnd, CombinedWindows, Emitter, Flow, Keyed, KeyedDedup, KeyedJoin, Node, Partial, Stream,
+    Windows,
+};
 pub use join::{Enriched, Join, Joined, Offset, Side};
 pub use window::{Firing, Window, WindowBolt, WindowSpec, Windowed};
 

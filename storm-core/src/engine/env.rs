@@ -27,6 +27,7 @@ pub struct TaskEnv {
     /// In milliseconds: a bolt's watermark as its calls see it, or what a spout has promised.
     pub(crate) watermark: AtomicI64,
     pub(crate) is_clock_timer: AtomicBool,
+    pub(crate) is_careful: AtomicBool,
 }
 
 impl TaskEnv {
@@ -51,6 +52,7 @@ impl TaskEnv {
         hasher.finish()
     }
 
+    #[inline]
     pub(crate) fn is_stateful(&self) -> bool {
         self.layout.checkpoints.is_some()
     }

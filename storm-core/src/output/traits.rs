@@ -109,6 +109,7 @@ pub trait TypedOutput: Output {
 }
 
 /// Visits the stream at this position.
+#[inline(always)]
 pub(crate) fn nth(
     outputs: &mut impl Outputs,
     stream: usize,

@@ -1,6 +1,5 @@
 use std::borrow::Borrow;
 use std::collections::BTreeMap;
-use std::collections::btree_map::{Iter, Range};
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
 
@@ -9,6 +8,7 @@ use crate::checkpoint::snapshot::StateKind;
 use crate::engine::state::coder::Coder;
 use crate::engine::state::map::Maps;
 use crate::engine::state::scoped::{Scoped, current};
+use crate::engine::state::sorted::{Entries, Sorted};
 use crate::{StateKey, Tuple};
 
 /// Like a [`State`](crate::State) of `BTreeMap<M, V>`, but a checkpoint saves only the entries that
@@ -22,18 +22,20 @@ keyed_state! {
 
 impl<K: StateKey, M: Tuple + Ord, V: Send + 'static> MapState<K, M, V> {
     /// The current key's entries, in order.
-    pub fn iter(&self) -> Iter<'_, M, V> {
-        self.entries().map(BTreeMap::iter).unwrap_or_default()
+    #[inline]
+    pub fn iter(&self) -> Entries<'_, M, V> {
+        self.range(..)
     }
 
     /// Some of those.
-    pub fn range(&self, range: impl RangeBounds<M>) -> Range<'_, M, V> {
+    #[inline]
+    pub fn range(&self, range: impl RangeBounds<M>) -> Entries<'_, M, V> {
         self.entries().map(|entries| entries.range(range)).unwrap_or_default()
     }
 
     /// How many entries the current key has.
     pub fn len(&self) -> usize {
-        self.iter().len()
+        self.entries().map_or(0, Sorted::len)
     }
 
     /// Whether it has none.
@@ -46,7 +48,7 @@ impl<K: StateKey, M: Tuple + Ord, V: Send + 'static> MapState<K, M, V> {
     where
         M: Borrow<Q>,
     {
-        self.entries()?.get(entry)
+        self.entries()?.get(entry).map(|(_, value)| value)
     }
 
     /// The same, to change.
@@ -60,7 +62,7 @@ impl<K: StateKey, M: Tuple + Ord, V: Send + 'static> MapState<K, M, V> {
     where
         V: Default,
     {
-        self.change(&entry).entry(entry).or_default()
+        self.change(&entry).or_insert_with(entry, V::default)
     }
 
     /// Sets an entry, and returns its former value.
@@ -73,25 +75,28 @@ impl<K: StateKey, M: Tuple + Ord, V: Send + 'static> MapState<K, M, V> {
     where
         M: Borrow<Q>,
     {
-        let entry = self.entries()?.get_key_value(entry)?.0.clone();
-        if self.len() == 1 {
-            return self.take().into_values().next();
+        let entries = self.entries()?;
+        let entry = entries.get(entry)?.0.clone();
+        if entries.len() == 1 {
+            return self.0.take()?.entries.remove(&entry);
         }
-        self.change(&entry).remove::<M>(&entry)
+        self.change(&entry).remove(&entry)
     }
 
     /// Removes all the entries, and returns them.
     pub fn take(&mut self) -> BTreeMap<M, V> {
-        self.0.take().map(|map| map.entries).unwrap_or_default()
+        self.0.take().map(|map| map.entries.into_entries().collect()).unwrap_or_default()
     }
 
-    fn entries(&self) -> Option<&BTreeMap<M, V>> {
+    #[inline(always)]
+    fn entries(&self) -> Option<&Sorted<M, V>> {
         self.0.data.get(self.key()).map(|map| &map.entries)
     }
 
-    fn change(&mut self, entry: &M) -> &mut BTreeMap<M, V> {
+    #[inline]
+    fn change(&mut self, entry: &M) -> &mut Sorted<M, V> {
         let (map, mut recorder) = self.0.data.patch(current(&self.0.key));
-        recorder.record(|maps| (entry.clone(), map.entries.get(entry).map(|it| maps.0.copy(it))));
+        recorder.record(|maps| (entry.clone(), map.entries.get(entry).map(|it| maps.0.copy(it.1))));
         map.change(entry)
     }
 }

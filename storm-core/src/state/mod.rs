@@ -7,6 +7,7 @@ mod position;
 mod table;
 mod value;
 
+pub use crate::engine::state::sorted::Entries;
 pub use common::{KeyedState, Managed};
 pub use list::ListState;
 pub use map::MapState;

@@ -42,7 +42,7 @@ impl<K: StateKey, V: Send + 'static> State<K, V> {
     }
 
     /// The same, to change.
-    #[inline]
+    #[inline(always)]
     pub fn get_mut(&mut self) -> Option<&mut V> {
         self.0.data.get_mut(current(&self.0.key))
     }

@@ -114,6 +114,10 @@ impl Generator<'_> {
             matches!(main.sig.output, ReturnType::Type(..))
                 || main.value().is_some_and(|input| input_type(input).1)
         });
+        // With no `timer` method, a timer is an error.
+        let mut timers = self.component.others.iter().filter(|it| it.role.name == "timer");
+        let timer_can_fail =
+            timers.next().is_none_or(|timer| matches!(timer.sig.output, ReturnType::Type(..)));
         let others = self.component.others.iter().map(|method| self.lifecycle(method));
         let inputs = self.component.mains.iter().enumerate();
         let inputs = inputs.map(|(at, main)| self.input(main, self.which(at), outputs));
@@ -144,6 +148,7 @@ impl Generator<'_> {
                 type Mode = #mode;
                 const TICKS: bool = #ticks;
                 const CAN_FAIL: bool = #can_fail;
+                const TIMER_CAN_FAIL: bool = #timer_can_fail;
                 #needs_watermarks
                 #watermark_lag
                 #state_settings
@@ -196,9 +201,10 @@ impl Generator<'_> {
                 quote!(AsyncInput),
             )
         } else {
-            (quote!(Execute), [quote!(#[inline]), quote!(&mut self)], quote!(Input))
+            (quote!(Execute), [quote!(#[inline(always)]), quote!(&mut self)], quote!(Input))
         };
         let [asyncness, receiver] = head;
+        let tracks = self.component.is_async().then(|| quote!(const TRACKS: bool = #is_tracked;));
         let needs = self.has_state().then(|| {
             let [name, items, needs] = self.needs(method, tuple, which.as_ref());
             let selector = which.is_some().then(|| self.selector(method, &needs, outputs));
@@ -208,6 +214,7 @@ impl Generator<'_> {
         quote_spanned! {place=>
             #cfgs
             impl #params #core::#execute<#tuple #(, #which)*> for #self_ty #clause {
+                #tracks
                 #asyncness fn execute(
                     #receiver,
                     #input: #core::#input_ty<'_, #tuple>,

@@ -4,6 +4,7 @@
 macro_rules! aggregates {
     ($results:ident) => {
         /// The least of a value from each tuple.
+        #[track_caller]
         pub fn min<V: Tuple + PartialOrd>(
             self,
             name: &str,
@@ -13,6 +14,7 @@ macro_rules! aggregates {
         }
 
         /// The greatest of a value from each tuple.
+        #[track_caller]
         pub fn max<V: Tuple + PartialOrd>(
             self,
             name: &str,
@@ -22,6 +24,7 @@ macro_rules! aggregates {
         }
 
         /// The tuple of least rank. Of equals it is the earliest, and then their contents decide.
+        #[track_caller]
         pub fn min_by_key<V: PartialOrd>(
             self,
             name: &str,
@@ -31,6 +34,7 @@ macro_rules! aggregates {
         }
 
         /// The tuple of greatest rank, with ties as in [`min_by_key`](Self::min_by_key).
+        #[track_caller]
         pub fn max_by_key<V: PartialOrd>(
             self,
             name: &str,
@@ -40,6 +44,7 @@ macro_rules! aggregates {
         }
 
         /// The `n` tuples of greatest rank, greatest first.
+        #[track_caller]
         pub fn top<V: PartialOrd>(
             self,
             name: &str,
@@ -50,6 +55,7 @@ macro_rules! aggregates {
         }
 
         /// Combines the tuples two at a time.
+        #[track_caller]
         pub fn reduce(
             self,
             name: &str,

@@ -8,7 +8,7 @@ use storm_core::topology::{BoltNode, DynNode, Grouped, Options};
 use storm_core::{Blocking, Bolt, Context, DynOutputs, Execute, Fault, Input, Source};
 use storm_core::{TopologyBuilder, Tuple, catch_panic};
 
-use super::step::{BoxedStep, Call, Port};
+use super::step::{BoxedStep, Call, Port, Release};
 
 const STREAM_NAMES: [&str; 8] = ["out", "out2", "out3", "out4", "out5", "out6", "out7", "out8"];
 
@@ -99,8 +99,22 @@ impl<T: Tuple> Bolt for Fused<T> {
         self.outline.lock().can_fail
     }
 
+    fn prepare(&mut self, ctx: &Context) -> Result<(), Fault> {
+        self.head.each_buffer(&mut |buffer| buffer.prepare(ctx));
+        Ok(())
+    }
+
     fn release(&mut self, outputs: &mut DynOutputs, _: &Context) -> Result<(), Fault> {
-        self.head.each_buffer(&mut |buffer| buffer.release(outputs));
+        self.head.each_buffer(&mut |buffer| buffer.release(Release::Output, outputs));
+        Ok(())
+    }
+
+    fn barrier(&mut self, outputs: &mut DynOutputs, ctx: &Context) -> Result<(), Fault> {
+        self.flush(outputs, ctx)
+    }
+
+    fn flush(&mut self, outputs: &mut DynOutputs, _: &Context) -> Result<(), Fault> {
+        self.head.each_buffer(&mut |buffer| buffer.release(Release::Everything, outputs));
         Ok(())
     }
 }

@@ -9,10 +9,12 @@
 
 mod aggregates;
 mod combine;
+mod combined_window;
 mod fused;
 mod futures;
 mod join;
 mod keyed;
+mod merged;
 mod node;
 mod plan;
 mod process;
@@ -25,6 +27,7 @@ mod stream;
 mod window;
 mod wire;
 
+pub use combined_window::{CombinedWindows, Partial};
 pub use join::{KeyedDedup, KeyedJoin};
 pub use keyed::Keyed;
 pub use node::Node;

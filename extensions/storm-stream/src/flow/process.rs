@@ -123,7 +123,8 @@ impl<K: StateKey, T: 'static> Keyed<K, T> {
         T: Tuple,
     {
         let key = self.key;
-        let queries = self.stream.map(move |tuple| Access::Query(key.key(&tuple), tuple));
+        let queries =
+            self.stream.map(move |tuple| Access::Query(key.key(&tuple).into_owned(), tuple));
         let updates = updates.map(|(key, value)| Access::Update(key, value));
         let both = queries.named("query").union(updates.named("update"));
         let both = both.key_by_ref(|(Access::Query(key, _) | Access::Update(key, _))| key);

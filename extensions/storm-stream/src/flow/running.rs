@@ -6,10 +6,11 @@ use storm_core::{End, Fault, Out, State, StateKey, Tuple};
 use storm_macros::bolt;
 
 use super::aggregates::aggregates;
-use super::combine::Combine;
+use super::combine::Division;
 use super::keyed::Keyed;
+use super::merged::{Merged, Part};
+use super::step::Release;
 use super::stream::Stream;
-use super::wire::Wire;
 use crate::aggregate::{Aggregate, Count, Fold, Number, Sum};
 
 #[derive(Clone)]
@@ -46,30 +47,24 @@ impl<K: StateKey, T: Tuple, A: Aggregate<T>> Running<K, T, A> {
     }
 }
 
-/// Finishes an aggregate of `V`s, from the accumulators that were combined before the shuffle.
+/// All of a key's values may be combined.
 #[derive(Clone)]
-struct Combined<A, V>(A, PhantomData<fn(V)>);
+struct Undivided;
 
-impl<K, V: Clone + 'static, A: Aggregate<V>> Aggregate<(K, A::Acc)> for Combined<A, V> {
-    type Acc = A::Acc;
-    type Output = A::Output;
+impl<K: Tuple, T, Acc: Tuple> Division<K, T, Acc> for Undivided {
+    type Cell = ();
+    type Part = (K, Acc);
 
-    fn start(&self) -> A::Acc {
-        self.0.start()
+    fn cell_of(&mut self, _: &T) {}
+
+    fn part(key: K, (): (), acc: Acc) -> (K, Acc) {
+        (key, acc)
     }
+}
 
-    #[inline]
-    fn add(&self, acc: &mut A::Acc, (_, part): (K, A::Acc)) {
-        *acc = self.0.merge(std::mem::replace(acc, self.0.start()), part);
-    }
-
-    fn merge(&self, earlier: A::Acc, later: A::Acc) -> A::Acc {
-        self.0.merge(earlier, later)
-    }
-
-    #[inline]
-    fn result(&self, acc: A::Acc) -> Result<A::Output, Fault> {
-        self.0.result(acc)
+impl<K: 'static, Acc: 'static> Part<Acc> for (K, Acc) {
+    fn into_acc(self) -> Acc {
+        self.1
     }
 }
 
@@ -85,21 +80,14 @@ impl<K: StateKey, T: 'static> Keyed<K, T> {
     }
 
     #[track_caller]
-    fn add_combined<V: Clone + Send + 'static, A: Aggregate<V>>(
+    fn add_combined<A: Aggregate<T>>(
         self,
         (name, is_at_end): (&str, bool),
-        value: impl Fn(&T) -> V + Clone + Send + 'static,
         aggregate: A,
     ) -> Stream<(K, A::Output)> {
-        let (flow, key, first) = (self.flow(), self.key, aggregate.clone());
-        let (group, port, step) = self.stream.begin_step(&format!("combine {name}"));
-        let (stream, position) = group.add_stream(&mut flow.plan().builder);
-        let split = move |tuple: T| (key.key(&tuple), value(&tuple));
-        port.attach(Box::new(move || {
-            Box::new(Combine::<K, V, A, _>::new(split.clone(), first.clone(), step, position))
-        }));
-        let parts = Stream::<(K, A::Acc)>::on_wire(&flow, Wire::new(group.label, vec![stream]));
-        let aggregate = Combined(aggregate, PhantomData::<fn(V)>);
+        let until = if is_at_end { Release::Everything } else { Release::Output };
+        let parts = self.combine(name, (aggregate.clone(), Undivided), until);
+        let aggregate = Merged::new(aggregate);
         parts.by_key().via(name, Running { aggregate, is_at_end, types: PhantomData })
     }
 }
@@ -117,7 +105,7 @@ macro_rules! running {
             #[track_caller]
             pub fn count(self, name: &str) -> Stream<(K, u64)> {
                 let $this = self;
-                $keyed.add_combined((name, $is_at_end), |_| (), Count)
+                $keyed.add_combined((name, $is_at_end), Count)
             }
 
             /// Adds up a number from each of a key's values, which are combined as in
@@ -129,7 +117,7 @@ macro_rules! running {
                 number: impl Fn(&T) -> N + Clone + Send + 'static,
             ) -> Stream<(K, N)> {
                 let $this = self;
-                $keyed.add_combined((name, $is_at_end), number, Sum(N::clone))
+                $keyed.add_combined((name, $is_at_end), Sum(number))
             }
         }
 

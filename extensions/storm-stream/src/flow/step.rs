@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use storm_core::{DynOutputs, Fault, Tuple};
+use storm_core::{Context, DynOutputs, Fault, Tuple};
 
 /// One call of a fused bolt.
 pub(super) struct Call {
@@ -24,9 +24,19 @@ pub(super) trait Step<T>: Send {
 
 /// What a step keeps from one call to the next.
 pub(super) trait Buffer {
+    fn prepare(&mut self, ctx: &Context);
     /// Forgets what this call, which was the last, has added.
     fn undo(&mut self, serial: u64);
-    fn release(&mut self, outputs: &mut DynOutputs);
+    fn release(&mut self, release: Release, outputs: &mut DynOutputs);
+}
+
+/// Why a step is asked for what it keeps.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(super) enum Release {
+    /// Its task is about to send its output, or a watermark.
+    Output,
+    /// A checkpoint or the end of the input has come.
+    Everything,
 }
 
 pub(super) type BoxedStep<T> = Box<dyn Step<T>>;

@@ -12,8 +12,8 @@ use crate::window::{Disjoint, Merging, WindowBolt, WindowSpec, Windowed, Windowi
 /// A keyed stream that is divided into the windows `W`. An aggregate gives a [`Windowed`] for each.
 #[must_use = "follow it with an aggregate, such as `count`"]
 pub struct Windows<K, T, W> {
-    keyed: Keyed<K, T>,
-    window: W,
+    pub(super) keyed: Keyed<K, T>,
+    pub(super) window: W,
 }
 
 impl<K: StateKey, T: 'static> Keyed<K, T> {

@@ -136,8 +136,8 @@ impl<K: StateKey, L: Tuple, R: Tuple, W: Windowing, S: Shape> WindowJoin<K, L, R
         older: &mut MapState<K, Slot, Pane<Both<L, R, W>>>,
         out: &mut Out<S::Result<K, L, R>>,
         ctx: &Context,
-    ) -> Result<(), Fault> {
-        self.window.wake(at, newest, older, &mut Self::emitter(out), ctx)
+    ) {
+        self.window.wake(at, newest, older, &mut Self::emitter(out), ctx);
     }
 
     fn finish(

@@ -4,7 +4,7 @@ use std::time::Duration;
 use storm_core::{Context, End, Fault, MapState, Out, State, StateKey, Timestamp, Tuple};
 use storm_macros::bolt;
 
-use super::call::{Call, Measure};
+use super::call::{Call, Measure, or_panic};
 use super::kinds::{Planned, Windowing};
 use super::panes::{Head, Pane, Panes, Slot};
 use super::plan::{Cut, Unit};
@@ -77,8 +77,8 @@ impl<K: StateKey, T: Tuple, A: Aggregate<T>, W: Windowing> WindowBolt<K, T, A, W
         older: &mut MapState<K, Slot, Pane<Kept<T, A, W>>>,
         out: &mut Out<Windowed<K, W::Value<A::Output>>>,
         ctx: &Context,
-    ) -> Result<(), Fault> {
-        self.wake(at, newest, older, &mut Self::emitter(out), ctx)
+    ) {
+        self.wake(at, newest, older, &mut Self::emitter(out), ctx);
     }
 
     fn finish(
@@ -118,8 +118,11 @@ impl<K: StateKey, T: Tuple, A: Aggregate<T>, W: Windowing> WindowBolt<K, T, A, W
         older: &mut MapState<K, Slot, Pane<Kept<T, A, W>>>,
         emit: &mut dyn FnMut(Windowed<K, Firing<A::Output>>),
         ctx: &Context,
-    ) -> Result<(), Fault> {
-        W::Measure::wake(self.call(Panes { newest, older, grows: A::GROWS }, emit, ctx), at)
+    ) {
+        or_panic(W::Measure::wake(
+            self.call(Panes { newest, older, grows: A::GROWS }, emit, ctx),
+            at,
+        ));
     }
 
     pub(crate) fn end(

@@ -3,7 +3,7 @@
 use storm_core::{Fault, StateKey, Timestamp, Tuple};
 use storm_macros::tuple;
 
-use super::call::{Call, Measure, in_execute};
+use super::call::{Call, Measure, or_panic};
 use super::grid::{Grid, is_in_range};
 use super::panes::{Head, Pane, Slot};
 use super::span::Span;
@@ -42,7 +42,7 @@ impl Measure for ByCount {
             }
             time => {
                 let time = time.map_or_else(|| call.now(), Timestamp::millis);
-                in_execute(call.count(tuple, time));
+                or_panic(call.count(tuple, time));
             }
         }
         None
@@ -147,7 +147,7 @@ impl<'a, K: StateKey, T: Tuple, A: Aggregate<T>> Counting<'a, K, T, A> {
 
     fn remove_before(&mut self, position: i64) {
         while let Some(first) = self.panes.first().filter(|first| first.start < position) {
-            self.panes.remove(first);
+            drop(self.panes.remove(first));
             self.panes.drop_blocks(first.start, self.grid());
         }
     }

@@ -7,7 +7,7 @@ use std::mem;
 
 use storm_core::{Fault, StateKey, Timestamp, Tuple};
 
-use super::call::{Call, Measure, in_execute};
+use super::call::{Call, Measure, or_panic};
 use super::grid::{Grid, is_in_range};
 use super::panes::{Head, NO_TIMER, Pane};
 use super::plan::{Cut, Unit};
@@ -146,7 +146,7 @@ impl<K: StateKey, T: Tuple, A: Aggregate<T>> Timed<'_, K, T, A> {
             if window.start > time || self.closes_at(window) > watermark {
                 break;
             }
-            in_execute(self.emit_window(window, Firing::Late, watermark));
+            or_panic(self.emit_window(window, Firing::Late, watermark));
             after = window.end;
         }
         None
@@ -164,7 +164,7 @@ impl<K: StateKey, T: Tuple, A: Aggregate<T>> Timed<'_, K, T, A> {
             self.wake_by(self.closes_at(span));
         } else {
             self.wake_by(self.expiry(span));
-            in_execute(self.emit_window(span, Firing::Late, watermark));
+            or_panic(self.emit_window(span, Firing::Late, watermark));
         }
         None
     }
@@ -266,19 +266,27 @@ impl<K: StateKey, T: Tuple, A: Aggregate<T>> Timed<'_, K, T, A> {
 
     /// Does what the key's timer was set for, and sets the next.
     fn close(&mut self, watermark: i64) -> Result<(), Fault> {
-        let closing = self.next_window(watermark - 1).filter(|&it| self.closes_at(it) == watermark);
-        if let Some(window) = closing {
+        // A window that is the only one to need its pane is emitted from it, with no copy.
+        let owns_pane = self.plan.lateness == 0 && self.plan.grid().is_none_or(Grid::is_disjoint);
+        if !owns_pane
+            && let Some(window) = self.next_window(watermark - 1)
+            && self.closes_at(window) == watermark
+        {
             self.emit_window(window, Firing::OnTime, watermark)?;
         }
         while let Some(first) = self.panes.first() {
-            let expiry = self.expiry(first);
+            let expiry = if owns_pane { self.closes_at(first) } else { self.expiry(first) };
             if expiry > watermark {
-                let next = self.next_window(watermark).map(|window| self.closes_at(window));
-                self.wait_for(next.map_or(expiry, |next| next.min(expiry)));
+                let next = (!owns_pane).then(|| self.next_window(watermark)).flatten();
+                self.wait_for(next.map_or(expiry, |next| self.closes_at(next).min(expiry)));
                 return Ok(());
             }
-            self.panes.remove(first);
-            self.plan.grid().inspect(|grid| self.panes.drop_blocks(first.start, grid));
+            let parts = self.panes.remove(first);
+            if !owns_pane {
+                self.plan.grid().inspect(|grid| self.panes.drop_blocks(first.start, grid));
+            } else if let Some(total) = parts.reduce(|a, b| self.aggregate.merge(a, b)) {
+                self.emit(first, Firing::OnTime, total)?;
+            }
         }
         if self.plan.early_every.is_some() {
             self.panes.older.cancel_timers();

@@ -43,8 +43,8 @@ impl<K: StateKey, T, A: Aggregate<T>, C: Tuple> Call<'_, K, T, A, C> {
     }
 }
 
-/// An `execute` that could return an error would have every call copy its state, so this one panics.
-pub fn in_execute(result: Result<(), Fault>) {
+/// A method that could return an error would have every call copy its state, so this one panics.
+pub fn or_panic(result: Result<(), Fault>) {
     result.unwrap_or_else(|fault| panic!("{fault}"));
 }
 

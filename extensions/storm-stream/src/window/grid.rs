@@ -58,6 +58,12 @@ impl Grid {
         self.last_starting_by(clamped(time) - self.size + self.slide)
     }
 
+    /// Whether no two windows overlap. Each is then one pane.
+    #[inline]
+    pub fn is_disjoint(&self) -> bool {
+        self.size <= self.slide
+    }
+
     /// Whether `time` is in a window, and not in a gap between two.
     #[inline]
     pub fn covers(&self, time: i64) -> bool {

@@ -34,11 +34,11 @@ pub enum Slot {
     /// By its start.
     Pane(i64),
     /// A full accumulator, by a time in its pane and a serial number.
-    Chunk(i64, u64),
+    Chunk(i64, u32),
     /// The merge of many panes, by level and start. It can always be made again.
     Block(u32, i64),
     /// A tuple that waits for its turn in a count window, by its time and a serial number.
-    Waiting(i64, u64),
+    Waiting(i64, u32),
 }
 
 pub struct Panes<'a, K, C: Tuple> {
@@ -109,11 +109,13 @@ impl<K: StateKey, C: Tuple> Panes<'_, K, C> {
         older.or_else(|| self.newest.take().map(|head| head.pane))
     }
 
-    pub fn remove(&mut self, pane: Span) {
-        self.take(pane.start);
+    /// Takes a pane out with its chunks, and returns their accumulators in order.
+    pub fn remove(&mut self, pane: Span) -> impl Iterator<Item = C> + use<K, C> {
+        let (last, mut chunks) = (self.take(pane.start), Vec::new());
         while let Some(slot) = { self.chunks(pane).next().map(|(&slot, _)| slot) } {
-            self.older.remove(&slot);
+            chunks.extend(self.older.remove(&slot));
         }
+        chunks.into_iter().chain(last).map(|part| part.acc)
     }
 
     pub fn chunks(&self, pane: Span) -> impl Iterator<Item = (&Slot, &Pane<C>)> {
@@ -130,10 +132,12 @@ impl<K: StateKey, C: Tuple> Panes<'_, K, C> {
     }
 
     /// Puts it behind the others of its kind that have the same start.
-    pub fn append(&mut self, kind: fn(i64, u64) -> Slot, pane: Pane<C>) {
+    pub fn append(&mut self, kind: fn(i64, u32) -> Slot, pane: Pane<C>) {
         let start = pane.span.start;
-        let serial = match self.older.range(kind(start, 0)..kind(start, u64::MAX)).next_back() {
-            Some((Slot::Chunk(_, last) | Slot::Waiting(_, last), _)) => last + 1,
+        let serial = match self.older.range(kind(start, 0)..=kind(start, u32::MAX)).next_back() {
+            Some((Slot::Chunk(_, last) | Slot::Waiting(_, last), _)) => last
+                .checked_add(1)
+                .expect("one key's pane holds billions of tuples; aggregate them"),
             _ => 0,
         };
         self.older.insert(kind(start, serial), pane);

@@ -3,7 +3,7 @@
 //! An emit is a push onto one `Vec`. Anchoring is settled once per span of tuples, and groupings are
 //! called once per pile.
 
-use std::any::type_name;
+use std::any::{Any, type_name};
 use std::hint::cold_path;
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
@@ -129,11 +129,13 @@ impl<T: Tuple> OutputBuffer<T> {
 }
 
 /// An [`OutputBuffer`] of any tuple type.
-pub trait AnyBuffer {
+pub trait AnyBuffer: Any {
     fn describe(&self, name: &'static str, optional: bool) -> StreamSpec;
     fn set_index(&mut self, index: usize);
     /// Its own tuples, and how many there are.
     fn parts(&mut self) -> (&mut BufferMeta, &mut dyn Column, usize);
+    /// Emits the tuples of a buffer of the same type, which has only plain emits.
+    fn take_plain(&mut self, twin: &mut dyn AnyBuffer);
     /// Makes its emits go to the next column of a merged buffer.
     fn merge_into(&mut self, merged: &Arc<MergedBuffer>);
 }
@@ -161,6 +163,13 @@ impl<T: Tuple> AnyBuffer for OutputBuffer<T> {
     fn parts(&mut self) -> (&mut BufferMeta, &mut dyn Column, usize) {
         let count = self.tuples.len();
         (&mut self.meta, &mut self.tuples, count)
+    }
+
+    #[inline(always)]
+    fn take_plain(&mut self, twin: &mut dyn AnyBuffer) {
+        let twin: &mut Self = (twin as &mut dyn Any).downcast_mut().expect("twins have one type");
+        twin.meta.emits.heap_bytes = 0;
+        twin.tuples.drain(..).for_each(|tuple| self.push(tuple, None, |_, _| {}));
     }
 
     fn merge_into(&mut self, merged: &Arc<MergedBuffer>) {

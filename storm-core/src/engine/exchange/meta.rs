@@ -92,6 +92,12 @@ impl BufferMeta {
         count > self.emits.lineage.covered
     }
 
+    /// Whether none of its emits has a lineage or an address yet.
+    #[inline(always)]
+    pub fn has_only_plain_emits(&self) -> bool {
+        self.emits.lineage.covered == 0 && self.emits.addresses.is_empty()
+    }
+
     fn issue_share(&mut self, count: usize) {
         let (share, lineage) = (self.shares.draw(), &mut self.emits.lineage);
         self.issued ^= share;
@@ -197,9 +203,13 @@ impl BufferMeta {
             meta.limit = if fanout.has_hooks() { 1 } else { fanout.pile() };
             Ok(())
         });
+        self.clear(columns);
+        (self.last_count, self.generation) = (count, self.generation + 1);
+    }
+
+    pub fn clear(&mut self, columns: Columns<'_, '_>) {
         columns.iter_mut().for_each(|column| column.keep(0));
         self.emits.clear();
-        (self.last_count, self.generation) = (count, self.generation + 1);
     }
 
     /// Takes over the sealed emits of an async call's twin.

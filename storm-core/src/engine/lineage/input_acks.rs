@@ -6,7 +6,7 @@ use std::time::Duration;
 use storm_acker::Shares;
 
 use super::acks::{AckBatch, TreeUpdate};
-use super::claim::Claim;
+use super::claim::{CallClaim, Claim};
 use super::claims::{ClaimId, Claims, Copy, Event, Keeper, Receipt, Verdict};
 use super::cursor::Cursor;
 use super::held::HeldRange;
@@ -209,12 +209,9 @@ impl InputAcks {
         tuple: &impl AnyTuple,
         source: &Source,
     ) -> Claim {
-        if self.cursor.ends_at > self.remaining {
-            self.cursor.ack_until(self.remaining + 1, &mut self.batch);
-        }
-        let id = if self.times_claims || keeper == Keeper::Call {
-            let is_copied = self.env.hooks.any() || self.env.is_stateful();
-            self.claim_now(keeper, is_copied.then(|| (tuple.to_boxed(), source.clone())))
+        self.catch_up();
+        let id = if self.times_claims {
+            self.claim_now(keeper, self.keeps_copies().then(|| (tuple.to_boxed(), source.clone())))
         } else {
             provisional::begin(&self.claims, self.reserved.key);
             self.provisional = Some(keeper);
@@ -222,6 +219,31 @@ impl InputAcks {
         };
         let claims = self.spare_handle.take().unwrap_or_else(|| self.claims.clone());
         Claim::new(claims, id, self.cursor.roots.clone())
+    }
+
+    /// The same for an async call. It takes a copy of the tuple if claims [keep one](Self::keeps_copies).
+    pub(crate) fn claim_for_call(
+        &mut self,
+        copy: Option<Box<dyn AnyTuple>>,
+        source: &Source,
+    ) -> CallClaim {
+        self.catch_up();
+        let id = self.claim_now(Keeper::Call, copy.map(|copy| (copy, source.clone())));
+        let claim = Claim::new(self.claims.clone(), id, self.cursor.roots.clone());
+        CallClaim::new(claim, self.shares.draw())
+    }
+
+    #[inline]
+    pub(crate) fn keeps_copies(&self) -> bool {
+        self.env.hooks.any() || self.env.is_stateful()
+    }
+
+    /// Brings a sink's cursor to the current tuple.
+    #[inline(always)]
+    fn catch_up(&mut self) {
+        if self.cursor.ends_at > self.remaining {
+            self.cursor.ack_until(self.remaining + 1, &mut self.batch);
+        }
     }
 
     #[inline(never)]

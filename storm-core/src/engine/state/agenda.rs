@@ -11,6 +11,8 @@ use crate::Timestamp;
 
 /// It is rebuilt when it has this many entries more than twice its keys.
 const SLACK: usize = 1_024;
+/// The entry of the timer that has just fired, and the one after it.
+const LOOKS: usize = 2;
 
 pub struct Agenda<K, C: Content> {
     pub times: Keyed<K, C>,
@@ -27,11 +29,28 @@ impl<K: StateKey, C: Content> Agenda<K, C> {
     }
 
     /// Must come before the key is given this time.
+    #[inline]
     pub fn expect(&mut self, key: &K, time: Timestamp) {
-        let is_next = self.next().is_some_and(|(at, next)| at <= time && next == key);
-        if !is_next && self.times.get(key).is_none_or(|data| time < (self.first)(data)) {
-            self.index.entry(time).or_default().push(key.clone());
-            self.entries += 1;
+        if self.times.get(key).is_none_or(|data| time < (self.first)(data)) {
+            self.bring_forward(key, time);
+        }
+    }
+
+    /// The same, for a time that is known to be the key's first.
+    #[inline]
+    pub fn bring_forward(&mut self, key: &K, time: Timestamp) {
+        if self.next().is_some_and(|(at, next)| at <= time && next == key) {
+            return;
+        }
+        self.enter(key.clone(), time);
+        self.entries += 1;
+    }
+
+    #[inline]
+    fn enter(&mut self, key: K, time: Timestamp) {
+        match self.index.last_entry().filter(|last| *last.key() == time) {
+            Some(last) => last.into_mut().push(key),
+            None => self.index.entry(time).or_default().push(key),
         }
     }
 
@@ -44,33 +63,43 @@ impl<K: StateKey, C: Content> Agenda<K, C> {
     }
 
     /// A time before which nothing is due.
+    #[inline]
     pub fn earliest(&self) -> Option<Timestamp> {
         self.next().map(|(at, _)| at)
     }
 
-    /// Looks at one entry that has come by `now`, and returns its key if that is really due. The
-    /// entry stays until the key's time has changed, so that the change can be undone.
+    /// Looks at a few entries of the earliest time, if that has come by `now`, for a key that is really
+    /// due. Its entry stays until the key's time has changed, so that the change can be undone.
+    #[inline]
     pub fn take_due(&mut self, now: Timestamp) -> Option<(K, Timestamp)> {
-        let (at, key) = self.next().filter(|&(at, _)| at <= now)?;
-        let time = self.times.get(key).map(self.first);
-        if let Some(time) = time.filter(|&time| time <= at) {
-            return Some((key.clone(), time));
-        }
-        let mut keys = self.index.first_entry()?;
-        let key = keys.get_mut().pop()?;
-        if keys.get().is_empty() {
-            keys.remove();
-        }
-        match time {
-            Some(time) => self.index.entry(time).or_default().push(key),
-            None => self.entries -= 1,
+        for _ in 0..LOOKS {
+            let mut keys = self.index.first_entry().filter(|keys| *keys.key() <= now)?;
+            let key = keys.get().last()?;
+            let time = self.times.get(key).map(self.first);
+            if let Some(time) = time.filter(|time| time <= keys.key()) {
+                return Some((key.clone(), time));
+            }
+            let key = keys.get_mut().pop()?;
+            let was_last = keys.get().is_empty();
+            if was_last {
+                keys.remove();
+            }
+            match time {
+                Some(time) => self.enter(key, time),
+                None => self.entries -= 1,
+            }
+            if was_last {
+                break;
+            }
         }
         None
     }
 
-    /// The key of the entry that has so many before it.
-    pub fn upcoming(&self, before: usize) -> Option<&K> {
-        self.index.values().flat_map(|keys| keys.iter().rev()).nth(before)
+    /// Replaces `keys` with those of the next so many entries that come by `now`.
+    pub fn upcoming(&self, now: Timestamp, count: usize, keys: &mut Vec<K>) {
+        let due = self.index.range(..=now).flat_map(|(_, keys)| keys.iter().rev());
+        keys.clear();
+        keys.extend(due.take(count).cloned());
     }
 
     /// Only between calls.

@@ -30,6 +30,10 @@ pub trait Content: Send + 'static {
     fn copy(&self, data: &Self::Data) -> Self::Data;
 
     fn undo(data: &mut Self::Data, change: Self::Change);
+
+    /// Brings what the data points to into the processor's caches.
+    #[inline(always)]
+    fn prefetch(_data: &Self::Data) {}
 }
 
 /// One value, whose record is its encoding.

@@ -26,11 +26,15 @@ impl<K: Tuple + Key + PartialEq> StateKey for K {}
 /// A journal that has grown past this, as in a call that went through every key, is freed.
 const JOURNAL_KEPT: usize = 1_024;
 
+/// A table is prefetched for the next few calls if the last few looked at it this often.
+const IN_USE: usize = 16;
+
 pub struct Keyed<K, C: Content> {
     table: Table<K, C::Data>,
     log: Log,
     content: C,
     journal: Journal<K, C>,
+    is_prefetched: bool,
 }
 
 /// What undoes the current call, oldest first.
@@ -85,7 +89,13 @@ impl<K: StateKey, C: Content> Journal<K, C> {
 impl<K: StateKey, C: Content> Keyed<K, C> {
     pub fn new(content: C) -> Self {
         let journal = Journal { is_on: false, undos: Vec::new(), keys: Vec::new() };
-        Self { table: Table::default(), log: Log::default(), content, journal }
+        Self {
+            table: Table::default(),
+            log: Log::default(),
+            content,
+            journal,
+            is_prefetched: false,
+        }
     }
 
     #[inline]
@@ -105,13 +115,32 @@ impl<K: StateKey, C: Content> Keyed<K, C> {
         self.table.find(self.table.hash(key), key).map(|slot| &self.table.entry(slot).1)
     }
 
+    /// Decides whether [`prefetch`](Self::prefetch) is worth its cost for the next few calls.
+    #[inline]
+    pub fn plan_prefetch(&mut self) -> bool {
+        self.is_prefetched = self.table.lookups.take() >= IN_USE && self.table.is_large();
+        self.is_prefetched
+    }
+
     #[inline(always)]
     pub fn prefetch(&self, key: &K) {
-        self.table.prefetch(key);
+        if self.is_prefetched {
+            self.table.prefetch(key);
+        }
+    }
+
+    /// Fetches the entries of these keys together, and then what those point to.
+    pub fn prefetch_all(&self, keys: &[K]) {
+        if self.table.is_large() {
+            keys.iter().for_each(|key| self.table.prefetch(key));
+            if C::IS_INCREMENTAL {
+                keys.iter().filter_map(|key| self.get(key)).for_each(C::prefetch);
+            }
+        }
     }
 
     /// For any change to the key's data, if it has some.
-    #[inline]
+    #[inline(always)]
     pub fn get_mut(&mut self, key: &K) -> Option<&mut C::Data> {
         let slot = self.table.find(self.table.hash(key), key)?;
         Some(self.edit_at(slot, key))

@@ -3,37 +3,47 @@
 //! A record is a byte that is 1 if it replaces the map, then a count and so many entries. Each is a
 //! key and an optional value, where none stands for a removal.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::coder::Coder;
 use super::content::Content;
+use super::sorted::Sorted;
 use crate::Tuple;
 use crate::codec::decoder::Decoder;
 use crate::codec::encoder::Encoder;
 use crate::codec::{Error, Schema, schema_of};
 
+/// Writing a map of up to this many bytes whole costs less than noting which entries change.
+const MOST_REWRITTEN: usize = 256;
+
 pub struct Maps<M, V>(pub Coder<V>, pub std::marker::PhantomData<M>);
 
 pub struct Map<M, V> {
-    pub entries: BTreeMap<M, V>,
+    pub entries: Sorted<M, V>,
     /// `None` if it must be written whole.
-    changed: Option<BTreeSet<M>>,
+    #[expect(clippy::box_collection, reason = "the table that holds these stays small")]
+    changed: Option<Box<BTreeSet<M>>>,
 }
 
 impl<M, V> Default for Map<M, V> {
     fn default() -> Self {
-        Self { entries: BTreeMap::new(), changed: None }
+        Self { entries: Sorted::default(), changed: None }
     }
 }
 
 impl<M: Ord + Clone, V> Map<M, V> {
     /// For a change to the entry of this key alone.
-    pub fn change(&mut self, key: &M) -> &mut BTreeMap<M, V> {
+    #[inline]
+    pub fn change(&mut self, key: &M) -> &mut Sorted<M, V> {
         self.changed.take_if(|changed| changed.len() > self.entries.len());
         if let Some(changed) = self.changed.as_mut().filter(|changed| !changed.contains(key)) {
             changed.insert(key.clone());
         }
         &mut self.entries
+    }
+
+    fn mark_saved(&mut self, is_whole: bool, bytes: usize) {
+        self.changed = (!is_whole || bytes > MOST_REWRITTEN).then(Box::default);
     }
 }
 
@@ -53,12 +63,20 @@ impl<M: Tuple + Ord, V: Send + 'static> Content for Maps<M, V> {
             out.byte(value.is_some().into());
             value.map_or(Ok(()), |value| self.0.encode(value, out))
         };
-        let changed = map.changed.replace(BTreeSet::new()).filter(|_| !whole);
+        let (changed, start) = (map.changed.take().filter(|_| !whole), out.len());
         out.byte(changed.is_none().into());
-        match changed {
-            Some(keys) => out.items(keys.iter(), |key, out| entry(key, map.entries.get(key), out)),
-            None => out.items(map.entries.iter(), |(key, value), out| entry(key, Some(value), out)),
-        }
+        let value_of = |key| map.entries.get(key).map(|(_, value)| value);
+        match &changed {
+            Some(keys) => out.items(keys.iter(), |key, out| entry(key, value_of(key), out)),
+            None => {
+                let mut entries = map.entries.iter();
+                let entries =
+                    (0..map.entries.len()).map(|_| entries.next().expect("it is counted"));
+                out.items(entries, |(key, value), out| entry(key, Some(value), out))
+            }
+        }?;
+        map.mark_saved(changed.is_none(), out.len() - start);
+        Ok(())
     }
 
     fn read(
@@ -68,21 +86,30 @@ impl<M: Tuple + Ord, V: Send + 'static> Content for Maps<M, V> {
     ) -> Result<Option<Map<M, V>>, Error> {
         let mut new = None;
         let map = former.unwrap_or_else(|| new.insert(Map::default()));
-        if input.flag()? {
-            map.entries.clear();
+        let (start, is_whole) = (input.rest().len(), input.flag()?);
+        if is_whole {
+            map.entries = Sorted::default();
         }
         let entries = input.items(|input| {
             let key = M::decode_tuple(input)?;
             Ok((key, input.flag()?.then(|| self.0.decode(input)).transpose()?))
         })?;
         entries.into_iter().for_each(|(key, value)| set(&mut map.entries, key, value));
-        map.changed = Some(BTreeSet::new());
+        map.mark_saved(is_whole, start - input.rest().len());
         Ok(new)
     }
 
     fn copy(&self, map: &Map<M, V>) -> Map<M, V> {
-        let entries = map.entries.iter().map(|(key, value)| (key.clone(), self.0.copy(value)));
-        Map { entries: entries.collect(), changed: None }
+        let mut copy = Map::default();
+        for (key, value) in map.entries.iter() {
+            copy.entries.insert(key.clone(), self.0.copy(value));
+        }
+        copy
+    }
+
+    #[inline(always)]
+    fn prefetch(map: &Map<M, V>) {
+        map.entries.prefetch();
     }
 
     fn undo(map: &mut Map<M, V>, (key, former): (M, Option<V>)) {
@@ -90,7 +117,7 @@ impl<M: Tuple + Ord, V: Send + 'static> Content for Maps<M, V> {
     }
 }
 
-fn set<M: Ord, V>(entries: &mut BTreeMap<M, V>, key: M, value: Option<V>) {
+fn set<M: Ord, V>(entries: &mut Sorted<M, V>, key: M, value: Option<V>) {
     match value {
         Some(value) => entries.insert(key, value),
         None => entries.remove(&key),

@@ -18,6 +18,7 @@ pub mod map;
 pub mod saver;
 pub mod schedule;
 pub mod scoped;
+pub mod sorted;
 mod table;
 mod times;
 pub mod whole;

@@ -40,6 +40,12 @@ impl<K: StateKey> Schedule<K> {
     }
 
     #[inline]
+    pub fn prefetch(&self, key: &K) {
+        self.timers.times.prefetch(key);
+        self.expiries.times.prefetch(key);
+    }
+
+    #[inline]
     pub fn forget_expiry(&mut self, key: &K) {
         if self.expiries.times.len() > 0 {
             self.expiries.times.remove(key);
@@ -53,9 +59,12 @@ impl<K: StateKey> Schedule<K> {
 
     pub fn wake_at(&mut self, key: &K, time: Timestamp) {
         self.horizon = self.horizon.max(time);
-        self.timers.expect(key, time);
+        let place = self.timers.times.get(key).map(|times| (times.search(time), times.len()));
+        if let None | Some((Err(0), _)) = place {
+            self.timers.bring_forward(key, time);
+        }
         let all = &mut self.timers.times;
-        match all.get(key).map(|times| (times.search(time), times.len())) {
+        match place {
             None => all.set(key, Times::One(time)),
             Some((Ok(_), _)) => {}
             Some((Err(at), len)) if at == len => {

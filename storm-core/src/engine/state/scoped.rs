@@ -10,8 +10,10 @@ use crate::Timestamp;
 use crate::checkpoint::snapshot::StateKind;
 use crate::engine::host::Clock;
 
-/// The bytes of entries that the caches of one core hold.
-const MOST_CACHED: usize = 3_200_000;
+/// With fewer timers than this, their keys' data is in the caches already.
+const FEWEST_PREFETCHED: usize = 4_096;
+/// How many keys expire in one step.
+const EXPIRED_TOGETHER: usize = 64;
 
 pub struct Scoped<K, C: Content> {
     pub key: Option<K>,
@@ -20,6 +22,7 @@ pub struct Scoped<K, C: Content> {
     schedules: Box<[Schedule<K>; 2]>,
     kind: StateKind,
     is_journaling: bool,
+    prefetches_schedules: bool,
     clock: Option<Arc<dyn Clock>>,
 }
 
@@ -41,6 +44,7 @@ impl<K: StateKey, C: Content> Scoped<K, C> {
             schedules: Box::new([Schedule::new(), Schedule::new()]),
             kind,
             is_journaling: false,
+            prefetches_schedules: false,
             clock: None,
         }
     }
@@ -110,7 +114,7 @@ impl<K: StateKey, C: Content> Scoped<K, C> {
     }
 }
 
-/// A key of any type. The box is reused from timer to timer.
+/// A key of any type, or a `Vec` of them. The box is reused from timer to timer.
 pub type AnyKey = Box<dyn Any + Send>;
 
 /// A `Scoped` of any types.
@@ -122,12 +126,20 @@ pub trait AnyState {
     /// Makes this the current key, if it is of the right type. Otherwise there is none.
     fn enter(&mut self, key: Option<&dyn Any>);
     fn set_journaling(&mut self, is_on: bool);
-    /// Whether it has too many keys for the processor's caches.
-    fn is_large(&self) -> bool;
-    /// Brings the current key's data into those caches.
+    /// Picks the tables that are in use, and too large for the processor's caches. Returns whether there are any.
+    fn plan_prefetch(&mut self) -> bool;
+    /// Brings the current key's entries in those tables into the caches.
     fn prefetch(&self);
-    /// Does that for the timer that has so many before it, and puts its key in `key` if there is one.
-    fn prefetch_timer(&self, domain: Domain, before: usize, key: &mut AnyKey) -> bool;
+    /// Does that for so many of the timers that come by `now`, and returns whether it has put their keys in `keys`.
+    fn prefetch_timers(
+        &self,
+        domain: Domain,
+        now: Timestamp,
+        count: usize,
+        keys: &mut AnyKey,
+    ) -> bool;
+    /// Does it for the data of those keys.
+    fn prefetch_keys(&self, keys: &dyn Any);
     /// The changes so far stand, whatever becomes of the next call.
     fn keep_changes(&mut self);
     /// Shrinks the indexes of its timers, if need be. Only between calls.
@@ -136,7 +148,7 @@ pub trait AnyState {
     fn earliest(&self, domain: Domain) -> (Option<Timestamp>, Option<Timestamp>);
     /// A time that no timer in event time is later than.
     fn horizon(&self) -> Timestamp;
-    /// Does one step towards removing what has expired.
+    /// Does some steps towards removing what has expired by `now`.
     fn expire(&mut self, domain: Domain, now: Timestamp);
     /// Does one step towards the next timer. If that is due, removes it, puts its key in `key`, and
     /// returns its time.
@@ -161,6 +173,7 @@ impl<K: StateKey, C: Content> AnyState for Scoped<K, C> {
         self.schedules.iter_mut().for_each(Schedule::rebuild);
     }
 
+    #[inline]
     fn enter(&mut self, key: Option<&dyn Any>) {
         match (key.and_then(<dyn Any>::downcast_ref), &mut self.key) {
             (Some(key), Some(own)) => own.clone_from(key),
@@ -173,22 +186,46 @@ impl<K: StateKey, C: Content> AnyState for Scoped<K, C> {
         self.each_log(&mut |_, _, keyed| keyed.set_journaling(is_on));
     }
 
-    #[inline(always)]
-    fn is_large(&self) -> bool {
-        self.data.len() * size_of::<(K, C::Data)>() > MOST_CACHED
+    #[inline]
+    fn plan_prefetch(&mut self) -> bool {
+        self.prefetches_schedules = false;
+        for Schedule { timers, expiries, .. } in &mut *self.schedules {
+            self.prefetches_schedules |=
+                timers.times.plan_prefetch() | expiries.times.plan_prefetch();
+        }
+        self.data.plan_prefetch() | self.prefetches_schedules
     }
 
     #[inline(always)]
     fn prefetch(&self) {
-        self.key.iter().for_each(|key| self.data.prefetch(key));
+        let Some(key) = &self.key else { return };
+        self.data.prefetch(key);
+        if self.prefetches_schedules {
+            self.schedules.iter().for_each(|schedule| schedule.prefetch(key));
+        }
     }
 
-    fn prefetch_timer(&self, domain: Domain, before: usize, slot: &mut AnyKey) -> bool {
+    fn prefetch_timers(
+        &self,
+        domain: Domain,
+        now: Timestamp,
+        count: usize,
+        keys: &mut AnyKey,
+    ) -> bool {
         let timers = &self.schedules[domain as usize].timers;
-        let Some(key) = timers.upcoming(before) else { return false };
-        timers.times.prefetch(key);
-        put(key.clone(), slot);
+        if timers.times.len() < FEWEST_PREFETCHED {
+            return false;
+        } else if !keys.is::<Vec<K>>() {
+            *keys = Box::<Vec<K>>::default();
+        }
+        let keys = keys.downcast_mut().expect("it has just been made so");
+        timers.upcoming(now, count, keys);
+        timers.times.prefetch_all(keys);
         true
+    }
+
+    fn prefetch_keys(&self, keys: &dyn Any) {
+        keys.downcast_ref::<Vec<K>>().into_iter().for_each(|keys| self.data.prefetch_all(keys));
     }
 
     #[inline(always)]
@@ -220,13 +257,19 @@ impl<K: StateKey, C: Content> AnyState for Scoped<K, C> {
     }
 
     fn expire(&mut self, domain: Domain, now: Timestamp) {
-        let expiries = &mut self.schedules[domain as usize].expiries;
-        if let Some((key, _)) = expiries.take_due(now) {
-            expiries.times.remove(&key);
-            self.data.remove(&key);
+        let (expiries, keys) = (&mut self.schedules[domain as usize].expiries, &mut Vec::new());
+        expiries.upcoming(now, EXPIRED_TOGETHER, keys);
+        expiries.times.prefetch_all(keys);
+        self.data.prefetch_all(keys);
+        for _ in 0..keys.len() {
+            if let Some((key, _)) = expiries.take_due(now) {
+                expiries.times.remove(&key);
+                self.data.remove(&key);
+            }
         }
     }
 
+    #[inline]
     fn take_timer(
         &mut self,
         domain: Domain,

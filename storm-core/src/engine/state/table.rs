@@ -4,6 +4,7 @@
 //! bitmaps beside the buckets, so an entry is no larger than in a `HashMap`.
 
 use std::borrow::Borrow;
+use std::cell::Cell;
 use std::hint::{black_box, select_unpredictable};
 
 use hashbrown::HashTable;
@@ -16,6 +17,9 @@ const SEGMENTS: usize = 256;
 /// Moving this many entries takes about 2 ms.
 const MOST_IN_ONE_SEGMENT: usize = 100_000;
 
+/// The bytes of entries that stay in the caches of one core.
+const MOST_CACHED: usize = 500_000;
+
 pub struct Table<K, D> {
     pub(super) segments: Vec<Segment<K, D>>,
     /// The keys that had been saved, and have been removed since.
@@ -23,6 +27,8 @@ pub struct Table<K, D> {
     /// Unlike the hash that routes keys, this one is not public.
     seeded: KeyHasher,
     len: usize,
+    /// Counts them, so that only the tables in use are prefetched.
+    pub(super) lookups: Cell<usize>,
 }
 
 pub struct Segment<K, D> {
@@ -72,7 +78,7 @@ impl<K, D> Segment<K, D> {
 impl<K, D> Default for Table<K, D> {
     fn default() -> Self {
         let (segments, seeded) = (vec![Segment::new(0, 0)], KeyHasher::default());
-        Self { segments, removed: Vec::new(), seeded, len: 0 }
+        Self { segments, removed: Vec::new(), seeded, len: 0, lookups: Cell::new(0) }
     }
 }
 
@@ -88,6 +94,12 @@ impl<K: Key + PartialEq + Clone, D> Table<K, D> {
 
     pub fn len(&self) -> usize {
         self.len
+    }
+
+    /// Whether it is too large for the processor's caches.
+    #[inline]
+    pub fn is_large(&self) -> bool {
+        self.len * size_of::<(K, D)>() > MOST_CACHED
     }
 
     #[inline(always)]
@@ -108,6 +120,7 @@ impl<K: Key + PartialEq + Clone, D> Table<K, D> {
     where
         K: Borrow<Q>,
     {
+        self.lookups.set(self.lookups.get() + 1);
         let segment = self.segment_of(hash);
         let entries = &self.segments[segment].entries;
         let bucket = entries.find_bucket_index(hash, |(known, _)| known.borrow() == key)?;

@@ -1,51 +1,43 @@
-//! Runs an async bolt as a blocking one that takes a claim on each input and settles it later.
+//! Runs an async bolt as a blocking one.
+//!
+//! A call that ends when it is first polled, with none before it, is acked as a blocking call is. For
+//! any other, the task takes a claim on the input, and settles it later.
 
-use std::panic::AssertUnwindSafe;
-use std::pin::pin;
 use std::sync::Arc;
-use std::task::{self, Poll};
+use std::task::{self, Poll, Waker};
 use std::time::Duration;
 
-use futures_util::future::{BoxFuture, Either, select};
 use futures_util::stream::{FuturesOrdered, FuturesUnordered};
 use futures_util::{FutureExt, StreamExt};
 
+use super::async_call::{AsyncCall, Ended, Waiting};
 use super::interface::Calls;
 use super::outlet::Outlet;
-use crate::engine::lineage::claim::{CallClaim, Claim};
-use crate::engine::lineage::claims::Keeper;
-use crate::engine::lineage::retries::Tries;
+use crate::engine::lineage::claim::CallClaim;
+use crate::engine::lineage::input_acks::Call;
 use crate::time::Nanos;
 use crate::{
-    AsyncInput, Blocking, Bolt, Context, End, Execute, ExecuteAsync, Failure, Fault, Input, Reason,
-    Source, Tuple, catch_panic,
+    Blocking, Bolt, Context, End, Execute, ExecuteAsync, Fault, Input, Source, Tuple, catch_panic,
 };
 
 pub struct Concurrent<B: Bolt> {
     bolt: Arc<B>,
-    calls: InFlight<Ended<B::Outputs>>,
+    calls: InFlight<B>,
+    /// Those of calls that have ended, for the next to use.
+    #[expect(clippy::vec_box, reason = "each moves into a future and back")]
+    spares: Vec<Box<AsyncCall<B>>>,
     limit: usize,
-    timeout: Duration,
-    is_merged: bool,
+    waker: Waker,
     /// A tick that needs `&mut` is waiting for the calls to end.
     tick_is_due: bool,
 }
 
-struct Ended<O> {
-    claim: Claim,
-    emits: Outlet<O>,
-    verdict: Result<(), Failure>,
-    /// Whether it failed in a stateful topology, where its emits are dropped.
-    is_undone: bool,
-    took: Nanos,
+enum InFlight<B: Bolt> {
+    Ordered(FuturesOrdered<Waiting<B>>),
+    Unordered(FuturesUnordered<Waiting<B>>),
 }
 
-enum InFlight<T> {
-    Ordered(FuturesOrdered<BoxFuture<'static, T>>),
-    Unordered(FuturesUnordered<BoxFuture<'static, T>>),
-}
-
-impl<T> InFlight<T> {
+impl<B: Bolt> InFlight<B> {
     fn new(ctx: &Context) -> Self {
         match ctx.0.spec().options.ordered {
             Some(false) => Self::Unordered(FuturesUnordered::new()),
@@ -53,7 +45,7 @@ impl<T> InFlight<T> {
         }
     }
 
-    fn push(&mut self, call: BoxFuture<'static, T>) {
+    fn push(&mut self, call: Waiting<B>) {
         match self {
             Self::Ordered(calls) => calls.push_back(call),
             Self::Unordered(calls) => calls.push(call),
@@ -67,7 +59,13 @@ impl<T> InFlight<T> {
         }
     }
 
-    fn poll_next(&mut self, cx: &mut task::Context<'_>) -> Poll<Option<T>> {
+    /// Whether a new call's emits would have to wait for another's.
+    #[inline]
+    fn is_queued(&self) -> bool {
+        matches!(self, Self::Ordered(calls) if !calls.is_empty())
+    }
+
+    fn poll_next(&mut self, cx: &mut task::Context<'_>) -> Poll<Option<(Ended<B>, Nanos)>> {
         match self {
             Self::Ordered(calls) => calls.poll_next_unpin(cx),
             Self::Unordered(calls) => calls.poll_next_unpin(cx),
@@ -77,13 +75,12 @@ impl<T> InFlight<T> {
 
 impl<B: Bolt + Sync> Concurrent<B> {
     pub fn new(bolt: B, ctx: &Context) -> Self {
-        let options = &ctx.0.spec().options;
         Self {
             bolt: Arc::new(bolt),
             calls: InFlight::new(ctx),
-            limit: options.concurrency.unwrap_or(1),
-            timeout: options.timeout.unwrap_or(ctx.config().settings().message_timeout),
-            is_merged: ctx.graph().has_converging_streams(ctx.0.component),
+            spares: Vec::new(),
+            limit: ctx.0.spec().options.concurrency.unwrap_or(1),
+            waker: ctx.waker(),
             tick_is_due: false,
         }
     }
@@ -92,17 +89,24 @@ impl<B: Bolt + Sync> Concurrent<B> {
         if cancel {
             (self.calls, self.tick_is_due) = (InFlight::new(ctx), false);
         }
-        let waker = ctx.waker();
         let (mut ended, mut took) = (0, 0);
-        while let Poll::Ready(Some(mut call)) =
-            self.calls.poll_next(&mut task::Context::from_waker(&waker))
+        while let Poll::Ready(Some((Ended { mut call, result }, time))) =
+            self.calls.poll_next(&mut task::Context::from_waker(&self.waker))
         {
-            if !call.is_undone {
-                *call.claim.anchored.get_mut() ^= call.emits.seal();
+            let mut claim = call.claim.take().expect("it has waited");
+            let is_reusable = call.is_reusable();
+            // In a stateful topology, a failed call's emits are dropped.
+            if result.is_ok() || !ctx.is_stateful() {
+                *claim.claim.anchored.get_mut() ^= call.emits.seal();
                 outlet.absorb(&mut call.emits);
             }
-            call.claim.settle(call.verdict);
-            (ended, took) = (ended + 1, took + call.took);
+            let verdict = result.or_else(|failure| claim.result_after(*failure));
+            claim.claim.settle(verdict);
+            if is_reusable {
+                call.emits.clear();
+                self.spares.push(call);
+            }
+            (ended, took) = (ended + 1, took + time);
         }
         let in_flight = self.calls.len();
         let has_ticked = in_flight == 0 && std::mem::take(&mut self.tick_is_due);
@@ -112,11 +116,12 @@ impl<B: Bolt + Sync> Concurrent<B> {
             ctx.0.host.errors.report("tick", &fault);
         }
         outlet.seal();
-        let room = if self.tick_is_due { 0 } else { self.limit - in_flight };
+        let room = if self.tick_is_due { 0 } else { self.limit.saturating_sub(in_flight) };
         Calls { room, in_flight, ended, took, has_ticked }
     }
 
     fn alone(&mut self) -> &mut B {
+        self.spares.clear();
         Arc::get_mut(&mut self.bolt).expect("no call is in flight")
     }
 }
@@ -124,6 +129,9 @@ impl<B: Bolt + Sync> Concurrent<B> {
 impl<B: Bolt + Sync> Bolt for Concurrent<B> {
     type Outputs = B::Outputs;
     type Mode = Blocking;
+
+    /// Its calls deal with their own failures.
+    const CAN_FAIL: bool = false;
 
     fn needs_watermarks(&self) -> bool {
         self.bolt.needs_watermarks()
@@ -166,100 +174,47 @@ impl<B: Bolt + Sync> Bolt for Concurrent<B> {
 }
 
 impl<B: ExecuteAsync<T>, T: Tuple> Execute<T> for Concurrent<B> {
+    #[inline]
     fn execute(
         &mut self,
-        input: Input<'_, T>,
-        _: &mut B::Outputs,
+        Input { tuple, call: input, .. }: Input<'_, T>,
+        outputs: &mut B::Outputs,
         source: &Source,
         ctx: &Context,
     ) -> Result<(), Fault> {
-        let (tuple, acks) = (input.tuple, input.call.into_acks());
-        let claim = acks.claim(Keeper::Call, &tuple, source);
-        let emits = Outlet::<B::Outputs>::twin(self.is_merged, &claim.roots, &mut acks.shares);
-        let mut call = AsyncCall {
-            bolt: self.bolt.clone(),
-            claim: CallClaim::new(claim, acks.shares.draw()),
-            emits,
-            source: source.clone(),
-            ctx: ctx.clone(),
-            timeout: self.timeout,
+        let mut call = self.spares.pop().unwrap_or_else(|| {
+            AsyncCall::new(self.bolt.clone(), source, ctx, &mut input.acks.shares)
+        });
+        call.begin(source, input.acks);
+        let copy = input.acks.keeps_copies().then(|| tuple.clone());
+        let claim = |input: Call<'_>| -> CallClaim {
+            input.into_acks().claim_for_call(copy.map(|copy| Box::new(copy) as _), source)
         };
-        let (input, tries) = (acks.input, acks.tries.unwrap_or_default());
-        self.calls.push(Box::pin(async move {
-            let (began, is_stateful) = (call.ctx.0.now(), call.ctx.is_stateful());
-            let result = if is_stateful {
-                Box::pin(call.persist(tuple, input, tries)).await
-            } else {
-                call.once(tuple).await
-            };
-            let AsyncCall { claim, emits, ctx, .. } = call;
-            let is_undone = is_stateful && result.is_err();
-            let verdict = result.or_else(|failure| claim.result_after(failure));
-            Ended { claim: claim.claim, emits, verdict, is_undone, took: ctx.0.now() - began }
-        }));
+        let waiting = if B::TRACKS {
+            call.claim = Some(claim(input));
+            Waiting::new(call.run(tuple), None, ctx)
+        } else if self.calls.is_queued() {
+            Waiting::new(call.run(tuple), Some(claim(input)), ctx)
+        } else {
+            let mut future = call.run(tuple);
+            if let Poll::Ready(mut ended) =
+                future.poll_unpin(&mut task::Context::from_waker(&self.waker))
+            {
+                let is_reusable = ended.call.is_reusable();
+                if ended.result.is_ok() && ended.call.emits.hand_over(outputs) {
+                    if is_reusable {
+                        self.spares.push(ended.call);
+                    }
+                    return Ok(());
+                }
+                future = Box::pin(std::future::ready(ended));
+            }
+            Waiting::new(future, Some(claim(input)), ctx)
+        };
+        self.calls.push(waiting);
+        if self.calls.len() >= self.limit {
+            ctx.0.host.signal.interrupt();
+        }
         Ok(())
     }
-}
-
-/// All that the call for one tuple needs.
-struct AsyncCall<B: Bolt> {
-    bolt: Arc<B>,
-    claim: CallClaim,
-    emits: Outlet<B::Outputs>,
-    source: Source,
-    ctx: Context,
-    timeout: Duration,
-}
-
-impl<B: Bolt> AsyncCall<B> {
-    async fn once<T: Tuple>(&mut self, tuple: T) -> Result<(), Failure>
-    where
-        B: ExecuteAsync<T>,
-    {
-        let Self { bolt, claim, emits, source, ctx, timeout } = self;
-        let (input, ctx) = (AsyncInput { tuple, call: claim }, &*ctx);
-        let call = async { bolt.execute(input, &mut emits.outputs, source, ctx).await };
-        let call = pin!(AssertUnwindSafe(call).catch_unwind());
-        // The timer is made only if the call has to wait.
-        let timer = pin!(async { ctx.0.host.clock.sleep(*timeout).await });
-        match select(call, timer).await {
-            Either::Left((result, _)) => result
-                .unwrap_or_else(|panic| Err(Fault::from_panic(panic)))
-                .map_err(|fault| Failure::from_fault(fault, ctx.0.name())),
-            Either::Right(_) => Err(timed_out(*timeout, ctx.0.name())),
-        }
-    }
-
-    /// Tries again within the call, so that its output keeps its place. A tuple that the bolt has taken
-    /// as `Tracked` is left to that claim.
-    async fn persist<T: Tuple>(
-        &mut self,
-        tuple: T,
-        input: usize,
-        mut tries: Tries,
-    ) -> Result<(), Failure>
-    where
-        B: ExecuteAsync<T>,
-    {
-        loop {
-            let why = match self.once(tuple.clone()).await {
-                Err(why) if !self.claim.has_delegate() => why,
-                result => return result,
-            };
-            self.emits.release(true);
-            let env = &*self.ctx.0;
-            env.count_failure(input, &why);
-            let Some(pause) = tries.fail(&why, env) else {
-                env.give_up_on(Box::new(tuple), tries.counted, why.to_string());
-                return Ok(());
-            };
-            env.host.clock.sleep(pause).await;
-        }
-    }
-}
-
-fn timed_out(timeout: Duration, bolt: Arc<str>) -> Failure {
-    let fault =
-        Fault::new(format_args!("a call took over {timeout:?}; raise the bolt's `timeout`"));
-    Failure { reason: Reason::Timeout, ..Failure::from_fault(fault, bolt) }
 }

@@ -70,6 +70,7 @@ impl TaskFactory {
             letters: Mutex::default(),
             watermark: i64::MIN.into(),
             is_clock_timer: false.into(),
+            is_careful: false.into(),
         });
         let outbound = Outbound::new(env.clone(), groups.clone());
         let letters = self.letters.iter().filter(|(bolt, _)| *bolt == component);

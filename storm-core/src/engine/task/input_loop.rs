@@ -85,7 +85,7 @@ fn typed<T: Tuple>(tuples: &mut dyn Received) -> &mut IntoIter<T> {
 #[inline(always)]
 fn prefetch<T, O: Outputs>(tuples: &[T], outputs: &mut O, enter: &impl Fn(&T, &mut O)) -> usize {
     let mut is_large = false;
-    outputs.each_state(|_, state| is_large |= state.is_large());
+    outputs.each_state(|_, state| is_large |= state.plan_prefetch());
     if !is_large {
         return tuples.len();
     }

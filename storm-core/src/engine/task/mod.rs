@@ -10,6 +10,7 @@
 
 pub mod accepts;
 pub mod async_bolt;
+mod async_call;
 mod async_spout;
 mod bolt;
 mod debug_log;

@@ -15,6 +15,7 @@ use crate::engine::exchange::router::Subscriber;
 use crate::engine::lineage::input_acks::InputAcks;
 use crate::engine::lineage::span::Roots;
 use crate::grouping::Subscription;
+use crate::output::traits::nth;
 use crate::{Context, Fault, Outputs, catch_panic};
 
 pub struct Outlet<O> {
@@ -46,13 +47,33 @@ impl<O: Outputs> Outlet<O> {
     }
 
     /// Outputs for one async call, which [`absorb`](Self::absorb) empties into a task's.
-    pub fn twin(is_merged: bool, roots: &Roots, seeds: &mut Shares) -> Self {
+    pub fn twin(is_merged: bool, seeds: &mut Shares) -> Self {
         let mut twin = Self::new(is_merged);
-        twin.each_meta(|meta, _| {
-            meta.seed(seeds.draw());
-            meta.anchor_to(roots);
-        });
+        twin.each_meta(|meta, _| meta.seed(seeds.draw()));
         twin
+    }
+
+    /// Moves a twin's emits to the task's outputs, as if the current call had made them there. That
+    /// works only for plain emits, and it returns whether they were.
+    #[inline(always)]
+    pub fn hand_over(&mut self, outputs: &mut O) -> bool {
+        let (mut are_plain, mut positions) = (self.merged.is_none(), 0..);
+        self.each_meta(|meta, _| are_plain &= meta.has_only_plain_emits());
+        if are_plain {
+            self.outputs.each(
+                #[inline(always)]
+                |twin| {
+                    let stream = positions.next().expect("an endless range");
+                    nth(outputs, stream, |ours| ours.buffer().take_plain(twin.buffer()));
+                },
+            );
+        }
+        are_plain
+    }
+
+    /// Empties a twin.
+    pub fn clear(&mut self) {
+        self.each_buffer(&mut BufferMeta::clear);
     }
 
     /// Adds the configured hooks, prepares the groupings, and connects each stream to its edges.

@@ -203,17 +203,20 @@ impl BoltRunner {
         room: usize,
         now: &mut Nanos,
     ) {
-        let wanted = if self.concurrency.is_some() { room } else { task.estimator.budget() };
+        // An async bolt ends its turn itself, once it has as many calls in flight as it may.
+        let wanted = task.estimator.budget().max(self.concurrency.map_or(0, |_| room));
         let budget = task.allow(&mut *self.bolt, wanted.min(envelope.batch.remaining()));
         *now = task.attempt.now();
         let executed = self.bolt.execute(&mut envelope.batch, budget);
         let took = task.lap(now) + self.delay.take().unwrap_or(0);
-        if self.concurrency.is_none() {
-            task.estimator.record(executed.tuples, took, *now);
+        // Async calls that have to wait are timed when they end.
+        let timed = if self.concurrency.is_some() { executed.acked } else { executed.tuples };
+        if timed > 0 {
+            let share_of = |tuples| u128::from(took) * tuples as u128 / executed.tuples as u128;
+            task.estimator.record(timed, share_of(timed) as Nanos, *now);
             let mut counters = task.shared().record.counters.lock();
-            counters.execute_latency.record_total(took.into(), executed.tuples as u64);
-            let (acked, took) = (executed.acked as u128, u128::from(took));
-            counters.ack_latency.record_total(took * acked / executed.tuples as u128, acked as u64);
+            counters.execute_latency.record_total(share_of(timed), timed as u64);
+            counters.ack_latency.record_total(share_of(executed.acked), executed.acked as u64);
         }
     }
 

@@ -7,10 +7,11 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::BoltDriver;
+use super::timers::just_before;
 use crate::engine::state::schedule::Domain;
 use crate::topology::check::lack_of_watermarks;
 use crate::watermark::{Activity, Progress, Watermark};
-use crate::{Bolt, Fault, Timestamp};
+use crate::{Bolt, Fault};
 
 pub struct EventTime {
     arrived: Option<Watermark>,
@@ -77,7 +78,7 @@ impl<B: Bolt> BoltDriver<B> {
         let Watermark { mut time, mut activity } = self.time.current;
         let timer = self.earliest(Domain::Event).1;
         if let Some(due) = timer.filter(|&at| at <= self.time.current.reach()) {
-            time = time.min(Timestamp::from_millis(due.millis().saturating_sub(1)));
+            time = time.min(just_before(due));
             activity = Activity::Active;
         }
         let lag = self.bolt.as_ref().filter(|_| activity != Activity::Ended).map(B::watermark_lag);

@@ -70,6 +70,7 @@ struct Stateful {
     /// After the end of the input: how many rounds of timers have begun, and how far the last goes.
     chain: (u32, Timestamp),
     timer_key: AnyKey,
+    upcoming_keys: AnyKey,
     /// A kill's deadline has passed.
     is_cut: bool,
     /// Whether it has been called for a tuple since its last `barrier`.

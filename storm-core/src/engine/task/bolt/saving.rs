@@ -1,5 +1,7 @@
 //! A bolt task's part in checkpoints.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::{BoltDriver, Stateful};
 use crate::checkpoint::snapshot::Snapshot;
 use crate::engine::state::saver::Saver;
@@ -17,9 +19,11 @@ impl<B: Bolt> BoltDriver<B> {
         }
         self.acks.has_state = self.ctx.0.spec().has_state;
         self.stateful = saver.map(|saver| {
+            let is_careful = self.must_be_careful(&bolt);
+            self.ctx.0.is_careful.store(is_careful, Relaxed);
             Box::new(Stateful {
                 saver,
-                is_careful: self.must_be_careful(&bolt),
+                is_careful,
                 is_broken: false,
                 failed_timer: None,
                 failed_barrier: None,
@@ -27,6 +31,7 @@ impl<B: Bolt> BoltDriver<B> {
                 is_behind_watermark: false,
                 chain: (0, Timestamp::MIN),
                 timer_key: Box::new(()),
+                upcoming_keys: Box::new(()),
                 is_cut: false,
                 is_dirty: false,
                 held_since: None,

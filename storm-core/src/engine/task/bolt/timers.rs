@@ -12,7 +12,7 @@ use crate::time::{Nanos, nanos};
 use crate::{Bolt, Failure, Fault, Outputs, Timestamp, catch_panic};
 
 /// So many at a time, so that other tasks get their turns.
-const EXPIRIES_PER_TURN: usize = 4_096;
+const EXPIRY_STEPS_PER_TURN: usize = 64;
 /// The clock is read after each slice of timers. Those double from 1 to 64.
 const SLICES_PER_TURN: u32 = 64;
 const MOST_STALE: usize = 256;
@@ -56,9 +56,9 @@ impl<B: Bolt> BoltDriver<B> {
             return None;
         }
         let timer = timer.filter(|&at| at <= watermark.reach());
-        let is_due = |expiry| timer.map_or(expiry <= watermark.time, |at| expiry < at);
-        if expiry.is_some_and(is_due) {
-            self.expire(Domain::Event, is_due);
+        let expired = timer.map_or(watermark.time, just_before);
+        if expiry.is_some_and(|expiry| expiry <= expired) {
+            self.expire(Domain::Event, expired);
             return Some((0, false));
         }
         let mut until = watermark.reach();
@@ -95,8 +95,7 @@ impl<B: Bolt> BoltDriver<B> {
             return (now + nanos(first.since(time)).min(LONGEST_WAIT), false);
         }
         let turn = if expiry.is_some_and(|expiry| expiry <= time) {
-            let is_due = |expiry| expiry <= time && any_timer.is_none_or(|at| expiry < at);
-            self.expire(Domain::Clock, is_due);
+            self.expire(Domain::Clock, any_timer.map_or(time, |at| time.min(just_before(at))));
             (0, false)
         } else {
             self.fire_if_free(Domain::Clock, time)
@@ -107,11 +106,12 @@ impl<B: Bolt> BoltDriver<B> {
         turn
     }
 
-    fn expire(&mut self, domain: Domain, is_due: impl Fn(Timestamp) -> bool) {
+    fn expire(&mut self, domain: Domain, until: Timestamp) {
         self.outlet.outputs.each_state(|_, state| {
-            for _ in 0..EXPIRIES_PER_TURN {
-                let Some(expiry) = state.earliest(domain).0.filter(|&it| is_due(it)) else { break };
-                state.expire(domain, expiry);
+            for _ in 0..EXPIRY_STEPS_PER_TURN {
+                if state.earliest(domain).0.is_some_and(|expiry| expiry <= until) {
+                    state.expire(domain, until);
+                }
             }
         });
     }
@@ -131,10 +131,19 @@ impl<B: Bolt> BoltDriver<B> {
         let (mut has_fired, until) = (false, now + LONGEST_TURN);
         // Calls that must be undone one by one cannot share a hold.
         let is_one_by_one = self.acks.has_tracked || !self.outlet.marks_each_call();
+        let is_undoable = B::TIMER_CAN_FAIL || self.stateful().is_careful;
         for slice in (0..SLICES_PER_TURN).map(|at| if is_one_by_one { 1 } else { 1 << at.min(6) }) {
-            let held = Held::begin(&mut self.outlet, &self.acks);
+            let held = is_undoable.then(|| Held::begin(&mut self.outlet, &self.acks));
             let (calls, result) = self.fire_slice(domain, time, slice);
-            held.end(&mut self.outlet, &self.acks, result.is_err());
+            match (held, &result) {
+                (Some(held), _) => held.end(&mut self.outlet, &self.acks, result.is_err()),
+                (None, Ok(())) => {}
+                (None, Err(fault)) => {
+                    self.ctx.0.host.errors.report("timer", fault);
+                    self.break_down(fault);
+                    return NOTHING;
+                }
+            }
             let (has_failed, past) = (result.is_err(), failed.filter(|_| !has_fired && calls == 1));
             if calls > 0 {
                 has_fired = true;
@@ -159,9 +168,9 @@ impl<B: Bolt> BoltDriver<B> {
         };
         let (key, reached, mut calls) = (&mut stateful.timer_key, &mut self.time.current.time, 0);
         let result = catch_panic(|| {
-            prefetch(&mut outlet.outputs, domain, most, key);
-            // An entry of the index may turn out to be stale, and each timer leaves one that is.
-            for _ in 0..2 * most + MOST_STALE {
+            prefetch(&mut outlet.outputs, (domain, time), most, &mut stateful.upcoming_keys);
+            // An entry of the index may turn out to be stale.
+            for _ in 0..most + MOST_STALE {
                 let (expiry, timer) = earliest(&mut outlet.outputs, domain);
                 let is_next = |&at: &Timestamp| at <= time && expiry.is_none_or(|it| at <= it);
                 let Some(first) = timer.filter(|at| calls < most && is_next(at)) else { break };
@@ -207,31 +216,41 @@ impl<B: Bolt> BoltDriver<B> {
     }
 }
 
+pub(super) fn just_before(time: Timestamp) -> Timestamp {
+    Timestamp::from_millis(time.millis().saturating_sub(1))
+}
+
 /// The first expiry and the first timer of any state.
-#[inline]
+#[inline(always)]
 fn earliest(outputs: &mut impl Outputs, domain: Domain) -> (Option<Timestamp>, Option<Timestamp>) {
     let (mut expiry, mut timer) = (None, None);
     outputs.each_state(|_, state| {
         let own = state.earliest(domain);
-        expiry = expiry.into_iter().chain(own.0).min();
-        timer = timer.into_iter().chain(own.1).min();
+        (expiry, timer) = (least(expiry, own.0), least(timer, own.1));
     });
     (expiry, timer)
 }
 
+#[inline(always)]
+fn least(a: Option<Timestamp>, b: Option<Timestamp>) -> Option<Timestamp> {
+    a.zip(b).map(|(a, b)| a.min(b)).or(a).or(b)
+}
+
 /// Fetches the state of the next few timers together, if it is large.
-fn prefetch(outputs: &mut impl Outputs, domain: Domain, timers: usize, key: &mut AnyKey) {
-    let mut is_large = false;
-    outputs.each_state(|_, state| is_large |= state.is_large());
-    for before in (0..timers).filter(|_| is_large) {
-        let mut is_found = false;
-        outputs.each_state(|_, it| is_found = is_found || it.prefetch_timer(domain, before, key));
-        if !is_found {
-            return;
-        }
-        outputs.each_state(|_, state| {
-            state.enter(Some(&**key));
-            state.prefetch();
-        });
+fn prefetch(
+    outputs: &mut impl Outputs,
+    (domain, now): (Domain, Timestamp),
+    count: usize,
+    keys: &mut AnyKey,
+) {
+    // The timers are those of the state whose first is earliest.
+    let (first, mut is_found) = (earliest(outputs, domain).1, false);
+    outputs.each_state(|_, state| {
+        is_found = is_found
+            || (state.earliest(domain).1 == first
+                && state.prefetch_timers(domain, now, count, keys));
+    });
+    if is_found {
+        outputs.each_state(|_, state| state.prefetch_keys(&**keys));
     }
 }

@@ -3,7 +3,7 @@ use std::time::Duration;
 use crate::engine::lineage::claim::CallClaim;
 use crate::engine::lineage::claims::Keeper;
 use crate::engine::lineage::input_acks::Call;
-use crate::engine::task::mode::BoltMode;
+use crate::engine::task::bolt_mode::BoltMode;
 use crate::participant::Participant;
 use crate::{Context, End, Fault, Outputs, Source, Timestamp, Tracked, Tuple};
 

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use crate::engine::task::mode::SpoutMode;
+use crate::engine::task::spout_mode::SpoutMode;
 use crate::participant::Participant;
 use crate::{Context, Failure, Fault, Outputs};
 

@@ -15,9 +15,10 @@ use topology::Topology;
 
 use crate::engine::exchange::router::{self, Router};
 use crate::engine::task::accepts::MetBy;
+use crate::engine::task::bolt_mode::BoltMode;
 use crate::engine::task::factory::{EdgeFactory, Instance, MakeLoop};
-use crate::engine::task::mode::{BoltMode, SpoutMode};
 use crate::engine::task::spout::saving::recovery_of;
+use crate::engine::task::spout_mode::SpoutMode;
 use crate::engine::{StateKind, Task, TaskFactory};
 use crate::grouping::{Grouping, GroupingSpec};
 use crate::topology::{

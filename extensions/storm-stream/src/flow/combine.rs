@@ -98,18 +98,33 @@ impl<K: StateKey, T: 'static, A: Aggregate<T>, D: Division<K, T, A::Acc>> Combin
     #[inline(never)]
     fn add_alone(&mut self, (key, cell): (K, D::Cell), value: T, outputs: &mut DynOutputs) {
         let acc = self.alone(value);
-        let Self { table, seeded, journal, .. } = self;
-        // To grow would move the buckets that the journal names.
-        let has_room = journal.as_ref().map(|it| it.changes.len()).is_none_or(|changes| {
-            changes == 0 || (changes < MOST_CHANGES && table.len() < table.capacity())
-        });
-        if !has_room || table.len() >= MOST_KEYS {
+        let is_journal_full =
+            self.journal.as_ref().is_some_and(|it| it.changes.len() >= MOST_CHANGES);
+        if is_journal_full || self.table.len() >= MOST_KEYS {
             return outputs.stream(self.plan.stream).emit(D::part(key, cell, acc));
+        } else if self.table.len() == self.table.capacity() {
+            self.grow();
         }
+        let Self { table, seeded, journal, .. } = self;
         let own = hash(seeded, &key, &cell);
         let entry = table.insert_unique(own, (key, cell, acc), |it| hash(seeded, &it.0, &it.1));
         journal.iter_mut().for_each(|journal| journal.changes.push((entry.bucket_index(), None)));
         self.combined += 1;
+    }
+
+    /// This moves the buckets that the journal names.
+    #[cold]
+    fn grow(&mut self) {
+        let Self { table, seeded, journal, .. } = self;
+        let changes = journal.as_mut().map_or(&mut [][..], |journal| &mut journal.changes);
+        let changed = changes.iter().filter_map(|(bucket, _)| table.get_bucket(*bucket));
+        let keys: Vec<_> = changed.map(|(key, cell, _)| (key.clone(), *cell)).collect();
+        table.reserve(1, |it| hash(seeded, &it.0, &it.1));
+        for ((bucket, _), (key, cell)) in changes.iter_mut().zip(keys) {
+            let is_same = |it: &(K, D::Cell, A::Acc)| it.0 == key && it.1 == cell;
+            *bucket =
+                table.find_bucket_index(hash(seeded, &key, &cell), is_same).expect("it has moved");
+        }
     }
 }
 

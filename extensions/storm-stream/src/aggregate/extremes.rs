@@ -13,7 +13,7 @@ type Direction = fn(Ordering) -> Ordering;
 
 /// `Less` if `a` ranks before `b`.
 #[inline]
-fn rank<V: PartialOrd>(a: &V, b: &V, direction: Direction) -> Ordering {
+pub(super) fn rank<V: PartialOrd>(a: &V, b: &V, direction: Direction) -> Ordering {
     let is_nan = |value: &V| value.partial_cmp(value).is_none();
     a.partial_cmp(b).map_or_else(|| is_nan(a).cmp(&is_nan(b)), direction)
 }

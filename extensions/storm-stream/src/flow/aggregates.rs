@@ -43,6 +43,26 @@ macro_rules! aggregates {
             self.aggregate(name, $crate::aggregate::MaxByKey(rank))
         }
 
+        /// All the tuples of least rank, in order of time and then content.
+        #[track_caller]
+        pub fn min_set_by_key<V: PartialOrd>(
+            self,
+            name: &str,
+            rank: impl Fn(&T) -> V + Clone + Send + 'static,
+        ) -> $results!(Vec<T>) {
+            self.aggregate(name, $crate::aggregate::MinSetByKey(rank))
+        }
+
+        /// All the tuples of greatest rank, in order of time and then content.
+        #[track_caller]
+        pub fn max_set_by_key<V: PartialOrd>(
+            self,
+            name: &str,
+            rank: impl Fn(&T) -> V + Clone + Send + 'static,
+        ) -> $results!(Vec<T>) {
+            self.aggregate(name, $crate::aggregate::MaxSetByKey(rank))
+        }
+
         /// The `n` tuples of greatest rank, greatest first.
         #[track_caller]
         pub fn top<V: PartialOrd>(

@@ -88,6 +88,19 @@ impl<T: Tuple, Late> Stream<T, Late> {
     }
 }
 
+impl<L: 'static, R: 'static, Late> Stream<Side<L, R>, Late> {
+    /// Divides it into its left values and its right ones.
+    #[track_caller]
+    pub fn sides(self) -> (Stream<L>, Stream<R>) {
+        let (lefts, rights) = self.split(|side| matches!(side, Side::Left(_)));
+        let lefts =
+            lefts.filter_map(|side| if let Side::Left(it) = side { Some(it) } else { None });
+        let rights =
+            rights.filter_map(|side| if let Side::Right(it) = side { Some(it) } else { None });
+        (lefts.named("left"), rights.named("right"))
+    }
+}
+
 /// A bolt can subscribe to a stream only once, and two sides of one type may be one stream.
 #[track_caller]
 fn apart_from<L: 'static, R: 'static>(right: Stream<R>) -> Stream<R> {

@@ -6,7 +6,8 @@ use super::bolt::WindowBolt;
 use super::kinds::{Disjoint, Merging, WindowsOf};
 use super::spec::WindowSpec;
 use crate::aggregate::{
-    Aggregate, Collect, Count, Fold, Max, MaxByKey, Merge, Min, MinByKey, Number, Reduce, Sum, Top,
+    Aggregate, Collect, Count, Fold, Max, MaxByKey, MaxSetByKey, Merge, Min, MinByKey, MinSetByKey,
+    Number, Reduce, Sum, Top,
 };
 
 /// `B`, once `Known` is. If that never is, the compiler reports why and nothing that follows from it.
@@ -83,6 +84,28 @@ impl<M, D, R> WindowSpec<M, D, R> {
         Self: WindowsOf<T>,
     {
         WindowBolt::new(self, MaxByKey(key))
+    }
+
+    /// All the tuples with the least key, in order of time and then content.
+    pub fn min_set_by_key<K, T, V: PartialOrd, F: Fn(&T) -> V>(
+        self,
+        key: F,
+    ) -> WindowBolt<K, T, MinSetByKey<F>, Self>
+    where
+        Self: WindowsOf<T>,
+    {
+        WindowBolt::new(self, MinSetByKey(key))
+    }
+
+    /// All the tuples with the greatest key, in order of time and then content.
+    pub fn max_set_by_key<K, T, V: PartialOrd, F: Fn(&T) -> V>(
+        self,
+        key: F,
+    ) -> WindowBolt<K, T, MaxSetByKey<F>, Self>
+    where
+        Self: WindowsOf<T>,
+    {
+        WindowBolt::new(self, MaxSetByKey(key))
     }
 
     /// The `n` tuples with the greatest keys, greatest first, with ties as in [`min_by_key`](Self::min_by_key).

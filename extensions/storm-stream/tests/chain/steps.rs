@@ -2,7 +2,7 @@ use std::rc::Rc;
 
 use storm_core::prelude::*;
 use storm_local::Reliable;
-use storm_stream::Flow;
+use storm_stream::{Flow, Side};
 use test_support::{Log, ms};
 
 use crate::{collect, numbers, run};
@@ -45,6 +45,17 @@ fn values_between_fused_steps_need_no_traits() {
     let large = collect(large.key_by(|bare| *bare.0 % 2).at_end().sum("sums", |bare| *bare.0));
     run(flow);
     assert_eq!((small.all(), large.sorted()), (vec![0, 1], vec![(0, 2), (1, 3)]));
+}
+
+#[test]
+fn each_side_gets_a_stream_of_its_own_type() {
+    let flow = Flow::new();
+    let side = |n| if n < 2 { Side::Left(n) } else { Side::Right(format!("{n}")) };
+    let (lefts, rights) = numbers(&flow, 4).map(side).sides();
+    let (lefts, rights) = (collect(lefts), collect(rights));
+    run(flow);
+    assert_eq!(lefts.all(), [0, 1]);
+    assert_eq!(rights.all(), ["2", "3"]);
 }
 
 #[test]

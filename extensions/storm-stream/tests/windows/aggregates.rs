@@ -53,6 +53,27 @@ fn a_nan_ranks_last() {
 }
 
 #[test]
+fn a_set_has_every_tuple_that_ties_whatever_their_order() {
+    let key = |it: &Event| [f64::NAN, 2.0, 1.0, 3.0, 1.0, 3.0][it.id as usize % 6];
+    let window = || Window::sliding(ms(20), ms(10));
+    let (mut least, mut greatest) =
+        (start(window().min_set_by_key(key)), start(window().max_set_by_key(key)));
+    // Two panes, the later first.
+    let events = (0..600).map(|id| Event { id, ..event(id as i64 / 30) });
+    for event in events.clone().rev() {
+        _ = (least.feed(event.clone()), greatest.feed(event));
+    }
+    least.finish().unwrap();
+    greatest.finish().unwrap();
+    for (bolt, extreme) in [(&mut least, 1.0), (&mut greatest, 3.0)] {
+        let mut ties = results::<Vec<Event>>(bolt).remove(1).value;
+        assert!(ties.is_sorted_by_key(|it| it.at));
+        ties.sort_by_key(|it| it.id);
+        assert_eq!(ties, Vec::from_iter(events.clone().filter(|it| key(it) == extreme)));
+    }
+}
+
+#[test]
 fn a_fold_that_panics_halfway_is_undone_however_large_it_is() {
     let is_poison = |id: u64| id % 97 == 5;
     let mut bolt =

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result};
-use storm_bench_summary::Summary;
+use storm_bench_summary::{Summary, interleave};
 use storm_core::{Config, Topology};
 use storm_local::{LocalCluster, Report};
 
@@ -42,17 +42,10 @@ impl Bench {
         if !title.contains(&self.only) {
             return Ok(());
         }
-        let mut rates = vec![Vec::new(); cases.len()];
-        for round in 0..self.rounds {
-            let mut turns: Vec<_> = cases.iter_mut().zip(&mut rates).collect();
-            if round % 2 == 1 {
-                turns.reverse();
-            }
-            for (case, rates) in turns {
-                let time = (case.run)().with_context(|| format!("{title}: {}", case.name))?;
-                rates.push(records as f64 / time.as_secs_f64() / 1e6);
-            }
-        }
+        let rates = interleave(self.rounds, &mut cases, |case| {
+            let time = (case.run)().with_context(|| format!("{title}: {}", case.name))?;
+            Ok(records as f64 / time.as_secs_f64() / 1e6)
+        })?;
         println!("| {title} | Million records/s | Share of {} | Target |", cases[0].name);
         println!("|---|---|---|---|");
         for (case, own) in cases.iter().zip(&rates) {

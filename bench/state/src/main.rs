@@ -1,11 +1,5 @@
 //! Managed state with a checkpoint each second, beside the same bolt on a `HashMap` that saves nothing.
 
-mod digest;
-mod events;
-mod pause;
-mod sums;
-mod timed;
-
 use std::process::{self, Command, Stdio};
 use std::{env, io};
 
@@ -13,9 +7,9 @@ use anyhow::{Result, ensure};
 use clap::Parser;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use storm_bench_summary::{Summary, peak_resident_bytes};
-
-use sums::{Kind, Sums};
+use storm_bench_state::sums::{Kind, Sums};
+use storm_bench_state::{pause, timed};
+use storm_bench_summary::{Summary, interleave, peak_resident_bytes};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -81,18 +75,10 @@ fn compare(flags: &Flags, title: &str, (keys, events): (u64, u64), kinds: &[Kind
     if !title.contains(&flags.only) {
         return Ok(());
     }
-    let mut samples = vec![Vec::new(); kinds.len()];
-    for round in 0..flags.rounds {
-        let mut turns: Vec<_> = kinds.iter().zip(&mut samples).collect();
-        if round % 2 == 1 {
-            turns.reverse();
-        }
-        for (&kind, samples) in turns {
-            let [seconds, bytes]: [f64; 2] =
-                Job::Sums(Sums { kind, keys, events }).run_in_child()?;
-            samples.push([events as f64 / seconds / 1e6, bytes / 1e6]);
-        }
-    }
+    let samples = interleave(flags.rounds, &mut kinds.to_vec(), |&mut kind| {
+        let [seconds, bytes]: [f64; 2] = Job::Sums(Sums { kind, keys, events }).run_in_child()?;
+        Ok([events as f64 / seconds / 1e6, bytes / 1e6])
+    })?;
     println!("| {title} | Million events/s | Share | Peak MB | Share |\n|---|---|---|---|---|");
     for (kind, own) in kinds.iter().zip(&samples) {
         let cells = (0..2).map(|figure| {

@@ -1,6 +1,7 @@
 //! Sums by key, as fast as they go.
 
 use std::hash::Hash;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -49,7 +50,14 @@ pub struct Sums {
 impl Sums {
     /// Returns the seconds from the submit to the end of the run, with its last checkpoint.
     pub fn run(&self) -> Result<f64> {
-        let (folder, digest) = (tempfile::tempdir()?, Digest::default());
+        let (seconds, digest) = self.measure(tempfile::tempdir()?.path())?;
+        ensure!(digest == self.expected(), "the sums are wrong");
+        Ok(seconds)
+    }
+
+    /// Returns those seconds and the digest, unchecked. Checkpoints go to `folder`.
+    pub fn measure(&self, folder: &Path) -> Result<(f64, u64)> {
+        let digest = Digest::default();
         macro_rules! of {
             ($key:ty, $bolt:expr) => {
                 topology! {
@@ -71,20 +79,22 @@ impl Sums {
         let config = match self.kind {
             Kind::Plain | Kind::PlainText => Config::default().acking(false),
             Kind::Unstored => Config::default(),
-            _ => Config::default().checkpoints(Checkpoints::folder(folder.path())),
+            _ => Config::default().checkpoints(Checkpoints::folder(folder)),
         };
         let began = Instant::now();
         LocalCluster::new().submit("sums", config, topology)?.wait()?;
-        let seconds = began.elapsed().as_secs_f64();
+        Ok((began.elapsed().as_secs_f64(), digest.get()))
+    }
 
+    /// The digest, from one loop with no engine.
+    pub fn expected(&self) -> u64 {
         let expected = Digest::default();
         let events = (0..self.events).map(|number| event_of::<u64>(number, self.keys));
         match self.kind {
             Kind::Timed(job) => job.compute(events, self.keys, &expected),
             _ => expected.add(events.map(|event| (event.key, event.value))),
         }
-        ensure!(digest.get() == expected.get(), "the sums are wrong");
-        Ok(seconds)
+        expected.get()
     }
 }
 

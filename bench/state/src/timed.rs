@@ -39,7 +39,7 @@ fn ms(millis: i64) -> Duration {
 }
 
 /// Tells the windows of one key apart.
-fn place(key: u64, start: i64) -> u64 {
+pub fn place(key: u64, start: i64) -> u64 {
     key ^ (start as u64) << 24
 }
 

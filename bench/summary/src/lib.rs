@@ -1,8 +1,12 @@
-//! What the benchmarks share: a figure over several rounds, and a process's peak memory.
+//! What the benchmarks share: rounds, a figure over them, a chart, and a process's peak memory.
+
+mod chart;
 
 use std::{fmt, fs};
 
 use anyhow::{Context, Result};
+
+pub use chart::{Bar, Chart};
 
 #[derive(Clone, Copy)]
 pub struct Summary {
@@ -27,6 +31,25 @@ impl fmt::Display for Summary {
     }
 }
 
+/// Measures each case once in a round, with every other round backwards. Returns each case's samples.
+pub fn interleave<C, S>(
+    rounds: u32,
+    cases: &mut [C],
+    mut measure: impl FnMut(&mut C) -> Result<S>,
+) -> Result<Vec<Vec<S>>> {
+    let mut samples = Vec::from_iter(cases.iter().map(|_| Vec::new()));
+    for round in 0..rounds {
+        let mut turns: Vec<_> = cases.iter_mut().zip(&mut samples).collect();
+        if round % 2 == 1 {
+            turns.reverse();
+        }
+        for (case, samples) in turns {
+            samples.push(measure(case)?);
+        }
+    }
+    Ok(samples)
+}
+
 /// Drops the decimals that would claim more than three significant digits.
 pub fn three_digits(value: f64) -> String {
     let decimals = (2.0 - value.log10().floor()).clamp(0.0, 5.0) as usize;
@@ -48,6 +71,13 @@ pub fn peak_resident_bytes(process: u32) -> Result<u64> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn every_other_round_runs_backwards() {
+        let mut turns = 0..;
+        let samples = interleave(3, &mut [(); 2], |_| Ok(turns.next().unwrap())).unwrap();
+        assert_eq!(samples, [[0, 3, 4], [1, 2, 5]]);
+    }
 
     #[test]
     fn a_summary_shows_the_median_and_the_range() {

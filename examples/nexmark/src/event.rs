@@ -1,4 +1,6 @@
 //! The three kinds of event. Prices are in cents, and `extra` is padding.
+//!
+//! Short texts are inline, and long ones take 16 bytes where a `String` would take 24.
 
 use storm_core::prelude::*;
 use storm_macros::tuple;
@@ -16,7 +18,7 @@ pub struct Person {
     pub card: CompactString,
     pub city: CompactString,
     pub state: CompactString,
-    pub extra: String,
+    pub extra: Box<str>,
 }
 
 /// An item is for sale, from `at` up to and including `expires`.
@@ -33,8 +35,8 @@ pub struct Auction {
     pub initial_bid: u64,
     pub reserve: u64,
     pub item: CompactString,
-    pub description: String,
-    pub extra: String,
+    pub description: Box<str>,
+    pub extra: Box<str>,
 }
 
 /// An offer for an item. It may come before its auction, or name one that never comes.
@@ -48,6 +50,6 @@ pub struct Bid {
     #[time]
     pub at: Timestamp,
     pub channel: CompactString,
-    pub url: String,
-    pub extra: String,
+    pub url: Box<str>,
+    pub extra: Box<str>,
 }

@@ -35,32 +35,30 @@ pub trait Decode: Sized {
 }
 
 macro_rules! decode {
-    ($kind:ident => $event:ident { $($field:ident: $form:ident),* }) => {
+    ($kind:ident => $event:ident { $($number:ident: $form:ident),*; $($text:ident),* }) => {
         impl Decode for $event {
             #[inline]
             fn is_kind(kind: u8) -> bool {
                 kind == $kind
             }
 
-            #[inline]
+            #[inline(always)]
             fn decode(_: u8, fields: &[u8]) -> Option<Self> {
                 let mut fields = Cursor(fields);
-                Some(Self { $($field: fields.$form()?.into()),* })
+                $(let $number = fields.$form()?;)*
+                let [$($text),*] = fields.texts()?;
+                Some(Self { $($number,)* $($text: $text.into()),* })
             }
         }
     };
 }
 
-decode!(PERSON => Person {
-    id: number, at: time, name: text, email: text, card: text, city: text, state: text, extra: text
-});
+decode!(PERSON => Person { id: number, at: time; name, email, card, city, state, extra });
 decode!(AUCTION => Auction {
     id: number, at: time, expires: time, seller: number, category: number, initial_bid: number,
-    reserve: number, item: text, description: text, extra: text
+    reserve: number; item, description, extra
 });
-decode!(BID => Bid {
-    auction: number, bidder: number, price: number, at: time, channel: text, url: text, extra: text
-});
+decode!(BID => Bid { auction: number, bidder: number, price: number, at: time; channel, url, extra });
 
 impl<L: Decode, R: Decode> Decode for Side<L, R> {
     #[inline]
@@ -68,7 +66,7 @@ impl<L: Decode, R: Decode> Decode for Side<L, R> {
         L::is_kind(kind) || R::is_kind(kind)
     }
 
-    #[inline]
+    #[inline(always)]
     fn decode(kind: u8, fields: &[u8]) -> Option<Self> {
         if L::is_kind(kind) {
             L::decode(kind, fields).map(Side::Left)
@@ -105,9 +103,16 @@ impl<'a> Cursor<'a> {
         self.0.split_off(..usize::from(length))
     }
 
-    #[inline]
-    fn text(&mut self) -> Option<&'a str> {
-        str::from_utf8(self.bytes()?).ok()
+    /// One check of UTF-8 is cheaper than several, and covers them all if their lengths are under 128.
+    #[inline(always)]
+    fn texts<const N: usize>(mut self) -> Option<[&'a str; N]> {
+        let (all, length) = (str::from_utf8(self.0).unwrap_or_default(), self.0.len());
+        let mut texts = [""; N];
+        for text in &mut texts {
+            let (bytes, end) = (self.bytes()?, length - self.0.len());
+            *text = all.get(end - bytes.len()..end).or_else(|| str::from_utf8(bytes).ok())?;
+        }
+        Some(texts)
     }
 
     #[inline]

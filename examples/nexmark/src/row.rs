@@ -55,6 +55,7 @@ rows! {
     [] Timestamp: |&time, visit| visit(Column::Time(time));
     [] str: |text, visit| visit(Column::Text(text));
     [] String: |text, visit| visit(Column::Text(text));
+    [] Box<str>: |text, visit| visit(Column::Text(text));
     [] CompactString: |text, visit| visit(Column::Text(text));
     [R: Row + ?Sized] &R: |row, visit| R::each_column(row, visit);
     [R: Row] Arc<R>: |row, visit| R::each_column(row, visit);

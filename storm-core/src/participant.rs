@@ -26,6 +26,12 @@ pub trait Participant {
     /// Gives it what was saved.
     fn restore(&mut self, inheritance: Inheritance) -> Result<(), Fault>;
 
+    /// Follows `restore` in a task that will not start. It reads what was saved as a start would, and
+    /// touches nothing outside. Returns what only a start could settle, if there is anything.
+    fn rehearse(&mut self, _ctx: &Context) -> Result<Option<String>, Fault> {
+        Ok(None)
+    }
+
     /// All that it needs to go on from here: a spout after its last emit, and a bolt after its last
     /// input. These bytes replace the last, and are stored only if they differ. None stand for no state.
     ///

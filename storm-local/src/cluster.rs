@@ -6,9 +6,9 @@ use std::time::Duration;
 use dashmap::{DashMap, Entry};
 use storm_core::{Config, Topology};
 
-use crate::runtime::control::steering;
+use crate::runtime::control::{rehearsal, steering};
 use crate::runtime::{Job, Launch, Supervisor, Threads, is_inside_run};
-use crate::{Report, RunError, Running, SubmitError};
+use crate::{Rehearsal, Report, RunError, Running, SubmitError};
 
 /// How long topologies may drain when their cluster is dropped.
 const DRAIN_ON_DROP: Duration = Duration::from_secs(1);
@@ -58,6 +58,27 @@ impl LocalCluster {
         topology: Topology,
     ) -> Result<Running, SubmitError> {
         self.start(name, config, topology, false)
+    }
+
+    /// Finds out whether a topology could start from its store, and leaves the store as it is. A run
+    /// that is using it is not disturbed.
+    ///
+    /// Each task is built, and restores all its state, but `open` and `prepare` are not called. A store
+    /// with no checkpoint is a refusal here, since it is most likely the wrong one.
+    ///
+    /// # Errors
+    /// If the topology, the configuration or the name is invalid.
+    pub fn rehearse(
+        &self,
+        name: &str,
+        config: Config,
+        topology: Topology,
+    ) -> Result<Rehearsal, SubmitError> {
+        check_name(name)?;
+        let platform = self.0.threads.clone();
+        let launch =
+            Launch { name, config, topology, platform, seed: 0, active: false, membership: None };
+        Ok(rehearsal::rehearse(&Job::new(launch)?.0))
     }
 
     /// The topology called `name`, unless it has ended.

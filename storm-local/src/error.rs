@@ -249,6 +249,40 @@ pub enum RunError {
         /// Their names.
         components: Vec<String>,
     },
+    /// The store lacks the savepoint or the state that was named, or has no checkpoint to look at.
+    #[error(
+        "`{store}` has no {wanted}; {}",
+        if .known.is_empty() { "check that it is the right store".into() } else { format!("choose from `{}`", .known.join("`, `")) }
+    )]
+    NotInStore {
+        /// The store.
+        store: String,
+        /// What was looked for.
+        wanted: String,
+        /// The names that it has of that kind.
+        known: Vec<String>,
+    },
+    /// The run was to start from a savepoint, and exactly-once sinks have had output since.
+    #[error(
+        "the savepoint `{savepoint}` in `{store}` is behind what `{}` has committed, so that output \
+         would be published again. To carry on from the latest checkpoint, name no savepoint. To \
+         repeat the output, ask with `Checkpoints::repeat_output` or `--repeat-output`",
+        .sinks.join("` and `")
+    )]
+    BehindSinks {
+        /// The store.
+        store: String,
+        /// The savepoint.
+        savepoint: String,
+        /// Their names.
+        sinks: Vec<String>,
+    },
+}
+
+impl RunError {
+    pub(crate) fn nothing_in(store: impl Into<String>) -> Self {
+        Self::NotInStore { store: store.into(), wanted: "checkpoint".into(), known: Vec::new() }
+    }
 }
 
 fn describe_loss(tuples: u64, component: &str, cause: &Failure) -> String {
@@ -322,6 +356,27 @@ pub enum ControlError {
     /// The same, of some task in another process.
     #[error("worker {0} has not answered for a message timeout; the change applies when it does")]
     WorkerDelayed(usize),
+    /// A savepoint was asked of a topology that has no checkpoint store.
+    #[error(
+        "topology `{0}` has no store to keep a savepoint in; name one with `Config::checkpoints` or `--state`"
+    )]
+    NoStore(String),
+    /// The name could not be part of a file's.
+    #[error(
+        "{0:?} cannot name a savepoint; use up to 64 ASCII letters, digits, `-`, `_` and `.`, \
+         beginning with a letter or digit"
+    )]
+    BadSavepointName(String),
+    /// The store has a savepoint of this name, which stays as it is.
+    #[error(
+        "there is a savepoint `{0}` already, so none was taken; choose another name, or remove that one"
+    )]
+    SavepointExists(String),
+    /// The run ended, or failed, before this savepoint was taken.
+    #[error(
+        "the run ended before the savepoint `{0}` was taken; the next start has its last checkpoint"
+    )]
+    EndedFirst(String),
     /// The operating system refused a thread. Nothing has changed.
     #[error("could not start an executor: {0}; use fewer executors, or raise the process's limits")]
     Spawn(#[from] std::io::Error),

@@ -18,14 +18,14 @@ mod runtime;
 pub mod testkit;
 pub mod worker;
 
-pub use checkpoint::Checkpoints;
+pub use checkpoint::{CheckpointSummary, Checkpoints, Inspector, StateSummary};
 pub use cluster::LocalCluster;
 pub use connector::batched::Batched;
 pub use connector::reader;
 pub use connector::reliable::{Channel, Reliable, SourceItem};
 pub use connector::sink::{Advance, Batch, Publisher, Shard, Sink, WriteError, Writer};
 pub use error::{ControlError, RunError, StuckTask, SubmitError};
-pub use report::Report;
+pub use report::{Rehearsal, Report};
 pub use running::Running;
 #[doc(no_inline)]
 pub use storm_core::{BackOff, DeadLetter, RetryPolicy};
@@ -43,6 +43,8 @@ mod manual {
     struct Time;
     #[doc = include_str!("../../docs/checkpoints.md")]
     struct CheckpointStores;
+    #[doc = include_str!("../../docs/upgrading.md")]
+    struct Upgrading;
     #[doc = include_str!("../../docs/operating.md")]
     struct Operating;
     #[doc = include_str!("../../docs/testing.md")]

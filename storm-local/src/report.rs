@@ -3,6 +3,7 @@ use std::time::Duration;
 use storm_core::topology::ComponentKind;
 use storm_core::{End, Reason};
 
+use crate::RunError;
 use crate::metrics::{Metrics, Stats};
 
 /// How a successful run went.
@@ -54,4 +55,15 @@ impl Report {
             metrics,
         }
     }
+}
+
+/// What a start would come to. See [`LocalCluster::rehearse`](crate::LocalCluster::rehearse).
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+#[must_use = "it may have refusals"]
+pub struct Rehearsal {
+    /// What would be converted or discarded, and whatever else is worth knowing first.
+    pub changes: Vec<String>,
+    /// Why it would not start, with the first reason of each component. It is empty if it would.
+    pub refusals: Vec<RunError>,
 }

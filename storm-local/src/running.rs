@@ -6,7 +6,7 @@ use storm_core::topology::Graph;
 
 use crate::metrics::{Metrics, SampledTuple};
 use crate::runtime::Job;
-use crate::runtime::control::{sample, snapshot, steering};
+use crate::runtime::control::{sample, savepoints, snapshot, steering};
 use crate::{ControlError, Report, RunError};
 
 /// A submitted topology. Clones steer the same one, from any thread.
@@ -70,6 +70,28 @@ impl Running {
     /// Begins a [`kill`](Self::kill), without waiting for it. A task may call this.
     pub fn begin_kill(&self, drain_deadline: Duration) {
         steering::kill(&self.job, drain_deadline);
+    }
+
+    /// Takes a checkpoint now, and keeps it in the store under a name until it is removed. A later run
+    /// can [start from](crate::Checkpoints::start_from) it. No task may call this.
+    ///
+    /// # Errors
+    /// If the name is invalid or taken, there is no store, or the run ends first.
+    pub fn savepoint(&self, name: &str) -> Result<(), ControlError> {
+        futures_executor::block_on(savepoints::take(&self.job, name, None))
+    }
+
+    /// Begins a [`kill`](Self::kill), and returns once its last checkpoint has been kept as a
+    /// [`savepoint`](Self::savepoint). No sink has any output beyond that one.
+    ///
+    /// # Errors
+    /// As for `savepoint`. If the name turns out to be taken, the run ends all the same.
+    pub fn stop_at_savepoint(
+        &self,
+        name: &str,
+        drain_deadline: Duration,
+    ) -> Result<(), ControlError> {
+        futures_executor::block_on(savepoints::take(&self.job, name, Some(drain_deadline)))
     }
 
     /// Stops asking the spouts for tuples, and returns once each has been told. Tuples in flight,

@@ -57,6 +57,12 @@ use proc_macro::TokenStream;
 /// - `#[tuple(skip)]` on a field leaves it out of the encoding, of serde and of the type's key. In
 ///   another worker it is `Default::default()`, or what its `#[serde(default = "..")]` returns.
 /// - `#[tuple(key)]` also lets fields of this type be grouping keys.
+///
+/// For a type in saved state that has changed:
+///
+/// - `#[tuple(was = "name")]` on a field or variant gives its former name.
+/// - `#[tuple(new)]` on a field says that it is no rename of one that has gone.
+/// - `#[tuple(from = Former)]` converts what was saved as a `Former`, by `From` or `TryFrom`.
 #[proc_macro_attribute]
 pub fn tuple(args: TokenStream, item: TokenStream) -> TokenStream {
     tuple::expand(args.into(), item.into()).into()

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use storm_core::hook::TaskHook;
 use storm_core::{Config, Topology};
 
-use crate::arguments::{self, Action};
+use crate::arguments::{self, Action, Parsed};
 use crate::commands::{self, Job};
 use crate::error::{Error, say};
 use crate::settings::{Hooks, Settings};
@@ -53,22 +53,27 @@ impl App {
         self,
         build: impl FnOnce(Own, &Config) -> Result<Topology, Box<dyn std::error::Error>>,
     ) -> ExitCode {
-        let outcome = arguments::parse().and_then(|(action, sources, state, own)| {
-            if matches!(action, Action::Run(_) | Action::Worker(_)) {
-                commands::log_to_stderr()?;
-            }
-            let settings = Settings::load(&sources, action.settings_file(&sources), &self.hooks)?;
-            let config = state.iter().try_fold(self.config, |config, state| state.apply(config))?;
-            let is_for_storm = matches!(action, Action::Submit(_));
-            let warnings = settings.warnings(is_for_storm, config.checkpoint_policy().is_some());
-            warnings.for_each(|it| say(format_args!("warning: {it}")));
+        let outcome =
+            arguments::parse().and_then(|Parsed { action, sources, state, origin, own }| {
+                if matches!(action, Action::Run(_) | Action::Worker(_)) {
+                    commands::log_to_stderr()?;
+                }
+                let settings =
+                    Settings::load(&sources, action.settings_file(&sources), &self.hooks)?;
+                let config =
+                    state.iter().try_fold(self.config, |config, state| state.apply(config))?;
+                let config = origin.into_iter().try_fold(config, |config, it| it.apply(config))?;
+                let is_for_storm = matches!(action, Action::Submit(_));
+                let warnings =
+                    settings.warnings(is_for_storm, config.checkpoint_policy().is_some());
+                warnings.for_each(|it| say(format_args!("warning: {it}")));
 
-            let name = sources.name.or(settings.name()).unwrap_or(self.name);
-            let drain = settings.message_timeout(&config);
-            let config = settings.apply(config, self.hooks);
-            let topology = build(own, &config).map_err(|cause| settings.blame(cause))?;
-            commands::execute(action, Job { name, config, topology, settings, state, drain })
-        });
+                let name = sources.name.or(settings.name()).unwrap_or(self.name);
+                let drain = settings.message_timeout(&config);
+                let config = settings.apply(config, self.hooks);
+                let topology = build(own, &config).map_err(|cause| settings.blame(cause))?;
+                commands::execute(action, Job { name, config, topology, settings, state, drain })
+            });
         outcome.unwrap_or_else(Error::report)
     }
 }

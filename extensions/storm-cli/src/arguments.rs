@@ -8,7 +8,7 @@ use clap::{Args, Command, FromArgMatches};
 
 use crate::diagram::Format;
 use crate::error::Error;
-use crate::state::{self, Location};
+use crate::state::{self, Location, Origin};
 
 /// Where `submit` puts the settings file, in each worker's directory.
 pub const SHIPPED_SETTINGS: &str = ".storm-cli/settings.yaml";
@@ -18,7 +18,16 @@ pub enum Action {
     Run(Run),
     Submit(Submit),
     Worker(Run),
+    Check,
     Graph(Graph),
+}
+
+pub struct Parsed<Own> {
+    pub action: Action,
+    pub sources: Sources,
+    pub state: Option<Location>,
+    pub origin: Option<Origin>,
+    pub own: Own,
 }
 
 #[derive(Args)]
@@ -106,7 +115,7 @@ impl Action {
 }
 
 /// On `--help` or a wrong argument, clap ends the process.
-pub fn parse<Own: Args>() -> Result<(Action, Sources, Option<Location>, Own), Error> {
+pub fn parse<Own: Args>() -> Result<Parsed<Own>, Error> {
     let own = Own::augment_args(Command::new("topology"));
     let mut program = Command::new(&*own.get_name().to_owned().leak())
         .subcommand_required(true)
@@ -122,6 +131,10 @@ pub fn parse<Own: Args>() -> Result<(Action, Sources, Option<Location>, Own), Er
                 "Run one of its workers, from a peer list",
             )?)
             .after_help(WORKER_VARIABLES),
+            state::offer(subcommand::<Own, ()>(
+                "check",
+                "Say whether this build can start from a state, and leave that as it is",
+            )?),
             subcommand::<Own, Graph>("graph", "Print its graph, as Mermaid or DOT")?,
         ]);
     if let Some(about) = own.get_about() {
@@ -137,11 +150,13 @@ pub fn parse<Own: Args>() -> Result<(Action, Sources, Option<Location>, Own), Er
         "run" => Run::from_arg_matches(matches).map(Action::Run),
         "submit" => Submit::from_arg_matches(matches).map(Action::Submit),
         "worker" => Run::from_arg_matches(matches).map(Action::Worker),
+        "check" => Ok(Action::Check),
         _ => Graph::from_arg_matches(matches).map(Action::Graph),
     };
+    let (state, origin) = (Location::given(matches), Origin::given(matches)?);
     let parsed = action.and_then(|action| {
         let sources = Sources::from_arg_matches(matches)?;
-        Ok((action, sources, Location::given(matches), Own::from_arg_matches(matches)?))
+        Ok(Parsed { action, sources, state, origin, own: Own::from_arg_matches(matches)? })
     });
     Ok(parsed.unwrap_or_else(|error| error.exit()))
 }

@@ -41,6 +41,7 @@ pub fn execute(action: Action, job: Job) -> Result<ExitCode, Error> {
         Action::Run(options) => run(&options, job),
         Action::Worker(options) => worker(&options, job),
         Action::Submit(options) => submit(options, job),
+        Action::Check => check(job),
         Action::Graph(options) => graph(options.format, &job),
     }
 }
@@ -147,6 +148,21 @@ fn serve_from_first_worker(storm: StormSubmitter, ui: Ui) -> Result<StormSubmitt
             }
         }
     }))
+}
+
+fn check(job: Job) -> Result<ExitCode, Error> {
+    let store = job.config.checkpoint_policy().and_then(|policy| policy.store.clone());
+    let store =
+        store.ok_or_else(|| Error::usage("no state is named; give `--state DIR_OR_URL`"))?;
+    let rehearsal = LocalCluster::new().rehearse(&job.name, job.config, job.topology)?;
+    rehearsal.changes.iter().for_each(|change| say(format_args!("note: {change}")));
+    rehearsal.refusals.iter().for_each(|refusal| say(format_args!("error: {refusal}")));
+    let (verdict, code) = match rehearsal.refusals[..] {
+        [] => ("can", ExitCode::SUCCESS),
+        _ => ("cannot", ExitCode::FAILURE),
+    };
+    say(format_args!("This build of `{}` {verdict} start from `{store}`.", job.name));
+    Ok(code)
 }
 
 fn graph(format: Format, job: &Job) -> Result<ExitCode, Error> {

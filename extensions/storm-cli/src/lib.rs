@@ -1,4 +1,4 @@
-//! A command line for a topology's program: `run`, `submit`, `worker` and `graph`.
+//! A command line for a topology's program: `run`, `submit`, `worker`, `check` and `graph`.
 //!
 //! [`App::run`] parses it beside the program's own arguments, and layers settings from a
 //! `storm.yaml`, the environment and flags over the program's [`Config`](storm_core::Config).

@@ -1,10 +1,10 @@
-//! `--state`: where checkpoints are kept.
+//! `--state`: where checkpoints are kept. `--from-savepoint`: which one to start from.
 
 use std::env;
 use std::path::PathBuf;
 
 use clap::builder::PathBufValueParser;
-use clap::{Arg, ArgMatches, Command};
+use clap::{Arg, ArgAction, ArgMatches, Command};
 use storm_core::Config;
 use storm_core::checkpoint::Policy;
 use storm_local::Checkpoints;
@@ -12,7 +12,8 @@ use storm_local::Checkpoints;
 use crate::error::Error;
 
 const ID: &str = "storm-state";
-const FLAG: &str = "state";
+const SAVEPOINT: &str = "storm-from-savepoint";
+const REPEAT: &str = "storm-repeat-output";
 
 /// Those that say which server has a bucket, and who is asking. The others name files and roles
 /// that only this machine has.
@@ -33,16 +34,53 @@ pub enum Location {
     Url(String),
 }
 
-/// Adds the flag, unless the program has one of that name.
+/// The savepoint to go back to.
+pub struct Origin {
+    savepoint: String,
+    repeats_output: bool,
+}
+
+/// Adds each flag, unless the program has one of that name.
 pub fn offer(command: Command) -> Command {
-    if command.get_arguments().any(|argument| argument.get_long() == Some(FLAG)) {
-        return command;
+    let state =
+        Arg::new(ID).long("state").value_name("DIR_OR_URL").value_parser(PathBufValueParser::new());
+    let flags = [
+        state.help("Keep checkpoints in this folder or s3://BUCKET/PREFIX, and resume from them"),
+        Arg::new(SAVEPOINT)
+            .long("from-savepoint")
+            .value_name("NAME")
+            .help("Go back to this savepoint, in place of the latest checkpoint"),
+        Arg::new(REPEAT)
+            .long("repeat-output")
+            .action(ArgAction::SetTrue)
+            .help("Go back even behind what sinks have committed, so that they write it again"),
+    ];
+    flags.into_iter().fold(command, |command, flag| {
+        let is_taken = command.get_arguments().any(|own| own.get_long() == flag.get_long());
+        if is_taken { command } else { command.arg(flag) }
+    })
+}
+
+impl Origin {
+    pub fn given(matches: &ArgMatches) -> Result<Option<Self>, Error> {
+        let repeats_output = matches.try_get_one(REPEAT).is_ok_and(|it| it == Some(&true));
+        match matches.try_get_one::<String>(SAVEPOINT).ok().flatten() {
+            Some(savepoint) => Ok(Some(Self { savepoint: savepoint.clone(), repeats_output })),
+            None if repeats_output => {
+                Err(Error::usage("`--repeat-output` needs `--from-savepoint NAME`"))
+            }
+            None => Ok(None),
+        }
     }
-    let flag =
-        Arg::new(ID).long(FLAG).value_name("DIR_OR_URL").value_parser(PathBufValueParser::new());
-    command.arg(
-        flag.help("Keep checkpoints in this folder or s3://BUCKET/PREFIX, and resume from them"),
-    )
+
+    pub fn apply(self, config: Config) -> Result<Config, Error> {
+        let policy = config.checkpoint_policy().filter(|policy| policy.store.is_some()).cloned();
+        let mut policy =
+            policy.ok_or_else(|| Error::usage("`--from-savepoint` needs `--state`"))?;
+        policy.savepoint = Some(self.savepoint);
+        policy.repeats_output |= self.repeats_output;
+        Ok(config.checkpoints(policy))
+    }
 }
 
 impl Location {

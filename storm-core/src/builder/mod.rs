@@ -224,6 +224,8 @@ fn declare<C, O: Outputs>(name: &str, kind: ComponentKind, options: Options) -> 
         streams.push(output.buffer().describe(name, O::OPTIONAL.contains(&name)));
     });
     outputs.each_state(|_, state| state.each_log(&mut |_, kind, _| states.push(kind)));
+    let mut names = Vec::from_iter(outputs.position().map(|(name, _)| name));
+    outputs.each_state(|name, _| names.push(name));
     ComponentSpec {
         name: name.into(),
         kind,
@@ -234,6 +236,7 @@ fn declare<C, O: Outputs>(name: &str, kind: ComponentKind, options: Options) -> 
         steps: Vec::new(),
         has_state: !states.is_empty(),
         has_table: states.contains(&StateKind::Table),
+        states: names,
         ticks: false,
         needs_watermarks: false,
         recovery: None,

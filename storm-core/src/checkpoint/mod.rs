@@ -12,7 +12,7 @@ use crate::Fault;
 
 /// A flat set of named files, which never change once they exist.
 ///
-/// Names are short, and made of ASCII letters, digits, `-` and `.`. Calls may block, and several may
+/// Names are short, and made of ASCII letters, digits, `-`, `_` and `.`. Calls may block, and several may
 /// run at once. A [transient](Fault::transient) error is an outage: the call is made again, for as
 /// long as it takes. Any other error ends the run. Its `Display` names it in errors.
 pub trait Store: Display + Send + Sync + 'static {
@@ -44,6 +44,12 @@ pub struct Policy {
     pub owner: Option<String>,
     /// Components, or `component.state`s, whose saved state is dropped if it no longer fits.
     pub discarded: Vec<String>,
+    /// Bolts whose keys are as they were, each with the fields that its edge used to name.
+    pub renamed_keys: Vec<(String, String)>,
+    /// The savepoint to start from, in place of the latest checkpoint.
+    pub savepoint: Option<String>,
+    /// Whether that may be behind what sinks have published.
+    pub repeats_output: bool,
 }
 
 impl Policy {
@@ -59,7 +65,15 @@ impl Policy {
 
 impl Default for Policy {
     fn default() -> Self {
-        Self { store: None, period: Duration::from_secs(1), owner: None, discarded: Vec::new() }
+        Self {
+            store: None,
+            period: Duration::from_secs(1),
+            owner: None,
+            discarded: Vec::new(),
+            renamed_keys: Vec::new(),
+            savepoint: None,
+            repeats_output: false,
+        }
     }
 }
 

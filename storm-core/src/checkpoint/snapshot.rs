@@ -13,6 +13,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::codec::Schema;
 
+/// The name of a [`Participant`](crate::engine::Participant)'s state. No parameter can have it.
+pub(crate) const CONNECTOR: &str = "(connector)";
+/// The name of a bolt's watermark, or of the greatest time that a spout has emitted.
+pub(crate) const TIME: &str = "(time)";
+/// The name of a bolt's [`state_settings`](crate::Bolt::state_settings).
+pub(crate) const SETTINGS: &str = "(settings)";
+/// The name of what a bolt's edges group by.
+pub(crate) const GROUPING: &str = "(grouping)";
+
 /// One state of one component. It is stored beside the logs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StateSpec {
@@ -20,6 +29,28 @@ pub struct StateSpec {
     pub kind: StateKind,
     /// Those of its key, its values and so on, as its kind has them.
     pub schemas: Vec<Schema>,
+}
+
+impl StateSpec {
+    pub(crate) fn untyped(name: &str, kind: StateKind) -> Self {
+        Self { name: name.to_owned(), kind, schemas: Vec::new() }
+    }
+
+    /// The parameter that it belongs to, as timers do too.
+    pub fn parameter(&self) -> &str {
+        self.name.split(' ').next().unwrap_or_default()
+    }
+
+    /// Whether it only says how the component's other states are to be understood.
+    pub fn is_annotation(&self) -> bool {
+        [TIME, SETTINGS, GROUPING].contains(&&*self.name)
+    }
+
+    /// Its kind and types. It is the same for two states whose bytes are read alike.
+    pub fn outline(&self) -> String {
+        let types: Vec<_> = self.schemas.iter().map(Schema::outline).collect();
+        format!("{:?}<{}>", self.kind, types.join(", "))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,6 +65,15 @@ pub enum StateKind {
 }
 
 impl StateKind {
+    /// Whether each task has some of its keys.
+    pub(crate) fn is_partitioned(self) -> bool {
+        matches!(self, Self::Value | Self::List | Self::Map)
+    }
+
+    pub fn has_keys(self) -> bool {
+        self.is_partitioned() || self == Self::Table
+    }
+
     /// Whose logs the task at `index` of `count` needs, of the `former` tasks that saved them.
     pub fn inherited(self, index: usize, count: usize, former: usize) -> Range<usize> {
         match self {

@@ -1,13 +1,15 @@
 //! Reads the format's numbers, text and counts, from bytes that it does not trust.
 
 use super::error::Error;
-use super::limits::{MAX_DEPTH, MAX_RESERVED};
+use super::limits::{MAX_DEPTH, MAX_RESERVED, UNTYPED_LEVELS};
 
 /// The input that a tuple is read from.
 pub struct Decoder<'a> {
     rest: &'a [u8],
     /// How many more levels may be entered.
     levels: u32,
+    /// Whether a serde struct may leave out fields that it no longer has.
+    pub(crate) may_drop_fields: bool,
 }
 
 #[cold]
@@ -56,7 +58,24 @@ macro_rules! varints {
 impl<'a> Decoder<'a> {
     #[inline]
     pub(crate) fn new(bytes: &'a [u8]) -> Self {
-        Self { rest: bytes, levels: MAX_DEPTH }
+        Self { rest: bytes, levels: MAX_DEPTH, may_drop_fields: false }
+    }
+
+    pub(crate) fn of_earlier_build(bytes: &'a [u8]) -> Self {
+        Self { may_drop_fields: true, ..Self::new(bytes) }
+    }
+
+    /// One of other bytes, at this one's depth.
+    pub(crate) fn beside<'b>(&self, bytes: &'b [u8]) -> Decoder<'b> {
+        Decoder { rest: bytes, levels: self.levels, may_drop_fields: self.may_drop_fields }
+    }
+
+    /// Reads something by its schema.
+    pub(crate) fn untyped<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
+        let levels = std::mem::replace(&mut self.levels, UNTYPED_LEVELS);
+        let value = read(self);
+        self.levels = levels;
+        value
     }
 
     #[inline]

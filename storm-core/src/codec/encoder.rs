@@ -32,6 +32,10 @@ impl<'a> Encoder<'a> {
         self.out.extend_from_slice(&bytes);
     }
 
+    pub(crate) fn raw(&mut self, bytes: &[u8]) {
+        self.out.extend_from_slice(bytes);
+    }
+
     /// Writes a varint.
     #[inline]
     pub fn unsigned(&mut self, number: u64) {

@@ -28,6 +28,8 @@ enum Cause {
          change its value; build it from `Vec`, `Option`, std's maps and other tuples"
     )]
     AlteredBySerde(&'static str),
+    #[error("its migration failed: {0}")]
+    Migration(String),
 }
 
 impl Display for Details {
@@ -71,6 +73,11 @@ impl Error {
     #[cold]
     pub(crate) fn altered_by_serde(type_name: &'static str) -> Self {
         Self::new(Cause::AlteredBySerde(type_name))
+    }
+
+    #[cold]
+    pub(crate) fn migration(cause: impl Display) -> Self {
+        Self::new(Cause::Migration(cause.to_string()))
     }
 
     /// Names the innermost field. Serde's messages may quote a value, so a redacted field has none.

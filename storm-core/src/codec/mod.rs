@@ -45,20 +45,27 @@
 //! that to its contents.
 
 pub(crate) mod containers;
+pub(crate) mod conversion;
 pub(crate) mod decoder;
 pub(crate) mod encoder;
 pub(crate) mod error;
 pub(crate) mod foreign;
 pub(crate) mod form;
+pub(crate) mod history;
+#[cfg(feature = "serde_json")]
+pub(crate) mod json;
 pub(crate) mod known;
 pub(crate) mod limits;
 mod outline;
+pub(crate) mod proxy;
 pub mod schema;
+mod split;
 
 use self::decoder::Decoder;
 use self::encoder::Encoder;
 pub use self::error::Error;
 pub use self::limits::MAX_DEPTH;
+pub use self::proxy::Proxy;
 #[doc(inline)]
 pub use self::schema::Schema;
 use self::schema::{Definitions, Type};
@@ -101,6 +108,7 @@ impl Schema {
     pub(crate) fn of(describe: impl FnOnce(&mut Definitions) -> Type) -> Self {
         let mut definitions = Definitions::default();
         let root = describe(&mut definitions);
-        Self { version: VERSION, root, definitions: definitions.into_list() }
+        let (definitions, histories) = definitions.into_lists();
+        Self { version: VERSION, root, definitions, histories }
     }
 }

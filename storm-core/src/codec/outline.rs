@@ -5,7 +5,12 @@ use super::schema::{Definition, Field, Schema, Type};
 impl Schema {
     /// Equal for two types that differ only in the names of structs and enums, and in `#[redact]`.
     pub(crate) fn outline(&self) -> String {
-        Outliner { schema: self, begun: Vec::new() }.of(&self.root)
+        self.outline_of(&self.root)
+    }
+
+    /// The same, of a part of it.
+    pub(crate) fn outline_of(&self, ty: &Type) -> String {
+        Outliner { schema: self, begun: Vec::new() }.of(ty)
     }
 }
 

@@ -4,6 +4,8 @@ use std::any::TypeId;
 
 use serde::{Deserialize, Serialize};
 
+use super::history::{Histories, History};
+
 /// All that is needed to read a type's bytes without the type. See [`schema_of`](super::schema_of).
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Schema {
@@ -13,6 +15,25 @@ pub struct Schema {
     pub root: Type,
     /// The structs and enums in it, each once, in the order that they are first met.
     pub definitions: Vec<Definition>,
+    #[serde(skip)]
+    pub(crate) histories: Histories,
+}
+
+impl Schema {
+    /// Adds the definitions of another, and returns its type as this one has it.
+    pub(crate) fn include(&mut self, other: &Self) -> Type {
+        let (mut other, offset) = (other.clone(), self.definitions.len());
+        let fields = other.definitions.iter_mut().flat_map(|definition| match definition {
+            Definition::Struct { fields, .. } => vec![fields],
+            Definition::Enum { variants, .. } => {
+                variants.iter_mut().map(|it| &mut it.fields).collect()
+            }
+        });
+        fields.flatten().for_each(|field| field.ty.renumber(offset));
+        other.root.renumber(offset);
+        self.definitions.extend(other.definitions);
+        other.root
+    }
 }
 
 /// The layout of one value. Types with the same bytes, such as `String` and `Arc<str>`, share one.
@@ -63,6 +84,20 @@ pub enum Type {
     SelfDescribing,
 }
 
+impl Type {
+    fn renumber(&mut self, offset: usize) {
+        match self {
+            Self::Defined(at) => *at += offset,
+            Self::Optional(part) | Self::List(part) | Self::Array(part, _) => part.renumber(offset),
+            Self::Fallible(one, other) | Self::Map(one, other) => {
+                [one, other].into_iter().for_each(|part| part.renumber(offset));
+            }
+            Self::Tuple(parts) => parts.iter_mut().for_each(|part| part.renumber(offset)),
+            _ => {}
+        }
+    }
+}
+
 /// A type that is declared with `#[tuple]`. Its name has no module path.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Definition {
@@ -107,21 +142,27 @@ pub struct Field {
 /// The definitions of a schema that is being built.
 #[doc(hidden)]
 #[derive(Default)]
-pub struct Definitions(Vec<(TypeId, Option<Definition>)>);
+pub struct Definitions(Vec<(TypeId, Option<Definition>)>, Histories);
 
 impl Definitions {
     /// Defines a type unless that has been begun already, which is what ends a recursive one.
-    pub fn define(&mut self, id: TypeId, describe: fn(&mut Self) -> Definition) -> Type {
+    pub fn define(
+        &mut self,
+        id: TypeId,
+        describe: fn(&mut Self) -> Definition,
+        history: fn(&mut History),
+    ) -> Type {
         let known = self.0.iter().position(|(known, _)| *known == id);
         Type::Defined(known.unwrap_or_else(|| {
             let position = self.0.len();
             self.0.push((id, None));
+            self.1.0.push(history);
             self.0[position].1 = Some(describe(self));
             position
         }))
     }
 
-    pub(crate) fn into_list(self) -> Vec<Definition> {
-        self.0.into_iter().map(|(_, definition)| definition.expect("each was finished")).collect()
+    pub(crate) fn into_lists(self) -> (Vec<Definition>, Histories) {
+        (self.0.into_iter().map(|(_, it)| it.expect("each was finished")).collect(), self.1)
     }
 }

@@ -1,5 +1,6 @@
 //! What `#[tuple]` calls to pick each field's form, and to use it.
 
+use std::fmt::Display;
 use std::marker::PhantomData;
 
 use serde::Serialize;
@@ -13,13 +14,17 @@ pub use crate::codec::encoder::Encoder;
 use crate::codec::foreign::Foreign;
 pub use crate::codec::foreign::With;
 pub use crate::codec::form::Form;
+pub use crate::codec::history::History;
+use crate::codec::proxy::ByProxy;
 use crate::codec::schema::{Definitions, Field};
+use crate::codec::{Proxy, schema_of};
 use crate::tuple::Own;
 
 /// Brings the traits that `(&&&&pick).form()` chooses among into scope, and no names.
 pub mod choices {
     pub use super::{
-        AsContainer as _, AsForeign as _, AsOwn as _, AsResult as _, Otherwise as _, Unaltered as _,
+        AsContainer as _, AsForeign as _, AsOwn as _, AsProxy as _, AsResult as _, Otherwise as _,
+        Unaltered as _,
     };
 }
 
@@ -74,6 +79,15 @@ where
     }
 }
 
+pub trait AsProxy {
+    #[inline(always)]
+    fn form(&self) -> ByProxy {
+        ByProxy
+    }
+}
+
+impl<T: Proxy, P, L> AsProxy for &&Pick<T, P, L> {}
+
 pub trait AsForeign {
     fn form(&self) -> Foreign;
 }
@@ -111,6 +125,31 @@ pub trait Unaltered {
 }
 
 impl<T: ?Sized> Unaltered for Is<T> {}
+
+/// `Defaulted::<T>::value()` is the inherent function if its bound holds, and otherwise the trait's.
+pub struct Defaulted<T>(PhantomData<T>);
+
+impl<T: Default> Defaulted<T> {
+    pub fn value() -> Option<T> {
+        Some(T::default())
+    }
+}
+
+pub trait NoDefault<T> {
+    fn value() -> Option<T> {
+        None
+    }
+}
+
+impl<T> NoDefault<T> for Defaulted<T> {}
+
+/// Notes `#[tuple(from = Former)]` on a `T`.
+pub fn migrates<Former: Tuple, T: Tuple + TryFrom<Former, Error: Display>>(history: &mut History) {
+    history.former = Some((schema_of::<Former>(), |input, out| {
+        let migrated = T::try_from(Former::decode_tuple(input)?).map_err(Error::migration)?;
+        T::encode_tuple(&migrated, out)
+    }));
+}
 
 /// Names the field in an error.
 #[inline]

@@ -11,8 +11,7 @@ use std::ops::Range;
 use self::collect::Collector;
 use self::declared::Declared;
 use crate::Tuple;
-
-pub(crate) const REDACTED: &str = "<redacted>";
+pub(crate) use crate::codec::json::REDACTED;
 
 /// Fewer letters than this match part of a secret by chance.
 const SHORTEST_PART: usize = 4;

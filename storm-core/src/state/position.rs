@@ -5,10 +5,7 @@ use crate::codec::decoder::Decoder;
 use crate::codec::encoder::Encoder;
 use crate::codec::{Error, Schema};
 use crate::engine::state::coder::Coder;
-use crate::engine::state::whole::AnyPosition;
-
-/// The byte before a saved position.
-const VERSION: u8 = 1;
+use crate::engine::state::whole::{AnyPosition, POSITION_VERSION};
 
 /// How far one task of a spout has come. It derefs to its value, which begins as the default.
 ///
@@ -74,15 +71,12 @@ impl<P: 'static> AnyPosition for Position<P> {
 
     fn encode(&self, bytes: &mut Vec<u8>) -> Result<(), Error> {
         bytes.clear();
-        bytes.push(VERSION);
+        bytes.push(POSITION_VERSION);
         self.coder.encode(&self.value, &mut Encoder::new(bytes))
     }
 
-    fn decode(&mut self, bytes: &[u8]) -> Result<(), Error> {
-        let [VERSION, bytes @ ..] = bytes else {
-            return Err(Error::malformed("a later release wrote them"));
-        };
-        self.value = self.coder.decode(&mut Decoder::new(bytes))?;
+    fn decode(&mut self, input: &mut Decoder<'_>) -> Result<(), Error> {
+        self.value = self.coder.decode(input)?;
         Ok(())
     }
 }

@@ -122,6 +122,8 @@ pub struct ComponentSpec {
     pub has_state: bool,
     /// Whether some of that is a [`SharedTable`](crate::SharedTable).
     pub has_table: bool,
+    /// The names of its states, or of its position.
+    pub states: Vec<&'static str>,
     pub(crate) ticks: bool,
     /// Of a bolt, unless a closure builds it.
     pub(crate) needs_watermarks: bool,

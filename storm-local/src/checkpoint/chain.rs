@@ -11,6 +11,7 @@
 //! That check is fooled if *n* itself came back, through a late request or another woken process.
 //! Wherever that could be, the writer also lists the store, and looks for a greater number.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -21,7 +22,8 @@ use tokio::task::JoinHandle;
 use super::client::{CALLS_AT_ONCE, Client};
 use super::envelope::{self, Flaw};
 use super::manifest::Manifest;
-use super::names::Name;
+use super::names::{FileId, Name};
+use super::savepoint;
 use crate::error::RunError;
 
 /// Listing a large store takes many requests, so it is searched for orphans once in this many commits.
@@ -108,6 +110,8 @@ pub async fn probe(client: &Client) -> Result<(), RunError> {
 #[derive(Default)]
 pub struct Appender {
     sweep: Option<JoinHandle<()>>,
+    /// The files that savepoints need, as of the last listing or savepoint.
+    pub pinned: BTreeSet<FileId>,
 }
 
 impl Appender {
@@ -134,7 +138,11 @@ impl Appender {
             Some(base) if is_routine && base.is_made_once => {
                 base.manifest.files().into_iter().map(Name::Parts).chain([base.name()]).collect()
             }
-            _ => client.list().await?,
+            _ => {
+                let names = client.list().await?;
+                self.pinned = savepoint::pinned(client, &names).await?;
+                names
+            }
         };
         if last_number(&names) > Some(next.number) {
             return Err(client.fenced());
@@ -145,6 +153,7 @@ impl Appender {
         for name in names {
             match name {
                 Name::Manifest(number) if number < next.number => client.remove(name).await?,
+                Name::Parts(id) if self.pinned.contains(&id) => {}
                 Name::Parts(id) if !live.contains(&id) && !next.precedes(id) => garbage.push(name),
                 _ => {}
             }

@@ -26,13 +26,25 @@ const WARNING_PERIOD: Duration = Duration::from_secs(10);
 pub struct Client {
     store: Arc<dyn Store>,
     pub is_simulated: bool,
+    /// How long one call is tried for.
+    patience: Duration,
     failures: AtomicU64,
     last_warning: Mutex<Option<Instant>>,
 }
 
 impl Client {
     pub fn new(store: Arc<dyn Store>, is_simulated: bool) -> Self {
-        Self { store, is_simulated, failures: AtomicU64::new(0), last_warning: Mutex::new(None) }
+        Self {
+            store,
+            is_simulated,
+            patience: Duration::MAX,
+            failures: AtomicU64::new(0),
+            last_warning: Mutex::new(None),
+        }
+    }
+
+    pub fn giving_up_after(self, patience: Duration) -> Self {
+        Self { patience, ..self }
     }
 
     /// How many calls have been made again. Each may yet take effect, however late.
@@ -128,7 +140,7 @@ impl Client {
                     }
                     return Ok(result);
                 }
-                Err(cause) if cause.is_transient() => {
+                Err(cause) if cause.is_transient() && began.elapsed() < self.patience => {
                     self.failures.fetch_add(1, Ordering::Relaxed);
                     has_warned |= self.warn(&action, &cause, "Checkpoints wait until it can");
                 }

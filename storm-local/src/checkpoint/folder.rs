@@ -4,6 +4,8 @@ use std::fmt::{self, Display};
 use std::fs::{self, File, TryLockError};
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use storm_core::Fault;
 use storm_core::checkpoint::Store;
@@ -12,26 +14,32 @@ use storm_core::checkpoint::Store;
 const DRAFT_PREFIX: &str = ".storm-draft-";
 const DRAFT_SUFFIX: &str = ".tmp";
 
-pub struct Folder(PathBuf);
+pub struct Folder {
+    path: PathBuf,
+    /// One that has only read leaves even abandoned drafts alone.
+    has_written: AtomicBool,
+}
 
 impl Folder {
     pub fn new(path: &Path) -> Self {
         // The process may change its directory later.
-        Self(std::path::absolute(path).unwrap_or_else(|_| path.to_owned()))
+        let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+        Self { path, has_written: false.into() }
     }
 
     fn write_new(&self, name: &str, chunks: &[&[u8]]) -> io::Result<bool> {
-        make_durably(&self.0)?;
+        self.has_written.store(true, Relaxed);
+        make_durably(&self.path)?;
         let mut drafts = tempfile::Builder::new();
         drafts.prefix(DRAFT_PREFIX).suffix(DRAFT_SUFFIX);
-        let draft = drafts.make_in(&self.0, |path| File::create_new(path))?;
+        let draft = drafts.make_in(&self.path, |path| File::create_new(path))?;
         // Without the lock, the worst case is the retry below.
         let _ = draft.as_file().try_lock();
         let mut writer = BufWriter::new(draft.as_file());
         chunks.iter().try_for_each(|chunk| writer.write_all(chunk))?;
         writer.into_inner()?.sync_all()?;
 
-        let is_new = match draft.persist_noclobber(self.0.join(name)).map_err(|it| it.error) {
+        let is_new = match draft.persist_noclobber(self.path.join(name)).map_err(|it| it.error) {
             Ok(_) => true,
             Err(error) if error.kind() == ErrorKind::AlreadyExists => false,
             Err(error) if error.kind() == ErrorKind::NotFound => {
@@ -40,19 +48,19 @@ impl Folder {
             Err(error) => return Err(error),
         };
         // Also if it exists: it may be from an attempt that failed just here.
-        sync_folder(&self.0)?;
+        sync_folder(&self.path)?;
         Ok(is_new)
     }
 
     fn names(&self) -> io::Result<Vec<String>> {
         let mut names = Vec::new();
-        for entry in fs::read_dir(&self.0)? {
+        for entry in fs::read_dir(&self.path)? {
             let Ok(name) = entry?.file_name().into_string() else { continue };
-            if name.starts_with(DRAFT_PREFIX) && name.ends_with(DRAFT_SUFFIX) {
-                // A draft that stays does no harm, and the next listing tries again.
-                let _ = remove_if_abandoned(&self.0.join(name));
-            } else {
+            if !(name.starts_with(DRAFT_PREFIX) && name.ends_with(DRAFT_SUFFIX)) {
                 names.push(name);
+            } else if self.has_written.load(Relaxed) {
+                // A draft that stays does no harm, and the next listing tries again.
+                let _ = remove_if_abandoned(&self.path.join(name));
             }
         }
         Ok(names)
@@ -65,24 +73,24 @@ impl Store for Folder {
     }
 
     fn read(&self, name: &str) -> Result<Option<Vec<u8>>, Fault> {
-        if_found(fs::read(self.0.join(name)))
+        if_found(fs::read(self.path.join(name)))
     }
 
     fn list(&self) -> Result<Vec<String>, Fault> {
-        if self.0.as_os_str().is_empty() {
+        if self.path.as_os_str().is_empty() {
             return Err(Fault::new("the folder's path is empty"));
         }
         if_found(self.names()).map(Option::unwrap_or_default)
     }
 
     fn remove(&self, name: &str) -> Result<(), Fault> {
-        if_found(fs::remove_file(self.0.join(name))).map(drop)
+        if_found(fs::remove_file(self.path.join(name))).map(drop)
     }
 }
 
 impl Display for Folder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.display().fmt(f)
+        self.path.display().fmt(f)
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
+use storm_core::Timestamp;
 use storm_core::engine::StateSpec;
 
 use super::envelope::{self, Flaw};
@@ -29,6 +30,12 @@ pub struct Manifest {
     pub owner: Option<String>,
     pub is_finished: bool,
     pub states: States,
+    /// When these states were committed. If that is known, it is the file's payload, in milliseconds.
+    #[serde(skip)]
+    pub written: Option<Timestamp>,
+    /// Whether it was read from a savepoint's file.
+    #[serde(skip)]
+    pub is_savepoint: bool,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -40,11 +47,19 @@ pub struct State {
 
 impl Manifest {
     pub fn encode(&self) -> Bytes {
-        envelope::seal(self, Vec::new()).concat().into()
+        let written = self.written.map(|time| Bytes::copy_from_slice(&time.millis().to_le_bytes()));
+        envelope::seal(self, Vec::from_iter(written)).concat().into()
+    }
+
+    pub fn decode_savepoint(file: &Bytes) -> Result<Self, Flaw> {
+        let (manifest, payload) = envelope::open::<Self>(file)?;
+        let written =
+            payload.first_chunk().map(|&it| Timestamp::from_millis(i64::from_le_bytes(it)));
+        Ok(Self { written, is_savepoint: true, ..manifest })
     }
 
     pub fn decode(number: u64, file: &Bytes) -> Result<Self, Flaw> {
-        let (manifest, _) = envelope::open::<Self>(file)?;
+        let manifest = Self { is_savepoint: false, ..Self::decode_savepoint(file)? };
         let is_named_right = manifest.number == number;
         is_named_right.then_some(manifest).ok_or(Flaw::Damaged("belongs to another checkpoint"))
     }

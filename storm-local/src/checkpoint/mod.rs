@@ -8,16 +8,23 @@ mod chain;
 mod client;
 mod envelope;
 mod folder;
+mod inspector;
+mod load;
 mod log;
 mod manifest;
 mod names;
+mod origin;
 mod part_file;
 mod policy;
 mod repository;
+mod savepoint;
 #[cfg(test)]
 mod tests;
 mod upload;
 
+pub use inspector::{CheckpointSummary, Inspector, StateSummary};
+pub(crate) use inspector::{Preview, block_on};
+pub use names::SavepointName;
 pub use policy::Checkpoints;
 pub use repository::Repository;
 pub use upload::{TaskSnapshots, Upload};

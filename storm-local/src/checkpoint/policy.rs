@@ -51,9 +51,32 @@ impl Checkpoints {
     }
 
     /// Lets the saved state of a `"component"`, or one `"component.state"`, be dropped if the
-    /// topology no longer has it, or its type has changed. State that still fits is kept.
+    /// topology no longer has it, or cannot convert it. State that still fits is kept.
     pub fn discard(mut self, name: impl Into<String>) -> Self {
         self.0.discarded.push(name.into());
+        self
+    }
+
+    /// Says that a bolt's keys are what they were, though its edge names another field. `was` is what
+    /// the edge had in its `fields(..)`, such as `"card"` or `"site, user"`.
+    pub fn renamed_key(mut self, bolt: impl Into<String>, was: impl Into<String>) -> Self {
+        self.0.renamed_keys.push((bolt.into(), was.into()));
+        self
+    }
+
+    /// Goes back to a [savepoint](crate::Running::savepoint), in place of the latest checkpoint.
+    /// Every start that is given this goes back, but no rollback does.
+    ///
+    /// It is refused if an exactly-once sink has had output since, unless
+    /// [`repeat_output`](Self::repeat_output) is set.
+    pub fn start_from(mut self, savepoint: impl Into<String>) -> Self {
+        self.0.savepoint = Some(savepoint.into());
+        self
+    }
+
+    /// Lets [`start_from`](Self::start_from) go behind what sinks have published, so that they publish it again.
+    pub fn repeat_output(mut self) -> Self {
+        self.0.repeats_output = true;
         self
     }
 }

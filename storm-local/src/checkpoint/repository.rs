@@ -1,24 +1,23 @@
 //! What the runtime asks of a store.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
+use std::time::SystemTime;
 
-use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use parking_lot::Mutex;
 use storm_core::checkpoint::{Policy, Store};
-use storm_core::engine::SavedState;
 use storm_core::topology::Graph;
 use storm_core::{Fault, KeyHasher};
 
 use super::chain::{self, Appender, Link};
 use super::client::{CALLS_AT_ONCE, Client};
-use super::envelope::Flaw;
-use super::log::Log;
-use super::manifest::Manifest;
-use super::names::{FileId, Name};
+use super::load::{Loaded, Loader};
+use super::manifest::{Manifest, State};
+use super::names::{FileId, Name, SavepointName};
+use super::origin::Heir;
 use super::part_file::{self, Parts};
+use super::savepoint;
 use super::upload::{TaskSnapshots, Upload};
 use crate::error::RunError;
 
@@ -33,7 +32,7 @@ pub struct Repository(Arc<Shared>);
 struct Shared {
     client: Arc<Client>,
     policy: Policy,
-    components: Vec<Arc<str>>,
+    graph: Graph,
     seed: u64,
     writer_id: [u8; 8],
     /// That of the checkpoint that was last claimed or opened.
@@ -70,7 +69,7 @@ impl Repository {
         Self(Arc::new(Shared {
             client: Arc::new(Client::new(store, is_simulated)),
             policy: policy.clone(),
-            components: graph.components.iter().map(|it| it.name.clone()).collect(),
+            graph: graph.clone(),
             seed,
             writer_id: unique(),
             store_id: Mutex::new(0),
@@ -78,8 +77,9 @@ impl Repository {
         }))
     }
 
-    /// Begins a generation from the latest checkpoint, and fences all earlier writers.
-    pub async fn claim(&self) -> Result<Checkpoint, RunError> {
+    /// Begins a generation from the latest checkpoint, and fences all earlier writers. At the start of a
+    /// run, as against a rollback or a worker's return, it is from the policy's savepoint if that names one.
+    pub async fn claim(&self, is_start: bool) -> Result<Checkpoint, RunError> {
         let (client, mut writer) = (&self.0.client, self.0.writer.lock().await);
         writer.is_in_doubt = true;
         // The number that was last tried, and how often it was found taken.
@@ -94,7 +94,12 @@ impl Repository {
                     None => return Err(client.missing(Name::Manifest(head.manifest.number))),
                 }
             }
-            let next = self.claim_on(latest)?;
+            let is_start = is_start && latest.is_none_or(|it| it.writer != self.0.writer_id);
+            let next = match self.claim_on(latest, is_start).await {
+                Err(RunError::Superseded { .. }) => continue,
+                next => next?,
+            };
+            let abandoned = self.keep_if_abandoned(latest, &next).await?;
             lost = (next.number, if next.number == lost.0 { lost.1 + 1 } else { 0 });
             if lost.1 == chain::LISTINGS_BEFORE_MISSING {
                 return Err(RunError::Store {
@@ -105,7 +110,11 @@ impl Repository {
             }
             match writer.appender.append(client, base.as_ref(), next).await {
                 // Another manifest came first. The next look says whose.
-                Err(RunError::Fenced { .. }) => {}
+                Err(RunError::Fenced { .. }) => {
+                    if let Some(name) = abandoned {
+                        client.remove(Name::Savepoint(name)).await?;
+                    }
+                }
                 appended => break appended?,
             }
         };
@@ -115,34 +124,53 @@ impl Repository {
         Ok(self.start_from(manifest))
     }
 
-    fn claim_on(&self, latest: Option<&Manifest>) -> Result<Manifest, RunError> {
-        let Shared { client, policy, components, .. } = &*self.0;
+    async fn claim_on(
+        &self,
+        latest: Option<&Manifest>,
+        is_start: bool,
+    ) -> Result<Manifest, RunError> {
+        let Shared { client, policy, graph, .. } = &*self.0;
         let new = || Manifest { store_id: KeyHasher::hash(&self.0.seed), ..Manifest::default() };
-        let base = latest.cloned().unwrap_or_else(new);
-        if let Some(saved) = base.owner.filter(|saved| Some(saved) != policy.owner.as_ref()) {
-            let given = policy.owner.clone();
-            return Err(RunError::OtherOwner { store: client.name(), saved, given });
-        }
-        let is_claimed = |component: &str, state: &str| {
-            components.iter().any(|known| **known == *component)
-                || policy.discards(component, state)
+        let (base, heir) = (latest.cloned().unwrap_or_else(new), Heir { client, policy, graph });
+        let (number, generation) = (base.number + 1, base.generation + 1);
+        let origin = match policy.savepoint.as_ref().filter(|_| is_start) {
+            Some(name) => heir.go_back(name, &base).await?.0,
+            None => base,
         };
-        let unclaimed =
-            base.states.keys().filter(|(component, state)| !is_claimed(component, state));
-        let unclaimed: BTreeSet<_> = unclaimed.map(|(component, _)| component.clone()).collect();
-        if !unclaimed.is_empty() {
-            let components = unclaimed.into_iter().collect();
-            return Err(RunError::UnclaimedState { store: client.name(), components });
+        if is_start {
+            heir.remarks(&origin).iter().for_each(|remark| tracing::warn!("{remark}"));
         }
+        heir.check(&origin)?;
+        let (writer, nonce, owner) = (self.0.writer_id, unique(), policy.owner.clone());
         Ok(Manifest {
-            number: base.number + 1,
-            generation: base.generation + 1,
-            writer: self.0.writer_id,
-            nonce: unique(),
+            number,
+            generation,
+            writer,
+            nonce,
             barrier: None,
-            owner: policy.owner.clone(),
-            ..base
+            owner,
+            is_savepoint: false,
+            ..origin
         })
+    }
+
+    /// Going back may be a mistake, so what it leaves behind becomes a savepoint too.
+    async fn keep_if_abandoned(
+        &self,
+        latest: Option<&Manifest>,
+        next: &Manifest,
+    ) -> Result<Option<SavepointName>, RunError> {
+        let Some(latest) = latest.filter(|latest| latest.states != next.states) else {
+            return Ok(None);
+        };
+        let name =
+            SavepointName::new(&format!("abandoned-{}", latest.number)).expect("it is plain");
+        let is_kept = savepoint::create(&self.0.client, name, latest).await?;
+        tracing::warn!(
+            "going back to a savepoint; the latest checkpoint is kept as `{}`",
+            name.as_str()
+        );
+        Ok(is_kept.then_some(name))
     }
 
     /// What the claim of that generation started from, unless it has been superseded.
@@ -174,62 +202,14 @@ impl Repository {
         &self,
         checkpoint: &Checkpoint,
         tasks: &[(Arc<str>, usize, usize)],
-    ) -> Result<BTreeMap<String, Vec<SavedState>>, RunError> {
-        let manifest = &*checkpoint.manifest;
-        let mut wanted = Vec::new();
-        for ((component, _), state) in &manifest.states {
-            let heirs = tasks.iter().filter(|(name, ..)| **name == **component);
-            let inherited: BTreeSet<_> = heirs
-                .flat_map(|&(_, index, count)| {
-                    state.spec.kind.inherited(index, count, state.logs.len())
-                })
-                .collect();
-            if !inherited.is_empty() {
-                wanted.push((component, state, inherited));
-            }
-        }
-        let ids: BTreeSet<_> = wanted
-            .iter()
-            .flat_map(|(_, state, inherited)| {
-                inherited.iter().flat_map(|&it| state.logs[it].files())
-            })
-            .collect();
-        let reads = stream::iter(ids).map(|id| self.read_parts(manifest, id));
-        let files: BTreeMap<_, _> = reads.buffer_unordered(CALLS_AT_ONCE).try_collect().await?;
-
-        let mut loaded = BTreeMap::<_, Vec<_>>::new();
-        for (component, state, inherited) in wanted {
-            let mut logs = vec![Vec::new(); state.logs.len()];
-            for task in inherited {
-                logs[task] = self.gather(&state.logs[task], task, &files)?;
-            }
-            let saved = SavedState { spec: state.spec.clone(), logs };
-            loaded.entry(component.clone()).or_default().push(saved);
-        }
-        Ok(loaded)
-    }
-
-    async fn read_parts(&self, of: &Manifest, id: FileId) -> Result<(FileId, Parts), RunError> {
-        let (client, name, store_id) = (&self.0.client, Name::Parts(id), of.store_id);
-        let Some(file) = client.read(name).await? else {
-            let is_replaced = chain::is_replaced(client, of.number).await?;
-            return Err(if is_replaced { client.superseded() } else { client.missing(name) });
+    ) -> Result<Loaded, RunError> {
+        let inherited = |component: &str, State { spec, logs }: &State| {
+            let heirs = tasks.iter().filter(|(name, ..)| **name == *component);
+            heirs
+                .flat_map(|&(_, index, count)| spec.kind.inherited(index, count, logs.len()))
+                .collect()
         };
-        let parts = client.offload(move || part_file::decode(store_id, id, &file)).await;
-        Ok((id, parts.map_err(|flaw| client.flawed(name, flaw))?))
-    }
-
-    fn gather(
-        &self,
-        log: &Log,
-        task: usize,
-        files: &BTreeMap<FileId, Parts>,
-    ) -> Result<Vec<Bytes>, RunError> {
-        let stored = log.files().map(|id| {
-            let lacking = || self.0.client.flawed(Name::Parts(id), Flaw::Damaged("lacks a part"));
-            files[&id].get(&task).cloned().ok_or_else(lacking)
-        });
-        log.inline().map(Bytes::copy_from_slice).map(Ok).into_iter().chain(stored).collect()
+        Loader::new(&self.0.client).load(&checkpoint.manifest, inherited).await
     }
 
     /// Stores this worker's parts. Barriers must grow within a generation.
@@ -271,11 +251,39 @@ impl Repository {
             return chain::confirm(client, head).await;
         }
         let (number, nonce, owner) = (base.number + 1, unique(), base.owner.clone());
-        let next = Manifest { number, nonce, barrier, owner, is_finished, states, ..*base };
+        let next = Manifest {
+            number,
+            nonce,
+            barrier,
+            owner,
+            is_finished,
+            states,
+            written: Some(SystemTime::now().into()),
+            ..*base
+        };
         *is_in_doubt = true;
         *head = appender.append(client, Some(head), next).await?;
         *is_in_doubt = false;
         Ok(())
+    }
+
+    /// Keeps the checkpoint that was last committed under a name. Returns whether the name was free.
+    /// `request` tells a second try from another request.
+    pub async fn keep(&self, name: SavepointName, request: u64) -> Result<bool, RunError> {
+        let (client, mut writer) = (&self.0.client, self.0.writer.lock().await);
+        let Writer { appender, head: Some(head), is_in_doubt: false } = &mut *writer else {
+            return Err(client.superseded());
+        };
+        let (nonce, written) = (request.to_le_bytes(), Some(SystemTime::now().into()));
+        let copy = Manifest { nonce, written, ..Manifest::clone(&head.manifest) };
+        if !savepoint::create(client, name, &copy).await? {
+            return Ok(false);
+        } else if chain::is_replaced(client, copy.number).await? {
+            client.remove(Name::Savepoint(name)).await?;
+            return Err(client.fenced());
+        }
+        appender.pinned.extend(copy.files());
+        Ok(true)
     }
 }
 

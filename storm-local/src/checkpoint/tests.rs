@@ -46,7 +46,7 @@ async fn start(
     repository: &Repository,
     history: &RefCell<History>,
 ) -> Result<(u64, Logs), RunError> {
-    let checkpoint = repository.claim().await?;
+    let checkpoint = repository.claim(true).await?;
     assert!(!history.borrow().generations.contains(&checkpoint.generation));
     history.borrow_mut().generations.push(checkpoint.generation);
     let loaded = repository.load(&checkpoint, &[("bolt".into(), 0, 1)]).await?;

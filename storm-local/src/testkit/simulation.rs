@@ -12,7 +12,7 @@ use tokio::runtime::{Builder, Runtime};
 use super::platform::{FIRST_START, FaultRule, Harm, Virtual};
 use super::trace::Tracer;
 use crate::metrics::Metrics;
-use crate::runtime::control::{snapshot, steering};
+use crate::runtime::control::{savepoints, snapshot, steering};
 use crate::runtime::phase::Phase;
 use crate::runtime::{Job, Launch, Supervisor};
 use crate::{ControlError, Report, RunError, SubmitError};
@@ -183,6 +183,26 @@ impl Simulation {
     pub fn kill(&self, drain_deadline: Duration) -> Result<Report, RunError> {
         self.within(|| steering::kill(&self.job, drain_deadline));
         self.wait()
+    }
+
+    /// Runs until a savepoint has been taken.
+    ///
+    /// # Errors
+    /// As for [`Running::savepoint`](crate::Running::savepoint).
+    pub fn savepoint(&self, name: &str) -> Result<(), ControlError> {
+        self.runtime.block_on(savepoints::take(&self.job, name, None))
+    }
+
+    /// Kills the topology, and runs until its last checkpoint is a savepoint.
+    ///
+    /// # Errors
+    /// As for [`Running::stop_at_savepoint`](crate::Running::stop_at_savepoint).
+    pub fn stop_at_savepoint(
+        &self,
+        name: &str,
+        drain_deadline: Duration,
+    ) -> Result<(), ControlError> {
+        self.runtime.block_on(savepoints::take(&self.job, name, Some(drain_deadline)))
     }
 
     /// Deactivates the spouts at their next turn.

@@ -1,8 +1,10 @@
 //! Reads the `#[serde(..)]` and `#[tuple(..)]` attributes inside a tuple's declaration.
 
+use proc_macro2::TokenStream;
 use quote::ToTokens;
+use syn::parse::Parser;
 use syn::punctuated::Punctuated;
-use syn::{Attribute, Expr, ExprLit, ExprPath, Lit, Meta, Token, parse_quote};
+use syn::{Attribute, Expr, ExprLit, ExprPath, Lit, LitStr, Meta, Token, Type, parse_quote};
 
 use crate::support::Errors;
 
@@ -31,7 +33,7 @@ impl Serde {
         Self(lists.flat_map(|list| list.parse_args_with(parse).unwrap_or_default()).collect())
     }
 
-    fn has_any(&self, names: &[&str]) -> bool {
+    pub fn has_any(&self, names: &[&str]) -> bool {
         self.0.iter().any(|meta| names.iter().any(|name| meta.path().is_ident(name)))
     }
 
@@ -61,16 +63,75 @@ impl Serde {
     }
 }
 
-/// Removes a field's `#[tuple(skip)]`, and tells whether it had one. Serde then skips it too.
-pub fn take_skip(attrs: &mut Vec<Attribute>, errors: &mut Errors) -> bool {
-    let marks: Vec<_> = attrs.extract_if(.., |attr| attr.path().is_ident("tuple")).collect();
-    for mark in &marks {
-        if !mark.meta.require_list().is_ok_and(|list| list.tokens.to_string() == "skip") {
-            errors.at(mark.to_token_stream(), "the only option of a field is `#[tuple(skip)]`");
+/// The `#[tuple(..)]` options of a field or a variant.
+#[derive(Default)]
+pub struct Marks {
+    pub is_skipped: bool,
+    pub is_new: bool,
+    pub was: Option<LitStr>,
+}
+
+impl Marks {
+    /// Removes those of a field. If it is skipped, serde then skips it too.
+    pub fn of_field(attrs: &mut Vec<Attribute>, errors: &mut Errors) -> Self {
+        let options = "the options of a field are `skip`, `new` and `was = \"former name\"`";
+        let marks = Self::take(attrs, true, options, errors);
+        if marks.is_skipped && !Serde::read(attrs).can_alter() {
+            attrs.push(parse_quote!(#[serde(skip)]));
         }
+        marks
     }
-    if !marks.is_empty() && !Serde::read(attrs).can_alter() {
-        attrs.push(parse_quote!(#[serde(skip)]));
+
+    pub fn of_variant(attrs: &mut Vec<Attribute>, errors: &mut Errors) -> Self {
+        Self::take(attrs, false, "the only option of a variant is `was = \"former name\"`", errors)
     }
-    !marks.is_empty()
+
+    fn take(
+        attrs: &mut Vec<Attribute>,
+        is_field: bool,
+        options: &str,
+        errors: &mut Errors,
+    ) -> Self {
+        let mut marks = Self::default();
+        for attr in attrs.extract_if(.., |attr| attr.path().is_ident("tuple")) {
+            let parsed = attr.parse_nested_meta(|option| {
+                match option.path.require_ident()?.to_string().as_str() {
+                    "skip" if is_field => marks.is_skipped = true,
+                    "new" if is_field => marks.is_new = true,
+                    "was" => marks.was = Some(option.value()?.parse()?),
+                    _ => return Err(option.error(options)),
+                }
+                Ok(())
+            });
+            if parsed.is_err() {
+                errors.at(attr.to_token_stream(), options);
+            }
+        }
+        marks
+    }
+}
+
+/// The arguments of `#[tuple(..)]` itself.
+#[derive(Default)]
+pub struct Options {
+    pub is_key: bool,
+    pub former: Option<Type>,
+}
+
+impl Options {
+    pub fn read(args: TokenStream, errors: &mut Errors) -> Self {
+        let mut options = Self::default();
+        let parser = syn::meta::parser(|option| {
+            match option.path.require_ident()?.to_string().as_str() {
+                "key" => options.is_key = true,
+                "from" => options.former = Some(option.value()?.parse()?),
+                _ => return Err(option.error("it is unknown")),
+            }
+            Ok(())
+        });
+        if parser.parse2(args.clone()).is_err() {
+            errors.at(args, "the options of `#[tuple]` are `key` and `from = FormerType`");
+        }
+        options
+    }
 }

@@ -29,8 +29,10 @@ impl<'a> Codec<'a> {
         Self { core, fields: quote!(#core::macro_support::fields), name, is_enum, shapes }
     }
 
-    pub fn functions(&self) -> TokenStream {
-        [self.encode(), self.decode(), self.heap_bytes(), self.describe()].into_iter().collect()
+    pub fn functions(&self, history: &TokenStream) -> TokenStream {
+        [self.encode(), self.decode(), self.heap_bytes(), self.describe(history)]
+            .into_iter()
+            .collect()
     }
 
     /// Passes on the error of `call`, naming the field.
@@ -68,7 +70,7 @@ impl<'a> Codec<'a> {
         let mut values = self.shapes.iter().map(|shape| {
             let reads =
                 shape.fields.iter().map(|field @ Field { cfgs, member, form, ty, .. }| {
-                    let value = match (field.is_skipped, field.serde.path("default")) {
+                    let value = match (field.marks.is_skipped, field.serde.path("default")) {
                         (true, Some(default)) => quote!(#default()),
                         (true, None) => {
                             quote_spanned!(ty.span()=> ::core::default::Default::default())
@@ -128,7 +130,7 @@ impl<'a> Codec<'a> {
         }
     }
 
-    fn describe(&self) -> TokenStream {
+    fn describe(&self, history: &TokenStream) -> TokenStream {
         let (Self { core, fields, name, .. }, definitions) = (self, variable("definitions"));
         let schema = quote!(#core::codec::schema);
         let list = |shape: &Shape| {
@@ -152,7 +154,7 @@ impl<'a> Codec<'a> {
         quote! {
             fn describe_tuple(#definitions: &mut #schema::Definitions) -> #schema::Type {
                 let id = ::core::any::TypeId::of::<Self>();
-                #definitions.define(id, |#definitions| #schema::Definition::#definition)
+                #definitions.define(id, |#definitions| #schema::Definition::#definition, #history)
             }
         }
     }

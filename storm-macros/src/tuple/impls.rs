@@ -78,9 +78,10 @@ pub fn tuple(
     input: &DeriveInput,
     shapes: &[Shape],
     time: &TokenStream,
+    history: &TokenStream,
 ) -> TokenStream {
     let header = impl_header(input, quote!(#core::Tuple), quote!(#core::Tuple));
-    let codec = Codec::new(core, input, shapes).functions();
+    let codec = Codec::new(core, input, shapes).functions(history);
     let fields = if matches!(input.data, Data::Struct(_)) { &shapes[0].fields[..] } else { &[] };
     let specs = fields.iter().map(|Field { name, cfgs, ty, redacted, .. }| {
         let type_name = written(ty);

@@ -4,6 +4,7 @@ mod attributes;
 mod codec;
 mod derives;
 pub mod forms;
+mod history;
 mod impls;
 mod shape;
 mod time;
@@ -12,6 +13,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::{DeriveInput, Member};
 
+use self::attributes::Options;
 use self::shape::Field;
 use crate::support::{Dependency, Errors};
 
@@ -21,11 +23,8 @@ pub fn expand(args: TokenStream, item: TokenStream) -> TokenStream {
         return error.into_compile_error().into_iter().chain(item).collect();
     };
     let mut errors = Errors::default();
-    let is_key = args.to_string() == "key";
-    if !is_key && !args.is_empty() {
-        errors.at(args, "the only option of `#[tuple]` is `key`");
-    }
-    let expanded = try_expand(&mut input, is_key, &mut errors).unwrap_or_else(|error| {
+    let options = Options::read(args, &mut errors);
+    let expanded = try_expand(&mut input, &options, &mut errors).unwrap_or_else(|error| {
         errors.add(error);
         quote!(#input)
     });
@@ -36,7 +35,7 @@ pub fn expand(args: TokenStream, item: TokenStream) -> TokenStream {
 /// Adds to `errors` what need not stop the type from being a tuple, and returns what must.
 fn try_expand(
     input: &mut DeriveInput,
-    is_key: bool,
+    options: &Options,
     errors: &mut Errors,
 ) -> syn::Result<TokenStream> {
     let shapes = shape::read(input, errors)?;
@@ -62,9 +61,10 @@ fn try_expand(
     let serde = impls::serde(&core, input, lacks);
     let debug = lacks("Debug").then(|| impls::debug(input, &shapes));
     let times = time::fields(&shapes, errors);
-    let tuple = impls::tuple(&core, input, &shapes, &time::items(&core, &times));
+    let history = history::function(&core, input, &shapes, options.former.as_ref());
+    let tuple = impls::tuple(&core, input, &shapes, &time::items(&core, &times), &history);
     let timed = time::timed(&core, input, &times);
     let forms = impls::forms(&core, input, &shapes);
-    let key = is_key.then(|| impls::key(&core, input, &shapes));
+    let key = options.is_key.then(|| impls::key(&core, input, &shapes));
     Ok(quote!(#clone #serde #input #debug #tuple #timed #forms #key))
 }

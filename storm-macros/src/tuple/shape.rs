@@ -5,7 +5,7 @@ use quote::{format_ident, quote};
 use syn::ext::IdentExt;
 use syn::{Attribute, Data, DeriveInput, Fields, Member, Type, Variant};
 
-use super::attributes::{Serde, take_skip};
+use super::attributes::{Marks, Serde};
 use crate::support::{Errors, cfgs};
 
 /// A struct, or one variant of an enum.
@@ -15,6 +15,7 @@ pub struct Shape {
     pub cfgs: TokenStream,
     pub serde: Serde,
     pub has_names: bool,
+    pub marks: Marks,
     pub fields: Vec<Field>,
 }
 
@@ -28,13 +29,13 @@ pub struct Field {
     /// The function that returns its form.
     pub form: Ident,
     pub redacted: bool,
-    pub is_skipped: bool,
+    pub marks: Marks,
     /// Its `#[time]`, if it has that.
     pub time_mark: Option<Attribute>,
     pub serde: Serde,
 }
 
-/// Also removes the fields' `#[redact]`, `#[time]` and `#[tuple(skip)]` marks.
+/// Also removes the fields' `#[redact]`, `#[time]` and `#[tuple(..)]` marks.
 pub fn read(input: &mut DeriveInput, errors: &mut Errors) -> syn::Result<Vec<Shape>> {
     match &mut input.data {
         Data::Struct(data) => {
@@ -44,8 +45,12 @@ pub fn read(input: &mut DeriveInput, errors: &mut Errors) -> syn::Result<Vec<Sha
         Data::Enum(data) => {
             let variants = data.variants.iter_mut().enumerate().map(|(at, variant)| {
                 let fields = read_fields(at, &mut variant.fields, errors);
+                let marks = Marks::of_variant(&mut variant.attrs, errors);
                 let Variant { ident, attrs, .. } = &*variant;
-                Shape::new(quote!(Self::#ident), ident, attrs, &variant.fields, fields)
+                Shape {
+                    marks,
+                    ..Shape::new(quote!(Self::#ident), ident, attrs, &variant.fields, fields)
+                }
             });
             Ok(variants.collect())
         }
@@ -68,7 +73,7 @@ fn read_fields(variant: usize, fields: &mut Fields, errors: &mut Errors) -> Vec<
             form: format_ident!("__form_{variant}_{at}"),
             redacted: marks > 0,
             time_mark: field.attrs.extract_if(.., |attr| attr.path().is_ident("time")).last(),
-            is_skipped: take_skip(&mut field.attrs, errors),
+            marks: Marks::of_field(&mut field.attrs, errors),
             serde: Serde::read(&field.attrs),
         }
     });
@@ -84,12 +89,20 @@ impl Shape {
         fields: Vec<Field>,
     ) -> Self {
         let (name, has_names) = (name.unraw().to_string(), matches!(declared, Fields::Named(_)));
-        Self { path, name, cfgs: cfgs(attrs), serde: Serde::read(attrs), has_names, fields }
+        Self {
+            path,
+            name,
+            cfgs: cfgs(attrs),
+            serde: Serde::read(attrs),
+            has_names,
+            marks: Marks::default(),
+            fields,
+        }
     }
 
     /// The fields that reach other workers.
     pub fn sent(&self) -> impl Iterator<Item = &Field> {
-        self.fields.iter().filter(|field| !field.is_skipped)
+        self.fields.iter().filter(|field| !field.marks.is_skipped)
     }
 
     /// The start of a match arm that borrows every field.

@@ -16,7 +16,7 @@ pub fn fields<'a>(shapes: &'a [Shape], errors: &mut Errors) -> Vec<(&'a Shape, &
     for shape in shapes {
         let (field, message) = match marked(shape).collect::<Vec<_>>()[..] {
             [] => (first, format!("the variant `{}` needs a `#[time]` field too", shape.name)),
-            [field] if field.is_skipped => {
+            [field] if field.marks.is_skipped => {
                 (field, "a skipped field would lose its time between workers".into())
             }
             [field] if has_options(field) && !is_exclusive(field) => {

@@ -160,6 +160,18 @@ impl<V: Tuple> fmt::Debug for Shared<V> {
     }
 }
 
+impl<V: Tuple> codec::Proxy for Shared<V> {
+    type Held = V;
+
+    fn lend<R>(&self, read: impl FnOnce(&V) -> R) -> R {
+        self.read(read)
+    }
+
+    fn holding(value: V) -> Self {
+        Self::new(value, None)
+    }
+}
+
 /// In the tuples' own encoding, which is exact whatever the type's serde attributes say.
 impl<V: Tuple> Serialize for Shared<V> {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {

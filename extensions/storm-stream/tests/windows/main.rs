@@ -11,4 +11,5 @@ mod refusals;
 mod script;
 #[path = "../support/mod.rs"]
 mod support;
+mod upgrades;
 mod wiring;

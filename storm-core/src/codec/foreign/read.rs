@@ -2,7 +2,7 @@
 
 use std::any::type_name;
 
-use serde::de::value::{BorrowedStrDeserializer, MapAccessDeserializer};
+use serde::de::value::{BorrowedStrDeserializer, MapAccessDeserializer, UnitDeserializer};
 use serde::de::{self, DeserializeSeed, Error as _, Visitor};
 
 use super::tag;
@@ -18,6 +18,37 @@ impl<'de> Decoder<'de> {
     /// Takes the next byte if it is this tag.
     pub(crate) fn take_tag(&mut self, tag: u8) -> bool {
         self.rest().first() == Some(&tag) && self.byte().is_ok()
+    }
+
+    pub(crate) fn skip_self_describing(&mut self) -> Outcome<()> {
+        match self.byte()? {
+            tag::SOME => self.nested(Self::skip_self_describing),
+            tag::LIST | tag::MAP => self.nested(|input| {
+                while !input.take_tag(tag::END) {
+                    input.skip_self_describing()?;
+                }
+                Ok(())
+            }),
+            tag => self.scalar(tag, de::IgnoredAny).map(drop),
+        }
+    }
+
+    /// Looks through the fields of a struct. If it lacks one and has another, that may be a rename.
+    fn check_for_rename(mut self, owner: &str, fields: &[&str]) -> Outcome<()> {
+        let mut saved = Vec::new();
+        while !self.take_tag(tag::END) {
+            let name = leading_text(self.rest());
+            self.skip_self_describing()?;
+            saved.extend(name.filter(|_| leading_text(self.rest()) != Some(owner)));
+            self.skip_self_describing()?;
+        }
+        let lost = saved.iter().find(|name| !fields.contains(name));
+        let gained = fields.iter().find(|name| !saved.contains(name));
+        let Some((lost, gained)) = lost.zip(gained) else { return Ok(()) };
+        Err(Error::custom(format_args!(
+            "`{owner}` has lost `{lost}` and gained `{gained}`, which may be a rename. If so, give it \
+             `#[serde(alias = \"{lost}\")]`, and if not, make the two changes in separate builds"
+        )))
     }
 
     /// Reads the parts of a list or map, all of which must be wanted.
@@ -87,10 +118,13 @@ impl<'de> de::Deserializer<'de> for &mut Decoder<'de> {
     fn deserialize_struct<V: Visitor<'de>>(
         self,
         name: &'static str,
-        _: &[&str],
+        fields: &[&str],
         visitor: V,
     ) -> Outcome<V::Value> {
         if self.take_tag(tag::MAP) {
+            if self.may_drop_fields {
+                self.beside(self.rest()).check_for_rename(name, fields)?;
+            }
             return self.parts(name, |fields| visitor.visit_map(fields));
         }
         self.deserialize_any(visitor)
@@ -166,6 +200,9 @@ impl<'de> de::MapAccess<'de> for Parts<'_, 'de> {
         // A struct with `#[serde(tag)]` writes its own name as a field, and loses nothing by ignoring it.
         if leading_text(self.input.rest()) == Some(self.owner) && self.input.take_tag(tag::TEXT) {
             return V::deserialize(BorrowedStrDeserializer::new(self.input.text()?));
+        } else if self.input.may_drop_fields {
+            self.input.skip_self_describing()?;
+            return V::deserialize(UnitDeserializer::new());
         }
         let field = leading_text(self.key).unwrap_or_default();
         Err(Error::custom(format_args!("`{}` ignores its field `{field}`", self.owner)))

@@ -9,6 +9,7 @@ use bytes::Bytes;
 use super::content::Content;
 use super::log::Log;
 use super::table::{Slot, Table};
+use crate::codec::conversion::Conversion;
 use crate::codec::{Error, Schema, schema_of};
 use crate::{Key, KeyHasher, Tuple};
 
@@ -245,6 +246,7 @@ pub trait AnyKeyed {
         logs: &[Vec<Bytes>],
         inherited: Range<usize>,
         heir: Heir,
+        conversion: Option<&Conversion>,
     ) -> Result<(), Error>;
     /// Does a slice of the work. With the last, returns how many parts to keep, and the next part.
     fn save(&mut self) -> Result<Option<(usize, Vec<u8>)>, Error>;
@@ -265,6 +267,7 @@ impl<K: StateKey, C: Content> AnyKeyed for Keyed<K, C> {
         logs: &[Vec<Bytes>],
         inherited: Range<usize>,
         heir: Heir,
+        conversion: Option<&Conversion>,
     ) -> Result<(), Error> {
         let (former, logs) = (logs.len(), &logs[inherited]);
         let takes_all = heir.is_shared || former == heir.count;
@@ -274,9 +277,10 @@ impl<K: StateKey, C: Content> AnyKeyed for Keyed<K, C> {
         let mut records = 0;
         for part in logs.iter().flatten() {
             let is_wanted = |key: &K| takes_all || heir.owns(key);
-            records += Log::replay(part, &mut self.table, &self.content, is_wanted)?;
+            records += Log::replay(part, &mut self.table, (&self.content, conversion), is_wanted)?;
         }
-        if let ([log], true) = (logs, former == heir.count) {
+        // A log has one schema, so a converted table is written anew.
+        if let ([log], true, None) = (logs, former == heir.count, conversion) {
             self.log = Log::resume(&mut self.table, log, records);
         }
         Ok(())

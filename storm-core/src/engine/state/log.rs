@@ -15,6 +15,7 @@ use bytes::Bytes;
 use super::content::Content;
 use super::table::{Segment, Table};
 use crate::codec::Error;
+use crate::codec::conversion::Conversion;
 use crate::codec::decoder::{Decoder, narrow};
 use crate::codec::encoder::Encoder;
 use crate::{Key, Tuple};
@@ -49,6 +50,12 @@ struct Draft {
     /// How many segments have had their changes written, and how many have been swept.
     visited: usize,
     swept: usize,
+}
+
+/// What a part says of a key.
+pub enum Record<'i, 'a> {
+    Removed,
+    Follows(&'i mut Decoder<'a>),
 }
 
 impl Log {
@@ -198,31 +205,57 @@ impl Log {
         Ok(entries.min(parts.iter().map(Bytes::len).sum()))
     }
 
+    /// Goes through a part. `visit` must take each record that follows a key.
+    #[inline(always)]
+    pub fn read<'a, K>(
+        input: &mut Decoder<'a>,
+        read_key: impl Fn(&mut Decoder<'a>) -> Result<K, Error>,
+        mut visit: impl FnMut(K, Record<'_, 'a>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let size = input.rest().len();
+        read_header(input)?;
+        input.items(&read_key)?.into_iter().try_for_each(|key| visit(key, Record::Removed))?;
+        while !input.rest().is_empty() {
+            for _ in 0..narrow::<usize, _>(input.unsigned()?)?.min(size) {
+                visit(read_key(input)?, Record::Follows(input))?;
+            }
+        }
+        Ok(())
+    }
+
     /// Applies the records of the keys that `is_wanted`, and returns how many there were in all.
     pub fn replay<K: Tuple + Key + PartialEq, C: Content>(
         part: &[u8],
         table: &mut Table<K, C::Data>,
-        content: &C,
+        (content, conversion): (&C, Option<&Conversion>),
         is_wanted: impl Fn(&K) -> bool,
     ) -> Result<usize, Error> {
-        let input = &mut Decoder::new(part);
-        read_header(input)?;
-        for key in input.items(K::decode_tuple)? {
-            table.find(table.hash(&key), &key).map(|slot| table.remove(slot));
-        }
-        let mut records = 0;
-        while !input.rest().is_empty() {
-            for _ in 0..narrow::<usize, _>(input.unsigned()?)?.min(part.len()) {
-                let key = K::decode_tuple(input)?;
+        let (mut records, mut scratch) = (0, Vec::new());
+        Self::read(
+            &mut Decoder::new(part),
+            K::decode_tuple,
+            #[inline(always)]
+            |key, record| {
+                let Record::Follows(input) = record else {
+                    table.find(table.hash(&key), &key).map(|slot| table.remove(slot));
+                    return Ok(());
+                };
                 let (hash, is_wanted) = (table.hash(&key), is_wanted(&key));
                 let slot = if is_wanted { table.find(hash, &key) } else { None };
-                let new = content.read(input, slot.map(|slot| table.touch(slot)))?;
+                let former = slot.map(|slot| table.touch(slot));
+                let new = match conversion {
+                    None => content.read(input, former)?,
+                    Some(conversion) => {
+                        read_converted(content, conversion, input, &mut scratch, former)?
+                    }
+                };
                 if let Some(data) = new.filter(|_| is_wanted) {
                     table.insert(hash, key, data);
                 }
                 records += 1;
-            }
-        }
+                Ok(())
+            },
+        )?;
         Ok(records)
     }
 
@@ -245,6 +278,17 @@ impl Log {
             ..Self::default()
         }
     }
+}
+
+#[cold]
+fn read_converted<C: Content>(
+    content: &C,
+    conversion: &Conversion,
+    input: &mut Decoder<'_>,
+    scratch: &mut Vec<u8>,
+    former: Option<&mut C::Data>,
+) -> Result<Option<C::Data>, Error> {
+    content.read(&mut conversion.apply(input, scratch)?, former)
 }
 
 fn read_header(input: &mut Decoder<'_>) -> Result<usize, Error> {

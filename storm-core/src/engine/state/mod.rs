@@ -11,6 +11,10 @@ mod agenda;
 mod bits;
 pub mod coder;
 pub mod content;
+#[cfg(feature = "serde_json")]
+mod dump;
+mod estate;
+mod grouping;
 pub mod keyed;
 pub mod list;
 mod log;

@@ -6,14 +6,24 @@ use std::sync::Arc;
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::checkpoint::snapshot::{Snapshot, StateSpec};
+use crate::codec::decoder::Decoder;
 use crate::codec::{Error, Schema};
+
+/// The byte before a saved position.
+pub const POSITION_VERSION: u8 = 1;
 
 /// A `Position` of any type.
 pub trait AnyPosition: Any {
     fn schema(&self) -> Schema;
     /// Replaces the bytes with its own.
     fn encode(&self, bytes: &mut Vec<u8>) -> Result<(), Error>;
-    fn decode(&mut self, bytes: &[u8]) -> Result<(), Error>;
+    fn decode(&mut self, input: &mut Decoder<'_>) -> Result<(), Error>;
+}
+
+/// What follows the version in a saved position.
+pub fn position_bytes(part: &[u8]) -> Result<&[u8], Error> {
+    let bytes = part.strip_prefix(&[POSITION_VERSION]);
+    bytes.ok_or_else(|| Error::malformed("a later release wrote them"))
 }
 
 /// A log of one part at most.

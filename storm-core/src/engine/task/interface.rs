@@ -39,6 +39,9 @@ pub trait Sender: Send {
 
 /// A task's part in the checkpoints of a stateful topology.
 pub trait Saves: Sender {
+    /// In place of `start`: builds the instance and restores its state, but does not open or prepare
+    /// it. Returns what a start would change.
+    fn rehearse(&mut self) -> Result<Vec<String>, Fault>;
     /// Begins to save, unless the task is not ready to. What it has emitted so far is before the barrier.
     fn begin_saving(&mut self) -> bool;
     /// Does a slice of the work, and with the last returns the snapshots. No other call may come

@@ -224,6 +224,15 @@ impl<R: Reader> Participant for ReaderSpout<R> {
         Ok(())
     }
 
+    fn rehearse(&mut self, _: &Context) -> Result<Option<String>, Fault> {
+        match &self.stage {
+            Stage::Restored(inheritance) if R::recovery(&self.settings).rewinds => {
+                StatefulTask::<R>::check_saved(inheritance).map(|()| None)
+            }
+            _ => Ok(None),
+        }
+    }
+
     fn save(&mut self, _: &Context) -> Result<Vec<u8>, Fault> {
         self.stateful().save()
     }

@@ -27,6 +27,7 @@ use std::time::Duration;
 
 pub use batch::Batch;
 pub use publisher::{Advance, Publisher, Shard};
+pub use staging::Progress;
 use staging::{Segment, StagingTask};
 use storm_core::engine::{Inheritance, Participant};
 use storm_core::{Blocking, Bolt, Context, Execute, Fault, Input, Load, Source};
@@ -244,6 +245,18 @@ impl<W: Writer> Participant for Sink<W> {
     fn restore(&mut self, inheritance: Inheritance) -> Result<(), Fault> {
         self.inheritance = Some(inheritance);
         Ok(())
+    }
+
+    fn rehearse(&mut self, ctx: &Context) -> Result<Option<String>, Fault> {
+        let saved = self.inheritance.as_ref().map_or(&[][..], |it| &it.saved);
+        let is_other = Segment::inherited(saved, ctx)?.iter().any(|it| !it.is_of::<W::Input>());
+        Ok(is_other.then(|| {
+            format!(
+                "`{}` has output of its former type in this checkpoint, so this build can start \
+                 only once that is published; stop the former build cleanly",
+                ctx.component()
+            )
+        }))
     }
 
     fn save(&mut self, _: &Context) -> Result<Vec<u8>, Fault> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::{Mutex, RwLock};
-use storm_core::engine::{Claims, Layout, TaskFactory};
+use storm_core::engine::{Claims, Layout, Task, TaskFactory};
 use storm_core::topology::InvalidTopology;
 use storm_core::{Config, TaskId, Topology, catch_panic};
 use tokio::sync::SetOnce;
@@ -17,7 +17,7 @@ use crate::runtime::panics::drop_catching;
 use crate::runtime::peer::{Membership, Processes};
 use crate::runtime::platform::Platform;
 use crate::runtime::task::attempt::Attempt;
-use crate::runtime::task::runner::Runner;
+use crate::runtime::task::runner::{Runner, make_task};
 use crate::{Report, RunError};
 
 /// What a job is made from.
@@ -99,6 +99,12 @@ impl Job {
         let factory = factory.as_ref().expect("kept until the last attempt has ended");
         catch_panic(|| Ok(Runner::new(&self.attempt(), factory, task)))
             .map_err(|cause| self.attempt().task_error(task, "clone", cause))
+    }
+
+    /// The same task, with nothing to run it.
+    pub fn make_task(&self, task: TaskId) -> Task {
+        let factory = self.factory.lock();
+        make_task(&self.attempt(), factory.as_ref().expect("it has not ended"), task)
     }
 
     /// The factory holds the values that the user's components are cloned from. It must go before the

@@ -150,7 +150,7 @@ fn pass_on_orders(job: &Job) {
     job.events.announce_change();
 }
 
-fn check_steerable(job: &Job) -> Result<(), ControlError> {
+pub fn check_steerable(job: &Job) -> Result<(), ControlError> {
     if job.orders.is_killed() || is_ending(job) {
         return Err(ControlError::Ended(job.layout.name.clone()));
     }

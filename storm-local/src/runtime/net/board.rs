@@ -22,6 +22,10 @@ pub struct Entry {
     pub saved: Option<Saved>,
     /// A barrier that a task here wants at once.
     pub wanted: u64,
+    /// Those that have been asked for here, until the answer has been seen.
+    pub savepoints: Vec<SavepointRequest>,
+    /// On worker 0's: the id of each request that it has dealt with, and whether its name was free.
+    pub savepoint_answers: Vec<(u64, bool)>,
     /// Whether the spouts here that are read first have ended their backlog.
     pub has_read_backlog: bool,
     /// Whether it has found that no tuple is left in flight.
@@ -33,6 +37,14 @@ pub struct Entry {
     pub lead: Lead,
     /// For each component with a spout task here that is catching up, the one that is furthest behind.
     pub leases: Vec<(usize, Lease)>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SavepointRequest {
+    pub id: u64,
+    pub name: String,
+    /// Whether it is to be of the checkpoint that ends the run.
+    pub is_last: bool,
 }
 
 /// A spout task's claim that those far ahead of it in event time should wait.
@@ -106,6 +118,16 @@ impl Entries {
 
     pub fn lead(&self) -> Lead {
         self.of(0).map(|entry| entry.lead).unwrap_or_default()
+    }
+
+    pub fn savepoints(&self) -> impl Iterator<Item = &SavepointRequest> {
+        self.each().flatten().flat_map(|entry| &entry.savepoints)
+    }
+
+    /// For worker 0: the requests that it has yet to answer.
+    pub fn savepoints_due(&self, is_last: bool) -> impl Iterator<Item = &SavepointRequest> {
+        let is_answered = |id| self.own().savepoint_answers.iter().any(|answer| answer.0 == id);
+        self.savepoints().filter(move |it| (is_last || !it.is_last) && !is_answered(it.id))
     }
 
     pub fn next_attempt(&self) -> u64 {

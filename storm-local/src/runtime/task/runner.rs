@@ -24,6 +24,11 @@ pub struct Runner {
     is_started: Option<bool>,
 }
 
+pub fn make_task(attempt: &Arc<Attempt>, factory: &TaskFactory, id: TaskId) -> Task {
+    let record = attempt.tasks.local(id).record.clone();
+    factory.task(&attempt.layout, id, host_of(attempt, id), record, &attempt.channel_groups)
+}
+
 impl Runner {
     /// For a bolt, also returns its claims, which can outlive it on the user's threads.
     pub fn new(
@@ -32,15 +37,8 @@ impl Runner {
         id: TaskId,
     ) -> (Self, Option<Arc<Claims>>) {
         let shared = attempt.tasks.local(id);
-        let host = host_of(attempt, id);
         let mut claims = None;
-        let role: Box<dyn Role> = match factory.task(
-            &attempt.layout,
-            id,
-            host,
-            shared.record.clone(),
-            &attempt.channel_groups,
-        ) {
+        let role: Box<dyn Role> = match make_task(attempt, factory, id) {
             Task::Spout(spout) => Box::new(SpoutRunner::new(spout, attempt, id)),
             Task::Bolt(bolt) => {
                 shared.set_claims(claims.insert(bolt.claims().clone()));

@@ -4,6 +4,7 @@ mod checkpoints;
 mod commits;
 mod properties;
 mod retries;
+mod sample;
 mod threads;
 mod time;
 mod timed_log;

@@ -427,3 +427,38 @@ fn version_1_of_its_state_and_of_its_marker_is_read() {
     let letter = DeadLetter { tuple: 21, tries: 1, component: at("store"), cause: "no".into() };
     assert_eq!(letters.all(), [letter]);
 }
+
+#[test]
+fn going_back_behind_what_was_published_is_refused_unless_it_is_asked_for() {
+    let world = World::new(1);
+    let from = |name: &str, repeats: bool, tasks| {
+        let checkpoints = Checkpoints::store(world.store.connect()).start_from(name);
+        let checkpoints = if repeats { checkpoints.repeat_output() } else { checkpoints };
+        simulate(
+            Config::default().checkpoints(checkpoints),
+            world.topology(1_000, tasks, world.sink()),
+        )
+    };
+    let sim = world.start(1_000, 3);
+    sim.advance(ms(250));
+    sim.savepoint("early").unwrap();
+    let early = sim.metrics()["numbers"].total.emitted;
+    sim.advance(ms(250));
+    sim.stop_at_savepoint("last", secs(5)).unwrap();
+    sim.wait().unwrap();
+
+    let files = world.store.files();
+    let error = from("early", false, 3).wait().unwrap_err();
+    assert_mentions(error, &["`early`", "behind what `store` has", "repeat_output"]);
+    assert_eq!(world.store.files(), files);
+    from("last", false, 2).wait().unwrap();
+    world.assert_once(1_000);
+
+    let sim = from("early", true, 2);
+    sim.advance(ms(300));
+    sim.crash();
+    world.start(1_000, 3).wait().unwrap();
+    let repeated = sorted(world.rows.rows().split_off(1_000));
+    assert!((early - 10..=early).contains(&repeated[0]));
+    assert_eq!(repeated, Vec::from_iter(repeated[0]..1_000));
+}

@@ -3,6 +3,7 @@
 mod barriers;
 mod clock;
 mod drift;
+mod evolution;
 mod failures;
 mod harnesses;
 mod kinds;

@@ -2,11 +2,8 @@
 //!
 //! It is what `contents` leaves after `SAVED` numbers. Add a folder for each new version, and keep the old.
 
-use std::fs;
-
 use super::*;
 
-const SAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/local/stores/checkpoint-v1");
 const SAVED: u64 = 600;
 const A_CENTURY: Duration = Duration::from_secs(100 * 365 * 24 * 3_600);
 
@@ -104,12 +101,7 @@ fn a_checkpoint_of_version_1_is_resumed_from() {
     let (expected, _) = contents(Checkpoints::memory(), SAVED + 20, 1);
     assert!(expected.len() > 900);
     for tasks in [2, 3] {
-        let store = MemoryStore::new();
-        for file in fs::read_dir(SAMPLE).unwrap().map(Result::unwrap) {
-            let (name, bytes) =
-                (file.file_name().into_string().unwrap(), fs::read(file.path()).unwrap());
-            store.edit(|files| files.insert(name, bytes));
-        }
+        let store = load_sample("checkpoint-v1");
         assert_eq!(contents(on(&store), SAVED + 20, tasks), (expected.clone(), 20));
     }
 }

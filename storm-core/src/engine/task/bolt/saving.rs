@@ -87,6 +87,14 @@ impl<B: Bolt> BoltDriver<B> {
 }
 
 impl<B: Bolt> Saves for BoltDriver<B> {
+    fn rehearse(&mut self) -> Result<Vec<String>, Fault> {
+        let (instance, _) = self.start.unstarted.take().expect("it has not started");
+        let (mut bolt, ctx) = (instance(&self.ctx)?, &self.ctx);
+        let (outputs, settings) = (&mut self.outlet.outputs, bolt.state_settings());
+        let saver = Saver::restore(outputs, bolt.participant(), &settings, ctx)?;
+        saver.unwrap_or_default().into_findings(bolt.participant(), ctx)
+    }
+
     fn begin_saving(&mut self) -> bool {
         if self.stateful().is_broken || !self.warn_of_barrier() {
             return false;

@@ -31,6 +31,12 @@ impl<S: Spout<Id>, Id: Send + 'static, A: Asker<S, Id, S::Outputs>> SpoutDriver<
 impl<S: Spout<Id>, Id: Send + 'static, A: Asker<S, Id, S::Outputs>> Saves
     for SpoutDriver<S, Id, A>
 {
+    fn rehearse(&mut self) -> Result<Vec<String>, Fault> {
+        let (instance, _) = self.start.unstarted.take().expect("it has not started");
+        let mut spout = self.restore(instance(&self.ctx)?)?;
+        self.saver.take().unwrap_or_default().into_findings(spout.participant(), &self.ctx)
+    }
+
     fn begin_saving(&mut self) -> bool {
         let Poll::Ready(position) = self.asker.position(&mut self.outlet.outputs) else {
             return false;

@@ -97,6 +97,11 @@ impl<R: Reader> StatefulTask<R> {
         })
     }
 
+    /// Fails if `open` would, for what was saved.
+    pub fn check_saved(inheritance: &Inheritance) -> Result<(), Fault> {
+        positions::decode_all::<PositionOf<R>>(&inheritance.saved).map(drop)
+    }
+
     pub fn is_draining(&self) -> bool {
         self.intake.is_draining()
     }

@@ -29,7 +29,7 @@ struct Header {
 }
 
 #[derive(Deserialize)]
-struct Saved<P> {
+pub struct Saved<P> {
     partitions: BTreeMap<String, Entry<P>>,
     losses: Option<Losses>,
 }
@@ -64,8 +64,7 @@ impl<B: Records> Positions<B> {
         saved: &[impl AsRef<[u8]>],
         ctx: &ReaderContext,
     ) -> Result<BTreeMap<String, Entry<B::Position>>, Fault> {
-        let saved = saved.iter().map(AsRef::as_ref).filter(|bytes| !bytes.is_empty());
-        let mut saved: Vec<Saved<B::Position>> = saved.map(decode).collect::<Result<_, _>>()?;
+        let mut saved = decode_all::<B::Position>(saved)?;
         let (is_first, mut positions) = (ctx.task_index() == 0, BTreeMap::new());
         if is_first {
             saved.iter_mut().filter_map(|it| it.losses.take()).for_each(|it| ctx.add_losses(it));
@@ -147,6 +146,12 @@ fn merge<P: PartialEq>(saved: Vec<Saved<P>>) -> Result<BTreeMap<String, Entry<P>
         }
     }
     Ok(merged)
+}
+
+pub fn decode_all<P: for<'de> Deserialize<'de>>(
+    saved: &[impl AsRef<[u8]>],
+) -> Result<Vec<Saved<P>>, Fault> {
+    saved.iter().map(AsRef::as_ref).filter(|bytes| !bytes.is_empty()).map(decode).collect()
 }
 
 fn decode<P: for<'de> Deserialize<'de>>(bytes: &[u8]) -> Result<Saved<P>, Fault> {

@@ -30,7 +30,7 @@ use std::task::{self, Poll, Waker};
 
 use futures_util::FutureExt;
 use publication::{Publication, Publish, Publishing};
-pub use segment::Segment;
+pub use segment::{Progress, Segment};
 use storm_core::codec::{self, Schema};
 use storm_core::engine::Inheritance;
 use storm_core::meter::Gauge;

@@ -1,6 +1,7 @@
 //! The tuples that one task took between two checkpoints, and the form in which they are saved: a
 //! byte for the version, a [`Header`] and a schema in postcard, and the tuples in their codec.
 
+use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::ops::Range;
 
@@ -109,9 +110,31 @@ impl Segment {
         Ok(())
     }
 
+    pub fn is_of<T: Tuple>(&self) -> bool {
+        self.schema.as_ref().is_none_or(|schema| *schema == codec::schema_of::<T>())
+    }
+
     pub fn tuples<T: Tuple>(&self) -> Tuples<'_, T> {
-        let fits = self.schema.as_ref().is_none_or(|schema| *schema == codec::schema_of::<T>());
+        let fits = self.is_of::<T>();
         Tuples { rest: &self.bytes, next: self.header.start, fits, tuples: PhantomData }
+    }
+}
+
+/// How much output a sink has had by some checkpoint: the series and the end of each shard that has any.
+#[derive(PartialEq)]
+pub struct Progress(BTreeMap<usize, (u64, u64)>);
+
+impl Progress {
+    /// It takes what a component's tasks saved. That of a spout, which is JSON, counts for nothing.
+    pub fn of(saved: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Self {
+        let header =
+            |bytes: &[u8]| postcard::from_bytes::<Header>(bytes.strip_prefix(&[VERSION])?).ok();
+        let headers = saved.into_iter().filter_map(|bytes| header(bytes.as_ref()));
+        Self(headers.filter(|it| it.end > 0).map(|it| (it.index, (it.series, it.end))).collect())
+    }
+
+    pub fn tuples(&self) -> u64 {
+        self.0.values().map(|(_, end)| end).sum()
     }
 }
 

@@ -11,9 +11,9 @@ use storm_core::engine::{Nanos, Restore, nanos};
 use tokio::task::JoinSet;
 
 use crate::RunError;
-use crate::checkpoint::Repository;
+use crate::checkpoint::{Repository, SavepointName};
 use crate::runtime::events::Event;
-use crate::runtime::net::board::{Entries, Entry, Lead, Saved};
+use crate::runtime::net::board::{Entries, Entry, Lead, Saved, SavepointRequest};
 use crate::runtime::task::attempt::Attempt;
 
 /// A longer wait is taken in parts, so that deadlines cannot overflow.
@@ -41,9 +41,10 @@ impl Checkpointer {
             (Restore { store_id: layout.seed, generation: 1, ..Restore::default() }, None, false);
         if let Some(repository) = &repository {
             let checkpoint = if attempt.processes.own() == 0 {
-                let claimed = repository.claim().await?;
+                let has_returned = attempt.statuses.lost().contains(&0);
+                let claimed = repository.claim(!has_returned).await?;
                 // Its earlier process had claimed a store, so it has come back to another.
-                if claimed.generation == 1 && attempt.statuses.lost().contains(&0) {
+                if claimed.generation == 1 && has_returned {
                     return Err(repository.not_shared());
                 }
                 attempt.post(|entry| {
@@ -64,6 +65,8 @@ impl Checkpointer {
             states = Some(shared.collect::<BTreeMap<_, _>>());
             (restore.store_id, restore.generation) = (checkpoint.store_id, checkpoint.generation);
             is_finished = checkpoint.is_finished;
+        } else if layout.checkpoints.as_ref().is_some_and(|policy| policy.savepoint.is_some()) {
+            return Err(RunError::nothing_in("memory"));
         }
         let restore_of = |id| {
             let own = states.as_ref().and_then(|states| states.get(&*layout.spec(id).name));
@@ -116,6 +119,7 @@ impl Checkpointer {
         self.take_periodically().await?;
         // One that finds nothing done since the last proves that every sink has published all it had.
         while self.take().await? {}
+        self.keep(self.savepoints_due(true)).await?;
         attempt.post(|entry| entry.lead.may_finish = true);
 
         let was_killed = |it: &Entries| it.any(|worker| worker.end == Some(End::Killed));
@@ -144,7 +148,10 @@ impl Checkpointer {
                 |it: &Entries| has_backlog && it.all(|worker| worker.has_read_backlog);
             let is_settled = |it: &Entries| it.all(|worker| worker.is_settled);
             let is_wanted = |it: &Entries| {
-                is_settled(it) || ends_backlog(it) || it.any(|worker| worker.wanted > self.barrier)
+                is_settled(it)
+                    || ends_backlog(it)
+                    || it.any(|worker| worker.wanted > self.barrier)
+                    || it.savepoints_due(false).next().is_some()
             };
             while attempt.now() < due && !is_wanted(&attempt.board.read()) {
                 let wait =
@@ -159,11 +166,33 @@ impl Checkpointer {
                 return Ok(());
             }
             let (began, ends_backlog) = (attempt.now(), ends_backlog(&attempt.board.read()));
+            let savepoints = self.savepoints_due(false);
             self.take().await?;
+            self.keep(savepoints).await?;
             has_backlog &= !ends_backlog;
             // However slow checkpoints are, tuples get some time between them.
             due = began.saturating_add(period).max(attempt.now().saturating_add(period / 2));
         }
+    }
+
+    fn savepoints_due(&self, is_last: bool) -> Vec<SavepointRequest> {
+        self.attempt.board.read().savepoints_due(is_last).cloned().collect()
+    }
+
+    /// Makes savepoints of the checkpoint that has just been taken.
+    async fn keep(&self, requests: Vec<SavepointRequest>) -> Result<(), RunError> {
+        for SavepointRequest { id, name, .. } in requests {
+            let was_free = match self.repository.as_ref().zip(SavepointName::new(&name)) {
+                Some((repository, name)) => repository.keep(name, id).await?,
+                None => false,
+            };
+            let waiting: Vec<_> = self.attempt.board.read().savepoints().map(|it| it.id).collect();
+            self.attempt.post(|entry| {
+                entry.savepoint_answers.retain(|(id, _)| waiting.contains(id));
+                entry.savepoint_answers.push((id, was_free));
+            });
+        }
+        Ok(())
     }
 
     /// Takes one checkpoint, and returns whether any task had been busy since the last.

@@ -22,6 +22,9 @@ impl Answer {
         let tuples = workload.deliveries(input);
         match workload.shape() {
             Shape::WordCount => count_words(input, corpus),
+            Shape::Keyed if workload == Workload::EightBolts => {
+                Self::of_sum(tuples, input * (input - 1) / 2 + 8 * input)
+            }
             Shape::Pipeline | Shape::Keyed => Self::of_sum(tuples, input * (input + 1) / 2),
             Shape::FanOut => {
                 let per_task: u64 =

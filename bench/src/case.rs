@@ -22,13 +22,18 @@ pub enum Workload {
     EightTasks,
     TenfoldInput,
     TwoWorkers,
-    /// The keyed job that the next five are measured against
+    /// The keyed job that the next seven are measured against
     Plain,
     Hooked,
     TwoStreams,
     SpareTasks,
     ManyExecutors,
     Tracked,
+    EightBolts,
+    Async,
+    /// The same events, summed in managed state with a checkpoint each second
+    Stateful,
+    StatefulWorkers,
 }
 
 /// The graph that a workload runs.
@@ -49,6 +54,8 @@ pub enum Engine {
     Loop,
     /// The same threads, splitting a batch of words before they count it
     Batches,
+    /// A stream's `buffered(100)` on one thread
+    Buffered,
     Storm,
 }
 
@@ -81,7 +88,7 @@ impl Workload {
             | Self::TwoStreams
             | Self::SpareTasks
             | Self::ManyExecutors
-            | Self::Tracked => Shape::Keyed,
+            | Self::Tracked | Self::EightBolts | Self::Async | Self::Stateful | Self::StatefulWorkers => Shape::Keyed,
             _ => Shape::WordCount,
         }
     }
@@ -99,7 +106,11 @@ impl Workload {
     }
 
     pub fn workers(self) -> usize {
-        if self == Self::TwoWorkers { 2 } else { 1 }
+        if matches!(self, Self::TwoWorkers | Self::StatefulWorkers) { 2 } else { 1 }
+    }
+
+    pub fn is_stateful(self) -> bool {
+        matches!(self, Self::Stateful | Self::StatefulWorkers)
     }
 
     /// Lines per second, for the workloads that keep to a schedule.
@@ -145,6 +156,8 @@ impl Workload {
             }
             Self::TwoWorkers => &[(Ours, Acked), (Storm, Acked)],
             Self::EightTasks | Self::TenfoldInput => &[(Ours, Unacked), (Ours, Acked)],
+            Self::Async => &[(Ours, Acked), (Buffered, Unacked)],
+            Self::Stateful | Self::StatefulWorkers => &[(Ours, Unacked)],
             _ => &[(Ours, Acked)],
         }
     }
@@ -174,6 +187,7 @@ impl Case {
         let (native, storm_unacked, storm_acked) = match self.workload.shape() {
             Shape::WordCount => (2_000_000, 500_000, 200_000),
             Shape::Pipeline => (50_000_000, 8_000_000, 1_500_000),
+            Shape::Keyed if self.workload.is_stateful() => return 150_000_000,
             Shape::Keyed => return 30_000_000,
             Shape::FanOut => (4_000_000, 3_000_000, 1_200_000),
         };

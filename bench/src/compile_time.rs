@@ -1,4 +1,4 @@
-//! How long a user waits for the compiler: a large topology is built, with its dependencies ready.
+//! How long a user waits for the compiler: a large topology or chain is built, with its dependencies ready.
 
 use std::fs;
 use std::path::Path;
@@ -12,7 +12,7 @@ use crate::statistics::Summary;
 
 const COMPONENTS: usize = 50;
 const BUILDS: usize = 3;
-const OUR_CRATES: [&str; 4] = ["storm-core", "storm-grouping", "storm-local", "storm-macros"];
+const OUR_CRATES: [&str; 5] = ["storm-core", "storm-grouping", "storm-local", "storm-macros", "extensions/storm-stream"];
 const GROUPINGS: [&str; 4] = ["shuffle", "fields(key)", "local_or_shuffle", "global"];
 
 pub fn run() -> Result<()> {
@@ -21,20 +21,26 @@ pub fn run() -> Result<()> {
     // The same versions of the dependencies as in the other benchmarks.
     fs::copy(paths::source("Cargo.lock"), package.join("Cargo.lock"))?;
 
-    println!("| Build of {COMPONENTS} components | Seconds |\n|---|---|");
+    println!("| Seconds to build | {COMPONENTS} components | {COMPONENTS} steps of a chain |\n|---|---|---|");
+    let programs = [topology(), chain()];
     for profile in ["dev", "release"] {
         // The first build also compiles the dependencies.
-        build(&package, profile)?;
-        let seconds = (0..BUILDS).map(|_| build(&package, profile)).collect::<Result<_>>()?;
-        let summary = Summary::of(seconds).expect("there was a build");
-        println!("| {profile} | {summary} |");
+        build(&package, profile, "fn main() {}")?;
+        let mut seconds = [Vec::new(), Vec::new()];
+        for _ in 0..BUILDS {
+            for (program, seconds) in programs.iter().zip(&mut seconds) {
+                seconds.push(build(&package, profile, program)?);
+            }
+        }
+        let [topology, chain] = seconds.map(|all| Summary::of(all).expect("there was a build"));
+        println!("| {profile} | {topology} | {chain} |");
     }
     Ok(())
 }
 
 /// Rewrites the program, so that cargo compiles it again, and returns the seconds that took.
-fn build(package: &Path, profile: &str) -> Result<f64> {
-    paths::write(&package.join("src/main.rs"), &program())?;
+fn build(package: &Path, profile: &str, program: &str) -> Result<f64> {
+    paths::write(&package.join("src/main.rs"), program)?;
     let start = Instant::now();
     let status = Command::new("cargo")
         .args(["build", "--quiet", "--profile", profile])
@@ -47,8 +53,11 @@ fn build(package: &Path, profile: &str) -> Result<f64> {
 }
 
 fn manifest() -> String {
-    let dependencies =
-        OUR_CRATES.map(|name| format!("{name} = {{ path = \"../../../{name}\" }}\n")).concat();
+    let dependencies = OUR_CRATES.map(|path| {
+        let name = path.trim_start_matches("extensions/");
+        format!("{name} = {{ path = \"../../../{path}\" }}\n")
+    });
+    let dependencies = dependencies.concat();
     format!(
         r#"[workspace]
 
@@ -61,24 +70,48 @@ edition = "2024"
     )
 }
 
-/// A chain in which every component and every tuple is a type of its own, so that no code is shared.
-fn program() -> String {
+/// Every component and every tuple is a type of its own, so that no code is shared.
+fn topology() -> String {
     let bolts = 1..COMPONENTS;
-    let definitions: String = bolts.clone().map(bolt).collect();
-    let wiring: String = bolts.map(wire).collect();
+    let wiring: String = bolts.clone().map(wire).collect();
     let last = COMPONENTS - 1;
+    program(
+        &bolts.map(|stage| tuple(stage) + &bolt(stage)).collect::<String>(),
+        &format!(
+            "storm_macros::topology! {{
+        spout stage0 = Origin;
+{wiring}        stage{last}.out => _;
+    }}"
+        ),
+    )
+}
+
+/// The same tuples, in a chain where every tenth step keeps state behind a shuffle.
+fn chain() -> String {
+    let steps: String = (1..COMPONENTS).map(step).collect();
+    program(
+        &(1..COMPONENTS).map(tuple).collect::<String>(),
+        &format!(
+            "{{
+        let flow = storm_stream::Flow::new().executors(2);
+        flow.source(\"origin\", Origin)
+{steps}            .for_each(drop);
+        flow.build()
+    }}"
+        ),
+    )
+}
+
+fn program(definitions: &str, topology: &str) -> String {
+    let first = tuple(0);
     format!(
         r#"use storm_core::prelude::*;
 use storm_local::LocalCluster;
-use storm_macros::{{bolt, spout, topology, tuple}};
-
-#[tuple]
-struct Tuple0 {{ key: String, value: u64 }}
-
+{first}
 #[derive(Clone)]
 struct Origin;
 
-#[spout]
+#[storm_macros::spout]
 impl Origin {{
     fn next_tuple(&mut self, out: &mut SpoutOut<Tuple0, u64>) -> Next {{
         out.emit_with_id(Tuple0 {{ key: "key".into(), value: 0 }}, 0);
@@ -87,10 +120,7 @@ impl Origin {{
 }}
 {definitions}
 fn main() {{
-    let topology = topology! {{
-        spout stage0 = Origin;
-{wiring}        stage{last}.out => _;
-    }};
+    let topology = {topology};
     let cluster = LocalCluster::new();
     cluster.submit("large", Config::default(), topology).unwrap().wait().unwrap();
 }}
@@ -98,17 +128,30 @@ fn main() {{
     )
 }
 
+fn tuple(stage: usize) -> String {
+    format!("\n#[storm_macros::tuple]\nstruct Tuple{stage} {{ key: String, value: u64 }}\n")
+}
+
+fn step(stage: usize) -> String {
+    let step = if stage.is_multiple_of(10) {
+        format!(
+            "key_by(|it| it.key.clone()).sum(\"sum{stage}\", |it| it.value)\
+             .map(|(key, value)| Tuple{stage} {{ key, value }})"
+        )
+    } else {
+        format!("map(|it| Tuple{stage} {{ key: it.key, value: it.value + {stage} }})")
+    };
+    format!("            .{step}\n")
+}
+
 fn bolt(stage: usize) -> String {
     let upstream = stage - 1;
     format!(
         "
-#[tuple]
-struct Tuple{stage} {{ key: String, value: u64 }}
-
 #[derive(Clone)]
 struct Bolt{stage};
 
-#[bolt]
+#[storm_macros::bolt]
 impl Bolt{stage} {{
     fn execute(&mut self, input: Tuple{upstream}, out: &mut Out<Tuple{stage}>) {{
         out.emit(Tuple{stage} {{ key: input.key, value: input.value + {stage} }});

@@ -1,6 +1,7 @@
 //! One run of a Rust engine, in a process of its own so that its peak memory is its own.
 
 use std::net::TcpListener;
+use std::path::PathBuf;
 use std::process::{self, Command, Stdio};
 use std::time::Instant;
 use std::{env, io, thread};
@@ -24,15 +25,22 @@ pub struct Job {
     /// For one of several worker processes: the addresses of all, and its position.
     #[serde(default)]
     pub peers: Option<(Vec<String>, usize)>,
+    /// The folder for checkpoints, which all the workers share.
+    #[serde(default)]
+    pub store: Option<PathBuf>,
 }
 
 impl Job {
     pub fn new(case: Case, tuning: Tuning) -> Self {
-        Self { case, input: case.input(), tuning, peers: None }
+        Self { case, input: case.input(), tuning, peers: None, store: None }
     }
 
     pub fn run_in_child(&self) -> Result<Outcome> {
-        let run = |job: Self| job.run_with(Command::new(env::current_exe()?));
+        let folder = self.case.workload.is_stateful().then(tempfile::tempdir).transpose()?;
+        let store = folder.as_ref().map(|folder| folder.path());
+        let run = |job: Self| {
+            Self { store: store.map(PathBuf::from), ..job }.run_with(Command::new(env::current_exe()?))
+        };
         let workers = self.case.workload.workers();
         if workers == 1 {
             return run(self.clone());

@@ -27,7 +27,7 @@ pub fn knobs(case: Case) -> Vec<Knob> {
     let paced = case.workload.pace().is_some();
     match (case.engine, case.mode) {
         (Engine::Ours, _) => vec![],
-        (Engine::Loop, _) => vec![knob("huge_pages", &[1, 0])],
+        (Engine::Loop | Engine::Buffered, _) => vec![knob("huge_pages", &[1, 0])],
         (Engine::Batches, _) => {
             vec![knob("batch", &[1024, 256, 4096, 16384]), knob("huge_pages", &[1, 0])]
         }

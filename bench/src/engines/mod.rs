@@ -1,5 +1,6 @@
 //! The workloads as each Rust engine runs them.
 
+mod buffered;
 mod ours;
 mod timely;
 mod two_threads;
@@ -38,6 +39,7 @@ pub fn run(job: &Job, corpus: Corpus) -> Result<Harvest> {
         Engine::Timely => timely::run(job, corpus),
         Engine::Loop => Ok(two_threads::count_words(job, corpus)),
         Engine::Batches => Ok(two_threads::count_batches(job, corpus)),
+        Engine::Buffered => buffered::run(job),
         Engine::Storm => bail!("Storm runs in its own workers, not as a job"),
     }
 }

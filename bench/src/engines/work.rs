@@ -3,8 +3,32 @@
 use std::ops::Range;
 
 use compact_str::CompactString;
+use storm_macros::tuple;
 
 pub const PAYLOAD_BYTES: usize = 1024;
+/// How many async calls may be in flight.
+pub const CONCURRENCY: usize = 100;
+const KEYS: u64 = 100_000;
+
+#[tuple]
+pub struct Event {
+    pub key: u64,
+    pub value: u64,
+    pub noise: u64,
+}
+
+impl Event {
+    #[inline]
+    pub fn at(index: u64) -> Self {
+        let noise = fastrand::Rng::with_seed(index).u64(..);
+        Self { key: (noise >> 1) % KEYS, value: index, noise }
+    }
+
+    #[inline]
+    pub fn incremented(&self) -> Self {
+        Self { value: self.value + 1, ..*self }
+    }
+}
 
 /// The indices of the input that one of several tasks emits. They are neighbours, since striding
 /// through the corpus would measure cache misses, and more of them with more tasks.
@@ -47,7 +71,8 @@ impl WordCounts {
     }
 }
 
-#[derive(Clone, Default)]
+#[tuple]
+#[derive(Default)]
 pub struct Sum {
     tuples: u64,
     sum: u64,

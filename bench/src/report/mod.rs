@@ -52,6 +52,7 @@ fn entrant_label(case: Case) -> String {
         Engine::Timely => return "timely dataflow".to_owned(),
         Engine::Loop => return "Two threads, no engine".to_owned(),
         Engine::Batches => return "Two threads, in batches".to_owned(),
+        Engine::Buffered => return "`buffered(100)`, one thread".to_owned(),
     };
     let mode = match case.mode {
         Mode::Unacked => "no acking",

@@ -1,10 +1,10 @@
 //! What our engine must reach and what it aims for, as ratios to other cases of the same run.
 
 use super::Results;
-use crate::case::Engine::{Batches, Loop, Ours, Storm, Timely};
+use crate::case::Engine::{Batches, Buffered, Loop, Ours, Storm, Timely};
 use crate::case::Mode::{Acked, Chain, Pooled, Spinning, Unacked};
 use crate::case::Workload::{
-    EightTasks, FanOut, Hooked, Latency10k, Latency100k, ManyExecutors, Pipeline, Plain,
+    Async, EightBolts, Stateful, StatefulWorkers, EightTasks, FanOut, Hooked, Latency10k, Latency100k, ManyExecutors, Pipeline, Plain,
     SpareTasks, TenfoldInput, Tracked, TwoStreams, TwoWorkers, WordCount,
 };
 use crate::case::{Case, Engine, Mode, Workload};
@@ -84,8 +84,8 @@ pub const TARGETS: &[Target] = &[
     peer("two threads: word count, fluent chain", Rate, WordCount, Chain, (Loop, Unacked)).must(0.85).aim(0.95),
     peer("two threads in batches: word count, no acking", Rate, WordCount, Unacked, (Batches, Unacked)),
     peer("Storm: word count, no acking", Rate, WordCount, Unacked, (Storm, Unacked)),
-    peer("timely: word count, acked", Rate, WordCount, Acked, (Timely, Unacked)).must(1.0).aim(1.25),
-    peer("Storm: word count, acked", Rate, WordCount, Acked, (Storm, Acked)).must(20.0).aim(30.0),
+    peer("timely: word count, acked", Rate, WordCount, Acked, (Timely, Unacked)).must(1.2).aim(1.5),
+    peer("Storm: word count, acked", Rate, WordCount, Acked, (Storm, Acked)).must(22.0).aim(35.0),
 
     peer("timely: pipeline, no acking", Rate, Pipeline, Unacked, (Timely, Unacked)).must(1.5).aim(2.0),
     peer("Storm: pipeline, no acking", Rate, Pipeline, Unacked, (Storm, Unacked)),
@@ -123,6 +123,9 @@ pub const TARGETS: &[Target] = &[
     shape("plain: 128 tasks on 2 executors", SpareTasks).must(0.5),
     shape("plain: 32 executors per stage", ManyExecutors).must(0.6),
     shape("plain: `Tracked`, acked in the same call", Tracked).must(0.5),
+    shape("plain: eight bolts in a row", EightBolts).must(0.5).aim(0.8),
+    peer("`buffered(100)`: an async bolt that is ready at once", Rate, Async, Acked, (Buffered, Unacked)).must(0.5).aim(1.0),
+    Target { other: Case::new(Stateful, Ours, Unacked), ..variant("itself: a stateful job on 2 workers", Rate, StatefulWorkers, Unacked) }.must(0.5).aim(0.7),
 ];
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ mod fan_out;
 mod feed;
 mod pipeline;
 mod shapes;
+mod stateful;
 mod word_count;
 
 use std::mem;
@@ -12,7 +13,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use anyhow::Result;
 use storm_cluster::{PeerList, Secret};
 use storm_core::prelude::*;
-use storm_local::LocalCluster;
+use storm_local::{Checkpoints, LocalCluster};
 
 use super::Harvest;
 use crate::case::{Mode, Shape, Workload};
@@ -31,13 +32,17 @@ pub fn run(job: &Job, corpus: Corpus) -> Result<Harvest> {
         Shape::WordCount => word_count::build(tasks, feed, corpus, harvest.clone()),
         Shape::Pipeline => pipeline::build(tasks, feed, harvest.clone()),
         Shape::FanOut => fan_out::build(tasks, feed, harvest.clone()),
+        Shape::Keyed if job.case.workload.is_stateful() => stateful::build(tasks, job.input, harvest.clone()),
         Shape::Keyed => shapes::build(job.case.workload, feed, harvest.clone()),
     };
     let mut config = match job.case.mode {
-        Mode::Unacked => Config::default().acking(false),
+        Mode::Unacked if !job.case.workload.is_stateful() => Config::default().acking(false),
         Mode::Pooled => Config::default().shared_pool(true),
-        Mode::Acked | Mode::Spinning | Mode::Chain => Config::default(),
+        _ => Config::default(),
     };
+    if let Some(folder) = &job.store {
+        config = config.checkpoints(Checkpoints::folder(folder));
+    }
     if job.case.workload == Workload::Hooked {
         config = config.task_hook(shapes::SlowestCall::default());
     }

@@ -14,9 +14,7 @@ use storm_macros::{bolt, spout, topology, tuple};
 use super::SharedHarvest;
 use super::feed::Feed;
 use crate::case::Workload;
-use crate::engines::work::Sum;
-
-const KEYS: u64 = 100_000;
+use crate::engines::work::{CONCURRENCY, Event, Sum};
 
 pub(super) fn build(workload: Workload, feed: Feed, harvest: SharedHarvest) -> Topology {
     let (executors, tasks) = (workload.executors_per_stage(), workload.tasks_per_stage());
@@ -35,6 +33,36 @@ pub(super) fn build(workload: Workload, feed: Feed, harvest: SharedHarvest) -> T
             spout events(executors = executors) = Events { feed };
             bolt relay(executors = executors) = TrackedRelay;
             bolt total(executors = executors) = TrackedTotal(total);
+
+            events => relay by shuffle;
+            relay => total by fields(key);
+        },
+        Workload::EightBolts => topology! {
+            spout events(executors = executors) = Events { feed };
+            bolt relay1(executors = executors) = Relay;
+            bolt relay2(executors = executors) = Relay;
+            bolt relay3(executors = executors) = Relay;
+            bolt relay4(executors = executors) = Relay;
+            bolt relay5(executors = executors) = Relay;
+            bolt relay6(executors = executors) = Relay;
+            bolt relay7(executors = executors) = Relay;
+            bolt relay8(executors = executors) = Relay;
+            bolt total(executors = executors) = total;
+
+            events => relay1 by shuffle;
+            relay1 => relay2 by shuffle;
+            relay2 => relay3 by shuffle;
+            relay3 => relay4 by shuffle;
+            relay4 => relay5 by shuffle;
+            relay5 => relay6 by shuffle;
+            relay6 => relay7 by shuffle;
+            relay7 => relay8 by shuffle;
+            relay8 => total by fields(key);
+        },
+        Workload::Async => topology! {
+            spout events(executors = executors) = Events { feed };
+            bolt relay(executors = executors, concurrency = CONCURRENCY) = AsyncRelay;
+            bolt total(executors = executors) = total;
 
             events => relay by shuffle;
             relay => total by fields(key);
@@ -65,28 +93,10 @@ impl TaskHook for SlowestCall {
 }
 
 #[tuple]
-struct Event {
-    key: u64,
-    value: u64,
-    noise: u64,
-}
-
-#[tuple]
 struct Refund {
     key: u64,
     value: u64,
     noise: u64,
-}
-
-impl Event {
-    fn at(index: u64) -> Self {
-        let noise = fastrand::Rng::with_seed(index).u64(..);
-        Self { key: (noise >> 1) % KEYS, value: index, noise }
-    }
-
-    fn incremented(&self) -> Self {
-        Self { value: self.value + 1, ..*self }
-    }
 }
 
 #[derive(Clone)]
@@ -119,6 +129,16 @@ struct Relay;
 #[bolt]
 impl Relay {
     fn execute(&mut self, input: Event, out: &mut Out<Event>) {
+        out.emit(input.incremented());
+    }
+}
+
+#[derive(Clone)]
+struct AsyncRelay;
+
+#[bolt]
+impl AsyncRelay {
+    async fn execute(&self, input: Event, out: &mut Out<Event>) {
         out.emit(input.incremented());
     }
 }

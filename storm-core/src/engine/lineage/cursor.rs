@@ -25,6 +25,8 @@ pub struct Cursor {
     next_root: usize,
     series_end: usize,
     series_share: u64,
+    /// Whether calls are going on through the series without it.
+    lags: bool,
 }
 
 impl Cursor {
@@ -57,6 +59,39 @@ impl Cursor {
         (self.roots, self.share) = (Roots::One(lineage.series[self.next_root]), self.series_share);
         self.next_root += 1;
         self.ends_at -= 1;
+    }
+
+    /// Whether the next tuple is in the same series as this one.
+    #[inline(always)]
+    pub fn has_more_in_series(&self) -> bool {
+        self.next_root < self.series_end
+    }
+
+    /// The roots of up to so many tuples of the series, from this one. The cursor stays where it is
+    /// until [`catch_up`](Self::catch_up).
+    pub fn lend_series(&mut self, most: usize) -> &[Root] {
+        self.lags = true;
+        let roots = &self.lineage().series[self.next_root - 1..self.series_end];
+        &roots[..most.min(roots.len())]
+    }
+
+    /// Moves on to the tuple that has so many after it, if the series was lent.
+    #[inline(always)]
+    pub fn catch_up(&mut self, remaining: usize) {
+        if self.lags {
+            (self.roots, self.lags) = (self.roots_at(remaining), false);
+            self.next_root += self.ends_at - remaining;
+            self.ends_at = remaining;
+        }
+    }
+
+    /// The trees of the current tuple, which has so many after it.
+    #[inline(always)]
+    pub fn roots_at(&self, remaining: usize) -> Roots {
+        if !self.lags {
+            return self.roots.clone();
+        }
+        Roots::One(self.lineage().series[self.next_root + self.ends_at - remaining - 1])
     }
 
     /// Acks the families that are over when this many tuples remain.

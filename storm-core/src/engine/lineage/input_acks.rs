@@ -71,6 +71,7 @@ impl<'a> Call<'a> {
     #[inline(always)]
     pub fn into_acks(self) -> &'a mut InputAcks {
         (self.acks.remaining, *self.must_end) = (self.remaining, true);
+        self.acks.cursor.catch_up(self.remaining);
         self.acks
     }
 }

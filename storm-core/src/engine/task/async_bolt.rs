@@ -185,7 +185,7 @@ impl<B: ExecuteAsync<T>, T: Tuple> Execute<T> for Concurrent<B> {
         let mut call = self.spares.pop().unwrap_or_else(|| {
             AsyncCall::new(self.bolt.clone(), source, ctx, &mut input.acks.shares)
         });
-        call.begin(source, input.acks);
+        call.begin(source, input.acks, input.acks.cursor.roots_at(input.remaining));
         let copy = input.acks.keeps_copies().then(|| tuple.clone());
         let claim = |input: Call<'_>| -> CallClaim {
             input.into_acks().claim_for_call(copy.map(|copy| Box::new(copy) as _), source)

@@ -14,6 +14,7 @@ use super::outlet::Outlet;
 use crate::engine::lineage::claim::CallClaim;
 use crate::engine::lineage::input_acks::InputAcks;
 use crate::engine::lineage::retries::Tries;
+use crate::engine::lineage::span::Roots;
 use crate::time::Nanos;
 use crate::{AsyncInput, Bolt, Context, ExecuteAsync, Failure, Fault, Reason, Source, Tuple};
 
@@ -61,13 +62,13 @@ impl<B: Bolt> AsyncCall<B> {
 
     /// Makes it the call for the current tuple.
     #[inline(always)]
-    pub fn begin(&mut self, source: &Source, acks: &InputAcks) {
+    pub fn begin(&mut self, source: &Source, acks: &InputAcks, roots: Roots) {
         if !Arc::ptr_eq(&self.source.component, &source.component) {
             self.source.component = source.component.clone();
         }
         (self.source.stream, self.source.task) = (source.stream, source.task);
         (self.input, self.tries) = (acks.input, acks.tries.unwrap_or_default());
-        self.emits.anchor_to(&acks.cursor.roots);
+        self.emits.anchor_to(&roots);
     }
 
     #[inline(always)]

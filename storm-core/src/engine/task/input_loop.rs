@@ -15,6 +15,9 @@ use crate::{AnyTuple, Bolt, Context, Execute, Fault, Input, Outputs, Source, Tup
 /// This makes sums on 10 million number keys 30% faster, and on a million 17%. Text keys gain nothing.
 const PREFETCHED: usize = 64;
 
+/// After this many calls in a row that emit one tuple each, as many more are expected to.
+const SHORTEST_STREAK: usize = 8;
+
 /// Executes tuples until so many of their batch remain, or the task is interrupted.
 ///
 /// After a panic, the caller must bring `InputAcks::remaining` up to date.
@@ -114,8 +117,17 @@ fn run<B: Execute<T, Which>, T: Tuple, Which>(
 ) -> Result<(), Fault> {
     let (tuples, signal) = (typed::<T>(tuples), &*ctx.0.host.signal);
     let (is_sink, mut remaining) = (outlet.outputs.stream_count() == 0, acks.remaining);
+    let mut streak = 0;
     loop {
-        let until = if is_sink { stop_at } else { stop_at.max(acks.cursor.ends_at) };
+        let (before, is_mirrored) = (remaining, streak >= SHORTEST_STREAK);
+        let until = if is_sink {
+            stop_at
+        } else if is_mirrored {
+            remaining - outlet.begin_mirror(&mut acks.cursor, streak.min(remaining - stop_at))
+        } else {
+            stop_at.max(acks.cursor.ends_at)
+        };
+        let mut has_claimed = false;
         // `try_for_each` moves each tuple whole, where `next` would take it apart.
         let stopped = tuples.try_for_each(|tuple| {
             remaining -= 1;
@@ -125,13 +137,20 @@ fn run<B: Execute<T, Which>, T: Tuple, Which>(
             let input = Input { tuple, source, call: Call { acks, remaining, must_end } };
             let mut result = bolt.execute(input, &mut outlet.outputs, source, ctx);
             if *must_end {
-                result = result.and(acks.end_call());
+                (result, has_claimed) = (result.and(acks.end_call()), true);
             }
-            let carries_on = result.is_ok() && remaining > until && !signal.is_interrupted();
+            let carries_on = result.is_ok()
+                && remaining > until
+                && !signal.is_interrupted()
+                && (!is_mirrored || (!*must_end && outlet.has_emitted_once(true)));
             if carries_on { ControlFlow::Continue(()) } else { ControlFlow::Break(result) }
         });
         acks.remaining = remaining;
+        outlet.end_mirror(acks);
         stopped.break_value().expect("the labels count the tuples")?;
+        let is_in_step =
+            !has_claimed && acks.cursor.has_more_in_series() && outlet.has_emitted_once(false);
+        streak = if is_in_step { streak + before - remaining } else { 0 };
         outlet.pass_on_share(acks);
         if remaining == stop_at || signal.is_interrupted() {
             return Ok(());

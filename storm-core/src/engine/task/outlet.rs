@@ -12,6 +12,7 @@ use crate::engine::exchange::group::Outbound;
 use crate::engine::exchange::merged::MergedBuffer;
 use crate::engine::exchange::meta::BufferMeta;
 use crate::engine::exchange::router::Subscriber;
+use crate::engine::lineage::cursor::Cursor;
 use crate::engine::lineage::input_acks::InputAcks;
 use crate::engine::lineage::span::Roots;
 use crate::grouping::Subscription;
@@ -136,6 +137,35 @@ impl<O: Outputs> Outlet<O> {
         let mut issued = 0;
         self.each_meta(|meta, count| issued ^= meta.seal(count));
         issued
+    }
+
+    /// Lets up to so many calls go by with no work on their lineage, for as long as each emits one
+    /// tuple. Returns how many may.
+    #[inline(never)]
+    pub fn begin_mirror(&mut self, cursor: &mut Cursor, most: usize) -> usize {
+        let (share, roots) = (cursor.share, cursor.lend_series(most));
+        self.each_meta(|meta, _| meta.begin_mirror(roots, share));
+        roots.len()
+    }
+
+    /// Whether it has one stream, on which the current call has made one emit.
+    #[inline(always)]
+    pub fn has_emitted_once(&mut self, expects_mirror: bool) -> bool {
+        let mut is_once = false;
+        if self.outputs.stream_count() == 1 {
+            self.each_meta(
+                #[inline(always)]
+                |meta, count| is_once = meta.has_emitted_once(count, expects_mirror),
+            );
+        }
+        is_once
+    }
+
+    /// Brings the lineage up to the current call.
+    #[inline(always)]
+    pub fn end_mirror(&mut self, acks: &mut InputAcks) {
+        self.each_meta(|meta, _| meta.end_mirror());
+        acks.cursor.catch_up(acks.remaining);
     }
 
     /// Takes the shares of the tuples emitted so far out of their inputs'. If those inputs' family

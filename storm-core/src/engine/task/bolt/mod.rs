@@ -287,6 +287,7 @@ impl<B: Bolt> BoltTask for BoltDriver<B> {
         self.take_turn(batch, |driver, batch| {
             if let Err(fault) = catch_panic(|| driver.run(batch, budget)) {
                 driver.acks.remaining = batch.parts.iter_mut().map(|it| it.typed().count()).sum();
+                driver.outlet.end_mirror(&mut driver.acks);
                 driver.break_down(&fault);
                 driver.acks.fail(fault, None);
                 driver.outlet.pass_on_share(&mut driver.acks);

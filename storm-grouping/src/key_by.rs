@@ -20,6 +20,12 @@ trait Reader<T, K>: Send + Sync {
     fn key<'a>(&self, tuple: &'a T) -> Cow<'a, K>
     where
         K: Clone;
+    fn keys<'a>(&self, tuples: &'a [T]) -> Vec<Cow<'a, K>>
+    where
+        K: Clone,
+    {
+        tuples.iter().map(|tuple| self.key(tuple)).collect()
+    }
     fn hash(&self, tuple: &T) -> u64;
     fn overwrite(&self, tuple: &T, key: &mut K);
 }
@@ -71,6 +77,11 @@ impl<T: 'static, K: StateKey> KeyBy<T, K> {
     #[inline]
     pub fn key<'a>(&self, tuple: &'a T) -> Cow<'a, K> {
         self.key.key(tuple)
+    }
+
+    /// The keys of several, for the cost of one dynamic call.
+    pub fn keys<'a>(&self, tuples: &'a [T]) -> Vec<Cow<'a, K>> {
+        self.key.keys(tuples)
     }
 }
 

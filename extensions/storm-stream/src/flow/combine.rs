@@ -8,7 +8,7 @@ use storm_core::{Context, DynOutputs, Key, KeyHasher, StateKey, Tuple};
 use storm_grouping::KeyBy;
 
 use super::keyed::Keyed;
-use super::step::{Buffer, Call, Release, Step};
+use super::step::{Buffer, Call, MOST_GATHERED, Release, Step};
 use super::stream::Stream;
 use super::wire::Wire;
 use crate::aggregate::Aggregate;
@@ -30,7 +30,7 @@ pub(super) trait Division<K, T, Acc>: Clone + Send + 'static {
     fn part(key: K, cell: Self::Cell, acc: Acc) -> Self::Part;
 }
 
-impl<K: StateKey, T: 'static> Keyed<K, T> {
+impl<K: StateKey, T: Send + 'static> Keyed<K, T> {
     /// It keeps what it has combined until there is a release of at least this kind.
     #[track_caller]
     pub(super) fn combine<A: Aggregate<T>, D: Division<K, T, A::Acc>>(
@@ -44,9 +44,21 @@ impl<K: StateKey, T: 'static> Keyed<K, T> {
         let (parts, stream) = group.add_stream(&mut flow.plan().builder);
         port.attach(Box::new(move || {
             let (key, aggregate, division) = (key.clone(), aggregate.clone(), division.clone());
-            let (table, seeded, journal, combined, bypassed) = Default::default();
+            let (table, seeded, serial, list, growths, journal, combined, bypassed) =
+                Default::default();
             let plan = CombinePlan { key, aggregate, step, stream, until };
-            Box::new(Combine { plan, division, table, seeded, journal, combined, bypassed })
+            Box::new(Combine {
+                plan,
+                division,
+                table,
+                seeded,
+                serial,
+                list,
+                growths,
+                journal,
+                combined,
+                bypassed,
+            })
         }));
         Stream::on_wire(&flow, Wire::new(group.label, vec![parts]))
     }
@@ -65,17 +77,15 @@ struct Combine<K, T, A: Aggregate<T>, D: Division<K, T, A::Acc>> {
     division: D,
     table: HashTable<(K, D::Cell, A::Acc)>,
     seeded: KeyHasher,
-    /// Only if calls are undone.
-    journal: Option<Journal<A::Acc>>,
+    /// The latest call that has given it a value.
+    serial: u64,
+    list: Vec<T>,
+    growths: usize,
+    /// If calls are undone: the buckets that the latest has changed, each with what it had before.
+    journal: Option<Vec<(usize, Option<A::Acc>)>>,
     /// How many values are in the table, and how many more are to go straight through.
     combined: usize,
     bypassed: usize,
-}
-
-/// The buckets that one call has changed, each with what it had before.
-struct Journal<Acc> {
-    serial: u64,
-    changes: Vec<(usize, Option<Acc>)>,
 }
 
 #[inline(always)]
@@ -86,7 +96,9 @@ fn hash(seeded: &KeyHasher, key: &impl Key, cell: &impl Key) -> u64 {
     hasher.finish()
 }
 
-impl<K: StateKey, T: 'static, A: Aggregate<T>, D: Division<K, T, A::Acc>> Combine<K, T, A, D> {
+impl<K: StateKey, T: Send + 'static, A: Aggregate<T>, D: Division<K, T, A::Acc>>
+    Combine<K, T, A, D>
+{
     #[inline(always)]
     fn alone(&self, value: T) -> A::Acc {
         let mut acc = self.plan.aggregate.start();
@@ -94,13 +106,55 @@ impl<K: StateKey, T: 'static, A: Aggregate<T>, D: Division<K, T, A::Acc>> Combin
         acc
     }
 
-    /// Takes a value whose key and cell have no entry, or whose entry may not change any more.
+    #[inline(always)]
+    fn enter(&mut self, call: &mut Call) {
+        call.step = self.plan.step;
+        if std::mem::replace(&mut self.serial, call.serial) != call.serial {
+            self.journal.iter_mut().for_each(Vec::clear);
+        }
+    }
+
+    #[inline(always)]
+    fn has_room(&self) -> bool {
+        self.journal.as_ref().is_none_or(|journal| journal.len() < MOST_CHANGES)
+    }
+
+    #[inline(always)]
+    fn find(&self, key: &K, cell: D::Cell) -> Option<usize> {
+        let buckets = self.table.iter_hash_buckets(hash(&self.seeded, key, &cell));
+        buckets.into_iter().find(
+            #[inline(always)]
+            |&at| self.table.get_bucket(at).is_some_and(|it| it.0 == *key && it.1 == cell),
+        )
+    }
+
     #[inline(never)]
-    fn add_alone(&mut self, (key, cell): (K, D::Cell), value: T, outputs: &mut DynOutputs) {
+    fn add(&mut self, value: T, outputs: &mut DynOutputs) {
+        let cell = self.division.cell_of(&value);
+        let may_change = self.bypassed == 0 && self.has_room();
+        match may_change.then(|| self.find(&self.plan.key.key(&value), cell)).flatten() {
+            Some(bucket) => self.add_at(bucket, value),
+            None => self.add_alone(cell, value, outputs),
+        }
+    }
+
+    #[inline(always)]
+    fn add_at(&mut self, bucket: usize, value: T) {
+        let (.., acc) = self.table.get_bucket_mut(bucket).expect("it was found");
+        if let Some(journal) = &mut self.journal {
+            journal.push((bucket, Some(acc.clone())));
+        }
+        self.plan.aggregate.add(acc, value);
+        self.combined += 1;
+    }
+
+    /// Takes a value whose key and cell have no entry, or whose entry may not change.
+    #[inline(never)]
+    fn add_alone(&mut self, cell: D::Cell, value: T, outputs: &mut DynOutputs) {
+        let key = self.plan.key.key(&value).into_owned();
         let acc = self.alone(value);
-        let is_journal_full =
-            self.journal.as_ref().is_some_and(|it| it.changes.len() >= MOST_CHANGES);
-        if is_journal_full || self.table.len() >= MOST_KEYS {
+        if self.bypassed > 0 || !self.has_room() || self.table.len() >= MOST_KEYS {
+            self.bypassed = self.bypassed.saturating_sub(1);
             return outputs.stream(self.plan.stream).emit(D::part(key, cell, acc));
         } else if self.table.len() == self.table.capacity() {
             self.grow();
@@ -108,15 +162,16 @@ impl<K: StateKey, T: 'static, A: Aggregate<T>, D: Division<K, T, A::Acc>> Combin
         let Self { table, seeded, journal, .. } = self;
         let own = hash(seeded, &key, &cell);
         let entry = table.insert_unique(own, (key, cell, acc), |it| hash(seeded, &it.0, &it.1));
-        journal.iter_mut().for_each(|journal| journal.changes.push((entry.bucket_index(), None)));
+        journal.iter_mut().for_each(|journal| journal.push((entry.bucket_index(), None)));
         self.combined += 1;
     }
 
     /// This moves the buckets that the journal names.
     #[cold]
     fn grow(&mut self) {
+        self.growths += 1;
         let Self { table, seeded, journal, .. } = self;
-        let changes = journal.as_mut().map_or(&mut [][..], |journal| &mut journal.changes);
+        let changes = journal.as_deref_mut().unwrap_or_default();
         let changed = changes.iter().filter_map(|(bucket, _)| table.get_bucket(*bucket));
         let keys: Vec<_> = changed.map(|(key, cell, _)| (key.clone(), *cell)).collect();
         table.reserve(1, |it| hash(seeded, &it.0, &it.1));
@@ -128,36 +183,35 @@ impl<K: StateKey, T: 'static, A: Aggregate<T>, D: Division<K, T, A::Acc>> Combin
     }
 }
 
-impl<K: StateKey, T: 'static, A: Aggregate<T>, D: Division<K, T, A::Acc>> Step<T>
+impl<K: StateKey, T: Send + 'static, A: Aggregate<T>, D: Division<K, T, A::Acc>> Step<T>
     for Combine<K, T, A, D>
 {
     fn push(&mut self, value: T, outputs: &mut DynOutputs, call: &mut Call) {
-        call.step = self.plan.step;
-        let (cell, key) = (self.division.cell_of(&value), self.plan.key.key(&value));
-        if self.bypassed > 0 {
-            self.bypassed -= 1;
-            let part = D::part(key.into_owned(), cell, self.alone(value));
-            return outputs.stream(self.plan.stream).emit(part);
+        self.enter(call);
+        self.add(value, outputs);
+    }
+
+    fn lend_list(&mut self) -> Option<Vec<T>> {
+        Some(std::mem::take(&mut self.list))
+    }
+
+    /// Each stage goes through all the values, so that their misses of the cache overlap.
+    fn push_list(&mut self, mut values: Vec<T>, outputs: &mut DynOutputs, call: &mut Call) {
+        self.enter(call);
+        let (mut buckets, growths) = ([None; MOST_GATHERED], self.growths);
+        for ((key, value), bucket) in
+            self.plan.key.keys(&values).iter().zip(&values).zip(&mut buckets)
+        {
+            let cell = self.division.cell_of(value);
+            *bucket = self.find(key, cell).map(|bucket| bucket as u32);
         }
-        let mut has_room = true;
-        if let Some(Journal { serial, changes }) = &mut self.journal {
-            if std::mem::replace(serial, call.serial) != call.serial {
-                changes.clear();
+        for (value, bucket) in values.drain(..).zip(&buckets) {
+            match bucket.filter(|_| self.growths == growths && self.has_room()) {
+                Some(bucket) => self.add_at(bucket as usize, value),
+                None => self.add(value, outputs),
             }
-            has_room = changes.len() < MOST_CHANGES;
         }
-        let is_same = |entry: &(K, D::Cell, A::Acc)| entry.0 == *key && entry.1 == cell;
-        let entry = self.table.find_entry(hash(&self.seeded, &*key, &cell), is_same);
-        let Some(entry) = entry.ok().filter(|_| has_room) else {
-            return self.add_alone((key.into_owned(), cell), value, outputs);
-        };
-        drop(key);
-        let (bucket, (.., acc)) = (entry.bucket_index(), entry.into_mut());
-        if let Some(journal) = &mut self.journal {
-            journal.changes.push((bucket, Some(acc.clone())));
-        }
-        self.plan.aggregate.add(acc, value);
-        self.combined += 1;
+        self.list = values;
     }
 
     fn each_buffer(&mut self, visit: &mut dyn FnMut(&mut dyn Buffer)) {
@@ -165,15 +219,17 @@ impl<K: StateKey, T: 'static, A: Aggregate<T>, D: Division<K, T, A::Acc>> Step<T
     }
 }
 
-impl<K: StateKey, T, A: Aggregate<T>, D: Division<K, T, A::Acc>> Buffer for Combine<K, T, A, D> {
+impl<K: StateKey, T: Send + 'static, A: Aggregate<T>, D: Division<K, T, A::Acc>> Buffer
+    for Combine<K, T, A, D>
+{
     fn prepare(&mut self, ctx: &Context) {
         self.seeded.write_number(ctx.seed());
-        self.journal = ctx.undoes_calls().then(|| Journal { serial: 0, changes: Vec::new() });
+        self.journal = ctx.undoes_calls().then(Vec::new);
     }
 
     fn undo(&mut self, serial: u64) {
-        let journal = self.journal.as_mut().filter(|journal| journal.serial == serial);
-        for (bucket, former) in journal.into_iter().flat_map(|it| it.changes.drain(..).rev()) {
+        let journal = self.journal.as_mut().filter(|_| self.serial == serial);
+        for (bucket, former) in journal.into_iter().flat_map(|it| it.drain(..).rev()) {
             let Ok(entry) = self.table.get_bucket_entry(bucket) else { continue };
             match former {
                 Some(acc) => entry.into_mut().2 = acc,

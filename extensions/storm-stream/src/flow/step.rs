@@ -6,6 +6,9 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use storm_core::{Context, DynOutputs, Fault, Tuple};
 
+/// The most values that gather for a step that takes several at once.
+pub(super) const MOST_GATHERED: usize = 64;
+
 /// One call of a fused bolt.
 pub(super) struct Call {
     /// Counts the task's calls.
@@ -17,6 +20,16 @@ pub(super) struct Call {
 
 pub(super) trait Step<T>: Send {
     fn push(&mut self, tuple: T, outputs: &mut DynOutputs, call: &mut Call);
+
+    /// An empty list, if the step is faster with several tuples at once. It is then given back.
+    fn lend_list(&mut self) -> Option<Vec<T>> {
+        None
+    }
+
+    /// Takes back that list, with tuples in it.
+    fn push_list(&mut self, _tuples: Vec<T>, _: &mut DynOutputs, _: &mut Call) {
+        unreachable!("it has lent none")
+    }
 
     /// The steps that follow it, or itself if it keeps anything between calls.
     fn each_buffer(&mut self, _visit: &mut dyn FnMut(&mut dyn Buffer)) {}
@@ -47,17 +60,32 @@ pub struct Emitter<'a, T> {
     outputs: &'a mut DynOutputs,
     call: &'a mut Call,
     step: usize,
+    gathered: Option<Vec<T>>,
 }
 
 impl<T> Emitter<'_, T> {
     /// Runs the steps that follow on `tuple`. Once one of them has failed, it does nothing.
     #[inline]
     pub fn emit(&mut self, tuple: T) {
-        if !self.has_failed() {
+        if let Some(gathered) = &mut self.gathered {
+            gathered.extend([tuple]);
+            if gathered.len() == MOST_GATHERED {
+                self.push_gathered();
+                self.gathered = self.next.lend_list();
+            }
+        } else if !self.has_failed() {
             self.next.push(tuple, self.outputs, self.call);
             if !self.has_failed() {
                 self.call.step = self.step;
             }
+        }
+    }
+
+    #[inline]
+    fn push_gathered(&mut self) {
+        if let Some(gathered) = self.gathered.take().filter(|_| !self.has_failed()) {
+            self.next.push_list(gathered, self.outputs, self.call);
+            self.call.step = self.step;
         }
     }
 
@@ -72,17 +100,22 @@ impl<T> Emitter<'_, T> {
     }
 }
 
-/// Runs a user's closure.
-pub(super) struct Apply<F, U> {
+/// Runs a user's closure, which `EXPANDS` if it may emit several tuples for one.
+pub(super) struct Apply<F, U, const EXPANDS: bool> {
     pub apply: F,
     pub step: usize,
     pub next: BoxedStep<U>,
 }
 
-impl<T, U, F: FnMut(T, &mut Emitter<'_, U>) + Send> Step<T> for Apply<F, U> {
+impl<T, U, F: FnMut(T, &mut Emitter<'_, U>) + Send, const EXPANDS: bool> Step<T>
+    for Apply<F, U, EXPANDS>
+{
     fn push(&mut self, tuple: T, outputs: &mut DynOutputs, call: &mut Call) {
         call.step = self.step;
-        (self.apply)(tuple, &mut Emitter { next: &mut *self.next, outputs, call, step: self.step });
+        let gathered = if EXPANDS { self.next.lend_list() } else { None };
+        let out = &mut Emitter { next: &mut *self.next, outputs, call, step: self.step, gathered };
+        (self.apply)(tuple, out);
+        out.push_gathered();
     }
 
     fn each_buffer(&mut self, visit: &mut dyn FnMut(&mut dyn Buffer)) {

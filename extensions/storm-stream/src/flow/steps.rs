@@ -32,9 +32,11 @@ impl<T: 'static, Late> Stream<T, Late> {
     #[track_caller]
     pub fn filter_map<U: 'static>(
         self,
-        map: impl FnMut(T) -> Option<U> + Clone + Send + 'static,
+        mut map: impl FnMut(T) -> Option<U> + Clone + Send + 'static,
     ) -> Stream<U> {
-        self.add_flat_map("filter_map", map)
+        self.add_step("filter_map", move |value, out| {
+            map(value).into_iter().for_each(|it| out.emit(it))
+        })
     }
 
     /// Replaces each value with any number. To borrow from it meanwhile, use [`expand`](Self::expand).
@@ -52,7 +54,7 @@ impl<T: 'static, Late> Stream<T, Late> {
         self,
         expand: impl FnMut(T, &mut Emitter<'_, U>) + Clone + Send + 'static,
     ) -> Stream<U> {
-        self.add_step("expand", expand)
+        self.add_apply::<U, true>("expand", expand)
     }
 
     /// Shows each value to `look` as it passes.
@@ -112,7 +114,7 @@ impl<T: 'static, Late> Stream<T, Late> {
         name: &'static str,
         mut map: impl FnMut(T) -> I + Clone + Send + 'static,
     ) -> Stream<I::Item> {
-        self.add_step(name, move |value, out| {
+        self.add_apply::<_, true>(name, move |value, out| {
             for item in map(value) {
                 out.emit(item);
                 if out.has_failed() {

@@ -161,11 +161,24 @@ impl<T: 'static, Late> Stream<T, Late> {
         name: &'static str,
         apply: impl FnMut(T, &mut Emitter<'_, U>) + Clone + Send + 'static,
     ) -> Stream<U> {
+        self.add_apply::<U, false>(name, apply)
+    }
+
+    #[track_caller]
+    pub(super) fn add_apply<U: 'static, const EXPANDS: bool>(
+        self,
+        name: &'static str,
+        apply: impl FnMut(T, &mut Emitter<'_, U>) + Clone + Send + 'static,
+    ) -> Stream<U> {
         let flow = self.flow();
         let (group, port, step) = self.begin_step(name);
         let (stream, next) = Stream::after_step(&flow, &group, step, name);
         port.attach(Box::new(move || {
-            Box::new(Apply { apply: apply.clone(), step, next: next.instantiate() })
+            Box::new(Apply::<_, _, EXPANDS> {
+                apply: apply.clone(),
+                step,
+                next: next.instantiate(),
+            })
         }));
         stream
     }

@@ -2,6 +2,7 @@
 
 use super::error::Error;
 use super::limits::{MAX_DEPTH, MAX_RESERVED, UNTYPED_LEVELS};
+use super::varint;
 
 /// The input that a tuple is read from.
 pub struct Decoder<'a> {
@@ -27,32 +28,6 @@ pub fn out_of_range() -> Error {
 #[inline]
 pub fn narrow<N: TryFrom<W>, W>(number: W) -> Result<N, Error> {
     N::try_from(number).map_err(|_| out_of_range())
-}
-
-macro_rules! varints {
-    ($($unsigned:ident: $u:ty, $signed:ident: $i:ty;)*) => {$(
-        #[inline]
-        pub(crate) fn $unsigned(&mut self) -> Result<$u, Error> {
-            let mut number = 0;
-            for at in 0..<$u>::BITS.div_ceil(7) {
-                let byte = self.byte()?;
-                let bits = <$u>::from(byte & 0x7f);
-                if bits > <$u>::MAX >> (7 * at) {
-                    break;
-                }
-                number |= bits << (7 * at);
-                if byte < 0x80 {
-                    return Ok(number);
-                }
-            }
-            Err(out_of_range())
-        }
-
-        #[inline]
-        pub(crate) fn $signed(&mut self) -> Result<$i, Error> {
-            self.$unsigned().map(|zigzag| (zigzag >> 1) as $i ^ -((zigzag & 1) as $i))
-        }
-    )*};
 }
 
 impl<'a> Decoder<'a> {
@@ -104,9 +79,41 @@ impl<'a> Decoder<'a> {
         Ok(*bytes)
     }
 
-    varints! {
-        long_unsigned: u64, signed: i64;
-        wide_unsigned: u128, wide_signed: i128;
+    #[inline]
+    fn long_unsigned(&mut self) -> Result<u64, Error> {
+        let mut padded = [0; 16];
+        let bytes = self.rest.first_chunk().unwrap_or_else(|| {
+            padded[..self.rest.len()].copy_from_slice(self.rest);
+            &padded
+        });
+        let (number, length) = varint::read(bytes).ok_or_else(out_of_range)?;
+        self.rest = self.rest.get(length..).ok_or_else(cut_short)?;
+        Ok(number)
+    }
+
+    #[inline]
+    pub(crate) fn signed(&mut self) -> Result<i64, Error> {
+        self.unsigned().map(|zigzag| (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
+    }
+
+    pub(crate) fn wide_unsigned(&mut self) -> Result<u128, Error> {
+        let mut number = 0;
+        for at in 0..u128::BITS.div_ceil(7) {
+            let byte = self.byte()?;
+            let bits = u128::from(byte & 0x7f);
+            if bits > u128::MAX >> (7 * at) {
+                break;
+            }
+            number |= bits << (7 * at);
+            if byte < 0x80 {
+                return Ok(number);
+            }
+        }
+        Err(out_of_range())
+    }
+
+    pub(crate) fn wide_signed(&mut self) -> Result<i128, Error> {
+        self.wide_unsigned().map(|zigzag| (zigzag >> 1) as i128 ^ -((zigzag & 1) as i128))
     }
 
     /// Most lengths and many numbers take one byte.

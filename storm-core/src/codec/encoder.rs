@@ -1,6 +1,7 @@
 //! Writes the format's numbers, text and counts.
 
 use super::error::Error;
+use super::varint;
 use super::limits::MAX_DEPTH;
 
 /// The output that a tuple is written to.
@@ -39,7 +40,7 @@ impl<'a> Encoder<'a> {
     /// Writes a varint.
     #[inline]
     pub fn unsigned(&mut self, number: u64) {
-        if number < 0x80 { self.out.push(number as u8) } else { long_varint(self.out, number) }
+        if number < 0x80 { self.out.push(number as u8) } else { varint::write(self.out, number) }
     }
 
     #[inline]
@@ -107,22 +108,4 @@ impl<'a> Encoder<'a> {
         self.leave();
         Ok(())
     }
-}
-
-/// Appends ten bytes and cuts them back, since a copy of a fixed size needs no call.
-#[inline]
-fn long_varint(out: &mut Vec<u8>, mut number: u64) {
-    let start = out.len();
-    out.extend_from_slice(&[0; 10]);
-    let mut end = start;
-    for byte in &mut out[start..start + 10] {
-        end += 1;
-        if number < 0x80 {
-            *byte = number as u8;
-            break;
-        }
-        *byte = number as u8 | 0x80;
-        number >>= 7;
-    }
-    out.truncate(end);
 }

@@ -60,6 +60,7 @@ mod outline;
 pub(crate) mod proxy;
 pub mod schema;
 mod split;
+mod varint;
 
 use self::decoder::Decoder;
 use self::encoder::Encoder;

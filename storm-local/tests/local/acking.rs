@@ -265,3 +265,56 @@ fn max_pending_is_exact_and_a_spout_may_override_it() {
     sim.advance(secs(1));
     assert_eq!(first.0.len(), 7);
 }
+
+/// Emits one tuple for most inputs, and does something else with those that it has a whim for.
+#[derive(Clone)]
+struct Whimsical(std::sync::Arc<Vec<u8>>);
+
+#[bolt]
+impl Whimsical {
+    fn execute(&mut self, input: u64, out: &mut Out<(u64, bool)>) -> Result<(), &str> {
+        match self.0[input as usize] {
+            0 => {}
+            1 => (0..3).for_each(|copy| out.emit((input, copy == 2))),
+            2 => out.emit_unanchored((input, true)),
+            3 => return Err("a whim"),
+            4 => panic!("a whim"),
+            5 => out.emit((input, true)),
+            6 => {
+                out.emit((input, false));
+                return Err("a late whim");
+            }
+            _ => out.emit((input, false)),
+        }
+        Ok(())
+    }
+}
+
+#[derive(Clone)]
+struct FailMarked;
+
+#[bolt]
+impl FailMarked {
+    fn execute(&mut self, (_, is_marked): (u64, bool)) -> Result<(), &str> {
+        if is_marked { Err("it is marked") } else { Ok(()) }
+    }
+}
+
+#[test]
+fn each_tuple_keeps_its_own_tree_when_a_long_streak_of_single_emits_ends() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let whims = Vec::from_iter((0..30_000).map(|_| rng.u8(..)));
+    let numbers = Numbers::new(0..whims.len() as u64);
+    let topology = topology! {
+        spout numbers = numbers.clone();
+        bolt whimsical(executors = 2) = Whimsical(whims.clone().into());
+        bolt check(executors = 2) = FailMarked;
+        numbers => whimsical by shuffle;
+        whimsical => check by shuffle;
+    };
+    drop(run(topology));
+    let is_failed = |number: &u64| matches!(whims[*number as usize], 1 | 3..=6);
+    let (failed, acked): (Vec<_>, Vec<_>) = (0..whims.len() as u64).partition(is_failed);
+    assert_eq!(numbers.acked.sorted(), acked);
+    assert_eq!(sorted(numbers.failures().iter().map(|failure| failure.0).collect()), failed);
+}

@@ -88,7 +88,11 @@ impl Workload {
             | Self::TwoStreams
             | Self::SpareTasks
             | Self::ManyExecutors
-            | Self::Tracked | Self::EightBolts | Self::Async | Self::Stateful | Self::StatefulWorkers => Shape::Keyed,
+            | Self::Tracked
+            | Self::EightBolts
+            | Self::Async
+            | Self::Stateful
+            | Self::StatefulWorkers => Shape::Keyed,
             _ => Shape::WordCount,
         }
     }

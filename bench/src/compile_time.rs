@@ -12,7 +12,8 @@ use crate::statistics::Summary;
 
 const COMPONENTS: usize = 50;
 const BUILDS: usize = 3;
-const OUR_CRATES: [&str; 5] = ["storm-core", "storm-grouping", "storm-local", "storm-macros", "extensions/storm-stream"];
+const OUR_CRATES: [&str; 5] =
+    ["storm-core", "storm-grouping", "storm-local", "storm-macros", "extensions/storm-stream"];
 const GROUPINGS: [&str; 4] = ["shuffle", "fields(key)", "local_or_shuffle", "global"];
 
 pub fn run() -> Result<()> {
@@ -21,7 +22,9 @@ pub fn run() -> Result<()> {
     // The same versions of the dependencies as in the other benchmarks.
     fs::copy(paths::source("Cargo.lock"), package.join("Cargo.lock"))?;
 
-    println!("| Seconds to build | {COMPONENTS} components | {COMPONENTS} steps of a chain |\n|---|---|---|");
+    println!(
+        "| Seconds to build | {COMPONENTS} components | {COMPONENTS} steps of a chain |\n|---|---|---|"
+    );
     let programs = [topology(), chain()];
     for profile in ["dev", "release"] {
         // The first build also compiles the dependencies.

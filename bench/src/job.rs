@@ -39,7 +39,8 @@ impl Job {
         let folder = self.case.workload.is_stateful().then(tempfile::tempdir).transpose()?;
         let store = folder.as_ref().map(|folder| folder.path());
         let run = |job: Self| {
-            Self { store: store.map(PathBuf::from), ..job }.run_with(Command::new(env::current_exe()?))
+            Self { store: store.map(PathBuf::from), ..job }
+                .run_with(Command::new(env::current_exe()?))
         };
         let workers = self.case.workload.workers();
         if workers == 1 {

@@ -4,8 +4,9 @@ use super::Results;
 use crate::case::Engine::{Batches, Buffered, Loop, Ours, Storm, Timely};
 use crate::case::Mode::{Acked, Chain, Pooled, Spinning, Unacked};
 use crate::case::Workload::{
-    Async, EightBolts, Stateful, StatefulWorkers, EightTasks, FanOut, Hooked, Latency10k, Latency100k, ManyExecutors, Pipeline, Plain,
-    SpareTasks, TenfoldInput, Tracked, TwoStreams, TwoWorkers, WordCount,
+    Async, EightBolts, EightTasks, FanOut, Hooked, Latency10k, Latency100k, ManyExecutors,
+    Pipeline, Plain, SpareTasks, Stateful, StatefulWorkers, TenfoldInput, Tracked, TwoStreams,
+    TwoWorkers, WordCount,
 };
 use crate::case::{Case, Engine, Mode, Workload};
 use crate::statistics::Metric::{self, Memory, P50, P99, Rate};

@@ -112,7 +112,11 @@ pub struct LargeFallible;
 
 #[bolt]
 impl LargeFallible {
-    fn execute(&mut self, event: Event<u64>, values: &mut State<u64, Histogram>) -> Result<(), &str> {
+    fn execute(
+        &mut self,
+        event: Event<u64>,
+        values: &mut State<u64, Histogram>,
+    ) -> Result<(), &str> {
         values.or_default().add(event.value);
         if event.value < 1_000 { Ok(()) } else { Err("the value is too large") }
     }
@@ -128,7 +132,12 @@ pub struct Recent;
 
 #[bolt]
 impl Recent {
-    fn execute(&mut self, event: Event<u64>, values: &mut ListState<u64, u64>, out: &mut Out<Part>) {
+    fn execute(
+        &mut self,
+        event: Event<u64>,
+        values: &mut ListState<u64, u64>,
+        out: &mut Out<Part>,
+    ) {
         values.push(event.value);
         if values.len() > LONGEST_LIST {
             out.emit((event.key, values.pop_front().unwrap_or(0)));

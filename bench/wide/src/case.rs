@@ -43,20 +43,37 @@ impl Case {
     /// Returns the seconds from the submit to the end of the run, with its last checkpoint.
     pub fn run(&self) -> Result<f64> {
         match self.job {
-            Job::Keyed(form, Keys::Numbers) => self.time::<u64>(1, |events, digest| form.topology(events, digest)),
-            Job::Keyed(form, Keys::Hot) => self.time::<Hot>(1, |events, digest| form.topology(events, digest)),
-            Job::Keyed(form, Keys::Text) => self.time::<String>(1, |events, digest| form.topology(events, digest)),
-            Job::Keyed(form, Keys::Wide) => self.time::<Wide>(1, |events, digest| form.topology(events, digest)),
-            Job::Numbers(form) => self.time(form.copies(), |events, digest| form.topology(events, digest)),
+            Job::Keyed(form, Keys::Numbers) => {
+                self.time::<u64>(1, |events, digest| form.topology(events, digest))
+            }
+            Job::Keyed(form, Keys::Hot) => {
+                self.time::<Hot>(1, |events, digest| form.topology(events, digest))
+            }
+            Job::Keyed(form, Keys::Text) => {
+                self.time::<String>(1, |events, digest| form.topology(events, digest))
+            }
+            Job::Keyed(form, Keys::Wide) => {
+                self.time::<Wide>(1, |events, digest| form.topology(events, digest))
+            }
+            Job::Numbers(form) => {
+                self.time(form.copies(), |events, digest| form.topology(events, digest))
+            }
         }
     }
 
     /// Each event must count so many `copies` of its value towards its key.
-    fn time<K: EventKey>(&self, copies: u64, build: impl Fn(Events<K>, Digest) -> Topology) -> Result<f64> {
-        let (folder, digest, expected) = (tempfile::tempdir()?, Digest::default(), Digest::default());
+    fn time<K: EventKey>(
+        &self,
+        copies: u64,
+        build: impl Fn(Events<K>, Digest) -> Topology,
+    ) -> Result<f64> {
+        let (folder, digest, expected) =
+            (tempfile::tempdir()?, Digest::default(), Digest::default());
         let topology = build(Events::new(self.keys, self.events), digest.clone());
         let config = match self.job {
-            Job::Keyed(Keyed::HashMap, _) | Job::Numbers(Form::LargeInHashMap) => Config::default().acking(false),
+            Job::Keyed(Keyed::HashMap, _) | Job::Numbers(Form::LargeInHashMap) => {
+                Config::default().acking(false)
+            }
             _ => Config::default().checkpoints(Checkpoints::folder(folder.path())),
         };
         let began = Instant::now();

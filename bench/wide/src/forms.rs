@@ -14,7 +14,9 @@ use storm_grouping::{Fields, Shuffle, field};
 use storm_macros::topology;
 use storm_stream::{Flow, Stream, Window, Windowed};
 
-use crate::bolts::{ByEntry, Check, InHashMap, InState, Large, LargeFallible, LargeInHashMap, Part, Recent, Timers};
+use crate::bolts::{
+    ByEntry, Check, InHashMap, InState, Large, LargeFallible, LargeInHashMap, Part, Recent, Timers,
+};
 
 const SECOND: Duration = Duration::from_secs(1);
 const LONG_WINDOW_SECONDS: u32 = 60;
@@ -79,7 +81,11 @@ fn total(events: &[Event<u64>]) -> u64 {
 }
 
 impl Keyed {
-    pub fn topology<K: EventKey + StateKey + Hash + Eq>(self, events: Events<K>, digest: Digest) -> Topology {
+    pub fn topology<K: EventKey + StateKey + Hash + Eq>(
+        self,
+        events: Events<K>,
+        digest: Digest,
+    ) -> Topology {
         let (value, window) = (|event: &Event<K>| event.value, Window::tumbling(10 * SECOND));
         match self {
             Self::HashMap => through!(events, InHashMap::<K>(Default::default()), digest),
@@ -121,11 +127,15 @@ impl Form {
         match self {
             Self::Disordered => events = events.disorder(30 * SECOND),
             Self::ChainAfterSteps => {
-                events = events.filter(|event| event.value > 0).map(|event| Event { value: event.value - 1, ..event }).map(|event| Event { value: event.value + 1, ..event });
+                events = events
+                    .filter(|event| event.value > 0)
+                    .map(|event| Event { value: event.value - 1, ..event })
+                    .map(|event| Event { value: event.value + 1, ..event });
             }
             Self::CoGroup => {
                 let (even, odd) = events.split(|event| event.value.is_multiple_of(2));
-                let both = even.key_by(key).co_group("job", odd.key_by(key), Window::tumbling(SECOND));
+                let both =
+                    even.key_by(key).co_group("job", odd.key_by(key), Window::tumbling(SECOND));
                 return both.map(|both| (both.key, total(&both.value.0) + total(&both.value.1)));
             }
             _ => {}
@@ -136,10 +146,16 @@ impl Form {
                 last.set(event.value);
                 out.emit((event.key, event.value));
             }),
-            Self::LongSliding => keyed.window(Window::sliding(LONG_WINDOW_SECONDS * SECOND, SECOND)).sum("job", value).map(part),
+            Self::LongSliding => keyed
+                .window(Window::sliding(LONG_WINDOW_SECONDS * SECOND, SECOND))
+                .sum("job", value)
+                .map(part),
             Self::Disordered => keyed.window(Window::tumbling(SECOND)).sum("job", value).map(part),
             Self::Counted => keyed.window(Window::count(10)).sum("job", value).map(part),
-            Self::Collected => keyed.window(Window::tumbling(SECOND)).collect("job").map(|all| (all.key, total(&all.value))),
+            Self::Collected => keyed
+                .window(Window::tumbling(SECOND))
+                .collect("job")
+                .map(|all| (all.key, total(&all.value))),
             _ => keyed.at_end().fold("job", 0, |sum, event| *sum += event.value),
         }
     }

@@ -48,7 +48,8 @@ fn compare(title: &str, mut cases: Vec<(&str, Case)>, rounds: u32) -> Result<()>
     println!("| {title} | Million events/s | Share | Peak MB |\n|---|---|---|---|");
     for ((name, _), own) in cases.iter().zip(&samples) {
         let [rate, memory] = [0, 1].map(|at| summary(own.iter().map(|it| it[at]).collect()));
-        let share = summary(own.iter().zip(&samples[0]).map(|(own, base)| own[0] / base[0]).collect());
+        let share =
+            summary(own.iter().zip(&samples[0]).map(|(own, base)| own[0] / base[0]).collect());
         println!("| {name} | {rate} | {share} | {memory} |");
     }
     println!();

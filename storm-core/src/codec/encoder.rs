@@ -1,8 +1,8 @@
 //! Writes the format's numbers, text and counts.
 
 use super::error::Error;
-use super::varint;
 use super::limits::MAX_DEPTH;
+use super::varint;
 
 /// The output that a tuple is written to.
 pub struct Encoder<'a> {

@@ -52,6 +52,13 @@ impl Component {
             let mark = item.attrs.extract_if(.., |attr| attr.path().is_ident("input")).last();
             let role = roles(kind).iter().find(|role| item.sig.ident == role.name);
             let role = role.filter(|role| !role.is_stateful || is_meant(role, item, &whole));
+            // It has a loop for each edge, and would be inlined by itself only if that were the only one.
+            let is_main = mark.is_some() || role.is_some_and(|role| role.name == main.name);
+            let is_free = item.sig.asyncness.is_none()
+                && !item.attrs.iter().any(|it| it.path().is_ident("inline"));
+            if kind == Kind::Bolt && is_main && is_free {
+                item.attrs.push(parse_quote!(#[inline(always)]));
+            }
             match (mark, role) {
                 (Some(mark), _) if kind == Kind::Spout => {
                     errors.at(mark, "a spout has no input; make it a `#[bolt]`");

@@ -32,7 +32,9 @@ pub fn run(job: &Job, corpus: Corpus) -> Result<Harvest> {
         Shape::WordCount => word_count::build(tasks, feed, corpus, harvest.clone()),
         Shape::Pipeline => pipeline::build(tasks, feed, harvest.clone()),
         Shape::FanOut => fan_out::build(tasks, feed, harvest.clone()),
-        Shape::Keyed if job.case.workload.is_stateful() => stateful::build(tasks, job.input, harvest.clone()),
+        Shape::Keyed if job.case.workload.is_stateful() => {
+            stateful::build(tasks, job.input, harvest.clone())
+        }
         Shape::Keyed => shapes::build(job.case.workload, feed, harvest.clone()),
     };
     let mut config = match job.case.mode {

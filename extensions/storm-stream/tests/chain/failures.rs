@@ -142,3 +142,15 @@ fn dead_letters_of_a_source_are_a_stream() {
     run(flow);
     assert_eq!((passed.all(), letters.all()), (vec![0, 2], vec![1]));
 }
+
+#[test]
+fn a_failed_call_leaves_nothing_in_a_count_that_it_gave_many_new_keys() {
+    let (flow, fails) = (Flow::new(), now_and_then(3));
+    let source = flow.source("numbers", Counting::below(40));
+    let keys = source.clone().flat_map(|n| (0..10 * n).flat_map(|key| [key, key]));
+    let counts = collect(keys.key_by(|&key| key).at_end().count("counts"));
+    source.try_for_each(move |_| if fails() { Err("again") } else { Ok(()) });
+
+    assert!(run(flow).errors > 10);
+    assert_eq!(counts.sorted(), Vec::from_iter((0..390).map(|key| (key, 2 * (39 - key / 10)))));
+}

@@ -1,10 +1,10 @@
 use storm_core::prelude::*;
 use storm_macros::{bolt, tuple};
-use storm_stream::{Flow, Stream, Window, Windowed};
+use storm_stream::{Flow, Partial, Stream, Window, Windowed};
 use test_support::{Log, assert_mentions, ms, secs};
 
-use crate::support::{Event, replay, time};
-use crate::{collect, numbers, run, try_run};
+use crate::support::{self, Event, replay, time};
+use crate::{collect, executed, numbers, run, try_run};
 
 fn events(flow: &Flow, times: impl IntoIterator<Item = i64>) -> Stream<Event> {
     let events = times.into_iter().map(|at| Event { key: 0, at: time(at), id: at as u64 });
@@ -120,4 +120,44 @@ fn a_window_with_no_watermarks_is_refused() {
     let events = flow.source("events", replay::<Event>([])).filter(|_| true);
     events.window(Window::tumbling(ms(10))).count("tens").discard();
     assert_mentions(flow.build().check().unwrap_err(), &["`tens`", "`events`", "`disorder`"]);
+}
+
+#[test]
+fn combined_windows_give_the_same_results_from_fewer_tuples() {
+    for seed in 0..6 {
+        let flow = Flow::new().executors(1 + seed as usize % 3).disorder(ms(5));
+        let source = flow.source("events", replay(support::events(seed, 400, 2, 5))).executors(2);
+        let (keyed, id) = (source.key_by(|event| event.key), |event: &Event| event.id);
+        let row = |it: Windowed<u64, u64>| (it.key, it.start, it.end, it.value);
+        macro_rules! both {
+            ($name:literal, $window:expr) => {{
+                let windows = || keyed.clone().window($window);
+                let combined = windows().combined().sum(concat!($name, "-combined"), id);
+                [collect(windows().sum($name, id).map(row)), collect(combined.map(row))]
+            }};
+        }
+        let all = [
+            both!("tumbling", Window::tumbling(ms(50)).offset(ms(7))),
+            both!("sliding", Window::sliding(ms(25), ms(10))),
+            both!("hopping", Window::sliding(ms(10), ms(25))),
+            both!("sessions", Window::session(ms(6))),
+        ];
+        let report = run(flow);
+        for [plain, combined] in all {
+            assert!(!plain.is_empty());
+            assert_eq!(plain.sorted(), combined.sorted(), "seed {seed}");
+        }
+        assert!(2 * executed(&report, "tumbling-combined") < executed(&report, "tumbling"));
+    }
+}
+
+#[test]
+fn what_comes_late_to_combined_windows_is_a_partial() {
+    let flow = Flow::new();
+    let windows = events(&flow, LAST_IS_LATE).window(Window::tumbling(ms(10))).combined();
+    let (results, late) = windows.count("tens").with_late();
+    let (results, late) = (values(results), collect(late));
+    run(flow);
+    assert_eq!(results.all(), [7, 1]);
+    assert_eq!(late.all(), [Partial { key: (), at: time(9), acc: 1 }]);
 }

@@ -8,6 +8,7 @@ use bytes::Bytes;
 
 use super::content::Content;
 use super::log::Log;
+use super::prefetch::Pass;
 use super::table::{Slot, Table};
 use crate::codec::conversion::Conversion;
 use crate::codec::{Error, Schema, schema_of};
@@ -35,7 +36,7 @@ pub struct Keyed<K, C: Content> {
     log: Log,
     content: C,
     journal: Journal<K, C>,
-    is_prefetched: bool,
+    last_pass: Option<Pass>,
 }
 
 /// What undoes the current call, oldest first.
@@ -90,13 +91,7 @@ impl<K: StateKey, C: Content> Journal<K, C> {
 impl<K: StateKey, C: Content> Keyed<K, C> {
     pub fn new(content: C) -> Self {
         let journal = Journal { is_on: false, undos: Vec::new(), keys: Vec::new() };
-        Self {
-            table: Table::default(),
-            log: Log::default(),
-            content,
-            journal,
-            is_prefetched: false,
-        }
+        Self { table: Table::default(), log: Log::default(), content, journal, last_pass: None }
     }
 
     #[inline]
@@ -116,27 +111,47 @@ impl<K: StateKey, C: Content> Keyed<K, C> {
         self.table.find(self.table.hash(key), key).map(|slot| &self.table.entry(slot).1)
     }
 
-    /// Decides whether [`prefetch`](Self::prefetch) is worth its cost for the next few calls.
+    /// Decides which passes of [`prefetch`](Self::prefetch) are worth their cost for the next few calls.
+    /// Returns the last.
     #[inline]
-    pub fn plan_prefetch(&mut self) -> bool {
-        self.is_prefetched = self.table.lookups.take() >= IN_USE && self.table.is_large();
-        self.is_prefetched
+    pub fn plan_prefetch(&mut self) -> Option<Pass> {
+        self.last_pass = self.useful_pass().filter(|_| self.table.lookups.take() >= IN_USE);
+        self.last_pass
     }
 
     #[inline(always)]
-    pub fn prefetch(&self, key: &K) {
-        if self.is_prefetched {
-            self.table.prefetch(key);
+    fn useful_pass(&self) -> Option<Pass> {
+        let pass = if C::IS_INCREMENTAL { Pass::Contents } else { Pass::Entries };
+        self.table.is_large(C::IS_INCREMENTAL).then_some(pass)
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, key: &K, pass: Pass) {
+        if self.last_pass >= Some(pass) {
+            self.fetch(key, pass);
         }
     }
 
-    /// Fetches the entries of these keys together, and then what those point to.
+    /// Makes the passes over these keys, whether or not it has been in use.
     pub fn prefetch_all(&self, keys: &[K]) {
-        if self.table.is_large() {
-            keys.iter().for_each(|key| self.table.prefetch(key));
-            if C::IS_INCREMENTAL {
-                keys.iter().filter_map(|key| self.get(key)).for_each(C::prefetch);
+        for pass in [Pass::Entries, Pass::Contents] {
+            if self.useful_pass() >= Some(pass) {
+                keys.iter().for_each(|key| self.fetch(key, pass));
             }
+        }
+    }
+
+    #[inline(always)]
+    fn fetch(&self, key: &K, pass: Pass) {
+        match pass {
+            Pass::Entries => self.table.prefetch(key),
+            Pass::Contents if C::IS_INCREMENTAL => {
+                // A lookup that counted would keep the table in use for ever.
+                let lookups = self.table.lookups.get();
+                self.get(key).map(C::prefetch);
+                self.table.lookups.set(lookups);
+            }
+            Pass::Contents => {}
         }
     }
 

@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 
 use super::coder::Coder;
 use super::content::Content;
+use super::prefetch;
 use crate::codec::decoder::{Decoder, narrow};
 use crate::codec::encoder::Encoder;
 use crate::codec::{Error, Schema};
@@ -107,6 +108,12 @@ impl<T: Send + 'static> Content for Lists<T> {
 
     fn copy(&self, list: &List<T>) -> List<T> {
         List { items: list.items.iter().map(|item| self.0.copy(item)).collect(), saved: None }
+    }
+
+    #[inline(always)]
+    fn prefetch(list: &List<T>) {
+        prefetch::value(list.items.front());
+        prefetch::value(list.items.back());
     }
 
     fn undo(list: &mut List<T>, change: ListChange<T>) {

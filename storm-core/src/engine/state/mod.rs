@@ -19,6 +19,7 @@ pub mod keyed;
 pub mod list;
 mod log;
 pub mod map;
+pub mod prefetch;
 pub mod saver;
 pub mod schedule;
 pub mod scoped;

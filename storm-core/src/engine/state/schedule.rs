@@ -5,6 +5,7 @@ use super::coder::Coder;
 use super::content::One;
 use super::keyed::StateKey;
 use super::list::ListChange;
+use super::prefetch::Pass;
 use super::times::{Timers, Times};
 use crate::Timestamp;
 
@@ -40,9 +41,9 @@ impl<K: StateKey> Schedule<K> {
     }
 
     #[inline]
-    pub fn prefetch(&self, key: &K) {
-        self.timers.times.prefetch(key);
-        self.expiries.times.prefetch(key);
+    pub fn prefetch(&self, key: &K, pass: Pass) {
+        self.timers.times.prefetch(key, pass);
+        self.expiries.times.prefetch(key, pass);
     }
 
     #[inline]

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::content::Content;
 use super::keyed::{AnyKeyed, Keyed, StateKey};
+use super::prefetch::Pass;
 use super::schedule::{Domain, Schedule};
 use crate::Timestamp;
 use crate::checkpoint::snapshot::StateKind;
@@ -126,10 +127,10 @@ pub trait AnyState {
     /// Makes this the current key, if it is of the right type. Otherwise there is none.
     fn enter(&mut self, key: Option<&dyn Any>);
     fn set_journaling(&mut self, is_on: bool);
-    /// Picks the tables that are in use, and too large for the processor's caches. Returns whether there are any.
-    fn plan_prefetch(&mut self) -> bool;
+    /// Picks the tables that are in use, and too large for the processor's caches. Returns their last pass.
+    fn plan_prefetch(&mut self) -> Option<Pass>;
     /// Brings the current key's entries in those tables into the caches.
-    fn prefetch(&self);
+    fn prefetch(&self, pass: Pass);
     /// Does that for so many of the timers that come by `now`, and returns whether it has put their keys in `keys`.
     fn prefetch_timers(
         &self,
@@ -187,21 +188,21 @@ impl<K: StateKey, C: Content> AnyState for Scoped<K, C> {
     }
 
     #[inline]
-    fn plan_prefetch(&mut self) -> bool {
-        self.prefetches_schedules = false;
+    fn plan_prefetch(&mut self) -> Option<Pass> {
+        let mut last = None;
         for Schedule { timers, expiries, .. } in &mut *self.schedules {
-            self.prefetches_schedules |=
-                timers.times.plan_prefetch() | expiries.times.plan_prefetch();
+            last = last.max(timers.times.plan_prefetch()).max(expiries.times.plan_prefetch());
         }
-        self.data.plan_prefetch() | self.prefetches_schedules
+        self.prefetches_schedules = last.is_some();
+        last.max(self.data.plan_prefetch())
     }
 
     #[inline(always)]
-    fn prefetch(&self) {
+    fn prefetch(&self, pass: Pass) {
         let Some(key) = &self.key else { return };
-        self.data.prefetch(key);
+        self.data.prefetch(key, pass);
         if self.prefetches_schedules {
-            self.schedules.iter().for_each(|schedule| schedule.prefetch(key));
+            self.schedules.iter().for_each(|schedule| schedule.prefetch(key, pass));
         }
     }
 

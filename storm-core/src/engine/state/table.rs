@@ -5,11 +5,11 @@
 
 use std::borrow::Borrow;
 use std::cell::Cell;
-use std::hint::{black_box, select_unpredictable};
 
 use hashbrown::HashTable;
 
 use super::bits::Bits;
+use super::prefetch;
 use crate::{Key, KeyHasher};
 
 /// A table has one segment or this many.
@@ -19,6 +19,7 @@ const MOST_IN_ONE_SEGMENT: usize = 100_000;
 
 /// The bytes of entries that stay in the caches of one core.
 const MOST_CACHED: usize = 500_000;
+const CONTENT_BYTES: usize = 128;
 
 pub struct Table<K, D> {
     pub(super) segments: Vec<Segment<K, D>>,
@@ -96,10 +97,10 @@ impl<K: Key + PartialEq + Clone, D> Table<K, D> {
         self.len
     }
 
-    /// Whether it is too large for the processor's caches.
+    /// Whether it is too large for the processor's caches, with a guess at its entries' contents if they have any.
     #[inline]
-    pub fn is_large(&self) -> bool {
-        self.len * size_of::<(K, D)>() > MOST_CACHED
+    pub fn is_large(&self, has_contents: bool) -> bool {
+        self.len * (size_of::<(K, D)>() + usize::from(has_contents) * CONTENT_BYTES) > MOST_CACHED
     }
 
     #[inline(always)]
@@ -127,15 +128,11 @@ impl<K: Key + PartialEq + Clone, D> Table<K, D> {
         Some(Slot { segment, bucket })
     }
 
-    /// Reads the memory where the key most likely is. It has no branch on what it finds there, so
-    /// the reads for several keys overlap.
+    /// Fetches the first entry that may be the key's. It reads none, so the fetches for several keys overlap.
     #[inline(always)]
     pub fn prefetch(&self, key: &K) {
         let hash = self.hash(key);
-        let entries = &self.segments[self.segment_of(hash)].entries;
-        let entry = entries.get_bucket(hash as usize & (entries.num_buckets() - 1));
-        let known = select_unpredictable(entry.is_some(), entry.map(|it| &it.0), Some(key));
-        black_box(known == Some(key));
+        prefetch::value(self.segments[self.segment_of(hash)].entries.iter_hash(hash).next());
     }
 
     #[inline(always)]

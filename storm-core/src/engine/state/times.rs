@@ -110,6 +110,13 @@ impl Content for Timers {
         }
     }
 
+    #[inline(always)]
+    fn prefetch(times: &Times) {
+        if let Times::Many(list) = times {
+            Lists::prefetch(list);
+        }
+    }
+
     fn undo(times: &mut Times, change: ListChange<Timestamp>) {
         Lists::undo(times.list(), change);
     }

@@ -24,7 +24,6 @@ pub struct Concurrent<B: Bolt> {
     bolt: Arc<B>,
     calls: InFlight<B>,
     /// Those of calls that have ended, for the next to use.
-    #[expect(clippy::vec_box, reason = "each moves into a future and back")]
     spares: Vec<Box<AsyncCall<B>>>,
     limit: usize,
     waker: Waker,

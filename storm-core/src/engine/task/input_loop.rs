@@ -9,6 +9,7 @@ use super::outlet::Outlet;
 use crate::engine::exchange::column::Received;
 use crate::engine::exchange::encode::{Decoder, decode};
 use crate::engine::lineage::input_acks::{Call, InputAcks};
+use crate::engine::state::prefetch::Pass;
 use crate::hook::BoltInfo;
 use crate::{AnyTuple, Bolt, Context, Execute, Fault, Input, Outputs, Source, Tuple, catch_panic};
 
@@ -87,20 +88,27 @@ fn typed<T: Tuple>(tuples: &mut dyn Received) -> &mut IntoIter<T> {
 /// Fetches the state of the next few tuples together, if it is large. Returns how many to execute.
 #[inline(always)]
 fn prefetch<T, O: Outputs>(tuples: &[T], outputs: &mut O, enter: &impl Fn(&T, &mut O)) -> usize {
-    let mut is_large = false;
-    outputs.each_state(|_, state| is_large |= state.plan_prefetch());
-    if !is_large {
-        return tuples.len();
+    let mut last = None;
+    outputs.each_state(|_, state| last = last.max(state.plan_prefetch()));
+    let tuples = &tuples[..last.map_or(tuples.len(), |_| tuples.len().min(PREFETCHED))];
+    if last >= Some(Pass::Entries) {
+        fetch(tuples, outputs, enter, Pass::Entries);
     }
-    let tuples = &tuples[..tuples.len().min(PREFETCHED)];
+    if last >= Some(Pass::Contents) {
+        fetch(tuples, outputs, enter, Pass::Contents);
+    }
+    tuples.len()
+}
+
+#[inline(always)]
+fn fetch<T, O: Outputs>(tuples: &[T], outputs: &mut O, enter: &impl Fn(&T, &mut O), pass: Pass) {
     for tuple in tuples {
         enter(tuple, outputs);
         outputs.each_state(
             #[inline(always)]
-            |_, state| state.prefetch(),
+            |_, state| state.prefetch(pass),
         );
     }
-    tuples.len()
 }
 
 /// This is the only caller of `execute`, which is then inlined however large it is. The arguments are

@@ -69,6 +69,21 @@ proptest! {
     }
 
     #[test]
+    fn a_varint_is_leb128_whatever_follows_it(bits: u64, shift in 0..64_u32, rest in vec(any::<u8>(), 0..20)) {
+        let (number, bytes) = (bits >> shift, encoded(&(bits >> shift)));
+        prop_assert_eq!(&bytes, &postcard::to_stdvec(&number).unwrap());
+        let bytes = &mut &[&bytes[..], &rest].concat()[..];
+        prop_assert_eq!(codec::decode::<u64>(bytes).unwrap(), number);
+        prop_assert_eq!(bytes, &rest);
+    }
+
+    #[test]
+    fn a_varint_of_over_64_bits_is_refused(last in 2..=u8::MAX, zeros in 0..10_usize) {
+        let bytes = [vec![0xff; 9], vec![last], vec![0; zeros]].concat();
+        prop_assert!(codec::decode::<u64>(&mut &bytes[..]).is_err());
+    }
+
+    #[test]
     fn floats_keep_their_bits(narrow: u32, wide: u64, is_nan: bool) {
         let (narrow, wide) = if is_nan { (narrow | 0xff << 23, wide | 0x7ff << 52) } else { (narrow, wide) };
         let floats = (f32::from_bits(narrow), f64::from_bits(wide));

@@ -204,3 +204,34 @@ fn a_run_through_crashes_keeps_managed_state_and_shows_up_any_other() {
     assert_eq!(sorted(Record(sums).tuples()), sums_of(0..4_000));
     assert!(*careless.tuples().last().unwrap() < (0..4_000).sum());
 }
+
+#[test]
+fn a_map_of_any_size_equals_a_tree_whether_it_changes_at_its_ends_or_within() {
+    for spread in [8, 4_000] {
+        let (mut bolt, mut dice) = (wallet(), fastrand::Rng::with_seed(spread));
+        bolt.state("currencies", 7, |map: &mut MapState<u64, String, u64>| {
+            let mut model = std::collections::BTreeMap::new();
+            for step in 0..3_000 {
+                let mut near = || format!("{:05}", step + dice.u64(..spread));
+                let [added, removed, start, end] = [(); 4].map(|()| near());
+                assert_eq!(map.insert(added.clone(), step), model.insert(added, step));
+                assert_eq!(map.remove(&removed), model.remove(&removed));
+                assert_eq!(map.get(&start), model.get(&start));
+                if start <= end {
+                    assert!(
+                        map.range(&start..&end)
+                            .take(3)
+                            .eq(model.range::<String, _>(&start..&end).take(3))
+                    );
+                } else {
+                    assert_eq!(map.range(&start..=&end).next(), None);
+                }
+                assert_eq!(
+                    map.range(..=&end).next_back(),
+                    model.range::<String, _>(..=&end).next_back()
+                );
+            }
+            assert!(map.iter().eq(&model) && model.len() > 500);
+        });
+    }
+}

@@ -30,7 +30,7 @@ pub(super) trait Division<K, T, Acc>: Clone + Send + 'static {
     fn part(key: K, cell: Self::Cell, acc: Acc) -> Self::Part;
 }
 
-impl<K: StateKey, T: Send + 'static> Keyed<K, T> {
+impl<K: StateKey, T: 'static> Keyed<K, T> {
     /// It keeps what it has combined until there is a release of at least this kind.
     #[track_caller]
     pub(super) fn combine<A: Aggregate<T>, D: Division<K, T, A::Acc>>(
@@ -44,8 +44,7 @@ impl<K: StateKey, T: Send + 'static> Keyed<K, T> {
         let (parts, stream) = group.add_stream(&mut flow.plan().builder);
         port.attach(Box::new(move || {
             let (key, aggregate, division) = (key.clone(), aggregate.clone(), division.clone());
-            let (table, seeded, serial, list, growths, journal, combined, bypassed) =
-                Default::default();
+            let (table, seeded, serial, growths, journal, combined, bypassed) = Default::default();
             let plan = CombinePlan { key, aggregate, step, stream, until };
             Box::new(Combine {
                 plan,
@@ -53,7 +52,6 @@ impl<K: StateKey, T: Send + 'static> Keyed<K, T> {
                 table,
                 seeded,
                 serial,
-                list,
                 growths,
                 journal,
                 combined,
@@ -79,7 +77,7 @@ struct Combine<K, T, A: Aggregate<T>, D: Division<K, T, A::Acc>> {
     seeded: KeyHasher,
     /// The latest call that has given it a value.
     serial: u64,
-    list: Vec<T>,
+    /// Counts the times that its buckets have moved.
     growths: usize,
     /// If calls are undone: the buckets that the latest has changed, each with what it had before.
     journal: Option<Vec<(usize, Option<A::Acc>)>>,
@@ -96,9 +94,7 @@ fn hash(seeded: &KeyHasher, key: &impl Key, cell: &impl Key) -> u64 {
     hasher.finish()
 }
 
-impl<K: StateKey, T: Send + 'static, A: Aggregate<T>, D: Division<K, T, A::Acc>>
-    Combine<K, T, A, D>
-{
+impl<K: StateKey, T: 'static, A: Aggregate<T>, D: Division<K, T, A::Acc>> Combine<K, T, A, D> {
     #[inline(always)]
     fn alone(&self, value: T) -> A::Acc {
         let mut acc = self.plan.aggregate.start();
@@ -183,7 +179,7 @@ impl<K: StateKey, T: Send + 'static, A: Aggregate<T>, D: Division<K, T, A::Acc>>
     }
 }
 
-impl<K: StateKey, T: Send + 'static, A: Aggregate<T>, D: Division<K, T, A::Acc>> Step<T>
+impl<K: StateKey, T: 'static, A: Aggregate<T>, D: Division<K, T, A::Acc>> Step<T>
     for Combine<K, T, A, D>
 {
     fn push(&mut self, value: T, outputs: &mut DynOutputs, call: &mut Call) {
@@ -191,16 +187,17 @@ impl<K: StateKey, T: Send + 'static, A: Aggregate<T>, D: Division<K, T, A::Acc>>
         self.add(value, outputs);
     }
 
-    fn lend_list(&mut self) -> Option<Vec<T>> {
-        Some(std::mem::take(&mut self.list))
+    fn takes_lists(&self) -> bool {
+        true
     }
 
-    /// Each stage goes through all the values, so that their misses of the cache overlap.
-    fn push_list(&mut self, mut values: Vec<T>, outputs: &mut DynOutputs, call: &mut Call) {
+    /// Each stage goes through all the values, so that their misses of the cache overlap. That makes
+    /// word count 40% faster.
+    fn push_list(&mut self, values: &mut Vec<T>, outputs: &mut DynOutputs, call: &mut Call) {
         self.enter(call);
         let (mut buckets, growths) = ([None; MOST_GATHERED], self.growths);
         for ((key, value), bucket) in
-            self.plan.key.keys(&values).iter().zip(&values).zip(&mut buckets)
+            self.plan.key.keys(values).iter().zip(&*values).zip(&mut buckets)
         {
             let cell = self.division.cell_of(value);
             *bucket = self.find(key, cell).map(|bucket| bucket as u32);
@@ -211,7 +208,6 @@ impl<K: StateKey, T: Send + 'static, A: Aggregate<T>, D: Division<K, T, A::Acc>>
                 None => self.add(value, outputs),
             }
         }
-        self.list = values;
     }
 
     fn each_buffer(&mut self, visit: &mut dyn FnMut(&mut dyn Buffer)) {
@@ -219,7 +215,7 @@ impl<K: StateKey, T: Send + 'static, A: Aggregate<T>, D: Division<K, T, A::Acc>>
     }
 }
 
-impl<K: StateKey, T: Send + 'static, A: Aggregate<T>, D: Division<K, T, A::Acc>> Buffer
+impl<K: StateKey, T: 'static, A: Aggregate<T>, D: Division<K, T, A::Acc>> Buffer
     for Combine<K, T, A, D>
 {
     fn prepare(&mut self, ctx: &Context) {

@@ -72,7 +72,7 @@ impl<K: 'static, Acc: 'static> Part<Acc> for (K, Acc) {
 #[must_use = "follow it with an aggregate, such as `count`"]
 pub struct AtEnd<K, T>(Keyed<K, T>);
 
-impl<K: StateKey, T: Send + 'static> Keyed<K, T> {
+impl<K: StateKey, T: 'static> Keyed<K, T> {
     /// Has the aggregate that follows emit once for each key, when the input has ended, in place of
     /// its running values. A kill emits nothing.
     pub fn at_end(self) -> AtEnd<K, T> {
@@ -99,7 +99,7 @@ macro_rules! results {
 /// The same methods for running results, and for those at the end.
 macro_rules! running {
     ($type:ident, |$this:ident| $keyed:expr, $is_at_end:expr) => {
-        impl<K: StateKey, T: Send + 'static> $type<K, T> {
+        impl<K: StateKey, T: 'static> $type<K, T> {
             /// Counts each key's values. They are combined before the shuffle, so a running count
             /// may skip numbers. It only rises, and its last is the total.
             #[track_caller]

@@ -21,14 +21,14 @@ pub(super) struct Call {
 pub(super) trait Step<T>: Send {
     fn push(&mut self, tuple: T, outputs: &mut DynOutputs, call: &mut Call);
 
-    /// An empty list, if the step is faster with several tuples at once. It is then given back.
-    fn lend_list(&mut self) -> Option<Vec<T>> {
-        None
+    /// Whether it is faster with several tuples at once.
+    fn takes_lists(&self) -> bool {
+        false
     }
 
-    /// Takes back that list, with tuples in it.
-    fn push_list(&mut self, _tuples: Vec<T>, _: &mut DynOutputs, _: &mut Call) {
-        unreachable!("it has lent none")
+    /// Empties the list.
+    fn push_list(&mut self, _tuples: &mut Vec<T>, _: &mut DynOutputs, _: &mut Call) {
+        unreachable!("it takes no lists")
     }
 
     /// The steps that follow it, or itself if it keeps anything between calls.
@@ -64,14 +64,13 @@ pub struct Emitter<'a, T> {
 }
 
 impl<T> Emitter<'_, T> {
-    /// Runs the steps that follow on `tuple`. Once one of them has failed, it does nothing.
+    /// Gives `tuple` to the steps that follow. Once one of them has failed, it does nothing.
     #[inline]
     pub fn emit(&mut self, tuple: T) {
         if let Some(gathered) = &mut self.gathered {
             gathered.extend([tuple]);
             if gathered.len() == MOST_GATHERED {
                 self.push_gathered();
-                self.gathered = self.next.lend_list();
             }
         } else if !self.has_failed() {
             self.next.push(tuple, self.outputs, self.call);
@@ -83,7 +82,7 @@ impl<T> Emitter<'_, T> {
 
     #[inline]
     fn push_gathered(&mut self) {
-        if let Some(gathered) = self.gathered.take().filter(|_| !self.has_failed()) {
+        if let Some(gathered) = &mut self.gathered {
             self.next.push_list(gathered, self.outputs, self.call);
             self.call.step = self.step;
         }
@@ -112,7 +111,8 @@ impl<T, U, F: FnMut(T, &mut Emitter<'_, U>) + Send, const EXPANDS: bool> Step<T>
 {
     fn push(&mut self, tuple: T, outputs: &mut DynOutputs, call: &mut Call) {
         call.step = self.step;
-        let gathered = if EXPANDS { self.next.lend_list() } else { None };
+        let gathered =
+            (EXPANDS && self.next.takes_lists()).then(|| Vec::with_capacity(MOST_GATHERED / 4));
         let out = &mut Emitter { next: &mut *self.next, outputs, call, step: self.step, gathered };
         (self.apply)(tuple, out);
         out.push_gathered();

@@ -1,9 +1,10 @@
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use dashmap::{DashMap, Entry};
+use parking_lot::Mutex;
 use storm_core::{Config, Topology};
 
 use crate::runtime::control::{rehearsal, steering};
@@ -24,6 +25,8 @@ pub struct LocalCluster(Arc<Cluster>);
 struct Cluster {
     jobs: Arc<DashMap<String, Arc<Job>>>,
     threads: Arc<Threads>,
+    /// Held while a topology is added, so that each hears of it once.
+    listeners: Mutex<Vec<mpsc::Sender<Running>>>,
 }
 
 impl LocalCluster {
@@ -94,6 +97,16 @@ impl LocalCluster {
         names
     }
 
+    /// Each topology that is running now, and each that is submitted from now on, however soon it
+    /// ends. One that waits in the channel counts as a handle.
+    pub fn submissions(&self) -> mpsc::Receiver<Running> {
+        let (mut listeners, (sender, receiver)) = (self.0.listeners.lock(), mpsc::channel());
+        let present = self.names().into_iter().filter_map(|name| self.topology(&name));
+        present.for_each(|running| drop(sender.send(running)));
+        listeners.push(sender);
+        receiver
+    }
+
     /// Kills every topology at once, and returns how each ended.
     #[must_use = "a topology may have ended in an error"]
     pub fn shutdown(&self, drain_deadline: Duration) -> BTreeMap<String, Result<Report, RunError>> {
@@ -112,7 +125,7 @@ impl LocalCluster {
         let (platform, seed) = (self.0.threads.clone(), RandomState::new().hash_one(name));
         let launch = Launch { name, config, topology, platform, seed, active, membership: None };
         let supervisor = Supervisor::new(launch)?;
-        let job = supervisor.job();
+        let (job, mut listeners) = (supervisor.job(), self.0.listeners.lock());
         match self.0.jobs.entry(name.to_owned()) {
             Entry::Occupied(_) => return Err(SubmitError::NameInUse(name.to_owned())),
             Entry::Vacant(vacant) => drop(vacant.insert(job.clone())),
@@ -120,7 +133,9 @@ impl LocalCluster {
         let (jobs, key) = (self.0.jobs.clone(), name.to_owned());
         let free_name = move || drop(jobs.remove(&key));
         supervisor.spawn(free_name).inspect_err(|_| drop(self.0.jobs.remove(name)))?;
-        Ok(Running::new(job, self.0.clone()))
+        let running = Running::new(job, self.0.clone());
+        listeners.retain(|listener| listener.send(running.clone()).is_ok());
+        Ok(running)
     }
 }
 

@@ -117,7 +117,8 @@ impl Running {
     /// moved. Each task moves between two calls, with its state and its queue.
     ///
     /// # Errors
-    /// If there is no such component, or `executors` is zero or more than its tasks.
+    /// If there is no such component, or `executors` is zero or more than its tasks, or the run
+    /// ends before they have moved.
     pub fn rebalance(&self, component: &str, executors: usize) -> Result<(), ControlError> {
         let component = steering::rebalance(&self.job, component, executors)?;
         steering::await_moves(&self.job, component)

@@ -8,7 +8,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use axum::Extension;
-use axum::extract::{Request, State};
+use axum::extract::{ConnectInfo, Request, State};
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode};
 use axum::middleware::Next;
@@ -16,6 +16,7 @@ use axum::response::{IntoResponse, Response};
 use subtle::ConstantTimeEq;
 
 use crate::api::ApiError;
+use crate::caller::Caller;
 
 /// With Trusted Types required and no policy allowed, the page cannot turn text into markup.
 const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
@@ -34,16 +35,22 @@ pub struct Guard {
     token: Option<String>,
 }
 
-/// Whether a request has the token, or needs none.
-#[derive(Clone, Copy)]
-pub struct Trusted(pub bool);
+/// What a request may have, beyond the page's files and the bare health check.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Access {
+    /// It lacks the token.
+    Nothing,
+    /// There is no token, and it comes from another user of the machine, as a scrape usually does.
+    Metrics,
+    All,
+}
 
 impl Guard {
     pub fn new(token: Option<String>) -> Self {
         Self { token }
     }
 
-    fn check(&self, request: &Request) -> Result<Trusted, ApiError> {
+    fn check(&self, request: &Request, caller: &Caller) -> Result<Access, ApiError> {
         let refuse = |why: String| Err(ApiError::new(StatusCode::FORBIDDEN, why));
         let headers = request.headers();
         let host = text(headers, "host").unwrap_or_default();
@@ -66,16 +73,25 @@ impl Guard {
             return refuse("another site's page may not use the UI; open it directly".to_owned());
         }
         let shown = text(headers, "authorization").and_then(bearer).unwrap_or_default();
-        let matches = |token: &String| token.as_bytes().ct_eq(shown.as_bytes()).into();
-        Ok(Trusted(self.token.as_ref().is_none_or(matches)))
+        Ok(match &self.token {
+            Some(token) if token.as_bytes().ct_eq(shown.as_bytes()).into() => Access::All,
+            Some(_) => Access::Nothing,
+            None if caller.is_stranger() => Access::Metrics,
+            None => Access::All,
+        })
     }
 }
 
-/// Turns foreign pages away, and finds out whether the request is [`Trusted`].
-pub async fn admit(State(guard): State<Arc<Guard>>, mut request: Request, next: Next) -> Response {
-    let mut response = match guard.check(&request) {
-        Ok(trusted) => {
-            request.extensions_mut().insert(trusted);
+/// Turns foreign pages away, and finds out what [`Access`] the request has.
+pub async fn admit(
+    State(guard): State<Arc<Guard>>,
+    ConnectInfo(caller): ConnectInfo<Caller>,
+    mut request: Request,
+    next: Next,
+) -> Response {
+    let mut response = match guard.check(&request, &caller) {
+        Ok(access) => {
+            request.extensions_mut().insert(access);
             next.run(request).await
         }
         Err(refusal) => refusal.into_response(),
@@ -86,9 +102,18 @@ pub async fn admit(State(guard): State<Arc<Guard>>, mut request: Request, next: 
     response
 }
 
-pub async fn require_token(trusted: Extension<Trusted>, request: Request, next: Next) -> Response {
-    if let Extension(Trusted(true)) = trusted {
+pub async fn require(
+    State(needed): State<Access>,
+    Extension(access): Extension<Access>,
+    request: Request,
+    next: Next,
+) -> Response {
+    if access >= needed {
         return next.run(request).await;
+    } else if access == Access::Metrics {
+        let why = "without a token the UI answers only to the user that runs it, and to root; \
+                   start it with a token to let others in";
+        return ApiError::new(StatusCode::FORBIDDEN, why).into_response();
     }
     let why = "the UI's token is missing or wrong; send it as `Authorization: Bearer <token>`";
     ([("www-authenticate", "Bearer")], ApiError::new(StatusCode::UNAUTHORIZED, why)).into_response()

@@ -5,20 +5,21 @@ use std::sync::Arc;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::{Extension, Json};
-use serde_json::{Value, json};
+use storm_api::Health;
 
-use crate::guard::Trusted;
+use crate::guard::Access;
 use crate::topologies::Watchlist;
 
 /// Another worker's outage is no reason to restart this one, so that alone still answers 200.
 pub async fn check(
     State(watchlist): State<Arc<Watchlist>>,
-    Extension(Trusted(is_trusted)): Extension<Trusted>,
-) -> (StatusCode, Json<Value>) {
+    Extension(access): Extension<Access>,
+) -> (StatusCode, Json<Health>) {
     let (mut failures, mut outages) = (Vec::new(), Vec::new());
     for topology in watchlist.latest() {
         let name = topology.name();
-        failures.extend(topology.failure().map(|error| format!("`{name}` has failed: {error}")));
+        let failure = topology.outcome().and_then(|outcome| outcome.failure.as_ref());
+        failures.extend(failure.map(|error| format!("`{name}` has failed: {error}")));
         if !topology.has_ended() {
             let workers = topology.running.metrics().unreachable_workers.into_iter();
             outages.extend(workers.map(|worker| format!("`{name}` cannot reach worker {worker}")));
@@ -29,9 +30,6 @@ pub async fn check(
         (true, false) => (StatusCode::OK, "degraded"),
         (true, true) => (StatusCode::OK, "ok"),
     };
-    let mut body = json!({ "status": status });
-    if is_trusted {
-        body["problems"] = [failures, outages].concat().into();
-    }
-    (code, Json(body))
+    let problems = (access == Access::All).then(|| [failures, outages].concat());
+    (code, Json(Health { status: status.to_owned(), problems }))
 }

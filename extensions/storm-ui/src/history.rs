@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use serde::Serialize;
+use storm_api::Point;
 use storm_core::topology::ComponentKind;
 use storm_local::metrics::{ComponentMetrics, Metrics};
 
@@ -12,22 +12,6 @@ use crate::words::{measured, per_second, tuples};
 const POINTS: usize = 600;
 /// Counts arrive in batches, and from other workers in bursts, so a rate spans several steps.
 const RATE_STEPS: usize = 3;
-
-#[derive(Clone, Copy, Default, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Point {
-    /// Milliseconds since the Unix epoch.
-    time: u64,
-    /// A spout's emits or a bolt's executions. These three are per second.
-    tuples: f64,
-    acked: f64,
-    failed: f64,
-    /// A spout's complete latency, or a bolt's execute latency.
-    mean_ms: Option<f64>,
-    p99_ms: Option<f64>,
-    capacity: f64,
-    queued: usize,
-}
 
 #[derive(Default)]
 pub struct History {
@@ -43,9 +27,13 @@ struct Step {
 }
 
 impl History {
-    pub fn record(&mut self, metrics: &Metrics, started: Duration) {
+    pub fn record(&mut self, metrics: &Metrics) {
+        // The uptime of a run that is ending stands still.
+        if self.counts.back().is_some_and(|(last, _)| *last == metrics.uptime) {
+            return;
+        }
         if let Some((then, counts)) = self.counts.front() {
-            let time = (started + metrics.uptime).as_millis() as u64;
+            let time = (metrics.started + metrics.uptime).millis().unsigned_abs();
             let components = metrics.components.iter().zip(counts);
             let components: Vec<_> = components
                 .map(|(component, &before)| point(time, component, before, metrics.uptime - *then))

@@ -9,14 +9,19 @@
 
 mod api;
 mod assets;
+mod audience;
+mod caller;
+mod findings;
 mod guard;
 mod health;
 mod history;
 mod scrape;
 mod server;
+mod snapshot;
 mod topologies;
 mod ui;
 mod watched;
+mod watermarks;
 mod windows;
 mod words;
 

@@ -9,7 +9,9 @@ use axum::{Router, middleware};
 use tokio::sync::SetOnce;
 use tokio::time::{MissedTickBehavior, interval, sleep};
 
-use crate::guard::{self, Guard};
+use crate::audience::{self, Audience};
+use crate::caller::Caller;
+use crate::guard::{self, Access, Guard};
 use crate::topologies::{Topologies, Watchlist};
 use crate::{api, assets, health, scrape};
 
@@ -19,6 +21,9 @@ const STEP: Duration = Duration::from_secs(1);
 const GRACE: Duration = Duration::from_secs(2);
 
 /// A UI that is being served. It stops when dropped.
+///
+/// If a run has ended while a page or `stormctl monitor` was watching, the drop takes a few seconds,
+/// in which they can see how it ended.
 ///
 /// Until then it is a handle on its topologies, and so keeps their cluster alive.
 #[derive(Debug)]
@@ -90,21 +95,33 @@ async fn serve(
     watchlist: Arc<Watchlist>,
     stop: Arc<SetOnce<()>>,
 ) -> io::Result<()> {
-    let stopped = stop.clone();
-    let serving = axum::serve(listener, routes(guard, watchlist.clone()))
-        .with_graceful_shutdown(async move { *stopped.wait().await });
+    let (audience, closing) = (Arc::new(Audience::default()), Arc::new(SetOnce::new()));
+    let closed = closing.clone();
+    let routes = routes(guard, watchlist.clone(), audience.clone());
+    let serving = axum::serve(listener, routes.into_make_service_with_connect_info::<Caller>())
+        .with_graceful_shutdown(async move { *closed.wait().await });
+    let close = async {
+        stop.wait().await;
+        if watchlist.latest().iter().any(|topology| topology.has_ended()) {
+            audience.await_last_look().await;
+        }
+        closing.set(()).expect("it closes once");
+        sleep(GRACE).await;
+    };
     tokio::select! {
         served = serving => served,
         () = keep_records(&watchlist) => Ok(()),
-        () = async { stop.wait().await; sleep(GRACE).await } => Ok(()),
+        () = close => Ok(()),
     }
 }
 
-fn routes(guard: Guard, watchlist: Arc<Watchlist>) -> Router {
+fn routes(guard: Guard, watchlist: Arc<Watchlist>, audience: Arc<Audience>) -> Router {
+    let require = |access| middleware::from_fn_with_state(access, guard::require);
     Router::new()
         .nest("/api/v1", api::routes())
-        .route("/metrics", get(scrape::metrics))
-        .route_layer(middleware::from_fn(guard::require_token))
+        .route_layer(middleware::from_fn_with_state(audience, audience::note))
+        .route_layer(require(Access::All))
+        .route("/metrics", get(scrape::metrics).route_layer(require(Access::Metrics)))
         .route("/health", get(health::check))
         .merge(assets::routes())
         .fallback(api::no_such_path)

@@ -1,12 +1,15 @@
-use std::sync::Arc;
+use std::collections::BTreeSet;
+use std::sync::{Arc, mpsc};
 
 use parking_lot::Mutex;
 use storm_local::{LocalCluster, Running};
 
 use crate::watched::Watched;
 
-/// How many ended topologies keep their final figures.
-const ENDED_KEPT: usize = 20;
+/// How many runs are kept that a later one of the same name has followed.
+const EARLIER_KEPT: usize = 20;
+/// How many ended runs are kept that are the latest of their names.
+const LATEST_KEPT: usize = 1_000;
 
 /// What a UI shows. It is made from a `&LocalCluster` or a `&Running`.
 #[derive(Clone, Debug)]
@@ -32,42 +35,43 @@ impl From<&Running> for Topologies {
 
 /// The topologies that have been seen. A cluster forgets one when it ends, and this does not.
 pub(crate) struct Watchlist {
-    cluster: Option<LocalCluster>,
+    /// It lives for as long as it is served.
+    _cluster: Option<LocalCluster>,
+    seen: Mutex<Seen>,
+}
+
+struct Seen {
+    submissions: mpsc::Receiver<Running>,
     /// Oldest first.
-    seen: Mutex<Vec<Arc<Watched>>>,
+    runs: Vec<Arc<Watched>>,
+    count: usize,
 }
 
 impl Watchlist {
     pub fn new(topologies: Topologies) -> Self {
-        let (cluster, seen) = match topologies.0 {
-            Origin::Cluster(cluster) => (Some(cluster), Vec::new()),
-            Origin::One(running) => (None, vec![Arc::new(Watched::new(running, 1))]),
+        let (submissions, cluster) = match topologies.0 {
+            Origin::Cluster(cluster) => (cluster.submissions(), Some(cluster)),
+            Origin::One(running) => {
+                let (sender, receiver) = mpsc::channel();
+                sender.send(running).expect("the receiver is here");
+                (receiver, None)
+            }
         };
-        let watchlist = Self { cluster, seen: Mutex::new(seen) };
-        watchlist.all();
-        watchlist
+        Self {
+            _cluster: cluster,
+            seen: Mutex::new(Seen { submissions, runs: Vec::new(), count: 0 }),
+        }
     }
 
     /// Oldest first.
     pub fn all(&self) -> Vec<Arc<Watched>> {
-        let mut seen = self.seen.lock();
-        let present = self.cluster.iter().flat_map(|cluster| {
-            cluster.names().into_iter().filter_map(|name| cluster.topology(&name))
-        });
-        for running in present {
-            if seen.iter().any(|known| known.name() == running.name() && !known.has_ended()) {
-                continue;
-            }
-            let watched = Watched::new(running, seen.last().map_or(1, |last| last.number + 1));
-            // One that is ending at this moment may be a known one, still on the cluster's list.
-            if !watched.has_ended() {
-                seen.push(Arc::new(watched));
-            }
+        let Seen { submissions, runs, count } = &mut *self.seen.lock();
+        for running in submissions.try_iter() {
+            *count += 1;
+            runs.push(Arc::new(Watched::new(running, *count)));
+            forget_some(runs);
         }
-        let ended = seen.iter().filter(|known| known.has_ended()).count();
-        let oldest = seen.extract_if(.., |known| known.has_ended());
-        oldest.take(ended.saturating_sub(ENDED_KEPT)).for_each(drop);
-        seen.clone()
+        runs.clone()
     }
 
     /// The latest run of each name.
@@ -78,4 +82,17 @@ impl Watchlist {
         all.dedup_by(|a, b| a.name() == b.name());
         all
     }
+}
+
+/// Of the names' latest runs, those that failed are the last to go.
+fn forget_some(runs: &mut Vec<Arc<Watched>>) {
+    let mut names = BTreeSet::new();
+    let newest_first = runs.iter().enumerate().rev();
+    let (mut latest, earlier): (Vec<_>, Vec<_>) =
+        newest_first.partition(|(_, run)| names.insert(run.name()));
+    latest.retain(|(_, run)| run.has_ended());
+    latest.sort_by_key(|(_, run)| run.outcome().is_some_and(|it| it.failure.is_none()));
+    let excess = earlier.iter().skip(EARLIER_KEPT).chain(latest.iter().skip(LATEST_KEPT));
+    let (excess, mut positions): (BTreeSet<_>, _) = (excess.map(|&(at, _)| at).collect(), 0..);
+    runs.retain(|_| positions.next().is_some_and(|at| !excess.contains(&at)));
 }

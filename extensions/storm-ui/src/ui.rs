@@ -50,7 +50,8 @@ pub enum UiError {
 }
 
 impl Ui {
-    /// A UI on `127.0.0.1:8080`, with no token.
+    /// A UI on `127.0.0.1:8080`, with no token. On Linux, other users of the machine then get only
+    /// its metrics and health.
     pub fn new() -> Self {
         Self { address: "127.0.0.1:8080".to_owned(), token: None }
     }

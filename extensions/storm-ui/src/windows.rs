@@ -4,47 +4,17 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
+use storm_api::TimeWindow;
 use storm_core::Reason;
 use storm_local::metrics::{Latency, Metrics, Stats, StreamStats};
 
 /// A window reaches back at most one such part further than its name says.
 const PARTS: u32 = 10;
 
-#[derive(Clone, Copy, Default, PartialEq, serde::Deserialize, serde::Serialize)]
-pub enum Window {
-    #[serde(rename = "recent")]
-    Recent,
-    #[serde(rename = "600")]
-    TenMinutes,
-    #[serde(rename = "10800")]
-    ThreeHours,
-    #[serde(rename = "86400")]
-    Day,
-    #[default]
-    #[serde(rename = ":all-time")]
-    AllTime,
-}
-
-impl Window {
-    /// In the order that Storm lists them, which scripts rely on.
-    pub const ALL: [Self; 5] =
-        [Self::TenMinutes, Self::ThreeHours, Self::Day, Self::AllTime, Self::Recent];
-
-    pub fn hint(self) -> &'static str {
-        match self {
-            Self::Recent => "Recent",
-            Self::TenMinutes => "10m 0s",
-            Self::ThreeHours => "3h 0m 0s",
-            Self::Day => "1d 0h 0m 0s",
-            Self::AllTime => "All time",
-        }
-    }
-}
-
 pub struct Baselines([Copies; 3]);
 
 struct Copies {
-    window: Window,
+    window: TimeWindow,
     length: Duration,
     /// Oldest first. At most one is older than the window.
     kept: VecDeque<Metrics>,
@@ -52,8 +22,11 @@ struct Copies {
 
 impl Default for Baselines {
     fn default() -> Self {
-        let lengths =
-            [(Window::TenMinutes, 600), (Window::ThreeHours, 10_800), (Window::Day, 86_400)];
+        let lengths = [
+            (TimeWindow::TenMinutes, 600),
+            (TimeWindow::ThreeHours, 10_800),
+            (TimeWindow::Day, 86_400),
+        ];
         Self(lengths.map(|(window, seconds)| Copies {
             window,
             length: Duration::from_secs(seconds),
@@ -76,9 +49,9 @@ impl Baselines {
 
     /// Makes the `recent` figures cover `window`. Capacity stays as it was: as in Storm, it is a
     /// sign of the present, whatever the window.
-    pub fn widen(&self, now: &Metrics, window: Window) -> Metrics {
+    pub fn widen(&self, now: &Metrics, window: TimeWindow) -> Metrics {
         let mut wide = now.clone();
-        if window == Window::Recent {
+        if window == TimeWindow::Recent {
             return wide;
         }
         let then = self.0.iter().find(|copies| copies.window == window).and_then(|copies| {
@@ -96,16 +69,23 @@ impl Baselines {
     }
 }
 
+/// Makes the `recent` figures those since the start.
+pub fn cover_whole_run(metrics: &mut Metrics) {
+    metrics.window = metrics.uptime;
+    for component in &mut metrics.components {
+        component.recent.clone_from(&component.total);
+        component.tasks.iter_mut().for_each(|task| task.recent.clone_from(&task.total));
+    }
+}
+
 fn cover(stats: &mut Stats, total: &Stats, then: Option<&Stats>) {
     let capacity = stats.capacity;
     stats.clone_from(total);
     stats.capacity = capacity;
     let Some(then) = then else { return };
-    let since_ack = |of: fn(&Stats) -> Latency| mean_since(total, then, of, |stats| stats.acked);
-    stats.complete_latency = since_ack(|stats| stats.complete_latency);
-    stats.process_latency = since_ack(|stats| stats.process_latency);
-    stats.execute_latency =
-        mean_since(total, then, |stats| stats.execute_latency, |stats| stats.executed);
+    stats.complete_latency = mean_since(total.complete_latency, then.complete_latency);
+    stats.process_latency = mean_since(total.process_latency, then.process_latency);
+    stats.execute_latency = mean_since(total.execute_latency, then.execute_latency);
     stats.backpressured = total.backpressured.saturating_sub(then.backpressured);
     reduce([
         (&mut stats.emitted, then.emitted),
@@ -142,17 +122,11 @@ fn reduce<'a>(counts: impl IntoIterator<Item = (&'a mut u64, u64)>) {
 }
 
 /// Means can be subtracted and percentiles cannot, so those are left at zero.
-fn mean_since(
-    now: &Stats,
-    then: &Stats,
-    latency: impl Fn(&Stats) -> Latency,
-    count: fn(&Stats) -> u64,
-) -> Latency {
-    let sum = |stats| latency(stats).mean.as_nanos() * u128::from(count(stats));
-    let added = u128::from(count(now).saturating_sub(count(then)));
-    let mean = sum(now).saturating_sub(sum(then)).checked_div(added).unwrap_or(0);
+fn mean_since(now: Latency, then: Latency) -> Latency {
     let mut since = Latency::default();
-    since.mean = Duration::from_nanos_u128(mean);
+    (since.count, since.sum) =
+        (now.count.saturating_sub(then.count), now.sum.saturating_sub(then.sum));
+    since.mean = since.sum.div_f64(since.count.max(1) as f64);
     since
 }
 
@@ -179,14 +153,16 @@ mod tests {
             waited += 10 * Duration::from_millis(if second <= 86_400 { 10 } else { 30 });
             now.uptime = Duration::from_secs(second);
             now.components[0].total.acked = second;
+            now.components[0].total.complete_latency.sum = waited;
+            now.components[0].total.complete_latency.count = second;
             now.components[0].total.complete_latency.mean = waited / second as u32;
             baselines.record(&now);
         }
 
         for (window, seconds, millis) in [
-            (Window::TenMinutes, 600, 30.0),
-            (Window::ThreeHours, 10_800, 30.0),
-            (Window::AllTime, 172_800, 20.0),
+            (TimeWindow::TenMinutes, 600, 30.0),
+            (TimeWindow::ThreeHours, 10_800, 30.0),
+            (TimeWindow::AllTime, 172_800, 20.0),
         ] {
             let wide = baselines.widen(&now, window);
             let stats = &wide["numbers"].recent;

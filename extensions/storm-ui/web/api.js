@@ -5,13 +5,16 @@ const READ_TIMEOUT_MS = 10_000;
 const POINTS_KEPT = 600;
 
 /** The server answered, and said no. */
-export class Refusal extends Error {
+export class Refused extends Error {
   /** @param {number} status @param {string} message */
   constructor(status, message) {
     super(message);
     this.status = status;
   }
 }
+
+/** Whether the last fetch went unanswered, so that what is shown is of the past. */
+export const connection = { isLost: false };
 
 export const token = {
   get: () => sessionStorage.getItem(TOKEN_KEY),
@@ -38,11 +41,44 @@ export function post(path, body) {
 /** @param {string} path @param {RequestInit} options @returns {Promise<any>} */
 async function call(path, options) {
   const secret = token.get();
-  const headers = new Headers(secret ? { authorization: `Bearer ${secret}` } : {});
-  const response = await fetch(`api/v1/${path}`, { ...options, headers });
-  const answer = await response.json();
-  if (!response.ok) throw new Refusal(response.status, answer.errorMessage);
-  return answer;
+  // A server whose run has ended stays for a moment if it knows that it is watched.
+  const headers = new Headers({ "storm-ui-watching": "1" });
+  if (secret) headers.set("authorization", `Bearer ${secret}`);
+  const { response, answer } = await exchange(path, { ...options, headers }).catch(() => {
+    throw new Error("the process gave no answer, so it may or may not have acted");
+  });
+  if (answer && response.ok) return answer;
+  if (answer?.errorMessage) throw new Refused(response.status, answer.errorMessage);
+  throw new Error(`something other than the process answered, with status ${response.status}`);
+}
+
+/** @param {string} path @param {RequestInit} options */
+async function exchange(path, options) {
+  const response = await fetch(`api/v1/${path}`, options);
+  const isJson = response.headers.get("content-type")?.startsWith("application/json");
+  return { response, answer: isJson ? await response.json() : undefined };
+}
+
+/**
+ * The latest run of this name.
+ * @param {string} name @param {string} window
+ * @returns {Promise<Topology>}
+ */
+export async function getTopology(name, window) {
+  let id = name;
+  // That is the path of the list, so such a topology has to be asked for by its id.
+  if (name === "summary") {
+    const { topologies } = await getList();
+    const found = topologies.find((each) => each.name === name);
+    if (!found) throw new Refused(404, "there is no topology `summary`");
+    id = found.id;
+  }
+  return get(`${pathOf(id)}?${new URLSearchParams({ window })}`);
+}
+
+/** @returns {Promise<TopologyList>} */
+export function getList() {
+  return get("topology/summary");
 }
 
 /** @type {{ path: string, points: Point[] }} */
@@ -69,7 +105,12 @@ export function componentsOf(topology) {
   return [...topology.spouts, ...topology.bolts];
 }
 
+/** Whether its figures are of the present. @param {Summary} topology */
+export function isLive({ ending }) {
+  return !ending && !connection.isLost;
+}
+
 /** @param {Summary} topology */
 export function isSteerable({ status }) {
-  return status === "ACTIVE" || status === "INACTIVE";
+  return !connection.isLost && (status === "ACTIVE" || status === "INACTIVE");
 }

@@ -4,6 +4,11 @@
 /** @typedef {Node | string | number | false | null | undefined} Child */
 /** @typedef {Record<string, string | number | boolean | undefined | ((event: any) => void)>} Props */
 
+/**
+ * What has been fetched for an address, and how to draw it. Final figures cannot go stale.
+ * @typedef {{ draw: () => Child[], isFinal?: boolean }} View
+ */
+
 /** The event handlers that `patch` carries over. */
 const HANDLERS = ["onclick", "onchange", "onsubmit", "onpointermove", "onpointerleave"];
 

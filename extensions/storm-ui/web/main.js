@@ -1,44 +1,47 @@
 // Fetches the figures for the present address once a second, and draws them.
 
-import { Refusal, token } from "./api.js";
+import { Refused, connection, token } from "./api.js";
 import { h, patch, refresh } from "./dom.js";
 import { loadComponent } from "./pages/component.js";
 import { loadOverview } from "./pages/overview.js";
 import { loadTopology } from "./pages/topology.js";
+import { withCode } from "./parts/findings.js";
 import { frame } from "./parts/frame.js";
 import { route } from "./route.js";
 
+/** @import { Child, View } from "./dom.js" */
+
 const PERIOD_MS = 1000;
 
-/** @typedef {() => import("./dom.js").Child[]} View */
-
-/** @type {View} */
-let view = () => [];
-/** When the figures that are shown were fetched. */
-let fetchedAt = new Date();
-let isStale = false;
-let hasKilled = false;
+/** The last answer, and the address that it was for. @type {View & { address: string, at: Date } | undefined} */
+let fetched;
 /** Counts the fetches, so that a slow answer cannot replace a newer one. */
 let turn = 0;
 let timer = 0;
+let isCheckingToken = false;
 let place = route();
 
 function draw() {
+  const view = fetched?.address === JSON.stringify(route()) ? fetched : undefined;
+  const nothing = connection.isLost ? "The process does not answer." : "Waiting for the process…";
   const shown = document.getElementById("page");
-  if (shown) patch(shown, frame(view(), isStale ? fetchedAt : undefined, hasKilled));
+  if (shown) patch(shown, frame(view?.draw() ?? [notice(nothing)], fetched?.at, view?.isFinal));
 }
 
 async function update() {
   clearTimeout(timer);
-  const mine = ++turn;
-  const loaded = await load().catch(explain);
+  const [mine, address] = [++turn, JSON.stringify(route())];
+  // One address must not show another's figures for longer than a quick fetch takes.
+  const slow = setTimeout(draw, PERIOD_MS / 4);
+  const view = await load().catch(explain);
+  clearTimeout(slow);
   if (mine !== turn) return;
-  isStale = !loaded;
-  if (loaded) [view, fetchedAt] = [loaded, new Date()];
+  [connection.isLost, isCheckingToken] = [!view, false];
+  if (view) fetched = { ...view, address, at: new Date() };
   draw();
   arrive();
   // A tab that nobody sees costs the topology nothing.
-  if (!document.hidden && view !== askForToken) timer = setTimeout(update, PERIOD_MS);
+  if (!document.hidden && view?.draw !== askForToken) timer = setTimeout(update, PERIOD_MS);
 }
 
 /** @returns {Promise<View>} */
@@ -61,20 +64,26 @@ function arrive() {
 
 /** @param {unknown} error @returns {View | undefined} */
 function explain(error) {
-  if (!(error instanceof Refusal)) return void console.warn(error);
-  if (error.status === 401) return askForToken;
-  const back = () => h("a", { href: "#all" }, "See all topologies");
-  return () => [
-    h("div", { class: "card alone" }, h("p", { role: "alert" }, error.message), back()),
-  ];
+  if (!(error instanceof Refused)) return void console.warn(error);
+  if (error.status === 401) return { draw: askForToken };
+  const message = `${error.message[0].toUpperCase()}${error.message.slice(1)}.`;
+  return { draw: () => [notice(withCode(message))] };
+}
+
+/** @param {Child | Child[]} text */
+function notice(text) {
+  const back = h("a", { href: "#all" }, "See all topologies");
+  return h("div", { class: "card alone" }, h("p", { role: "alert" }, text), back);
 }
 
 function askForToken() {
   const onsubmit = (/** @type {SubmitEvent & { target: HTMLFormElement }} */ event) => {
     event.preventDefault();
     token.set(String(new FormData(event.target).get("token")));
+    isCheckingToken = true;
     refresh();
   };
+  const isWrong = token.get() !== null && !connection.isLost && !isCheckingToken;
   const field = { name: "token", type: "password", pattern: "[!-~]+", required: true };
   return [
     h(
@@ -83,7 +92,7 @@ function askForToken() {
       h("h1", { tabindex: -1 }, "This UI needs its token"),
       h("p", { class: "quiet" }, "It is kept in this tab, until the tab is closed."),
       h("label", {}, "Token", h("input", { ...field, autofocus: true })),
-      token.get() !== null && h("p", { class: "bad", role: "alert" }, "That token is wrong."),
+      isWrong && h("p", { class: "bad", role: "alert" }, "That token is wrong."),
       h("button", { class: "primary" }, "Open"),
     ),
   ];
@@ -91,5 +100,4 @@ function askForToken() {
 
 for (const event of ["hashchange", "refresh", "visibilitychange"]) addEventListener(event, update);
 for (const event of ["redraw", "resize"]) addEventListener(event, draw);
-addEventListener("killed", () => (hasKilled = true));
 update();

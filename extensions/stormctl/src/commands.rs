@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Result, bail, ensure};
-use serde_json::json;
+use storm_api::Done;
 
 use crate::arguments::{Arguments, Command, Kill, Rebalance};
 use crate::monitor;
@@ -50,7 +50,10 @@ impl Commands<'_> {
             table.push([
                 it.name,
                 it.status,
-                it.workers_total.to_string(),
+                match it.workers_unreachable {
+                    0 => it.workers_total.to_string(),
+                    away => format!("{} of {}", it.workers_total - away, it.workers_total),
+                },
                 span(it.uptime_seconds),
                 it.id,
             ]);
@@ -131,7 +134,7 @@ impl Commands<'_> {
     /// The JSON is what Storm's API answers to an action.
     fn confirm(&self, topology: &Summary, operation: &str, what: &str) -> Result<()> {
         let Summary { name, id, .. } = topology;
-        let json = json!({ "topologyOperation": operation, "topologyId": id, "status": "success" });
+        let json = Done::new(operation, id);
         let line = visible(&format!("Topology `{name}` {what}."));
         Ok(if self.as_json { print_json(&json) } else { print(&[line]) }?)
     }

@@ -23,7 +23,11 @@ impl Table {
         self.rows.push(cells.into_iter().map(|cell| visible(&cell)).collect());
     }
 
+    /// With no rows, it has no headings either.
     pub fn lines(&self) -> Vec<String> {
+        if self.rows.len() == 1 {
+            return Vec::new();
+        }
         let width =
             |column: usize| self.rows.iter().map(|row| measure_text_width(&row[column])).max();
         let widths: Vec<_> = (0..self.alignments.len()).filter_map(width).collect();

@@ -21,6 +21,7 @@ pub struct SampledTuple {
     /// The stream that it was emitted to.
     pub stream: String,
     /// Each field's name and `Debug` form, cut at 512 bytes. A redacted field has no value.
+    /// An enum is one field, `value`.
     pub fields: Vec<(String, Option<String>)>,
 }
 
@@ -55,6 +56,10 @@ impl Sampler {
     fn take(&self, task: TaskId, stream: &str, tuple: &dyn AnyTuple) {
         // Looking must not end a run, whatever the user's `Debug` does.
         let fields = catch_panic(|| {
+            // An enum has no fields of its own, and its `Debug` leaves out the redacted ones.
+            if tuple.fields().is_empty() {
+                return Ok(vec![("value".to_owned(), Some(excerpt(tuple)))]);
+            }
             let fields = (0..).map_while(|position| tuple.at(position));
             Ok(fields.map(|field| (field.spec().name.to_owned(), show(field))).collect())
         });
@@ -70,13 +75,15 @@ impl Sampler {
 }
 
 fn show(field: Field<'_>) -> Option<String> {
-    (!field.spec().redacted).then(|| {
-        let mut excerpt = Excerpt(String::new());
-        if write!(excerpt, "{field:?}").is_err() {
-            excerpt.0.push('…');
-        }
-        excerpt.0
-    })
+    (!field.spec().redacted).then(|| excerpt(&field))
+}
+
+fn excerpt(value: &dyn fmt::Debug) -> String {
+    let mut excerpt = Excerpt(String::new());
+    if write!(excerpt, "{value:?}").is_err() {
+        excerpt.0.push('…');
+    }
+    excerpt.0
 }
 
 /// Fails once it is full, so that a huge value is never formatted whole.

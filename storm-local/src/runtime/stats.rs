@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use storm_core::engine::{Counters, Counts, Distribution, Nanos, Progress, TaskRecord};
 
-use crate::metrics::RecentError;
+use crate::metrics::{Call, RecentError, StateSize};
 
 /// All that metrics show of a task.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -18,6 +18,10 @@ pub struct TaskStats {
     pub is_paused: bool,
     /// How long its current turn has lasted.
     pub busy_for: Nanos,
+    pub call: Option<Call>,
+    /// The last barrier that it has saved for, in its attempt.
+    pub saved_barrier: u64,
+    pub state_size: Option<StateSize>,
     /// When these were taken, by its worker's clock.
     pub at: Nanos,
 }
@@ -45,6 +49,12 @@ impl Totals {
             gauges: read_each(&meters.gauges, |meter| meter.get()),
             histograms: read_each(&meters.histograms, |meter| meter.distribution()),
         }
+    }
+
+    /// Whether the task has done more than start.
+    pub fn has_worked(&self) -> bool {
+        let Counters { inputs, outputs, errors, .. } = &self.built_in;
+        *errors > 0 || inputs.iter().chain(outputs).any(|it| it.emitted > 0 || it.executed > 0)
     }
 
     pub fn add(&mut self, other: &Self) {

@@ -1,13 +1,13 @@
 //! Activate, deactivate, rebalance and kill.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use axum::Json;
 use axum::body::Bytes;
 use axum::extract::rejection::BytesRejection;
+use axum::http::StatusCode;
 use serde::Deserialize;
-use serde_json::json;
+use storm_api::{Done, Rebalance, RebalanceOptions};
 use storm_local::{ControlError, Running};
 
 use super::error::ApiError;
@@ -20,25 +20,11 @@ pub struct Wait {
     wait: String,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Rebalance {
-    rebalance_options: RebalanceOptions,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-struct RebalanceOptions {
-    #[serde(default)]
-    executors: BTreeMap<String, usize>,
-    num_workers: Option<usize>,
-}
-
-pub async fn activate(topology: Named) -> Answer {
+pub async fn activate(topology: Named) -> Answer<Done> {
     act(topology, "activate", Running::activate).await
 }
 
-pub async fn deactivate(topology: Named) -> Answer {
+pub async fn deactivate(topology: Named) -> Answer<Done> {
     act(topology, "deactivate", Running::deactivate).await
 }
 
@@ -48,13 +34,15 @@ pub async fn rebalance(
     topology: Named,
     wait: InPath<Wait>,
     body: Result<Bytes, BytesRejection>,
-) -> Answer {
+) -> Answer<Done> {
     wait?.duration()?;
     let Rebalance { rebalance_options: options } =
         serde_json::from_slice(&body?).map_err(|why| {
             ApiError::bad_request(format!("the body is not a rebalance: {why}; send {EXAMPLE}"))
         })?;
-    options.check(&topology)?;
+    let watched = topology.0.clone();
+    let _turn = watched.rebalancing.lock().await;
+    check(&options, &topology)?;
     act(topology, "rebalance", move |running| {
         options.executors.iter().try_for_each(|(name, &count)| running.rebalance(name, count))
     })
@@ -62,7 +50,7 @@ pub async fn rebalance(
 }
 
 /// Answers once the drain has begun, as Storm does.
-pub async fn kill(topology: Named, wait: InPath<Wait>) -> Answer {
+pub async fn kill(topology: Named, wait: InPath<Wait>) -> Answer<Done> {
     let deadline = wait?.duration()?;
     if topology.0.has_ended() {
         return Err(ControlError::Ended(topology.0.name().to_owned()).into());
@@ -78,12 +66,11 @@ async fn act(
     Named(topology): Named,
     operation: &'static str,
     action: impl FnOnce(&Running) -> Result<(), ControlError> + Send + 'static,
-) -> Answer {
+) -> Answer<Done> {
     tracing::info!(topology = topology.name(), operation, "steered through the HTTP API");
     let running = topology.running.clone();
     tokio::task::spawn_blocking(move || action(&running)).await??;
-    let id = &topology.id;
-    Ok(Json(json!({ "topologyOperation": operation, "topologyId": id, "status": "success" })))
+    Ok(Json(Done::new(operation, &topology.id)))
 }
 
 impl Wait {
@@ -95,27 +82,36 @@ impl Wait {
     }
 }
 
-impl RebalanceOptions {
-    /// Checks every part first, so that a request with one mistake changes nothing.
-    fn check(&self, topology: &Named) -> Result<(), ApiError> {
-        let running = &topology.0.running;
-        let workers = running.config().settings().workers;
-        if self.num_workers.is_some_and(|wanted| wanted != workers) {
-            return Err(ApiError::bad_request(format!(
-                "the number of workers ({workers}) is fixed while a topology runs; kill it, and \
-                 submit it with another"
-            )));
-        }
-        if self.executors.is_empty() {
-            return Err(ApiError::bad_request(format!("no component is named; send {EXAMPLE}")));
-        }
-        for (name, &executors) in &self.executors {
-            let tasks = running.graph().components[topology.position(name)?].options.task_count();
-            if !(1..=tasks).contains(&executors) {
-                let component = name.clone();
-                return Err(ControlError::ExecutorCount { component, executors, tasks }.into());
-            }
-        }
-        Ok(())
+/// Checks every part first, so that a request with one mistake changes nothing.
+fn check(options: &RebalanceOptions, topology: &Named) -> Result<(), ApiError> {
+    let running = &topology.0.running;
+    let workers = running.config().settings().workers;
+    if options.num_workers.is_some_and(|wanted| wanted != workers) {
+        return Err(ApiError::bad_request(format!(
+            "the number of workers ({workers}) is fixed while a topology runs; kill it, and \
+             submit it with another"
+        )));
     }
+    if options.executors.is_empty() {
+        return Err(ApiError::bad_request(format!("no component is named; send {EXAMPLE}")));
+    }
+    for (name, &executors) in &options.executors {
+        let tasks = running.graph().components[topology.position(name)?].options.task_count();
+        if !(1..=tasks).contains(&executors) {
+            let component = name.clone();
+            return Err(ControlError::ExecutorCount { component, executors, tasks }.into());
+        }
+    }
+    let metrics = running.metrics();
+    for (name, &expected) in &options.if_executors {
+        let executors = metrics.components[topology.position(name)?].executors;
+        if executors != expected {
+            let why = format!(
+                "`{name}` has been rebalanced from {expected} to {executors} meanwhile, so \
+                 nothing was changed; look again"
+            );
+            return Err(ApiError::new(StatusCode::CONFLICT, why));
+        }
+    }
+    Ok(())
 }

@@ -1,33 +1,29 @@
 //! The subscriptions, with their traffic.
 
-use serde_json::{Value, json};
+use storm_api::Edge;
 use storm_core::topology::{EdgeSpec, Graph};
 use storm_local::metrics::{Metrics, StreamStats};
 
-use crate::words::{backpressure, per_second};
+use crate::snapshot::Snapshot;
+use crate::words::{HELD_UP, backpressure, per_second};
 
-/// Any sender waits now and then. One that waits for less than this share of the time is not held
-/// up by it.
-const HELD_UP: f64 = 0.2;
 /// A bolt that is executing or held up for this share of the time may be holding its senders up.
 const FULL: f64 = 0.6;
 
 /// Rates are from `windowed`, and backpressure is that of `now`.
-pub fn rows(graph: &Graph, now: &Metrics, windowed: &Metrics) -> Value {
-    let bolts = windowed.components.iter().enumerate();
+pub fn rows(now: &Snapshot, windowed: &Metrics) -> Vec<Edge> {
+    let (graph, bolts) = (now.running.graph(), windowed.components.iter().enumerate());
     let edges = bolts.flat_map(|(at, bolt)| graph.inputs(at).zip(&bolt.recent.inputs));
-    let row = |(edge, traffic): (&EdgeSpec, &StreamStats)| {
-        json!({
-            "from": traffic.component,
-            "to": *graph.components[edge.to].name,
-            "stream": traffic.stream,
-            "isDefaultStream": edge.stream == 0,
-            "grouping": edge.grouping.name,
-            "fields": edge.grouping.fields,
-            "feedback": edge.feedback,
-            "perSecond": per_second(traffic.executed, windowed.window),
-            "backpressured": is_backpressured(graph, now, edge),
-        })
+    let row = |(edge, traffic): (&EdgeSpec, &StreamStats)| Edge {
+        from: traffic.component.clone(),
+        to: graph.components[edge.to].name.to_string(),
+        stream: traffic.stream.to_owned(),
+        is_default_stream: edge.stream == 0,
+        grouping: edge.grouping.name.to_owned(),
+        fields: edge.grouping.fields.iter().map(|&field| field.to_owned()).collect(),
+        feedback: edge.feedback,
+        per_second: per_second(traffic.executed, windowed.window),
+        backpressured: now.is_live() && is_backpressured(graph, &now.metrics, edge),
     };
     edges.map(row).collect()
 }

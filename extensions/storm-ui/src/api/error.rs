@@ -2,7 +2,7 @@ use axum::Json;
 use axum::extract::rejection::{BytesRejection, PathRejection, QueryRejection};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use serde_json::json;
+use storm_api::Refusal;
 use storm_local::ControlError;
 use tokio::task::JoinError;
 
@@ -39,7 +39,7 @@ impl ApiError {
 
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
-        let body = json!({ "error": self.status.to_string(), "errorMessage": self.message });
+        let body = Refusal { error: self.status.to_string(), error_message: self.message };
         (self.status, Json(body)).into_response()
     }
 }

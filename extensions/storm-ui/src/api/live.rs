@@ -3,36 +3,29 @@
 use std::time::Duration;
 
 use axum::Json;
-use serde::Deserialize;
-use serde_json::{Value, json};
-use storm_local::metrics::SampledTuple;
+use storm_api::{Points, Sample, SampledField, SampledTuple};
+use storm_local::metrics;
 
 use super::component::Component;
-use super::request::{Answer, InPath, InQuery, Named};
+use super::request::{Answer, InPath, Named, Parameters};
 
 const SAMPLE_TUPLES: usize = 10;
 const SAMPLE_WAIT: Duration = Duration::from_secs(2);
 
-#[derive(Deserialize)]
-pub struct Since {
-    #[serde(default)]
-    after: u64,
-}
-
-pub async fn topology_history(Named(topology): Named, since: InQuery<Since>) -> Answer {
-    Ok(Json(json!({ "points": topology.points(None, since?.after) })))
+pub async fn topology_history(Named(topology): Named, query: Parameters) -> Answer<Points> {
+    Ok(Json(Points { points: topology.points(None, query.after()?) }))
 }
 
 pub async fn component_history(
     named: Named,
     path: InPath<Component>,
-    since: InQuery<Since>,
-) -> Answer {
+    query: Parameters,
+) -> Answer<Points> {
     let position = named.position(&path?.component)?;
-    Ok(Json(json!({ "points": named.0.points(Some(position), since?.after) })))
+    Ok(Json(Points { points: named.0.points(Some(position), query.after()?) }))
 }
 
-pub async fn sample(named: Named, path: InPath<Component>) -> Answer {
+pub async fn sample(named: Named, path: InPath<Component>) -> Answer<Sample> {
     let component = path?.0.component;
     named.position(&component)?;
     let Named(topology) = named;
@@ -41,11 +34,10 @@ pub async fn sample(named: Named, path: InPath<Component>) -> Answer {
         let _turn = turn;
         topology.running.sample(&component, SAMPLE_TUPLES, SAMPLE_WAIT)
     });
-    let tuples: Value = sample.await?.iter().flatten().map(tuple).collect();
-    Ok(Json(json!({ "tuples": tuples })))
+    Ok(Json(Sample { tuples: sample.await?.into_iter().flatten().map(tuple).collect() }))
 }
 
-fn tuple(tuple: &SampledTuple) -> Value {
-    let fields = tuple.fields.iter().map(|(name, value)| json!({ "name": name, "value": value }));
-    json!({ "task": tuple.task, "stream": tuple.stream, "fields": fields.collect::<Value>() })
+fn tuple(tuple: metrics::SampledTuple) -> SampledTuple {
+    let fields = tuple.fields.into_iter().map(|(name, value)| SampledField { name, value });
+    SampledTuple { task: tuple.task.number(), stream: tuple.stream, fields: fields.collect() }
 }

@@ -1,6 +1,7 @@
-//! The HTTP API. A field that has Storm's name has Storm's meaning and JSON type.
+//! The HTTP API. Its types are in `storm-api`.
 
 mod actions;
+mod checkpoints;
 mod component;
 mod edges;
 mod error;

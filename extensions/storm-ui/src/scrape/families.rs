@@ -25,7 +25,7 @@ impl Labels {
 /// By Prometheus's convention, the count and the sum are totals, and the quantiles are recent.
 pub struct Spread {
     pub count: u64,
-    pub mean: f64,
+    pub sum: f64,
     /// The median and the 99th percentile, unless nothing has been measured lately.
     pub quantiles: Option<[f64; 2]>,
 }
@@ -56,7 +56,7 @@ impl Families {
         });
         let mut summary = Summary::default();
         summary.set_sample_count(spread.count);
-        summary.set_sample_sum(spread.mean * spread.count as f64);
+        summary.set_sample_sum(spread.sum);
         summary.set_quantile(quantiles.collect());
         self.add(name, MetricType::SUMMARY, labels).set_summary(summary);
     }

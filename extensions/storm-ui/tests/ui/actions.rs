@@ -31,6 +31,18 @@ fn a_topology_is_paused_resumed_rebalanced_and_killed() {
     site.post("shop/activate", "").assert_refused(409, &["`shop`", "killed"]);
     let report = running.wait().unwrap();
     assert_eq!((report.end, report.drained), (End::Killed, true));
+    assert_eq!(site.get("shop").ok()["ending"], "drained");
+}
+
+#[test]
+fn a_drain_that_was_cut_short_is_told_from_a_clean_one() {
+    let running = start("shop", shop());
+    let site = Site::of(&running);
+    test_support::eventually(|| running.metrics()["price"].queued > 10);
+    site.post("shop/kill/0", "").ok();
+    assert!(!running.wait().unwrap().drained);
+    let page = site.get("shop").ok();
+    assert_eq!([&page["ending"], &page["findings"][0]["severity"]], ["cut", "warning"]);
 }
 
 #[test]
@@ -47,6 +59,8 @@ fn a_rebalance_with_one_mistake_changes_nothing() {
     rebalance(json!({ "executors": { "price": 2 }, "numWorkers": 2 }))
         .assert_refused(400, &["workers", "fixed"]);
     rebalance(json!({ "executor": { "price": 2 } })).assert_refused(400, &["`executor`"]);
+    rebalance(json!({ "executors": { "price": 2 }, "ifExecutors": { "price": 3 } }))
+        .assert_refused(409, &["`price`", "from 3 to 1"]);
     rebalance(json!({})).assert_refused(400, &["no component"]);
     site.post("shop/rebalance/0", "price=2").assert_refused(400, &["rebalanceOptions"]);
     site.post("shop/rebalance/0", &" ".repeat(65_537)).assert_refused(413, &["65536 bytes"]);

@@ -6,13 +6,16 @@ use std::net::TcpListener;
 use serde_json::json;
 use storm_local::LocalCluster;
 use storm_local::metrics::Status;
+use tempfile::TempDir;
 use test_support::poll_until;
 
 use crate::support::chromium::{Browser, ENTER, ESCAPE, TAB};
 use crate::support::http::{Site, TOKEN};
+use crate::support::proxy;
 use crate::support::topologies::{
     AWKWARD, CARD, ONE_EXECUTOR, awkward, broken, config, cycles, markets, shop, start,
 };
+use crate::support::troubles::{self, Ledger, Switch, fan_out, slow};
 use crate::workers::two_workers;
 
 /// How many of the graph's boxes overlap another, and the least height of a name, in pixels.
@@ -117,8 +120,7 @@ fn the_keyboard_alone_gives_the_token_and_steers_and_each_action_asks_first() {
     assert!(running.wait().unwrap().drained);
 
     drop(site);
-    browser.see("header [role=alert]", "No answer");
-    browser.see("header [role=alert]", "usually exits after a kill");
+    browser.see("header [role=alert]", "these figures are final");
 }
 
 #[test]
@@ -139,6 +141,8 @@ fn fifty_components_and_cycles_are_legible_in_both_themes() {
     assert_legible(&browser);
     browser.click("[aria-label=Bolts] th button", "Capacity");
     browser.see("[aria-label=Bolts] tr:first-child td:first-child", "price-de");
+    browser.click(".window a", "All time");
+    browser.see(".window a[aria-current]", "All time");
     browser.screenshot("fifty");
     let backgrounds = ["dark", "light"].map(|scheme| {
         browser.prefer(scheme);
@@ -148,8 +152,8 @@ fn fifty_components_and_cycles_are_legible_in_both_themes() {
 
     browser.go(&format!("{}/#topology=cycles", site.0.url()));
     browser.see(".label", "↺ global");
-    browser.click(".window a", "All time");
-    browser.see("[aria-label=Spouts] td:nth-child(4)", "100");
+    browser.see(".window", "the whole run");
+    browser.see("[aria-label=Spouts] td:nth-child(3)", "100");
     assert_legible(&browser);
     browser.screenshot("cycles");
     browser.assert_console_is_clean();
@@ -220,4 +224,98 @@ fn another_sites_page_can_neither_read_nor_act() {
     ));
     browser.see("body", "403 Forbidden");
     assert_eq!(running.metrics().status, Status::Active);
+}
+
+#[test]
+#[ignore = "needs Chromium: run .ci/ui"]
+fn behind_a_proxys_prefix_it_shows_and_steers_and_undoes_nobody_elses_rebalance() {
+    let running =
+        LocalCluster::new().submit("summary", config(), slow(&Switch::default())).unwrap();
+    let site = Site::with_token(&running);
+    let url = proxy::serve("/tools/storm", site.0.address());
+    let browser = Browser::open(&url);
+    let give_token = || {
+        browser.click("input", "");
+        browser.press(&format!("{TOKEN}{ENTER}"));
+    };
+    give_token();
+    browser.see("h1", "summary");
+    browser.click(".node", "slow");
+    browser
+        .see("[aria-label='Own metrics']", "task 2: 0.9 · task 3: 0.9 · task 4: 0.9 · task 5: 0.9");
+    browser.see("[aria-label='Own metrics']", "task 2: 0.0004");
+
+    browser.click(".heading button", "Rebalance");
+    running.rebalance("slow", 3).unwrap();
+    browser.click("dialog button", "Rebalance");
+    browser.see("dialog [role=alert]", "rebalanced from 1 to 3 meanwhile");
+    assert_eq!(running.metrics()["slow"].executors, 3);
+    browser.press(ESCAPE);
+    browser.click("nav a", "summary");
+    browser.click(".heading button", "Deactivate");
+    browser.click("dialog button", "Deactivate");
+    browser.see(".heading .badge", "inactive");
+
+    browser.go(&format!("{url}#topology=summary&window=5"));
+    browser.see("main [role=alert]", "There is no window 5; choose from");
+    browser.eval("sessionStorage.clear()");
+    browser.see("h1", "needs its token");
+    drop(site);
+    give_token();
+    browser.see("header [role=alert]", "No answer");
+    assert!(browser.texts("main [role=alert]").is_empty());
+}
+
+#[test]
+#[ignore = "needs Chromium: run .ci/ui"]
+fn a_wide_graph_has_whole_names_with_labels_beside_them_and_fits_a_phone() {
+    /// How far the label that is furthest from its bolt is, across the flow.
+    const STRAY: &str =
+        "Math.max(...[...document.querySelectorAll('.label rect')].map((label, at) => {
+        const middle = (it) => it.getBoundingClientRect().y + it.getBoundingClientRect().height / 2;
+        return Math.abs(middle(label) - middle(document.querySelectorAll('.node .box')[at + 1]));
+    }))";
+    const OVERFLOW: &str = "[...document.querySelectorAll('html, .graph')].map((it) => it.scrollWidth > it.clientWidth)";
+    let names = (0..36).map(|number| format!("enrich_customer_profile_{number}"));
+    let site = Site::of(&troubles::start(fan_out(names.clone().map(|name| (name, 3)))));
+    let browser = Browser::open(&site.0.url());
+    browser.see(".findings", "more findings");
+    assert_eq!(browser.texts(".node .name")[1..], Vec::from_iter(names));
+    assert!(browser.eval(STRAY).as_f64() < Some(2.0));
+    assert_legible(&browser);
+    browser.screenshot("fan-out");
+
+    browser.set_width(390);
+    poll_until(|| browser.eval(OVERFLOW), |overflows| *overflows == json!([false, false]));
+    browser.screenshot("phone");
+    browser.click(".zoom button", "+");
+    assert_eq!(browser.eval(OVERFLOW), json!([false, true]));
+    browser.click(".zoom button", "Fit");
+    assert_eq!(browser.eval("document.querySelector('.graph').clientHeight < innerHeight"), true);
+    browser.click(".findings button", "Show all");
+    poll_until(|| browser.texts(".findings li").len(), |&shown| shown >= 36);
+    browser.assert_console_is_clean();
+}
+
+#[test]
+#[ignore = "needs Chromium: run .ci/ui"]
+fn checkpoints_state_and_event_time_are_shown() {
+    let (folder, ledger) = (TempDir::new().unwrap(), Ledger::default());
+    let site = Site::of(&ledger.restart(folder.path()));
+    let browser = Browser::open(&site.0.url());
+    browser.see("[aria-label=Checkpoints] dd", " ago");
+    browser.see("[aria-label=Restores]", "it carried on from an earlier run");
+    browser.see("table[aria-label='State and event time']", "StateWatermarkLagLateDead letters");
+    browser.see(".findings", "late event");
+    browser.screenshot("stateful");
+
+    ledger.hangs.set(true);
+    browser.see(".findings", "A checkpoint is stuck");
+    browser.see("[aria-label=Checkpoints]", "waits for task 2 of totals");
+    browser.screenshot("stuck");
+    browser.click(".node", "totals");
+    browser.see("table[aria-label='State and event time']", " UTC");
+    browser.screenshot("stateful-component");
+    ledger.hangs.set(false);
+    browser.assert_console_is_clean();
 }

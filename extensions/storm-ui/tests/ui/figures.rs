@@ -7,7 +7,7 @@ use storm_local::LocalCluster;
 use test_support::{FOREVER, poll_until};
 
 use crate::support::http::Site;
-use crate::support::topologies::{AWKWARD, broken, config, hundred, shop, start};
+use crate::support::topologies::{AWKWARD, broken, config, cycles, hundred, shop, start};
 
 #[track_caller]
 fn assert_has(object: &Value, wanted: Value) {
@@ -28,7 +28,7 @@ fn an_ended_topology_keeps_its_figures_under_storms_names() {
     assert_has(listed, json!({ "name": "hundred", "status": "ENDED", "failure": null }));
 
     let page = site.get(listed["id"].as_str().unwrap()).ok();
-    assert_eq!(page, site.get("hundred").ok());
+    assert_eq!(page["id"], site.get("hundred").ok()["id"]);
     let spout = json!({ "emitted": 100, "transferred": 200, "acked": 99, "failed": 1 });
     assert_has(&page["spouts"][0], spout);
     let copied = report.metrics["copy"].total.executed;
@@ -44,6 +44,22 @@ fn an_ended_topology_keeps_its_figures_under_storms_names() {
         assert_has(&page["topologyStats"][at], totals);
         assert_eq!(site.get(&format!("hundred?window={window}")).ok()["spouts"], page["spouts"]);
     }
+}
+
+#[test]
+fn an_ended_run_is_shown_whole_and_as_past_however_late_it_is_served() {
+    let config = config().metrics_window(Duration::from_millis(20));
+    let running = LocalCluster::new().submit("hundred", config, hundred()).unwrap();
+    let recent = running.wait().unwrap().metrics["orders"].recent.emitted;
+    let site = Site::of(&running);
+    let page = site.get("hundred?window=recent").ok();
+    assert!(recent < 100 && page["spouts"][0]["emitted"] == 100, "{recent} of {page}");
+    assert_has(&page, json!({ "ending": "inputEnded", "bottleneck": null }));
+    assert!(page["findings"][0]["detail"].as_str().unwrap().contains("100 emitted, 99 acked"));
+    assert_eq!(site.get("summary").ok()["topologies"][0]["recent"], json!(null));
+    let age = || site.get("hundred").ok()["bolts"][1]["errorLapsedSecs"].as_u64();
+    poll_until(age, |&seconds| seconds > Some(0));
+    assert_eq!(Site::of(&running).get("hundred").ok()["endTime"], page["endTime"]);
 }
 
 #[test]
@@ -104,16 +120,26 @@ fn a_name_means_its_latest_run_and_an_id_means_one_run() {
 }
 
 #[test]
-fn only_the_last_twenty_ended_topologies_are_kept() {
+fn every_names_latest_run_is_kept_however_short_and_twenty_others() {
     let cluster = LocalCluster::new();
     let site = Site::of(&cluster);
-    for number in 10..32 {
-        let running = cluster.submit_inactive(&format!("t{number}"), config(), shop()).unwrap();
-        site.get("summary").ok();
-        drop(running.kill(Duration::from_secs(1)));
-    }
-    let kept = site.get("summary").ok()["topologies"].take();
-    assert_eq!((kept.as_array().unwrap().len(), &kept[0]["name"]), (20, &json!("t12")));
+    let run = |name: &str, topology| {
+        drop(cluster.submit(name, config(), topology).unwrap().kill(FOREVER))
+    };
+    let health = || site.ask("GET", "/health", &[]).status;
+    cluster.submit("broken", config(), broken()).unwrap().wait().unwrap_err();
+    let ids = (0..22).map(|number| {
+        run("again", cycles());
+        run(&format!("once-{number}"), cycles());
+        site.get("again").ok()["id"].as_str().unwrap().to_owned()
+    });
+    let kept: Vec<_> = Vec::from_iter(ids).iter().map(|id| site.get(id).status == 200).collect();
+    assert_eq!(kept, [&[false][..], &[true; 21]].concat());
+    assert_eq!(site.get("summary").ok()["topologies"].as_array().unwrap().len(), 24);
+    assert_eq!((health(), &site.get("broken").ok()["status"]), (503, &json!("FAILED")));
+
+    run("broken", cycles());
+    assert_eq!((health(), &site.get("broken").ok()["status"]), (200, &json!("ENDED")));
 }
 
 #[test]
@@ -136,7 +162,7 @@ fn a_wrong_request_is_told_what_would_be_right() {
     let site = Site::of(&start("shop", shop()));
     site.get("shoe").assert_refused(404, &["`shoe`", "`shop`"]);
     site.get("shop/component/prize").assert_refused(404, &["`prize`", "`price`"]);
-    site.get("shop?window=5").assert_refused(400, &["window", "600"]);
+    site.get("shop?window=5").assert_refused(400, &["no window `5`", "`600`", "`recent`"]);
     site.get("shop/history?after=noon").assert_refused(400, &["after"]);
     site.get("shop/logconfig").assert_refused(404, &["/api/v1/topology/summary"]);
     site.get("shop/kill/0").assert_refused(405, &["POST"]);

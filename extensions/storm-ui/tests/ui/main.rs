@@ -3,6 +3,8 @@
 mod actions;
 mod browser;
 mod figures;
+mod findings;
+mod processes;
 mod prometheus;
 mod safety;
 mod sample;

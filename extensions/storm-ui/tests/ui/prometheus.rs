@@ -9,7 +9,8 @@ use tempfile::TempDir;
 use test_support::{ChildGuard, free_addresses, poll_until};
 
 use crate::support::http::{Site, TOKEN, send};
-use crate::support::topologies::{AWKWARD, awkward, config, hundred};
+use crate::support::topologies::{AWKWARD, awkward, config, hundred, start};
+use crate::support::troubles::Ledger;
 
 const ODD_NAME: &str = "two\nlines \"quoted\"";
 
@@ -42,10 +43,33 @@ fn counts_are_exact_and_names_are_escaped() {
 }
 
 #[test]
+fn a_latencys_sum_is_exact() {
+    let running = start("hundred", hundred());
+    let sum = running.wait().unwrap().metrics["copy"].total.execute_latency.sum.as_secs_f64();
+    let series =
+        r#"storm_execute_latency_seconds_sum{topology="hundred",component="copy",kind="bolt"}"#;
+    let text = Site::of(&running).ask("GET", "/metrics", &[]).text;
+    assert!(sum > 0.2 && text.contains(&format!("{series} {sum}\n")), "{sum} in {text}");
+}
+
+#[test]
 #[ignore = "needs Prometheus: run .ci/ui"]
 fn promtool_finds_nothing_wrong() {
     let text = serve(|cluster| Site::of(cluster)).ask("GET", "/metrics", &[]).text;
-    assert_eq!(text.matches("# TYPE").count(), 23, "every family is checked");
+    assert!(text.contains("storm_user_values"), "{text}");
+    check_with_promtool(&text);
+
+    let (folder, ledger) = (TempDir::new().unwrap(), Ledger::default());
+    let site = Site::of(&ledger.restart(folder.path()));
+    let scrape_with =
+        |name| poll_until(|| site.ask("GET", "/metrics", &[]).text, |it| it.contains(name));
+    scrape_with("storm_checkpoint_duration_seconds");
+    ledger.hangs.set(true);
+    check_with_promtool(&scrape_with("stuckCheckpoint"));
+    ledger.hangs.set(false);
+}
+
+fn check_with_promtool(text: &str) {
     let directory = TempDir::new().unwrap();
     let path = directory.path().join("metrics");
     fs::write(&path, text).unwrap();

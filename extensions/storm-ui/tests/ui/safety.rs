@@ -1,5 +1,8 @@
 //! Who is let in, and what never leaves.
 
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
 use storm_local::LocalCluster;
 use storm_local::metrics::Status;
 use storm_ui::{Ui, UiError};
@@ -74,6 +77,42 @@ fn a_foreign_origin_or_host_is_refused() {
     let linked = site.ask("GET", "/", &[("sec-fetch-site", "cross-site")]);
     let policy = linked.headers["content-security-policy"].to_str().unwrap();
     assert_eq!((linked.status, policy.contains("frame-ancestors 'none'")), (200, true));
+}
+
+#[test]
+#[ignore = "needs root and curl: run .ci/ui"]
+fn another_user_of_the_machine_can_scrape_and_needs_a_token_for_more() {
+    const NOBODY: u32 = 65_534;
+    let running = start("shop", shop());
+    let status = |site: &Site, user, method, path: &str| {
+        let mut curl = Command::new("curl");
+        curl.args([
+            "-qso",
+            "/dev/null",
+            "-w",
+            "%{http_code}",
+            "--oauth2-bearer",
+            TOKEN,
+            "-X",
+            method,
+        ]);
+        let output = curl.arg(site.0.url() + path).env_clear().uid(user).output().unwrap();
+        String::from_utf8(output.stdout).unwrap()
+    };
+    let sample = "/api/v1/topology/shop/component/orders/sample";
+    for address in ["127.0.0.1:0", "[::ffff:127.0.0.1]:0"] {
+        let site = Site(Ui::new().address(address).serve(&running).unwrap());
+        for (method, path) in [("GET", SUMMARY), ("POST", sample), ("POST", KILL)] {
+            assert_eq!(status(&site, NOBODY, method, path), "403", "{path}");
+        }
+        assert_eq!(
+            ["/metrics", "/health"].map(|path| status(&site, NOBODY, "GET", path)),
+            ["200"; 2]
+        );
+        assert_eq!(status(&site, 0, "GET", SUMMARY), "200");
+    }
+    assert_eq!(running.metrics().status, Status::Active);
+    assert_eq!(status(&Site::with_token(&running), NOBODY, "GET", SUMMARY), "200");
 }
 
 #[test]

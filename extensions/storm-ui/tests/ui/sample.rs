@@ -11,6 +11,7 @@ use test_support::poll_until;
 
 use crate::support::http::Site;
 use crate::support::topologies::{CARD, awkward, config, shop, start};
+use crate::support::troubles::MOMENT;
 
 /// Samples until there is a tuple to see, other than a dead letter.
 pub fn sample(site: &Site, topology: &str, component: &str) -> Vec<Value> {
@@ -46,6 +47,29 @@ fn a_long_value_is_cut() {
     let tuples = sample(&site, "awkward", "orders");
     let customer = tuples[0]["fields"][1]["value"].as_str().unwrap();
     assert!((511..=512).contains(&customer.strip_suffix('…').unwrap().len()), "{customer}");
+}
+
+#[test]
+fn an_enum_shows_its_variant_without_what_is_redacted() {
+    #[tuple]
+    enum Event {
+        Paid {
+            cents: u64,
+            #[redact]
+            card: String,
+        },
+    }
+
+    let events = std::iter::repeat(Event::Paid { cents: 7, card: CARD.to_owned() });
+    let site = Site::of(&start(
+        "events",
+        topology! {
+            spout events = Reliable::iter(events.inspect(|_| std::thread::sleep(MOMENT)));
+            events => _;
+        },
+    ));
+    let value = sample(&site, "events", "events")[0]["fields"][0]["value"].take();
+    assert_eq!(value, "Paid { cents: 7, card: <redacted> }");
 }
 
 #[test]

@@ -1,43 +1,56 @@
 // One topology: what is wrong, then the graph, the charts and Storm's tables.
 
-import { componentsOf, get, history, nameOf, pathOf } from "../api.js";
+import { componentsOf, getTopology, history, isLive, nameOf, pathOf } from "../api.js";
 import { h } from "../dom.js";
 import * as format from "../format.js";
 import { steeringButtons } from "../parts/actions.js";
 import { charts } from "../parts/chart.js";
 import * as columns from "../parts/columns.js";
 import { findings } from "../parts/findings.js";
-import { WINDOWS, card, empty, heading, statusBadge, windowPicker } from "../parts/frame.js";
+import {
+  WINDOWS,
+  badge,
+  card,
+  heading,
+  noErrors,
+  statusBadge,
+  windowPicker,
+} from "../parts/frame.js";
 import { graph } from "../parts/graph.js";
+import { checkpoints, stateAndTime } from "../parts/state.js";
 import { table } from "../parts/table.js";
 import { linkTo } from "../route.js";
 
 /** @import { Column } from "../parts/table.js" */
 
-/** @param {string} name @param {string} window */
+/** @param {string} name @param {string} window @returns {Promise<import("../dom.js").View>} */
 export async function loadTopology(name, window) {
-  /** @type {Topology} */
-  const topology = await get(`${pathOf(name)}?${new URLSearchParams({ window })}`);
+  const topology = await getTopology(name, window);
   const points = await history(pathOf(topology.id));
+  const { endTime, uptime, windowSeconds } = topology;
   const facts = [
-    `up ${topology.uptime}`,
+    endTime === null
+      ? `up ${uptime}`
+      : `at ${format.moment(endTime)}, after ${format.span(windowSeconds)}`,
     format.several(topology.workersTotal, "worker"),
     format.several(topology.executorsTotal, "executor"),
     format.several(topology.tasksTotal, "task"),
   ];
-  const badge = () => statusBadge(topology.status);
-  return () => [
-    heading(topology.name, badge(), facts.join(" · "), steeringButtons(topology)),
+  const draw = () => [
+    heading(topology.name, statusBadge(topology), facts.join(" · "), steeringButtons(topology)),
     findings(topology),
-    charts("topology", points),
+    charts("topology", points, !isLive(topology)),
     graph(topology),
+    checkpoints(topology),
     windowPicker(topology),
     card("Spouts", null, components(topology, "Spouts", columns.spoutWork, topology.spouts)),
     card("Bolts", null, components(topology, "Bolts", columns.boltWork, topology.bolts)),
-    card("Errors and failures", null, errors(topology)),
-    card("Workers", null, table("Workers", WORKERS, topology.workers)),
+    stateAndTime(nameColumn(topology), componentsOf(topology)),
+    card("Errors and failures, since the start", null, errors(topology)),
+    card("Workers", null, workers(topology)),
     h("div", { class: "pair" }, totals(topology), settings(topology)),
   ];
+  return { draw, isFinal: topology.ending !== null };
 }
 
 /** @param {Topology} topology @returns {Column<Component>} */
@@ -46,7 +59,7 @@ function nameColumn(topology) {
   return { title: "Name", isText: true, value: nameOf, show };
 }
 
-/** @param {Topology} topology @param {string} title @param {Column<Work>[]} work @param {Component[]} rows */
+/** @param {Topology} topology @param {string} title @param {Column<Component>[]} work @param {Component[]} rows */
 function components(topology, title, work, rows) {
   /** @type {Column<Component>[]} */
   const all = [
@@ -71,13 +84,15 @@ function components(topology, title, work, rows) {
       show: format.percent,
     },
   ];
-  return table(title, all, rows);
+  return table(title, columns.apt(topology, all), rows);
 }
 
 /** @param {Topology} topology */
 function errors(topology) {
-  const rows = componentsOf(topology).filter((each) => each.lastError !== "" || each.failed > 0);
-  if (rows.length === 0) return empty("There have been none.");
+  const rows = componentsOf(topology).filter(
+    (each) => each.latestError || columns.failureReasons(each),
+  );
+  if (rows.length === 0) return noErrors(topology);
   /** @type {Column<Component>[]} */
   const all = [
     nameColumn(topology),
@@ -89,39 +104,44 @@ function errors(topology) {
     {
       title: "Last error",
       isText: true,
-      value: (row) => row.lastError || "–",
+      value: (row) => row.latestError?.error ?? "–",
       show: columns.errorText,
     },
-    columns.when,
+    {
+      title: "Its time",
+      value: (row) => row.latestError?.errorLapsedSecs,
+      show: (_, row) => columns.when(topology, row.latestError),
+    },
   ];
   return table("Last errors", all, rows);
 }
 
-/** @type {Column<WorkerRow>[]} */
-const WORKERS = [
-  { title: "Worker", isText: true, value: (row) => row.worker },
-  {
-    title: "State",
-    isText: true,
-    value: (row) => (row.reachable ? (row.restarted ? "restarted" : "up") : "unreachable"),
-    show: statusBadge,
-  },
-  {
-    title: "Tasks",
-    isText: true,
-    value: (row) =>
-      Object.entries(row.componentNumTasks)
-        .map(([name, tasks]) => `${name}\u00a0×${tasks}`)
-        .join(", "),
-    show: (text) => h("span", { class: "wraps" }, text),
-  },
-  { title: "Executors", value: (row) => row.executorsTotal },
-  columns.rate("executed"),
-];
+/** @param {Topology} topology */
+function workers(topology) {
+  const state = (/** @type {WorkerRow} */ { reachable, restarted }) =>
+    reachable ? (restarted ? "restarted" : "up") : "unreachable";
+  /** @type {Column<WorkerRow>[]} */
+  const all = [
+    { title: "Worker", isText: true, value: (row) => row.worker },
+    ...(isLive(topology) ? [{ title: "State", isText: true, value: state, show: badge }] : []),
+    {
+      title: "Tasks",
+      isText: true,
+      value: (row) =>
+        Object.entries(row.componentNumTasks)
+          .map(([name, tasks]) => `${name}\u00a0×${tasks}`)
+          .join(", "),
+      show: (text) => h("span", { class: "wraps" }, text),
+    },
+    { title: "Executors", value: (row) => row.executorsTotal },
+    columns.rate("executed"),
+  ];
+  return table("Workers", columns.apt(topology, all), topology.workers);
+}
 
 /** @param {Topology} topology */
-function totals({ topologyStats }) {
-  /** @type {Column<Topology["topologyStats"][0]>[]} */
+function totals({ topologyStats, ending }) {
+  /** @type {Column<WindowTotals>[]} */
   const all = [
     { title: "Window", isText: true, value: (row) => WINDOWS.get(row.window) ?? null },
     columns.emitted,
@@ -135,7 +155,8 @@ function totals({ topologyStats }) {
     },
   ];
   const recentFirst = [...topologyStats.slice(-1), ...topologyStats.slice(0, -1)];
-  return card("Totals", null, table("Totals", all, recentFirst));
+  const whole = topologyStats.filter(({ window }) => window === ":all-time");
+  return card("Totals", null, table("Totals", all, ending ? whole : recentFirst));
 }
 
 /** @param {Topology} topology */

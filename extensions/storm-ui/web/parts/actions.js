@@ -21,7 +21,7 @@ export function steeringButtons(topology) {
   const toggle = topology.status === "INACTIVE" ? activation : deactivation;
   const buttons = [
     button(topology, toggle),
-    rebalanceButton(topology, topology.bottleneck),
+    rebalanceButton(topology, topology.findings.find((it) => it.executors)?.component ?? null),
     button(topology, kill(topology), { class: "danger" }),
   ];
   return isSteerable(topology) ? buttons : [];
@@ -66,7 +66,7 @@ function kill({ msgTimeout }) {
     effect:
       "The spouts will stop, and the topology will end once it has drained. Tuples still in " +
       "flight at the deadline fail. It cannot be started again from here.",
-    done: "Killed",
+    done: "Began to drain",
     fields: [h("label", {}, "Seconds to drain", h("input", wait))],
     request: (answers) => [`kill/${Number(answers.get("wait"))}`],
   };
@@ -83,10 +83,10 @@ function rebalance(topology, first) {
   const [executors, limits] = [h("input", count), h("p", { class: "quiet" })];
   const describe = () => {
     const component = components[choice.selectedIndex];
-    const more = nameOf(component) === topology.bottleneck ? 2 : 1;
+    const advice = topology.findings.find((it) => it.component === choice.value && it.executors);
     executors.max = String(component.tasks);
-    executors.value = String(Math.min(component.executors * more, component.tasks));
-    limits.textContent = `It has ${several(component.executors, "executor")} now, and ${several(component.tasks, "task")}, which is the most that it can use.`;
+    executors.value = String(advice?.executors ?? component.executors);
+    limits.textContent = `From ${several(component.executors, "executor")}. It has ${several(component.tasks, "task")}, and can use no more executors than that.`;
   };
   choice.onchange = describe;
   describe();
@@ -95,10 +95,15 @@ function rebalance(topology, first) {
     effect: "Tasks move between two calls, with their state and their queues. Nothing is lost.",
     done: "Rebalanced",
     fields: [h("label", {}, "Component", choice), h("label", {}, "Executors", executors), limits],
-    request: () => [
-      "rebalance/0",
-      { rebalanceOptions: { executors: { [choice.value]: executors.valueAsNumber } } },
-    ],
+    request: () => {
+      /** @type {RebalanceOptions} */
+      const rebalanceOptions = {
+        executors: { [choice.value]: executors.valueAsNumber },
+        // Another operator may have rebalanced it since this dialog was opened.
+        ifExecutors: { [choice.value]: components[choice.selectedIndex].executors },
+      };
+      return ["rebalance/0", { rebalanceOptions }];
+    },
   };
 }
 
@@ -130,7 +135,6 @@ function ask({ id, name }, { verb, effect, done, fields = [], request }) {
       const [path, body] = request(new FormData(form));
       await post(`${pathOf(id)}/${path}`, body);
       dialog.close();
-      if (verb === "Kill") dispatchEvent(new Event("killed"));
       announce(`${done} ${name}.`);
       refresh();
     } catch (error) {

@@ -4,7 +4,7 @@ import { h, patch, svg } from "../dom.js";
 import * as format from "../format.js";
 
 /** @typedef {{ name: string, key: keyof Point, tone: string }} Series */
-/** @typedef {{ title: string, series: Series[], show: format.Format, top?: number }} Chart */
+/** @typedef {{ title: string, series: Series[], show: format.Format, top?: number, isPast?: boolean }} Chart */
 
 const [WIDTH, HEIGHT] = [600, 100];
 const SHORTEST_SPAN_MS = 30_000;
@@ -12,8 +12,9 @@ const SHORTEST_SPAN_MS = 30_000;
 /** Where the pointer is, as a share of a chart's width. @type {{ title: string, at: number } | undefined} */
 let pointer;
 
-/** @param {"spout" | "bolt" | "topology"} kind @param {Point[]} points */
-export function charts(kind, points) {
+/** @param {"spout" | "bolt" | "topology"} kind @param {Point[]} points @param {boolean} isPast */
+export function charts(kind, points, isPast) {
+  if (isPast && points.length < 2) return undefined;
   const isBolt = kind === "bolt";
   /** @type {Chart[]} */
   const all = [
@@ -47,15 +48,17 @@ export function charts(kind, points) {
       series: [{ name: "tuples", key: "queued", tone: "first" }],
     },
   ];
-  const shown = all.slice(0, kind === "spout" ? 2 : 4).map((each) => chart(each, points));
+  const shown = all
+    .slice(0, kind === "spout" ? 2 : 4)
+    .map((each) => chart({ ...each, isPast }, points));
   return h("div", { class: "charts" }, shown);
 }
 
 /** @param {Chart} spec @param {Point[]} points @returns {HTMLElement} */
 function chart(spec, points) {
-  const { title, series, show } = spec;
+  const { title, series, show, isPast } = spec;
   const end = points.at(-1)?.time ?? 0;
-  const span = Math.max(end - (points[0]?.time ?? 0), SHORTEST_SPAN_MS);
+  const span = Math.max(end - (points[0]?.time ?? 0), isPast ? 1 : SHORTEST_SPAN_MS);
   const values = series.flatMap(({ key }) => points.map((point) => point[key] ?? 0));
   const top = spec.top ?? roundUp(Math.max(0, ...values));
   const x = (/** @type {Point} */ point) => WIDTH * (1 - (end - point.time) / span);
@@ -64,9 +67,13 @@ function chart(spec, points) {
   const pointed = at === undefined ? undefined : points.find((point) => x(point) >= at);
   const current = pointed ?? points.at(-1);
 
-  const readings = series.map(({ name, key, tone }) =>
-    h("span", { class: `reading ${tone}` }, h("b", {}, show(current?.[key])), ` ${name}`),
-  );
+  // The last values of the past would be taken for the present's.
+  const showsPeak = isPast && !pointed;
+  const readings = series.map(({ name, key, tone }) => {
+    const peak = Math.max(...points.map((point) => point[key] ?? -1));
+    const value = showsPeak ? (peak < 0 ? null : peak) : current?.[key];
+    return h("span", { class: `reading ${tone}` }, h("b", {}, show(value)), ` ${name}`);
+  });
   const lines = series.map(({ key, tone }) => {
     let pen = "M";
     const steps = points.map((point) => {
@@ -90,7 +97,7 @@ function chart(spec, points) {
       viewBox: `0 0 ${WIDTH} ${HEIGHT}`,
       preserveAspectRatio: "none",
       role: "img",
-      "aria-label": `${title} over the last ${format.span(span / 1000)}`,
+      "aria-label": `${title} over ${format.span(span / 1000)}`,
       onpointermove: follow,
       onpointerleave: follow,
     },
@@ -99,14 +106,19 @@ function chart(spec, points) {
     pointed && svg("path", { class: "cursor", d: `M${x(pointed)},0V${HEIGHT}` }),
   );
   const times = [
-    h("span", {}, `${format.span(span / 1000)} ago`),
-    h("span", {}, pointed ? new Date(pointed.time).toLocaleTimeString() : "latest"),
+    h("span", {}, isPast ? format.moment(points[0].time / 1e3) : `${format.span(span / 1e3)} ago`),
+    h("span", {}, pointed || isPast ? format.moment((pointed?.time ?? end) / 1e3) : "latest"),
   ];
   const scale = [top, 0].map((value) => h("span", {}, value === 0 ? "0" : show(value)));
   return h(
     "figure",
     { class: "card chart" },
-    h("figcaption", {}, h("h2", {}, title), h("div", { class: "readings" }, readings)),
+    h(
+      "figcaption",
+      {},
+      h("h2", {}, showsPeak ? `${title}, at its highest` : title),
+      h("div", { class: "readings" }, readings),
+    ),
     h("div", { class: "scale quiet" }, scale),
     plot,
     h("div", { class: "times quiet" }, times),

@@ -1,11 +1,15 @@
 // Storm's columns, which components, tasks and streams share.
 
+import { isLive } from "../api.js";
 import { h, svg } from "../dom.js";
 import * as format from "../format.js";
 
 /** @import { Column } from "./table.js" */
 
-/** @param {string} title @param {Exclude<keyof Counts, "perSecond">} key @returns {Column<Counts>} */
+/** @typedef {Partial<Pick<Work, "emitted" | "transferred" | "executed" | "acked" | "failed">>} Counts */
+/** @typedef {Work & { queued: number, pending: number }} Unit A component or a task. */
+
+/** @param {string} title @param {keyof Counts} key @returns {Column<Counts>} */
 function counted(title, key) {
   return { title, value: (row) => row[key], show: format.count };
 }
@@ -21,13 +25,22 @@ export const failed = {
   show: (number) => h("span", { class: number > 0 && "bad" }, format.count(number)),
 };
 
-/** @param {keyof Rates} key @returns {Column<{ perSecond: Rates }>} */
+/** @param {keyof Rates} key @returns {Column<{ perSecond: Partial<Rates> }>} */
 export function rate(key) {
   const help = `Tuples ${key} per second`;
   return { title: "Rate", help, value: (row) => row.perSecond[key], show: format.rate };
 }
 
-/** @param {string} title @param {keyof Work["latencyMs"]} key @returns {Column<Work>[]} */
+/**
+ * A run that has ended has counts, and no rates.
+ * @template Row
+ * @param {Topology} topology @param {Column<Row>[]} all
+ */
+export function apt({ ending }, all) {
+  return ending ? all.filter(({ title }) => title !== "Rate") : all;
+}
+
+/** @param {string} title @param {keyof Latencies} key @returns {Column<Work>[]} */
 function latencies(title, key) {
   const column = (/** @type {string} */ name, /** @type {keyof Spread} */ figure) => ({
     title: name,
@@ -47,7 +60,7 @@ export function bar(share, tone, text) {
   return h("span", { class: `bar ${tone}` }, svg("svg", { "aria-hidden": "true" }, parts), text);
 }
 
-/** @type {Column<Work>[]} */
+/** @type {Column<Unit>[]} */
 export const spoutWork = [
   rate("emitted"),
   emitted,
@@ -58,7 +71,7 @@ export const spoutWork = [
   { title: "Pending", value: (row) => row.pending, show: format.count },
 ];
 
-/** @type {Column<Work>[]} */
+/** @type {Column<Unit>[]} */
 export const boltWork = [
   {
     title: "Capacity",
@@ -77,20 +90,20 @@ export const boltWork = [
   { title: "Queued", value: (row) => row.queued, show: format.count },
 ];
 
-/** @type {Column<Partial<Occasion>>} */
-export const when = {
-  title: "When",
-  value: (row) => row.errorLapsedSecs,
-  show: (seconds) => (seconds === undefined ? "–" : `${format.span(seconds)} ago`),
-};
+/** @param {Topology} topology @param {ComponentError | null} error */
+export function when(topology, error) {
+  if (!error) return "–";
+  if (!isLive(topology)) return format.moment(error.errorTime);
+  return error.errorLapsedSecs === 0 ? "just now" : `${format.span(error.errorLapsedSecs)} ago`;
+}
 
 /** @param {string} message */
 export function errorText(message) {
   return h("samp", { class: "error" }, message);
 }
 
-/** @param {Work} work */
-export function failureReasons({ failures }) {
-  const reasons = Object.entries(failures).toSorted((a, b) => b[1] - a[1]);
+/** @param {Component} component */
+export function failureReasons({ failuresSinceStart }) {
+  const reasons = Object.entries(failuresSinceStart).toSorted((a, b) => b[1] - a[1]);
   return reasons.map(([reason, number]) => `${reason}: ${format.count(number)}`).join(", ");
 }

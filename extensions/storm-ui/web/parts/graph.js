@@ -6,15 +6,17 @@ import * as format from "../format.js";
 import { linkTo } from "../route.js";
 import { card } from "./frame.js";
 import { layOut } from "./layout.js";
+import { room, zoom } from "./zoom.js";
 
 /** @import { Slot } from "./layout.js" */
 /** @typedef {ReturnType<typeof plan>} Plan */
 
 const NODE = { width: 156, height: 58 };
+const NAME_FONT = "600 13px Inter, system-ui, sans-serif";
+/** What a box has beside its name: its margins, and the number of executors. */
+const BESIDE_NAME = 58;
+const LONGEST_TEXT = 80;
 const [CHARACTER_WIDTH, LINE_HEIGHT] = [6.4, 13];
-/** Any smaller and the text is hard to read, so the graph scrolls instead. */
-const SMALLEST_SCALE = 0.7;
-const LARGEST_SCALE = 1.2;
 
 /** A topology's shape never changes. @type {{ id: string, plans: Plan[] } | undefined} */
 let planned;
@@ -24,21 +26,27 @@ export function graph(topology) {
   if (planned?.id !== topology.id) {
     planned = { id: topology.id, plans: [plan(topology, true), plan(topology, false)] };
   }
-  const room = (document.querySelector("main")?.clientWidth ?? innerWidth) - 64;
   const [sideways, downwards] = planned.plans;
-  const isSideways = room / sideways.width >= 0.9 || sideways.width <= downwards.width;
+  const isSideways = room() / sideways.width >= 0.9 || sideways.width <= downwards.width;
   const chosen = isSideways ? sideways : downwards;
-  const scale = Math.min(Math.max(room / chosen.width, SMALLEST_SCALE), LARGEST_SCALE);
   const { width, height, nodes, chains } = chosen;
+  const key = `${topology.id} ${isSideways}`;
+  const { scale, buttons } = zoom({ key, width, height, start: chosen.place(nodes[0]) });
   const drawing = svg(
     "svg",
     { viewBox: `0 0 ${width} ${height}`, width: width * scale, height: height * scale },
     svg("defs", {}, arrowhead("arrow"), arrowhead("arrow-held")),
     topology.edges.map((edge, at) => line(edge, chains[at], chosen)),
-    topology.edges.map((edge, at) => label(edge, chosen.place(chains[at].slots[1]))),
-    componentsOf(topology).map((each, at) => node(topology, each, chosen.place(nodes[at]))),
+    topology.edges.map((edge, at) => label(topology, edge, chosen.place(chains[at].slots[1]))),
+    componentsOf(topology).map((each, at) =>
+      node(topology, each, chosen.place(nodes[at]), chosen.box),
+    ),
   );
-  return card("Graph", legend(), h("div", { class: "scrolls graph" }, drawing));
+  return card(
+    "Graph",
+    h("div", { class: "tools" }, legend(), buttons),
+    h("div", { class: "scrolls graph" }, drawing),
+  );
 }
 
 /** @param {Topology} topology @param {boolean} isSideways */
@@ -48,9 +56,22 @@ function plan(topology, isSideways) {
   const place = (/** @type {{ along: number, across: number }} */ { along, across }) =>
     isSideways ? [along, across] : [across, along];
   const names = componentsOf(topology).map(nameOf);
-  const layout = layOut(names, topology.edges, turn(NODE), (edge) => turn(labelSize(edge)));
+  const box = { ...NODE, width: Math.max(NODE.width, ...names.map(widthFor)) };
+  const layout = layOut(names, topology.edges, turn(box), (edge) => turn(labelSize(edge)));
   const [width, height] = place(layout.size);
-  return { ...layout, width, height, place };
+  return { ...layout, width, height, place, box };
+}
+
+/** @param {string} name */
+function widthFor(name) {
+  const pen = document.createElement("canvas").getContext("2d");
+  if (pen) pen.font = NAME_FONT;
+  return (pen?.measureText(format.clip(name, LONGEST_TEXT)).width ?? 0) + BESIDE_NAME;
+}
+
+/** A rate, or for a run that has ended a count. @param {Topology} topology @param {number} perSecond */
+function traffic({ ending, windowSeconds }, perSecond) {
+  return ending ? format.brief(Math.round(perSecond * windowSeconds)) : format.rate(perSecond);
 }
 
 /** @param {Edge} edge */
@@ -58,7 +79,7 @@ function captions({ grouping, fields, stream, isDefaultStream, feedback }) {
   const name = grouping.replace(/<.*/, "").replace(/.*::/, "");
   const how = fields.length > 0 ? `${name}(${fields.join(", ")})` : name;
   const lines = [...(isDefaultStream ? [] : [`.${stream}`]), feedback ? `↺ ${how}` : how];
-  return lines.map((text) => format.clip(text, 26));
+  return lines.map((text) => format.clip(text, LONGEST_TEXT));
 }
 
 /** @param {Edge} edge */
@@ -68,10 +89,10 @@ function labelSize(edge) {
   return { width: longest * CHARACTER_WIDTH + 10, height: (lines.length + 1) * LINE_HEIGHT + 4 };
 }
 
-/** @param {Edge} edge @param {number[]} centre */
-function label(edge, [x, y]) {
+/** @param {Topology} topology @param {Edge} edge @param {number[]} centre */
+function label(topology, edge, [x, y]) {
   const { width, height } = labelSize(edge);
-  const lines = [...captions(edge), format.rate(edge.perSecond)];
+  const lines = [...captions(edge), traffic(topology, edge.perSecond)];
   const texts = lines.map((text, at) => svg("text", { y: (at + 1) * LINE_HEIGHT - 1 }, text));
   const fields = edge.fields.length > 0 ? `(${edge.fields.join(", ")})` : "";
   const held = edge.backpressured ? ", backpressured" : "";
@@ -124,12 +145,11 @@ function port(component, other, side) {
   return { along, across: component.across + share * component.size.across * 0.8 };
 }
 
-/** @param {Topology} topology @param {Component} component @param {number[]} centre */
-function node(topology, component, [x, y]) {
+/** @param {Topology} topology @param {Component} component @param {number[]} centre @param {typeof NODE} box */
+function node(topology, component, [x, y], { width, height }) {
   const [name, isBolt] = [nameOf(component), component.boltId !== undefined];
-  const { width, height } = NODE;
   const capacity = Number(component.capacity);
-  const rate = format.rate(isBolt ? component.perSecond.executed : component.perSecond.emitted);
+  const rate = traffic(topology, component.perSecond[isBolt ? "executed" : "emitted"]);
   const flags = [
     name === topology.bottleneck && "bottleneck",
     component.failed > 0 && `${format.brief(component.failed)} failed`,
@@ -149,7 +169,7 @@ function node(topology, component, [x, y]) {
     },
     svg("title", {}, [name, load, rate, executors, ...flags].join(", ")),
     svg("rect", { class: "box", width, height, rx: 10 }),
-    svg("text", { class: "name", x: 12, y: 23 }, format.clip(name, 14)),
+    svg("text", { class: "name", x: 12, y: 23 }, format.clip(name, LONGEST_TEXT)),
     svg("text", { ...right, y: 23 }, `×${component.executors}`),
     svg("text", { x: 12, y: 40 }, rate),
     svg("text", { ...right, y: 40 }, isBolt ? format.ratio(capacity) : "spout"),

@@ -96,10 +96,20 @@ function arrange(layers) {
     layers.toReversed().forEach((layer) => settle(layer, (slot) => slot.after));
     layers.forEach((layer) => settle(layer, (slot) => slot.before));
   }
+  layers.filter(([slot]) => slot.layer % 2 === 1).forEach((layer) => settle(layer, tellingEnd));
   const slots = layers.flat();
   const least = Math.min(...slots.map((slot) => slot.across - slot.size.across / 2));
   for (const slot of slots) slot.across += MARGIN - least;
   return Math.max(...slots.map((slot) => slot.across + slot.size.across / 2)) + MARGIN;
+}
+
+/**
+ * A label stands by the end of its edge that has fewer others, since that tells it from them.
+ * @param {Slot} label
+ */
+function tellingEnd({ before, after }) {
+  if (before.length === 0 || after.length === 0) return [...before, ...after];
+  return after[0].before.length < before[0].after.length ? after : before;
 }
 
 /**

@@ -40,7 +40,7 @@ async function take(path) {
 
 /** @param {SampledTuple[]} rows */
 function tuples(rows) {
-  const field = (/** @type {SampledTuple["fields"][0]} */ { name, value }) =>
+  const field = (/** @type {SampledField} */ { name, value }) =>
     h(
       "span",
       { class: "field" },

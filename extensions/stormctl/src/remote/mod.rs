@@ -8,7 +8,7 @@ use std::env;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use storm_cluster::StormSubmitter;
 pub use ui::UiClient;
 
@@ -34,13 +34,16 @@ pub trait Steering {
     }
 }
 
-#[derive(Clone, Deserialize, Serialize)]
+/// What both know of a topology.
+#[derive(Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Summary {
     pub name: String,
     pub id: String,
     pub status: String,
     pub workers_total: usize,
+    /// Nimbus does not say.
+    pub workers_unreachable: usize,
     pub uptime_seconds: u64,
 }
 

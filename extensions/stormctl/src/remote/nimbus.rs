@@ -22,6 +22,7 @@ impl Steering for StormSubmitter {
             id: it.id,
             status: it.status,
             workers_total: it.workers,
+            workers_unreachable: 0,
             uptime_seconds: it.uptime.as_secs(),
         });
         Ok(summaries.collect())

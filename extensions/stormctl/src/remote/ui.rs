@@ -5,9 +5,12 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serde::Deserialize;
+use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
-use serde_json::{Value, json};
+use serde_json::json;
+use storm_api::{
+    ComponentPage, Rebalance, RebalanceOptions, Refusal, Topology, TopologyList, WATCHING,
+};
 use ureq::http::{Response, StatusCode, Uri};
 use ureq::{Agent, Body, RequestBuilder};
 
@@ -23,22 +26,6 @@ pub struct UiClient {
     /// With no slash at its end.
     url: String,
     token: Option<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Page {
-    msg_timeout: u64,
-    spouts: Vec<Row>,
-    bolts: Vec<Row>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Row {
-    #[serde(alias = "spoutId", alias = "boltId")]
-    component: String,
-    last_error: String,
 }
 
 impl UiClient {
@@ -70,9 +57,17 @@ impl UiClient {
         self.read(self.prepare(request, READ_TIMEOUT).call())
     }
 
-    fn post(&self, segments: &[&str], body: &Value) -> Result<()> {
+    /// Reads the same, and lets the UI know that it will be asked again within a second.
+    pub fn watch<T: DeserializeOwned>(&self, segments: &[&str], query: &str) -> Result<T> {
+        let request = self.agent.get(self.address(segments) + query).header(WATCHING, "1");
+        self.read(self.prepare(request, READ_TIMEOUT).call())
+    }
+
+    fn post(&self, segments: &[&str], body: &impl Serialize) -> Result<()> {
         let request = self.agent.post(self.address(segments)).content_type("application/json");
-        self.read::<IgnoredAny>(self.prepare(request, ACTION_TIMEOUT).send(body.to_string()))?;
+        self.read::<IgnoredAny>(
+            self.prepare(request, ACTION_TIMEOUT).send(serde_json::to_string(body)?),
+        )?;
         Ok(())
     }
 
@@ -108,8 +103,8 @@ impl UiClient {
                 "the UI at {url} {fault}; set STORM_UI_TOKEN to the one that it was started with"
             );
         } else if !status.is_success() {
-            let refusal: Value = serde_json::from_slice(&text).unwrap_or_default();
-            bail!(refusal["errorMessage"].as_str().map_or_else(foreign, str::to_owned));
+            let refusal = serde_json::from_slice::<Refusal>(&text);
+            bail!(refusal.map_or_else(|_| foreign(), |it| it.error_message));
         }
         serde_json::from_slice(&text).map_err(|cause| anyhow!("{} ({cause})", foreign()))
     }
@@ -117,34 +112,31 @@ impl UiClient {
 
 impl Steering for UiClient {
     fn list(&self) -> Result<Vec<Summary>> {
-        #[derive(Deserialize)]
-        struct List {
-            topologies: Vec<Summary>,
-        }
-        Ok(self.get::<List>(&["summary"], "")?.topologies)
+        let listed = self.get::<TopologyList>(&["summary"], "")?.topologies;
+        let summaries = listed.into_iter().map(|it| it.summary).map(|it| Summary {
+            name: it.name,
+            id: it.id,
+            status: it.status.to_string(),
+            workers_total: it.workers_total,
+            workers_unreachable: it.workers_unreachable,
+            uptime_seconds: it.uptime.uptime_seconds,
+        });
+        Ok(summaries.collect())
     }
 
     fn errors(&self, topology: &Summary) -> Result<Vec<Reported>> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Component {
-            component_errors: Vec<Error>,
-        }
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Error {
-            error: String,
-            error_time: u64,
-        }
-        let (page, mut errors) = (self.get::<Page>(&[&topology.id], "")?, Vec::new());
-        for row in page.spouts.iter().chain(&page.bolts).filter(|row| !row.last_error.is_empty()) {
-            let component: Component =
-                self.get(&[&topology.id, "component", &row.component], "")?;
+        let (page, mut errors) = (self.get::<Topology>(&[&topology.id], "")?, Vec::new());
+        for row in page.components().filter(|row| row.latest_error.is_some()) {
+            let component: ComponentPage =
+                self.get(&[&topology.id, "component", row.name()], "")?;
             errors.extend(component.component_errors.into_iter().rev().map(|it| Reported {
-                time: it.error_time,
-                source: row.component.clone(),
+                time: it.occasion.error_time,
+                source: row.name().to_owned(),
                 message: it.error,
             }));
+        }
+        if let (Some(message), Some(time)) = (page.summary.failure, page.summary.end_time) {
+            errors.push(Reported { time, source: "(the run)".to_owned(), message });
         }
         errors.sort_by_key(|error| error.time);
         Ok(errors)
@@ -155,14 +147,19 @@ impl Steering for UiClient {
     }
 
     fn rebalance(&self, topology: &Summary, executors: &BTreeMap<String, usize>) -> Result<()> {
-        let body = json!({ "rebalanceOptions": { "executors": executors } });
+        let body = Rebalance {
+            rebalance_options: RebalanceOptions {
+                executors: executors.clone(),
+                ..Default::default()
+            },
+        };
         self.post(&[&topology.id, "rebalance", "0"], &body)
     }
 
     fn kill(&self, topology: &Summary, wait: Option<Duration>) -> Result<Duration> {
         let secs = match wait {
             Some(wait) => wait.as_secs(),
-            None => self.get::<Page>(&[&topology.id], "")?.msg_timeout.max(1),
+            None => self.get::<Topology>(&[&topology.id], "")?.msg_timeout.max(1),
         };
         self.post(&[&topology.id, "kill", &secs.to_string()], &json!({}))?;
         Ok(Duration::from_secs(secs))

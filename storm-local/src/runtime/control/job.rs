@@ -6,7 +6,7 @@ use std::time::Duration;
 use parking_lot::{Mutex, RwLock};
 use storm_core::engine::{Claims, Layout, Task, TaskFactory};
 use storm_core::topology::InvalidTopology;
-use storm_core::{Config, TaskId, Topology, catch_panic};
+use storm_core::{Config, TaskId, Timestamp, Topology, catch_panic};
 use tokio::sync::SetOnce;
 
 use super::executors::Executors;
@@ -37,6 +37,7 @@ pub struct Job {
     pub orders: Arc<Orders>,
     pub events: Arc<Events>,
     pub history: History,
+    pub started: Timestamp,
     attempt: RwLock<Arc<Attempt>>,
     /// The attempt's. The lock is held while they are replaced.
     pub executors: Mutex<Executors>,
@@ -65,6 +66,7 @@ impl Job {
         let attempt = Arc::new(attempt);
         let job = Self {
             history: History::new(layout.config.settings().metrics_window),
+            started: clock.timestamp(),
             executors: Mutex::new(Executors::new(attempt.clone())),
             factory: Mutex::new(Some(factory)),
             outcome: SetOnce::new(),

@@ -2,6 +2,7 @@
 
 mod executors;
 mod history;
+mod holdup;
 pub mod job;
 pub mod peers;
 pub mod rehearsal;

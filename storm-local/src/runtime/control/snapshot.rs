@@ -6,38 +6,59 @@ use std::time::Duration;
 use storm_core::engine::{Activity, Counts, Distribution, Layout, Nanos, Watermark};
 use storm_core::topology::{ComponentKind, Options};
 
+use super::history::Sample;
+use super::holdup;
 use super::job::Job;
 use crate::metrics::{
     ComponentMetrics, EventTime, Latency, Metrics, Stats, Status, StreamStats, Summary, TaskMetrics,
 };
 use crate::runtime::stats::{TaskStats, Totals, combine_counts};
+use crate::runtime::task::tasks::TaskEntry;
 
+/// They cover this process's uptime.
 pub fn metrics(job: &Job) -> Metrics {
-    let attempt = &job.attempt();
-    let now = job.history.ended_at().unwrap_or_else(|| attempt.now());
-    // The baseline is chosen first, so that it cannot be newer than the totals.
+    measure(job, |task| task.as_remote()?.earlier())
+}
+
+/// With all that other workers did before this process came.
+pub fn of_whole_run(job: &Job) -> Metrics {
+    measure(job, |_| None)
+}
+
+fn measure(job: &Job, left_out: fn(&TaskEntry) -> Option<Totals>) -> Metrics {
+    let (attempt, ended_at) = (&job.attempt(), job.history.ended_at());
+    let now = ended_at.unwrap_or_else(|| attempt.now());
+    // What is subtracted is read first, so that it cannot be newer than the totals.
     let baseline = job.history.baseline(now);
+    let earlier: Vec<_> = attempt.tasks.all().map(left_out).collect();
     let current: Vec<_> = attempt.tasks.all().map(|task| task.stats(now)).collect();
-    let total = Span { totals: current.iter().map(|it| it.totals.clone()).collect(), length: now };
-    let recent = match baseline {
-        Some(baseline) => {
-            let totals =
-                total.totals.iter().zip(&baseline.tasks).map(|(now, then)| now.since(then));
-            Span { totals: totals.collect(), length: now - baseline.at }
-        }
-        None => total.clone(),
+    let since = |sample: Option<&Sample>| {
+        let of_task = |(index, task): (usize, &TaskStats)| {
+            let then = sample.map(|sample| &sample.tasks[index]);
+            // A sample from before the task's first report has nothing of it.
+            let then = then.filter(|it| it.has_worked()).or(earlier[index].as_ref()).or(then);
+            then.map_or_else(|| task.totals.clone(), |then| task.totals.since(then))
+        };
+        let length = now - sample.map_or(0, |sample| sample.at);
+        Span { totals: current.iter().enumerate().map(of_task).collect(), length }
     };
+    let (total, recent) = (since(None), since(baseline.as_deref()));
+    let record = &attempt.barriers.record;
+    let last_checkpoint = *record.last_checkpoint.lock();
+    let restores = record.restores.lock().iter().cloned().collect();
     let components = 0..job.layout.graph.components.len();
     let mut unreachable_workers = attempt.statuses.unended_peers();
     unreachable_workers.retain(|&worker| !attempt.network.link(worker).is_up());
     Metrics {
         status: status(job),
+        started: job.started,
         uptime: Duration::from_nanos(now),
         window: Duration::from_nanos(recent.length),
-        checkpoints: attempt
-            .is_stateful()
-            .then(|| attempt.barriers.record.checkpoints.load(Relaxed)),
-        rollbacks: attempt.barriers.record.rollbacks.load(Relaxed),
+        checkpoints: attempt.is_stateful().then(|| record.checkpoints.load(Relaxed)),
+        last_checkpoint,
+        pending_checkpoint: holdup::pending(attempt, &current, now).filter(|_| ended_at.is_none()),
+        rollbacks: record.rollbacks.load(Relaxed),
+        restores,
         restarted_workers: attempt.statuses.lost().into_iter().collect(),
         unreachable_workers,
         components: components.map(|at| component(job, at, &current, &total, &recent)).collect(),
@@ -57,7 +78,6 @@ fn status(job: &Job) -> Status {
 }
 
 /// Every task's totals over one span of time.
-#[derive(Clone)]
 struct Span {
     totals: Vec<Totals>,
     length: Nanos,
@@ -98,6 +118,8 @@ fn component(
                 queued: current[index].queued,
                 pending: current[index].pending,
                 event_time: layout.watermarked[position].then(|| event_time(&current[index])),
+                state_size: current[index].state_size,
+                call: current[index].call.clone(),
             });
         }
     }
@@ -108,7 +130,7 @@ fn component(
         let busy = |task: &TaskMetrics| {
             let index = Layout::index(task.id);
             within.map_or(span.totals[index].busy, |then| {
-                total.totals[index].busy.saturating_sub(then.busy[&task.id])
+                current[index].totals.busy.saturating_sub(then.busy[&task.id])
             })
         };
         // The async tasks of one executor do not compete for its time.
@@ -198,6 +220,7 @@ fn stream_stats(component: &str, stream: &'static str, counts: &Counts) -> Strea
 fn summary(values: &Distribution) -> Summary {
     Summary {
         count: values.count(),
+        sum: values.sum(),
         mean: values.mean(),
         p50: values.percentile(50),
         p99: values.percentile(99),
@@ -205,7 +228,11 @@ fn summary(values: &Distribution) -> Summary {
 }
 
 fn latency(times: &Distribution) -> Latency {
-    let Summary { mean, p50, p99, .. } = summary(times);
+    // Without acking, trees are counted and not timed.
+    if times.sum() == 0 {
+        return Latency::default();
+    }
+    let Summary { count, sum, mean, p50, p99 } = summary(times);
     let [mean, p50, p99] = [mean as Nanos, p50, p99].map(Duration::from_nanos);
-    Latency { mean, p50, p99 }
+    Latency { count, sum: Duration::from_nanos_u128(sum), mean, p50, p99 }
 }

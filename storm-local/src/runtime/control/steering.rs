@@ -82,10 +82,15 @@ pub fn await_spouts(job: &Job) -> Result<(), ControlError> {
 /// Blocks until a component's tasks have reached its present executors, or later ones.
 pub fn await_moves(job: &Job, component: usize) -> Result<(), ControlError> {
     let generation = job.executors.lock().generation(component);
-    await_tasks(job, |task| {
+    let has_moved = |task: &TaskShared| {
         job.layout.placement(task.id).component != component
             || task.executor().generation >= generation
-    })
+    };
+    await_tasks(job, has_moved)?;
+    if is_ending(job) && !job.attempt().tasks.all_local().all(has_moved) {
+        return Err(ControlError::Ended(job.layout.name.clone()));
+    }
+    Ok(())
 }
 
 /// `is_done` must stay true of a task whatever is ordered next, since other threads may steer too.

@@ -9,6 +9,7 @@ use storm_core::engine::{Layout, Nanos};
 use tokio::sync::watch;
 
 use crate::checkpoint::Upload;
+use crate::metrics::RestoreCause;
 use crate::runtime::peer::Processes;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -17,6 +18,8 @@ pub struct Entry {
     pub attempt: u64,
     /// If this is greater on any entry, every worker rolls back, and begins that attempt.
     pub next_attempt: u64,
+    /// Why that attempt was asked for.
+    pub cause: Option<RestoreCause>,
     /// By component: the last barrier that has come to all its tasks here, from all their senders.
     pub aligned: Vec<u64>,
     pub saved: Option<Saved>,
@@ -76,6 +79,8 @@ pub struct Lead {
     /// Barriers count from 1 in each attempt. One begins only when the last has been completed.
     pub begun: u64,
     pub completed: u64,
+    /// How long that one took.
+    pub took: Nanos,
     /// Whether the spouts that are not read first may begin.
     pub is_backlog_processed: bool,
     /// Whether all that came before `finish` has been saved and published.
@@ -133,6 +138,10 @@ impl Entries {
     pub fn next_attempt(&self) -> u64 {
         self.all.iter().map(|entry| entry.next_attempt).max().unwrap_or(0)
     }
+
+    fn cause_of(&self, attempt: u64) -> Option<RestoreCause> {
+        self.all.iter().filter(|it| it.next_attempt == attempt).find_map(|it| it.cause.clone())
+    }
 }
 
 impl Entry {
@@ -146,8 +155,10 @@ impl Entry {
         self.aligned.get(component).is_some_and(|&aligned| aligned >= barrier)
     }
 
-    pub fn ask_for_rollback(&mut self) {
-        self.next_attempt = self.next_attempt.max(self.attempt.saturating_add(1));
+    pub fn ask_for_rollback(&mut self, cause: RestoreCause) {
+        if self.next_attempt <= self.attempt {
+            (self.next_attempt, self.cause) = (self.attempt.saturating_add(1), Some(cause));
+        }
     }
 }
 
@@ -195,7 +206,7 @@ impl Board {
     pub fn write_off(&self, worker: usize) {
         self.entries.send_modify(|Entries { all, own }| {
             all[worker] = Entry::default();
-            all[*own].ask_for_rollback();
+            all[*own].ask_for_rollback(RestoreCause::WorkerReplaced(worker));
         });
     }
 
@@ -204,9 +215,9 @@ impl Board {
         let mut attempt = 0;
         self.entries.send_modify(|entries| {
             attempt = entries.next_attempt();
-            let completion = entries.own().completion;
+            let (completion, cause) = (entries.own().completion, entries.cause_of(attempt));
             entries.all[entries.own] =
-                Entry { attempt, next_attempt: attempt, completion, ..Entry::default() };
+                Entry { attempt, next_attempt: attempt, cause, completion, ..Entry::default() };
         });
         attempt
     }

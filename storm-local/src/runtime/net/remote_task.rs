@@ -33,6 +33,8 @@ struct Reported {
     stats: TaskStats,
     /// What its earlier incarnations did, so that totals never fall.
     carried: Option<Totals>,
+    /// What it had done when this process came to a run that was under way.
+    earlier: Option<Totals>,
     /// One moment, by its worker's clock and by ours.
     clocks: Option<(Nanos, Nanos)>,
 }
@@ -81,6 +83,10 @@ impl RemoteTask {
         self.reported.lock().stats.clone()
     }
 
+    pub fn earlier(&self) -> Option<Totals> {
+        self.reported.lock().earlier.clone()
+    }
+
     /// How long its turn had lasted, when it last reported.
     pub fn busy_for(&self) -> Nanos {
         self.reported.lock().stats.busy_for
@@ -90,19 +96,24 @@ impl RemoteTask {
         let mut reported = self.reported.lock();
         if let Some(carried) = &reported.carried {
             stats.totals.add(carried);
+        } else if reported.clocks.is_none() && stats.totals.has_worked() {
+            // The first report comes before this process's tasks start, and a new run waits for them.
+            reported.earlier = Some(stats.totals.clone());
         }
         let (theirs, ours) = *reported.clocks.get_or_insert((stats.at, now));
         let (theirs, ours) = (Duration::from_nanos(theirs), Duration::from_nanos(ours));
-        for error in &mut stats.errors {
-            error.at = error.at.saturating_add(ours).saturating_sub(theirs);
-        }
+        stats.errors.retain_mut(|error| {
+            let since_our_start = error.at.saturating_add(ours).checked_sub(theirs);
+            since_our_start.map(|at| error.at = at).is_some()
+        });
         reported.stats = stats;
     }
 
     /// Its worker has been restarted, and will count from zero again.
     pub fn carry_over_stats(&self) {
-        let Reported { stats, carried, clocks } = &mut *self.reported.lock();
+        let Reported { stats, carried, clocks, .. } = &mut *self.reported.lock();
         (stats.queued, stats.pending, stats.busy_for) = (0, 0, 0);
+        (stats.call, stats.saved_barrier) = (None, 0);
         stats.totals.gauges.clear();
         (*carried, *clocks) = (Some(stats.totals.clone()), None);
     }

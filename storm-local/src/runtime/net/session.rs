@@ -87,7 +87,8 @@ impl Session {
             Effect::WriteOff(std::mem::take(&mut self.state).into_loss())
         });
         self.last_heard = now;
-        self.state.reports_due.status = true;
+        // With the stats, a peer that has come late knows what was done before its time.
+        self.state.reports_due = Reports { status: true, stats: true };
         Ok(effect)
     }
 

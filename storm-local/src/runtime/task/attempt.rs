@@ -13,6 +13,7 @@ use super::preempt::PreemptTimer;
 use super::shared::TaskShared;
 use super::tasks::{TaskEntry, Tasks};
 use crate::RunError;
+use crate::metrics::RestoreCause;
 use crate::runtime::clock::Clock;
 use crate::runtime::events::{Event, Events};
 use crate::runtime::net::board::{Board, Entry};
@@ -78,7 +79,7 @@ impl Attempt {
             channel_groups: ChannelGroups::default(),
             mailboxes: Mailboxes::new(&layout, spouts),
             markers: MarkerRelay::new(&layout, &processes),
-            barriers: Barriers::new(&layout, &tasks, record),
+            barriers: Barriers::new(&layout, &tasks, clock, record),
             leases: Leases::default(),
             untracked_edges: UntrackedEdges::new(&layout),
             preempt_timer: PreemptTimer::default(),
@@ -126,9 +127,9 @@ impl Attempt {
     }
 
     /// Has every worker go back to the last checkpoint.
-    pub fn roll_back(&self) {
+    pub fn roll_back(&self, cause: RestoreCause) {
         self.barriers.spoil();
-        self.post(Entry::ask_for_rollback);
+        self.post(|entry| entry.ask_for_rollback(cause));
     }
 
     pub fn request_checkpoint(&self) {

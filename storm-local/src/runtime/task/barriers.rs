@@ -1,19 +1,24 @@
 //! What the tasks of one attempt share for checkpoints, and how they hear of changes on the board.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use storm_core::TaskId;
-use storm_core::engine::{Layout, Restore};
+use storm_core::engine::{Layout, Nanos, Restore};
 use tokio::sync::Notify;
 
 use super::shared::TaskShared;
 use super::tasks::Tasks;
 use crate::checkpoint::TaskSnapshots;
-use crate::runtime::net::board::Outline;
+use crate::metrics::{self, CompletedCheckpoint, RestoreCause};
+use crate::runtime::clock::Clock;
+use crate::runtime::net::board::{Lead, Outline};
+
+const RESTORES_KEPT: usize = 10;
 
 pub struct Barriers {
     layout: Arc<Layout>,
@@ -29,6 +34,9 @@ pub struct Barriers {
     all_saved: Notify,
     /// A tuple has been lost or has overtaken a barrier, so no further checkpoint may be completed.
     is_spoiled: AtomicBool,
+    clock: Clock,
+    /// The barrier whose checkpoint has yet to be completed, and when this worker heard of it.
+    under_way: Mutex<Option<(u64, Nanos)>>,
     /// These outlast the attempt.
     pub record: Arc<Record>,
 }
@@ -37,7 +45,9 @@ pub struct Barriers {
 #[derive(Default)]
 pub struct Record {
     pub checkpoints: AtomicU64,
+    pub last_checkpoint: Mutex<Option<CompletedCheckpoint>>,
     pub rollbacks: AtomicU64,
+    pub restores: Mutex<VecDeque<metrics::Restore>>,
     /// The components that have panicked with no copy of the tuple, and now keep one.
     pub careful: Mutex<BTreeSet<usize>>,
 }
@@ -49,7 +59,7 @@ pub struct TaskSave {
 }
 
 impl Barriers {
-    pub fn new(layout: &Arc<Layout>, tasks: &Tasks, record: Arc<Record>) -> Self {
+    pub fn new(layout: &Arc<Layout>, tasks: &Tasks, clock: Clock, record: Arc<Record>) -> Self {
         let mut aligned = vec![(0, 0); layout.graph.components.len()];
         tasks.all_local().for_each(|task| aligned[layout.placement(task.id).component].0 += 1);
         let is_first = |&task: &TaskId| layout.spec(task).options.read_first == Some(true);
@@ -62,6 +72,8 @@ impl Barriers {
             task_count: tasks.all_local().count(),
             all_saved: Notify::new(),
             is_spoiled: false.into(),
+            clock,
+            under_way: Mutex::default(),
             record,
         }
     }
@@ -106,11 +118,37 @@ impl Barriers {
         std::mem::take(&mut self.saves.lock())
     }
 
+    pub fn under_way(&self) -> Option<(u64, Nanos)> {
+        *self.under_way.lock()
+    }
+
+    pub fn note_restore(&self, cause: RestoreCause) {
+        let mut restores = self.record.restores.lock();
+        if restores.len() == RESTORES_KEPT {
+            restores.pop_front();
+        }
+        restores.push_back(metrics::Restore { at: Duration::from_nanos(self.clock.now()), cause });
+    }
+
+    fn note_lead(&self, before: Lead, after: Lead) {
+        self.record
+            .checkpoints
+            .fetch_add(after.completed.saturating_sub(before.completed), Relaxed);
+        let now = self.clock.now();
+        // A worker that has just come cannot tell when the checkpoint before it was.
+        if after.completed > before.completed && (before.begun > 0 || after.completed == 1) {
+            let [at, took] = [now, after.took].map(Duration::from_nanos);
+            *self.record.last_checkpoint.lock() = Some(CompletedCheckpoint { at, took });
+        }
+        let mut under_way = self.under_way.lock();
+        let known = under_way.filter(|&(barrier, _)| barrier == after.begun);
+        *under_way = (after.begun > after.completed).then(|| known.unwrap_or((after.begun, now)));
+    }
+
     /// Wakes the tasks that may be waiting for this change to a worker's entry.
     pub fn announce(&self, [before, after]: [Outline; 2], tasks: &Tasks) {
         if before.lead != after.lead {
-            let completed = after.lead.completed.saturating_sub(before.lead.completed);
-            self.record.checkpoints.fetch_add(completed, Relaxed);
+            self.note_lead(before.lead, after.lead);
             tasks.spouts().for_each(TaskShared::alert);
             return tasks.all_local().for_each(|task| task.signal.notify());
         }

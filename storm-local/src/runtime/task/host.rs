@@ -15,6 +15,7 @@ use super::attempt::Attempt;
 use super::shared::{Milestone, TaskShared};
 use super::stalls;
 use super::tasks::TaskEntry;
+use crate::metrics::RestoreCause;
 use crate::runtime::inside::is_inside_run;
 use crate::runtime::phase::Phase;
 use crate::runtime::queue::inbox::{Envelope, Item};
@@ -182,7 +183,10 @@ impl Timeouts for TaskHost {
 
 impl Checkpoints for TaskHost {
     fn take_restore(&self) -> Restore {
-        self.attempt.barriers.restores.lock().remove(&self.id).expect("it is asked for once")
+        let restore = self.attempt.barriers.restores.lock().remove(&self.id);
+        let restore = restore.expect("it is asked for once");
+        self.shared().saves.lock().note_restore(&restore.states, self.attempt.layout.rank(self.id));
+        restore
     }
 
     fn has_rolled_back(&self) -> bool {
@@ -201,7 +205,8 @@ impl Checkpoints for TaskHost {
     fn roll_back(&self) {
         let component = self.attempt.layout.placement(self.id).component;
         self.attempt.barriers.record.careful.lock().insert(component);
-        self.attempt.roll_back();
+        self.attempt
+            .roll_back(RestoreCause::Panic(self.attempt.layout.spec(self.id).name.to_string()));
     }
 }
 

@@ -19,6 +19,7 @@ pub mod preempt;
 mod replay_pacer;
 mod role;
 pub mod runner;
+mod save_record;
 mod saving;
 pub mod shared;
 mod source_time;

@@ -122,6 +122,10 @@ impl Saving {
         let (layout, has_progressed) = (&task.attempt.layout, self.has_progressed(task));
         let before = std::mem::replace(&mut self.counts, counts(task));
         let (spec, (index, count)) = (layout.spec(task.id), layout.rank(task.id));
+        let mut record = task.shared().saves.lock();
+        record.barrier = self.passed;
+        record.note_snapshots(&states);
+        drop(record);
         task.attempt.barriers.deliver(TaskSave {
             snapshots: TaskSnapshots { component: spec.name.clone(), index, count, states },
             was_busy: before != self.counts || self.passed == 1,

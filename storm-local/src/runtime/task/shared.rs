@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock, Weak};
 use std::task::Waker;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use storm_core::engine::{Claims, Layout, Nanos, Root, Signal, TaskRecord};
@@ -13,7 +14,9 @@ use storm_core::{Fault, TaskId};
 
 use super::error_log::ErrorLog;
 use super::executor_handle::ExecutorHandle;
+use super::save_record::SaveRecord;
 use crate::StuckTask;
+use crate::metrics::Call;
 use crate::runtime::clock::Clock;
 use crate::runtime::marker::{Marker, MarkerSender};
 use crate::runtime::orders::Orders;
@@ -30,6 +33,7 @@ pub struct TaskShared {
     pub affinity: Affinity,
     pub record: Arc<TaskRecord>,
     pub errors: Arc<ErrorLog>,
+    pub saves: Mutex<SaveRecord>,
     /// How many other processes send to it.
     pub remote_senders: usize,
     /// `None` for a bolt.
@@ -48,6 +52,7 @@ pub struct TaskShared {
     assigned_generation: AtomicU64,
     time_held_up: AtomicU64,
     milestones: [AtomicBool; 3],
+    made_at: Nanos,
 }
 
 /// What a task may do on its way to the end. None is ever undone.
@@ -104,6 +109,7 @@ impl TaskShared {
             affinity: Affinity::default(),
             record: Arc::new(TaskRecord::new(layout, id)),
             errors: Arc::new(ErrorLog::new(layout.clone(), id, clock)),
+            saves: Mutex::default(),
             remote_senders: senders.len(),
             spout: is_spout.then(SpoutStatus::default),
             claims: OnceLock::new(),
@@ -114,6 +120,7 @@ impl TaskShared {
             assigned_generation: 0.into(),
             time_held_up: 0.into(),
             milestones: Default::default(),
+            made_at: clock.now(),
         }
     }
 
@@ -237,7 +244,14 @@ impl TaskShared {
 
     pub fn stats(&self, now: Nanos) -> TaskStats {
         let busy_for = self.busy_for(now);
-        let executing_for = if self.method() == "execute" { busy_for } else { 0 };
+        let method = self.method();
+        let executing_for = if method == "execute" { busy_for } else { 0 };
+        let age = if self.is_starting() { now.saturating_sub(self.made_at) } else { busy_for };
+        let call = || Call { method: method.to_owned(), age: Duration::from_nanos(age) };
+        let (saved_barrier, state_size) = {
+            let saves = self.saves.lock();
+            (saves.barrier, saves.size)
+        };
         TaskStats {
             totals: Totals::read(&self.record, executing_for),
             queued: self.inbox.queued(),
@@ -246,6 +260,9 @@ impl TaskShared {
             progress: self.record.progress.lock().clone(),
             is_paused: self.spout.as_ref().is_some_and(|spout| spout.is_paused.load(Relaxed)),
             busy_for,
+            call: (age > 0).then(call),
+            saved_barrier,
+            state_size,
             at: now,
         }
     }

@@ -149,7 +149,10 @@ fn a_panic_with_no_copy_rolls_back_once_and_is_then_one_letter() {
         } else {
             simulate(config, topology).wait()
         };
-        assert_eq!(ended.unwrap().metrics.rollbacks, u64::from(is_stored));
+        let metrics = ended.unwrap().metrics;
+        assert_eq!(metrics.rollbacks, u64::from(is_stored));
+        let causes: Vec<_> = metrics.restores.iter().map(|it| it.cause.to_string()).collect();
+        assert_eq!(causes, Vec::from_iter(is_stored.then_some("`fragile` panicked")));
         assert_eq!(sorted(sums.tuples()), sums_of((0..9_000).filter(|it| it % 4_000 != 3_333)));
         assert_eq!(sorted(letters.tuples().iter().map(|it| it.tuple.1).collect()), [3_333, 7_333]);
     }

@@ -118,6 +118,10 @@ fn a_rollback_goes_back_no_further_than_the_last_checkpoint() {
     let Report { metrics, .. } = reports(&cluster).remove(0);
     assert_eq!((metrics.rollbacks, &metrics.restarted_workers[..]), (1, &[1][..]));
     assert!(metrics["numbers"].tasks[0].total.emitted < 300);
+    for report in reports(&cluster) {
+        let causes = report.metrics.restores.iter().map(|it| it.cause.to_string());
+        assert_eq!(Vec::from_iter(causes), ["worker 1 was replaced"]);
+    }
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Headless Chromium, driven through WebDriver.
 
+use std::cell::Cell;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -31,6 +32,7 @@ const ARGUMENTS: [&str; 9] = [
 
 pub struct Browser {
     session: String,
+    width: Cell<u32>,
     _driver: ChildGuard,
     _profile: TempDir,
 }
@@ -56,7 +58,7 @@ impl Browser {
         let sessions = format!("http://{address}/session");
         let created = send("POST", &sessions, &[], &wanted.to_string()).unwrap().ok();
         let session = format!("{sessions}/{}", created["value"]["sessionId"].as_str().unwrap());
-        let browser = Self { session, _driver: driver, _profile: profile };
+        let browser = Self { session, width: Cell::new(WIDTH), _driver: driver, _profile: profile };
         browser.resize(900);
         browser.go(url);
         browser
@@ -94,6 +96,8 @@ impl Browser {
             "[...document.querySelectorAll({selector})].find((it) => it.textContent.includes({text}))"
         );
         let found = poll_until(|| self.eval(&find), Value::is_object);
+        // WebDriver would leave it under the page's header.
+        self.eval(&format!("{find}.scrollIntoView({{ block: 'center' }})"));
         let id = found.as_object().unwrap().values().next().unwrap().as_str().unwrap();
         self.command(&format!("element/{id}/click"), json!({}));
     }
@@ -108,6 +112,11 @@ impl Browser {
     /// The text of what has the focus.
     pub fn focused(&self) -> String {
         self.eval("document.activeElement.textContent").as_str().unwrap().to_owned()
+    }
+
+    pub fn set_width(&self, pixels: u32) {
+        self.width.set(pixels);
+        self.resize(900);
     }
 
     pub fn prefer(&self, scheme: &str) {
@@ -134,8 +143,7 @@ impl Browser {
     }
 
     fn resize(&self, height: u64) {
-        let screen =
-            json!({ "width": WIDTH, "height": height, "deviceScaleFactor": 1, "mobile": false });
+        let screen = json!({ "width": self.width.get(), "height": height, "deviceScaleFactor": 1, "mobile": false });
         self.devtools("Emulation.setDeviceMetricsOverride", screen);
     }
 

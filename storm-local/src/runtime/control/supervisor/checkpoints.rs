@@ -12,6 +12,7 @@ use tokio::task::JoinSet;
 
 use crate::RunError;
 use crate::checkpoint::{Repository, SavepointName};
+use crate::metrics::RestoreCause;
 use crate::runtime::events::Event;
 use crate::runtime::net::board::{Entries, Entry, Lead, Saved, SavepointRequest};
 use crate::runtime::task::attempt::Attempt;
@@ -65,6 +66,10 @@ impl Checkpointer {
             states = Some(shared.collect::<BTreeMap<_, _>>());
             (restore.store_id, restore.generation) = (checkpoint.store_id, checkpoint.generation);
             is_finished = checkpoint.is_finished;
+            let cause = attempt.board.read().own().cause.clone();
+            if checkpoint.generation > 1 {
+                attempt.barriers.note_restore(cause.unwrap_or(RestoreCause::Start));
+            }
         } else if layout.checkpoints.as_ref().is_some_and(|policy| policy.savepoint.is_some()) {
             return Err(RunError::nothing_in("memory"));
         }
@@ -198,7 +203,7 @@ impl Checkpointer {
     /// Takes one checkpoint, and returns whether any task had been busy since the last.
     async fn take(&mut self) -> Result<bool, RunError> {
         self.barrier += 1;
-        let barrier = self.barrier;
+        let (barrier, began) = (self.barrier, self.attempt.now());
         self.attempt.post(|entry| entry.lead.begun = barrier);
         let has_saved =
             |entry: &Entry| entry.saved.as_ref().is_some_and(|it| it.barrier == barrier);
@@ -213,8 +218,8 @@ impl Checkpointer {
             let uploads = saved.into_iter().filter_map(|worker| worker.upload).collect();
             repository.commit(uploads, self.is_finished).await?;
         }
-        let is_finished = self.is_finished;
-        self.attempt.post(|it| it.lead = Lead { completed: barrier, is_finished, ..it.lead });
+        let (is_finished, took) = (self.is_finished, self.attempt.now() - began);
+        self.attempt.post(|it| it.lead = Lead { completed: barrier, took, is_finished, ..it.lead });
         Ok(was_busy)
     }
 }
@@ -222,7 +227,7 @@ impl Checkpointer {
 /// Ends the run, unless another attempt may do better.
 pub fn give_up(attempt: &Attempt, error: RunError) {
     match error {
-        RunError::Superseded { .. } => attempt.roll_back(),
+        RunError::Superseded { .. } => attempt.roll_back(RestoreCause::Superseded),
         error => attempt.events.send(Event::Abort(error)),
     }
 }

@@ -28,7 +28,7 @@ pub fn judge(job: &Job, monitor: &Monitor, unfinished: Vec<StuckTask>) -> Result
     }
     let end = monitor.progress.end.unwrap_or(End::Killed);
     let is_drained = !monitor.any(|worker| worker.was_cut);
-    Ok(Report::new(end, is_drained, snapshot::metrics(job)))
+    Ok(Report::new(end, is_drained, snapshot::of_whole_run(job)))
 }
 
 /// Nothing has replayed the untracked tuples that were lost with a worker.

@@ -3,10 +3,15 @@
 //! Counts are exact, and at most one batch behind. Latencies are timed per tuple for a bolt that
 //! takes over 10 µs a tuple, and per batch for a faster one.
 
+mod checkpoints;
+
 use std::collections::BTreeMap;
 use std::ops::Index;
 use std::time::Duration;
 
+pub use checkpoints::{
+    CompletedCheckpoint, Holdup, PendingCheckpoint, Restore, RestoreCause, StateSize,
+};
 pub use storm_core::engine::SampledTuple;
 use storm_core::topology::ComponentKind;
 use storm_core::{Reason, TaskId, Timestamp};
@@ -20,14 +25,23 @@ const BOTTLENECK_CAPACITY: f64 = 0.6;
 pub struct Metrics {
     /// What it is doing.
     pub status: Status,
-    /// The time that `total` metrics cover.
+    /// When it was submitted in this process.
+    pub started: Timestamp,
+    /// The time that `total` metrics cover. In a worker that has been restarted, they leave out
+    /// what the others did before it came.
     pub uptime: Duration,
     /// The time that `recent` metrics cover: `Config::metrics_window`, and up to a fifth more.
     pub window: Duration,
     /// How many checkpoints have been completed, if the topology is stateful.
     pub checkpoints: Option<u64>,
+    /// The latest of those.
+    pub last_checkpoint: Option<CompletedCheckpoint>,
+    /// The one that is under way.
+    pub pending_checkpoint: Option<PendingCheckpoint>,
     /// How many times this process has gone back to one.
     pub rollbacks: u64,
+    /// Its last ten starts from one, oldest first.
+    pub restores: Vec<Restore>,
     /// The workers that have died and been replaced. Unless the topology is stateful, their bolts' state
     /// was lost.
     pub restarted_workers: Vec<usize>,
@@ -130,6 +144,20 @@ pub struct TaskMetrics {
     pub pending: usize,
     /// Present if it makes watermarks, or they reach it.
     pub event_time: Option<EventTime>,
+    /// Present if it has state or a position in a checkpoint store.
+    pub state_size: Option<StateSize>,
+    /// Present while it is in one of your methods, and is not just waiting for room downstream.
+    pub call: Option<Call>,
+}
+
+/// A call that has yet to return. Quick calls are made in runs, which count as one.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[non_exhaustive]
+pub struct Call {
+    /// Such as `execute`.
+    pub method: String,
+    /// How long it has lasted.
+    pub age: Duration,
 }
 
 /// Where a task is in event time.
@@ -219,6 +247,10 @@ pub struct StreamStats {
 #[non_exhaustive]
 #[allow(missing_docs)]
 pub struct Latency {
+    /// How many were measured.
+    pub count: u64,
+    /// Their exact total.
+    pub sum: Duration,
     pub mean: Duration,
     pub p50: Duration,
     pub p99: Duration,
@@ -230,6 +262,7 @@ pub struct Latency {
 #[allow(missing_docs)]
 pub struct Summary {
     pub count: u64,
+    pub sum: u128,
     pub mean: f64,
     pub p50: u64,
     pub p99: u64,

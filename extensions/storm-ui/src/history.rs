@@ -80,10 +80,13 @@ fn whole(time: u64, metrics: &Metrics, points: &[Point]) -> Point {
     for (component, point) in metrics.components.iter().zip(points) {
         whole.capacity = whole.capacity.max(point.capacity);
         whole.queued += point.queued;
+        // In a stateful topology, a failure never reaches a spout.
+        if component.kind == ComponentKind::Spout || metrics.checkpoints.is_some() {
+            whole.failed += point.failed;
+        }
         if component.kind == ComponentKind::Spout {
             whole.tuples += point.tuples;
             whole.acked += point.acked;
-            whole.failed += point.failed;
             whole.mean_ms = larger(whole.mean_ms, point.mean_ms);
             whole.p99_ms = larger(whole.p99_ms, point.p99_ms);
         }

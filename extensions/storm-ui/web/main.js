@@ -12,6 +12,8 @@ import { route } from "./route.js";
 /** @import { Child, View } from "./dom.js" */
 
 const PERIOD_MS = 1000;
+/** A process that is frozen keeps a request open, and never answers it. */
+const SILENCE_MS = 4000;
 
 /** The last answer, and the address that it was for. @type {View & { address: string, at: Date } | undefined} */
 let fetched;
@@ -33,8 +35,12 @@ async function update() {
   const [mine, address] = [++turn, JSON.stringify(route())];
   // One address must not show another's figures for longer than a quick fetch takes.
   const slow = setTimeout(draw, PERIOD_MS / 4);
+  const silent = setTimeout(() => {
+    connection.isLost ||= mine === turn;
+    draw();
+  }, SILENCE_MS);
   const view = await load().catch(explain);
-  clearTimeout(slow);
+  [slow, silent].forEach(clearTimeout);
   if (mine !== turn) return;
   [connection.isLost, isCheckingToken] = [!view, false];
   if (view) fetched = { ...view, address, at: new Date() };

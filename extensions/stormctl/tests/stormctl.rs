@@ -12,10 +12,10 @@ use storm_core::topology::Options;
 use storm_core::{End, TopologyBuilder};
 use storm_grouping::Shuffle;
 use storm_local::metrics::Status;
-use storm_local::{LocalCluster, Reliable, Running};
-use storm_macros::bolt;
+use storm_local::{Checkpoints, LocalCluster, Reliable, Running};
+use storm_macros::{bolt, spout, topology, tuple};
 use storm_ui::{Server, Ui};
-use test_support::eventually;
+use test_support::{eventually, poll_until};
 
 /// Each would change a URL or act on a terminal, if it were not kept as text.
 const ODD_TOPOLOGY: &str = "50% off? #1 \x1b[2J";
@@ -203,6 +203,62 @@ fn monitor_marks_the_bottleneck_and_shows_tasks_and_streams() {
 
     refused(&mut site.ctl("monitor orders -m slw"), "no component `slw`");
     refused(&mut site.ctl("monitor orders -m numbers -s ou"), "`numbers` has no stream `ou`");
+}
+
+#[test]
+fn monitor_shows_checkpoints_state_event_time_and_findings() {
+    #[tuple]
+    struct Reading {
+        #[time]
+        at: Timestamp,
+    }
+
+    /// Gives one reading, which is two hours old.
+    #[derive(Clone)]
+    struct Sensor;
+
+    #[spout]
+    impl Sensor {
+        fn next_tuple(
+            &mut self,
+            has_read: &mut Position<bool>,
+            out: &mut SpoutOut<Reading>,
+            ctx: &Context,
+        ) -> Next {
+            if !std::mem::replace(&mut **has_read, true) {
+                out.emit(Reading { at: ctx.timestamp() - Duration::from_secs(7_200) });
+            }
+            Next::Idle
+        }
+    }
+
+    #[derive(Clone)]
+    struct Count;
+
+    #[bolt]
+    impl Count {
+        fn execute(&mut self, _reading: Reading, count: &mut State<(), u64>) {
+            *count.or_default() += 1;
+        }
+    }
+
+    let (site, folder) = (Site::new(), tempfile::tempdir().unwrap());
+    let topology = topology! {
+        spout sensor(disorder = Duration::ZERO) = Sensor;
+        bolt count = Count;
+        sensor => count by global;
+    };
+    let checkpoints = Checkpoints::folder(folder.path()).every(Duration::from_millis(50));
+    let config = Config::default().metrics_window(Duration::from_millis(500));
+    site.cluster.submit("readings", config.checkpoints(checkpoints), topology).unwrap();
+    let is_whole = |text: &String| {
+        let last = text.lines().rfind(|line| line.starts_with("count ")).unwrap();
+        matches!(Vec::from_iter(last.split_whitespace())[..], [_, size, "-", "-", "2h", ..] if size.ends_with('B'))
+            && ["sensor has a stalled watermark", "The last was", "is new."]
+                .iter()
+                .all(|it| text.contains(it))
+    };
+    poll_until(|| output(&mut site.ctl("monitor readings -n 1")), is_whole);
 }
 
 #[test]

@@ -179,6 +179,8 @@ fn checkpoints_state_and_event_time_are_measured_and_their_stalls_are_found() {
     };
     find(&site, LateEvents, &["totals had", "late event", "`disorder`"]);
     find(&site, DeadLetters, &["totals had", "dead letter"]);
+    let points = || site.get("ledger/history").ok()["points"].take();
+    poll_until(points, |all| all.as_array().unwrap().iter().any(|it| it["failed"] != 0.0));
     let shown = poll_until(|| page(&site), |it| it.checkpoints.as_ref().unwrap().completed > 1);
     let (checkpoints, totals) = (shown.checkpoints.unwrap(), &shown.bolts[0]);
     assert_eq!(checkpoints.restores[0].cause, "it carried on from an earlier run");

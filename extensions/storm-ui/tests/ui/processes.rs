@@ -86,7 +86,12 @@ fn the_page_keeps_how_the_run_ended_and_claims_nothing_of_a_crash() {
     watch("--clicks 2500").assert_totals_outlive_it(&browser);
     browser.see(".findings", "at the end of its input");
 
-    drop(watch("--lookup-ms 2"));
+    let demo = watch("--lookup-ms 2");
+    demo.child.signal("STOP");
+    browser.see(".heading .badge", "last seen active");
+    demo.child.signal("CONT");
+    browser.see(".findings", "locate is the bottleneck");
+    drop(demo);
     browser.see("header [role=alert]", "Whether it still runs is not known");
     assert_eq!(browser.texts(".heading .badge"), ["last seen active"]);
     assert!(browser.texts(".findings, .heading button").is_empty());

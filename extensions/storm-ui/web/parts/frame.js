@@ -39,13 +39,13 @@ export function frame(content, lastAnswer, isFinal = false) {
   );
 }
 
-/** @param {string} name @param {Child} badge @param {string} facts @param {Child[]} buttons */
-export function heading(name, badge, facts, buttons) {
+/** @param {string} name @param {Child} status @param {string} facts @param {Child[]} buttons */
+export function heading(name, status, facts, buttons) {
   return h(
     "div",
     { class: "heading" },
     h("h1", { tabindex: -1 }, name),
-    badge,
+    status,
     h("span", { class: "quiet facts" }, facts),
     h("div", { class: "buttons" }, buttons),
   );

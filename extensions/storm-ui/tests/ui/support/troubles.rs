@@ -47,8 +47,10 @@ pub struct Paced(pub u64);
 impl Paced {
     fn next_tuple(&mut self, out: &mut SpoutOut<u64, ()>) -> Next {
         self.0 += 1;
+        // An ack would cut `Next::Sleep` short.
+        sleep(MOMENT);
         out.emit_with_id(self.0, ());
-        Next::Sleep(MOMENT)
+        Next::Ready
     }
 
     fn fail(&mut self, _id: (), _why: Failure) {}

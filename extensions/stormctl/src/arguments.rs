@@ -4,6 +4,9 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use crate::state::State;
+use crate::stop::Stop;
+
 /// Lists, watches and steers topologies, through their UI or through Apache Storm's Nimbus.
 #[derive(Parser)]
 #[command(version, after_help = "A UI that has a token needs it in STORM_UI_TOKEN.")]
@@ -47,6 +50,17 @@ pub enum Command {
     Rebalance(Rebalance),
     /// Stop topologies, letting their tuples drain
     Kill(Kill),
+    /// Stop a topology at a last checkpoint, and wait until it has
+    Stop(Stop),
+    /// Keep a checkpoint of a running topology under a name. It needs a UI
+    Savepoint {
+        /// The topology
+        name: String,
+        /// What to call it
+        savepoint: String,
+    },
+    /// List a store's checkpoints, or print a state in it
+    State(State),
 }
 
 #[derive(Args)]

@@ -7,9 +7,9 @@ use anyhow::{Result, bail, ensure};
 use storm_api::Done;
 
 use crate::arguments::{Arguments, Command, Kill, Rebalance};
-use crate::monitor;
 use crate::output::{Table, complain, print, print_json, span, visible};
 use crate::remote::{Remote, Steering, Summary};
+use crate::{monitor, state, stop};
 
 struct Commands<'a> {
     remote: &'a dyn Steering,
@@ -17,6 +17,9 @@ struct Commands<'a> {
 }
 
 pub fn execute(Arguments { ui, nimbus, json, command }: Arguments) -> Result<()> {
+    if let Command::State(options) = &command {
+        return state::execute(options, json);
+    }
     let remote = Remote::choose(ui, nimbus)?;
     let commands = Commands { remote: remote.steering(), as_json: json };
     match command {
@@ -26,6 +29,19 @@ pub fn execute(Arguments { ui, nimbus, json, command }: Arguments) -> Result<()>
         Command::Deactivate { name } => commands.set_active(&name, false),
         Command::Rebalance(options) => commands.rebalance(options),
         Command::Kill(options) => commands.kill(&options),
+        Command::Stop(options) => {
+            let topology = commands.remote.find(&options.name)?;
+            commands.confirm(&topology, "stop", &stop::stop(&remote, &topology, &options)?)
+        }
+        Command::Savepoint { name, savepoint } => {
+            let topology = commands.remote.find(&name)?;
+            commands.confirm(
+                &topology,
+                "savepoint",
+                &stop::savepoint(&remote, &topology, &savepoint)?,
+            )
+        }
+        Command::State(_) => unreachable!("it needs no remote"),
         Command::Monitor(options) => match &remote {
             Remote::Ui(ui) => monitor::watch(ui, &options, json),
             Remote::Nimbus(_) => bail!(

@@ -5,6 +5,8 @@ mod commands;
 mod monitor;
 mod output;
 mod remote;
+mod state;
+mod stop;
 
 use std::process::ExitCode;
 use std::{env, io};

@@ -58,7 +58,7 @@ pub fn complain(error: &anyhow::Error, as_json: bool) {
 }
 
 /// JSON itself escapes only the first 32 control characters.
-fn to_json(value: &impl Serialize) -> String {
+pub fn to_json(value: &impl Serialize) -> String {
     let text = serde_json::to_string(value).expect("every key is text");
     replace_controls(&text, |control| format!("\\u{:04x}", u32::from(control)))
 }

@@ -107,6 +107,45 @@ fn impostor(answer: &'static str) -> String {
 }
 
 #[test]
+fn a_job_is_saved_stopped_and_looked_into() {
+    let (site, folder) = (Site::new(), tempfile::tempdir().unwrap());
+    let ctl = |arguments: &str| {
+        let mut command = site.ctl(arguments);
+        command.current_dir(&folder);
+        command
+    };
+    let (sums, topology) = test_support::Sums::below(u64::MAX);
+    let config = Config::default().checkpoints(storm_local::Checkpoints::folder(folder.path()));
+    let running = site.cluster.submit("sums", config, topology).unwrap();
+    eventually(|| sums.seen.len() > 10);
+    assert!(output(&mut ctl("savepoint sums early")).contains("has the savepoint `early`"));
+    refused(&mut ctl("savepoint sums early"), "already");
+    refused(&mut ctl("stop sums --savepoint a/b"), "cannot name a savepoint");
+    assert!(output(&mut ctl("stop sums --savepoint last")).contains("has stopped"));
+    assert_eq!(running.metrics().status, Status::Ended);
+
+    let listing = output(&mut ctl("state ."));
+    test_support::assert_mentions(
+        listing,
+        &["(latest)", "early", "last", "add.total", "Value<u64, u64>"],
+    );
+    let rows = output(&mut ctl("state . add.total --savepoint last"));
+    let value = |row| serde_json::from_str::<Value>(row).unwrap()["value"].as_u64().unwrap();
+    assert_eq!(rows.lines().map(value).sum::<u64>(), (1..=sums.seen.len() as u64).sum::<u64>());
+    assert_eq!(json(&mut ctl("state . add.total --key 3"))["key"], 3);
+    refused(&mut ctl("state . add.total --key -3"), "nothing for that key");
+    refused(&mut ctl("state . add.totl"), "`add.total`");
+    refused(&mut ctl("state elsewhere"), "has no checkpoint");
+    output(&mut ctl("state . --remove-savepoint early"));
+    let left = json(&mut ctl("state ."));
+    assert_eq!((left.as_array().unwrap().len(), &left[1]["savepoint"]), (2, &"last".into()));
+
+    site.submit("plain", "slow");
+    refused(&mut ctl("savepoint plain a"), "no store");
+    assert_eq!(json(&mut ctl("stop plain"))["topologyOperation"], "stop");
+}
+
+#[test]
 fn list_shows_each_topology_and_follows_activation() {
     let site = Site::new();
     assert_eq!(output(&mut site.ctl("list")), "No topologies are running.\n");

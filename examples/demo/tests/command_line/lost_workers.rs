@@ -7,7 +7,7 @@ use std::process::Command;
 use tempfile::TempDir;
 use test_support::{eventually, free_addresses, sorted};
 
-use crate::support::{Process, run, subject};
+use crate::support::{Process, http, run, subject};
 
 const COUNT: u64 = 30_000;
 
@@ -30,7 +30,12 @@ impl Totals {
     }
 
     fn worker(&self, peers: &[String], worker: usize, folder: &str) -> Process {
-        let mut command = self.command("worker -c topology.state.checkpoint.interval.ms=50");
+        self.worker_with(peers, worker, folder, "")
+    }
+
+    fn worker_with(&self, peers: &[String], worker: usize, folder: &str, flags: &str) -> Process {
+        let arguments = format!("worker -c topology.state.checkpoint.interval.ms=50 {flags}");
+        let mut command = self.command(&arguments);
         command.envs([("STORM_PEERS", peers.join(",")), ("STORM_WORKER", worker.to_string())]);
         Process::start(
             command.env("STORM_SECRET", "s".repeat(32)).arg("--state").arg(self.path(folder)),
@@ -90,6 +95,36 @@ fn rows_are_exact_through_the_death_of_each_worker_and_a_change_in_their_number(
 
     for worker in [0, 1].map(|worker| start(2, worker)) {
         worker.end().expect(0, &[" 0 emitted"]);
+    }
+    totals.assert_exact();
+}
+
+#[test]
+fn any_worker_takes_a_savepoint_and_one_that_returns_does_not_go_back_to_it() {
+    let (totals, peers) = (Totals::new(), free_addresses::<3>());
+    let first = totals.worker(&peers[..2], 0, "kept");
+    let mut second = totals.worker_with(&peers[..2], 1, "kept", "--ui 127.0.0.1:0");
+    let url = second.line("The UI is at ") + "/api/v1/topology/subject";
+    for path in ["savepoint/early", "stop/30/last"] {
+        totals.await_rows(50);
+        assert_eq!(http(&format!("{url}/{path}"), None, Some("")).0, 200);
+    }
+    for worker in [first, second] {
+        worker.end().expect(0, &["was stopped"]);
+    }
+
+    let from = |name, worker| {
+        totals.worker_with(&peers, worker, "kept", &format!("--from-savepoint {name}"))
+    };
+    for worker in [0, 1, 2].map(|worker| from("early", worker)) {
+        worker.end().expect(1, &["behind what `rows` has committed"]);
+    }
+    let [first, second, third] = [0, 1, 2].map(|worker| from("last", worker));
+    totals.await_rows(50);
+    drop(first);
+    totals.hurry();
+    for worker in [from("last", 0), second, third] {
+        worker.end().expect(0, &["finished"]);
     }
     totals.assert_exact();
 }

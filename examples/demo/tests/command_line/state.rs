@@ -1,10 +1,11 @@
-//! `--state`.
+//! `--state`, savepoints and `check`.
 
 use std::process::Command;
 
+use rustix::process::Signal;
 use tempfile::TempDir;
 
-use crate::support::{run, subject};
+use crate::support::{Process, http, run, subject};
 
 fn stateful(owner: &str, arguments: &str) -> Command {
     let mut command = subject(arguments);
@@ -20,6 +21,55 @@ fn a_run_resumes_from_the_folder_with_the_programs_period_and_owner() {
     run("a", "run --state kept --count 130 -c topology.state.checkpoint.interval.ms=7")
         .expect(0, &["every 7ms", "counted 130", " 30 emitted"]);
     run("b", "run --state kept --count 130").expect(1, &["belongs to \"a\""]);
+}
+
+#[test]
+fn check_says_whether_a_build_can_start_and_the_running_one_carries_on() {
+    let directory = TempDir::new().unwrap();
+    let start = |arguments: &str| Process::start(stateful("a", arguments).current_dir(&directory));
+    start("check --state kept --count 1").end().expect(1, &["has no checkpoint", "cannot start"]);
+    assert!(!directory.path().join("kept").exists());
+    start("run --state kept --count 100").end().expect(0, &[]);
+    let mut running = start("run --state kept --count 130 --linger");
+    running.line("at the end");
+
+    start("check --state kept --count 1")
+        .end()
+        .expect(0, &["can start from"])
+        .without("at the end");
+    let refused = start("check --state kept --count 1 --as-text").end();
+    refused.expect(1, &["`count`", "u64", "String", "discard(\"count.count\")", "cannot start"]);
+    start("check --count 1").end().expect(2, &["`--state DIR_OR_URL`"]);
+    running.signal(Signal::TERM);
+    running.end().expect(0, &["counted 130", "was stopped"]);
+}
+
+#[test]
+fn savepoints_are_taken_over_http_and_started_from() {
+    let directory = TempDir::new().unwrap();
+    let start = |arguments: &str| Process::start(stateful("a", arguments).current_dir(&directory));
+    let mut running = start("run --state kept --count 100 --linger --ui 127.0.0.1:0");
+    let url = running.line("The UI is at ") + "/api/v1/topology/subject";
+    running.line("at the end");
+    let post = |path: &str| http(&format!("{url}/{path}"), None, Some("")).0;
+    let paths =
+        ["savepoint/one", "savepoint/one", "savepoint/..%2Fup", "stop/30/a%20b", "stop/30/last"];
+    assert_eq!(paths.map(post), [200, 409, 400, 400, 200]);
+    running.end().expect(0, &["was stopped"]);
+
+    start("run --state kept --count 150").end().expect(0, &[" 50 emitted"]);
+    for name in ["one", "last"] {
+        start(&format!("check --state kept --count 1 --from-savepoint {name}"))
+            .end()
+            .expect(0, &[]);
+        let ended = start(&format!("run --state kept --count 120 --from-savepoint {name}")).end();
+        ended.expect(0, &["counted 120", " 20 emitted"]);
+    }
+    start("run --state kept --count 1 --from-savepoint two").end().expect(1, &["`last`", "`one`"]);
+    start("run --count 1 --from-savepoint one").end().expect(2, &["needs `--state`"]);
+    start("run --count 1 --state kept --repeat-output")
+        .end()
+        .expect(2, &["needs `--from-savepoint"]);
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod model;
 mod program;
 mod servers;
 mod stage;
+mod upgrade;
 
 use std::time::Duration;
 
@@ -15,7 +16,7 @@ use test_support::server::control;
 /// One story, since each part leaves the state and the output that the next must go on from.
 #[test]
 #[ignore = "needs Kafka and PostgreSQL: run .ci/kafka"]
-fn alerts_and_totals_are_exact_through_kills_outages_and_takeovers() {
+fn alerts_and_totals_are_exact_through_kills_outages_takeovers_and_an_upgrade() {
     let mut stage = Stage::new();
     stage.write();
     stage.set_rule(0, "modest", Some(20_000));
@@ -78,8 +79,9 @@ fn alerts_and_totals_are_exact_through_kills_outages_and_takeovers() {
     stage.catch_up(&mut new);
     new.stop();
 
+    upgrade::upgrade_and_go_back(&mut stage);
+
     stage.begin("a backfill from new state, which must give what the live run gave");
-    stage.start_over();
     let mut program = stage.start(1);
     stage.catch_up(&mut program);
 

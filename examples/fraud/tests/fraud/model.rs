@@ -11,12 +11,14 @@ const DISORDER: i64 = 10_000;
 /// The rule, the card, the start of the window, and the sum.
 pub type Alert = (String, String, i64, u64);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Model {
     pub rules: BTreeMap<String, u64>,
     pub alerts: Vec<Alert>,
     /// How many payments each merchant has had, and their sum.
     pub totals: BTreeMap<String, (i64, i64)>,
+    /// The largest payment that each has had since this was cleared.
+    pub largest: BTreeMap<String, u64>,
     /// How many rejects there are of each kind.
     pub rejects: BTreeMap<String, i64>,
     /// The sums, by the start of the window and the card.
@@ -45,9 +47,23 @@ impl Model {
         let merchant = text(&payment["merchant"]);
         let (payments, sum) = self.totals.get(&merchant).copied().unwrap_or_default();
         match sum.checked_add_unsigned(cents).filter(|_| !merchant.contains('\0')) {
-            Some(sum) => _ = self.totals.insert(merchant, (payments + 1, sum)),
+            Some(sum) => {
+                let largest = self.largest.entry(merchant.clone()).or_default();
+                *largest = cents.max(*largest);
+                self.totals.insert(merchant, (payments + 1, sum));
+            }
             None => self.reject("refused"),
         }
+    }
+
+    /// The greatest time of any payment so far.
+    pub fn now(&self) -> String {
+        Timestamp::from_millis(*self.latest.values().max().unwrap()).to_string()
+    }
+
+    /// How many windows would make an alert, if they were closed now.
+    pub fn open_over_a_rule(&self) -> usize {
+        self.open.values().filter(|&sum| self.rules.values().any(|most| sum > most)).count()
     }
 
     pub fn reject(&mut self, kind: &str) {

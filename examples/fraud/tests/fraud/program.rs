@@ -1,4 +1,6 @@
 use std::fs::File;
+use std::io::{Read, Write};
+use std::net::TcpStream;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -6,6 +8,8 @@ use std::time::Duration;
 use test_support::server::setting;
 use test_support::{ChildGuard, assert_mentions, poll_until};
 
+pub const FIRST_BUILD: &str = env!("CARGO_BIN_EXE_fraud");
+pub const NEXT_BUILD: &str = env!("CARGO_BIN_EXE_fraud-next");
 pub const TRANSACTION_TIMEOUT: Duration = Duration::from_secs(8);
 
 /// A running `fraud`, which is killed with SIGKILL when this is dropped.
@@ -15,12 +19,13 @@ pub struct Program {
 }
 
 impl Program {
-    pub fn start(state: &Path, log: PathBuf, arguments: &[&str]) -> Self {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_fraud"));
-        command.args(["run", "--brokers", &setting("KAFKA_BROKERS")]);
+    /// The arguments begin with the subcommand.
+    pub fn start(build: &str, state: &Path, log: PathBuf, arguments: &[&str]) -> Self {
+        let mut command = Command::new(build);
+        command.args(arguments).args(["--brokers", &setting("KAFKA_BROKERS")]);
         command.args(["--postgres", &setting("POSTGRES_URL"), "--state"]).arg(state);
         command.arg(format!("-Xtransaction.timeout.ms={}", TRANSACTION_TIMEOUT.as_millis()));
-        command.arg("-Xreconnect.backoff.max.ms=500").args(arguments);
+        command.arg("-Xreconnect.backoff.max.ms=500");
         Self { process: ChildGuard::spawn(command.stderr(File::create(&log).unwrap())), log }
     }
 
@@ -32,6 +37,24 @@ impl Program {
     pub fn stop(mut self) {
         self.signal("TERM");
         assert_eq!(self.exit_code(), Some(0));
+    }
+
+    #[track_caller]
+    pub fn must_end_with(mut self, code: i32, words: &[&str]) {
+        assert_eq!(self.exit_code(), Some(code));
+        assert_mentions(self.log(), words);
+    }
+
+    /// Has a program with a UI take one.
+    #[track_caller]
+    pub fn savepoint(&self, name: &str) {
+        let log = self.log();
+        let address = log.split_once("The UI is at http://").unwrap().1.lines().next().unwrap();
+        let (mut ui, mut answer) = (TcpStream::connect(address).unwrap(), String::new());
+        let path = format!("/api/v1/topology/fraud/savepoint/{name}");
+        write!(ui, "POST {path} HTTP/1.0\r\nHost: {address}\r\n\r\n").unwrap();
+        ui.read_to_string(&mut answer).unwrap();
+        assert_mentions(answer, &["200 OK"]);
     }
 
     /// Its store may be the first to find that out, or one of its sinks.

@@ -6,12 +6,13 @@ use std::time::{Duration, Instant};
 
 use postgres::Client;
 use rdkafka::consumer::{BaseConsumer, Consumer};
-use serde_json::json;
+use serde_json::{Value, json};
+use storm_local::{Checkpoints, Inspector};
 use tempfile::TempDir;
 use test_support::{FOREVER, eventually, poll_until, sorted};
 
 use crate::model::{self, Alert, Model};
-use crate::program::Program;
+use crate::program::{FIRST_BUILD, Program};
 use crate::servers::{LOOK, Tail, consumer, database, send};
 
 /// Each write has one bad payment of each kind.
@@ -28,7 +29,7 @@ pub struct Stage {
     /// How many payments have been written, and how many of those the model has.
     written: usize,
     modelled: usize,
-    model: Model,
+    pub model: Model,
     payments: Tail,
     alerts: Tail,
     published: Vec<Alert>,
@@ -60,11 +61,33 @@ impl Stage {
     }
 
     pub fn start(&mut self, parallelism: usize) -> Program {
+        self.launch(FIRST_BUILD, &format!("run --parallelism {parallelism}"))
+    }
+
+    pub fn launch(&mut self, build: &str, arguments: &str) -> Program {
         self.starts += 1;
-        let (folder, parallelism) = (self.folder.path(), parallelism.to_string());
-        let mut arguments = vec!["--parallelism", &parallelism];
+        let mut arguments: Vec<_> = arguments.split(' ').collect();
         arguments.extend(self.has_idleness.then_some("--idle-after=1"));
-        Program::start(&folder.join("state"), folder.join(self.starts.to_string()), &arguments)
+        let folder = self.folder.path();
+        Program::start(
+            build,
+            &folder.join("state"),
+            folder.join(self.starts.to_string()),
+            &arguments,
+        )
+    }
+
+    /// Each merchant's largest payment, as the store has it.
+    pub fn saved_largest(&self) -> BTreeMap<String, u64> {
+        let store = Inspector::new(Checkpoints::folder(self.folder.path().join("state"))).unwrap();
+        let mut saved = BTreeMap::new();
+        let note = |row: Value| {
+            let largest = row["value"]["largest"].as_u64().unwrap();
+            saved.insert(row["key"].as_str().unwrap().to_owned(), largest);
+        };
+        store.dump("totals.total", None, note).unwrap();
+        saved.retain(|merchant, largest| *largest > 0 && self.model.totals.contains_key(merchant));
+        saved
     }
 
     pub fn start_with_idleness(&mut self, parallelism: usize) -> Program {

@@ -62,7 +62,7 @@ pub async fn kill(topology: Named, wait: InPath<Wait>) -> Answer<Done> {
     .await
 }
 
-async fn act(
+pub async fn act(
     Named(topology): Named,
     operation: &'static str,
     action: impl FnOnce(&Running) -> Result<(), ControlError> + Send + 'static,
@@ -74,7 +74,7 @@ async fn act(
 }
 
 impl Wait {
-    fn duration(&self) -> Result<Duration, ApiError> {
+    pub fn duration(&self) -> Result<Duration, ApiError> {
         let seconds = self.wait.parse().map_err(|_| {
             ApiError::bad_request(format!("{:?} is not a wait; give whole seconds", self.wait))
         });

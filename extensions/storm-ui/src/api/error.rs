@@ -50,7 +50,10 @@ impl From<ControlError> for ApiError {
             ControlError::UnknownComponent { .. } | ControlError::ExecutorCount { .. } => {
                 StatusCode::BAD_REQUEST
             }
-            ControlError::Ended(_) => StatusCode::CONFLICT,
+            ControlError::BadSavepointName(_) | ControlError::NoStore(_) => StatusCode::BAD_REQUEST,
+            ControlError::Ended(_)
+            | ControlError::EndedFirst(_)
+            | ControlError::SavepointExists(_) => StatusCode::CONFLICT,
             ControlError::Delayed(_) | ControlError::WorkerDelayed(_) => {
                 StatusCode::GATEWAY_TIMEOUT
             }

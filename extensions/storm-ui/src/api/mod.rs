@@ -8,6 +8,7 @@ mod error;
 mod figures;
 mod live;
 mod request;
+mod savepoints;
 mod topology;
 
 use std::sync::Arc;
@@ -34,6 +35,9 @@ pub fn routes() -> Router<Arc<Watchlist>> {
         .route("/topology/{id}/deactivate", post(actions::deactivate))
         .route("/topology/{id}/rebalance/{wait}", post(actions::rebalance))
         .route("/topology/{id}/kill/{wait}", post(actions::kill))
+        .route("/topology/{id}/savepoint/{savepoint}", post(savepoints::take))
+        .route("/topology/{id}/stop/{wait}", post(savepoints::stop))
+        .route("/topology/{id}/stop/{wait}/{savepoint}", post(savepoints::stop))
         .layer(DefaultBodyLimit::max(LARGEST_BODY))
 }
 

@@ -63,12 +63,20 @@ impl UiClient {
         self.read(self.prepare(request, READ_TIMEOUT).call())
     }
 
-    fn post(&self, segments: &[&str], body: &impl Serialize) -> Result<()> {
+    pub fn post(&self, segments: &[&str], body: &impl Serialize) -> Result<()> {
         let request = self.agent.post(self.address(segments)).content_type("application/json");
         self.read::<IgnoredAny>(
             self.prepare(request, ACTION_TIMEOUT).send(serde_json::to_string(body)?),
         )?;
         Ok(())
+    }
+
+    /// The wait, or else the topology's message timeout.
+    pub fn drain_secs(&self, topology: &Summary, wait: Option<Duration>) -> Result<u64> {
+        Ok(match wait {
+            Some(wait) => wait.as_secs(),
+            None => self.get::<Topology>(&[&topology.id], "")?.msg_timeout.max(1),
+        })
     }
 
     fn address(&self, segments: &[&str]) -> String {
@@ -157,10 +165,7 @@ impl Steering for UiClient {
     }
 
     fn kill(&self, topology: &Summary, wait: Option<Duration>) -> Result<Duration> {
-        let secs = match wait {
-            Some(wait) => wait.as_secs(),
-            None => self.get::<Topology>(&[&topology.id], "")?.msg_timeout.max(1),
-        };
+        let secs = self.drain_secs(topology, wait)?;
         self.post(&[&topology.id, "kill", &secs.to_string()], &json!({}))?;
         Ok(Duration::from_secs(secs))
     }

@@ -3,8 +3,6 @@
 //! A record is a byte that is 1 if it replaces the map, then a count and so many entries. Each is a
 //! key and an optional value, where none stands for a removal.
 
-use std::collections::BTreeSet;
-
 use super::coder::Coder;
 use super::content::Content;
 use super::sorted::Sorted;
@@ -20,9 +18,9 @@ pub struct Maps<M, V>(pub Coder<V>, pub std::marker::PhantomData<M>);
 
 pub struct Map<M, V> {
     pub entries: Sorted<M, V>,
-    /// `None` if it must be written whole.
+    /// In any order, and some more than once. `None` if it must be written whole.
     #[expect(clippy::box_collection, reason = "the table that holds these stays small")]
-    changed: Option<Box<BTreeSet<M>>>,
+    changed: Option<Box<Vec<M>>>,
 }
 
 impl<M, V> Default for Map<M, V> {
@@ -35,11 +33,26 @@ impl<M: Ord + Clone, V> Map<M, V> {
     /// For a change to the entry of this key alone.
     #[inline]
     pub fn change(&mut self, key: &M) -> &mut Sorted<M, V> {
-        self.changed.take_if(|changed| changed.len() > self.entries.len());
-        if let Some(changed) = self.changed.as_mut().filter(|changed| !changed.contains(key)) {
-            changed.insert(key.clone());
+        if let Some(changed) = self.changed.as_mut().filter(|changed| changed.last() != Some(key)) {
+            changed.push(key.clone());
+            if changed.len() == changed.capacity() {
+                self.tidy_changes();
+            }
         }
         &mut self.entries
+    }
+
+    /// Leaves each changed key once, in order, with room for as many again.
+    #[inline(never)]
+    fn tidy_changes(&mut self) {
+        let Some(changed) = &mut self.changed else { return };
+        changed.sort();
+        changed.dedup();
+        if changed.len() > self.entries.len() {
+            self.changed = None;
+        } else {
+            changed.reserve(changed.len());
+        }
     }
 
     fn mark_saved(&mut self, is_whole: bool, bytes: usize) {
@@ -63,6 +76,7 @@ impl<M: Tuple + Ord, V: Send + 'static> Content for Maps<M, V> {
             out.byte(value.is_some().into());
             value.map_or(Ok(()), |value| self.0.encode(value, out))
         };
+        map.tidy_changes();
         let (changed, start) = (map.changed.take().filter(|_| !whole), out.len());
         out.byte(changed.is_none().into());
         let value_of = |key| map.entries.get(key).map(|(_, value)| value);

@@ -15,9 +15,9 @@ const STEP = 1.4;
 /** @type {{ key: string, scale?: number } | undefined} */
 let chosen;
 
-/** The width that a card has for a drawing. */
+/** The width that a card has for a drawing, also once the page has gained a scrollbar. */
 export function room() {
-  return (document.querySelector("main")?.clientWidth ?? innerWidth) - 56;
+  return (document.querySelector("main")?.clientWidth ?? innerWidth) - 66;
 }
 
 /**

@@ -54,7 +54,8 @@ impl Query {
     /// q10 has no rows for `output`. For the file `events.bin`, it fills the folder `events.q10`.
     pub fn topology(self, file: &Path, parallelism: usize, output: Output) -> Topology {
         let flow = Flow::new().executors(parallelism);
-        let events = &Events { flow: flow.clone(), path: file.into(), parallelism };
+        let (path, reader) = (file.into(), self.to_string());
+        let events = &Events { flow: flow.clone(), path, parallelism, reader };
         match self.0 {
             0 => self.end(transforms::q0(events), output),
             1 => self.end(transforms::q1(events), output),

@@ -19,13 +19,20 @@ pub struct Events {
     pub flow: Flow,
     pub path: PathBuf,
     pub parallelism: usize,
+    /// The name of the query.
+    pub reader: String,
 }
 
 impl Events {
     /// The events of one kind, or of two as a `Side`.
     pub fn of<T: Decode + Tuple>(&self) -> Stream<T> {
-        let path = self.path.clone();
-        let open = move |_: &Context| EventFile::open(&path).map(|it| Blocks::<T>(it, PhantomData));
+        let (path, reader) = (self.path.clone(), self.reader.clone());
+        let open = move |_: &Context| {
+            EventFile::open(&path).map(|file| {
+                let job = format!("{reader} on a file of {} blocks", file.blocks());
+                Blocks::<T> { file, job, kind: PhantomData }
+            })
+        };
         self.flow.spout_with("events", open).executors(self.parallelism).output()
     }
 
@@ -35,23 +42,34 @@ impl Events {
 }
 
 /// Its tasks take the blocks in turn.
-struct Blocks<T>(EventFile, PhantomData<fn() -> T>);
+struct Blocks<T> {
+    file: EventFile,
+    /// It is saved, since another query or file would carry on from the wrong place.
+    job: String,
+    kind: PhantomData<fn() -> T>,
+}
 
 #[spout]
 impl<T: Decode + Tuple> Blocks<T> {
     fn next_tuple(
         &mut self,
-        turns: &mut Position<u64>,
+        position: &mut Position<(Option<String>, u64)>,
         out: &mut SpoutOut<T>,
         ctx: &Context,
     ) -> Result<Next, Fault> {
-        let block = **turns * ctx.task_count() as u64 + ctx.task_index() as u64;
-        if block >= self.0.blocks() {
+        let (job, turns) = &mut **position;
+        let job = job.get_or_insert_with(|| self.job.clone());
+        if *job != self.job {
+            let cause = format!("the state is that of {job}, not {}; use a new folder", self.job);
+            return Err(Fault::permanent(cause));
+        }
+        let block = *turns * ctx.task_count() as u64 + ctx.task_index() as u64;
+        if block >= self.file.blocks() {
             return Ok(Next::Done);
         }
         // Another try would repeat the block's first events.
-        self.0.read(block, |event| out.emit(event)).map_err(Fault::permanent)?;
-        **turns += 1;
+        self.file.read(block, |event| out.emit(event)).map_err(Fault::permanent)?;
+        *turns += 1;
         Ok(Next::Ready)
     }
 }

@@ -229,6 +229,9 @@ fn the_program_prints_the_rows_and_refuses_other_files() {
     check(query("q5"), &file, rows.unwrap().lines().map(String::from).collect());
     assert_eq!(nexmark("run q5 events.bin --state state").unwrap(), "");
 
+    nexmark("run q2 events.bin --state other").unwrap();
+    let refusal = nexmark("run q0 events.bin --state other").unwrap_err();
+    assert_mentions(refusal, &["that of q2", "not q0", "new folder"]);
     assert_mentions(nexmark("run q23 events.bin").unwrap_err(), &["`q0` to `q22`"]);
     assert_mentions(nexmark("generate no/such.bin").unwrap_err(), &["`no/such.bin`"]);
     assert_mentions(nexmark("run q0 missing").unwrap_err(), &["`missing`", "nexmark generate"]);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use storm_core::prelude::*;
 use storm_macros::{spout, tuple};
-use storm_stream::{Enriched, Join, Side, Stream};
+use storm_stream::{Join, Side, Stream};
 
 use crate::event::{Auction, Bid, Person};
 use crate::row::Row;
@@ -30,11 +30,9 @@ const LABELS: u64 = 10_000;
 pub fn q13(events: &Events) -> Stream<impl Row + use<>> {
     let labels = events.flow.source("labels", Labels).read_first();
     let by_auction = Join::inner().table(|bid: &Bid| bid.auction % LABELS, |it: &Label| it.0);
-    (events.bids().join_table("labelled", labels, by_auction)).map(
-        |Enriched { left: bid, right: (_, label) }| {
-            (bid.auction, bid.bidder, bid.price, bid.at, label)
-        },
-    )
+    (events.bids())
+        .join_table("labelled", labels, by_auction)
+        .map(|it| (it.left.auction, it.left.bidder, it.left.price, it.left.at, it.right.1))
 }
 
 type Label = (u64, CompactString);

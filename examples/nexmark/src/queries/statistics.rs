@@ -21,13 +21,10 @@ pub fn q15(events: &Events) -> Stream<impl Row + use<>> {
 
 /// The same for each channel, with the minute of its last bid.
 pub fn q16(events: &Events) -> Stream<impl Row + use<>> {
-    (events.bids().map(|bid| {
-        let brief = Brief::of(&bid);
-        ((bid.channel, day(bid.at)), brief)
-    }))
-    .by_key()
-    .via("reach", Distinct(PhantomData))
-    .map_values(|reach| (reach.last_minute, reach.bids, reach.bidders, reach.auctions))
+    (events.bids().map(|bid| ((bid.channel.clone(), day(bid.at)), Brief::of(&bid))))
+        .by_key()
+        .via("reach", Distinct(PhantomData))
+        .map_values(|reach| (reach.last_minute, reach.bids, reach.bidders, reach.auctions))
 }
 
 /// How many bids each auction has in a day, and their least, greatest, mean and total price.

@@ -61,7 +61,7 @@ fn a_set_has_every_tuple_that_ties_whatever_their_order() {
     // Two panes, the later first.
     let events = (0..600).map(|id| Event { id, ..event(id as i64 / 30) });
     for event in events.clone().rev() {
-        _ = (least.feed(event.clone()), greatest.feed(event));
+        _ = (least.feed(event), greatest.feed(event));
     }
     least.finish().unwrap();
     greatest.finish().unwrap();

@@ -97,7 +97,7 @@ pub struct Outcome {
     pub seconds: f64,
     /// Signed, as Java's numbers are.
     pub digest: i64,
-    /// How many completed within those seconds. Only Flink says.
+    /// How many began within those seconds, and completed. Only Flink says.
     pub checkpoints: Option<u32>,
     pub latencies: Vec<Latency>,
 }

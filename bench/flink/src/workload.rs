@@ -62,7 +62,7 @@ pub fn stateless_queries() -> Vec<Workload> {
 #[rustfmt::skip]
 pub fn stateful_queries() -> Vec<Workload> {
     queries(&[
-        (3, 20), (4, 20), (5, 20), (7, 20), (8, 20), (9, 5), (11, 5),
+        (3, 20), (4, 20), (5, 20), (7, 20), (8, 20), (9, 20), (11, 20),
         (15, 5), (16, 5), (17, 20), (18, 5), (19, 5), (20, 5),
     ])
 }

@@ -34,6 +34,7 @@ public final class Cluster {
           "pipeline.generic-types", "false",
           "execution.checkpointing.interval", "1s",
           "execution.checkpointing.storage", "filesystem",
+          "execution.checkpointing.write-buffer-size", "262144",
           "restart-strategy.type", "none");
 
   private final MiniCluster flink;

@@ -76,6 +76,7 @@ final class ShareReader<T> implements SourceReader<T, NumberSequenceSplit> {
 
   @Override
   public List<NumberSequenceSplit> snapshotState(long checkpoint) {
+    Tally.current().checkpointHasBegun(checkpoint);
     if (isExhausted) {
       firstCheckpointOfAll = Math.min(firstCheckpointOfAll, checkpoint);
     }

@@ -11,6 +11,7 @@ public final class Tally {
 
   private final Set<Long> checkpoints = new HashSet<>();
   private final List<Latency> latencies = new ArrayList<>();
+  private long lastTimedCheckpoint;
   private int unsavedShares;
   private Long origin;
   private long began;
@@ -61,9 +62,15 @@ public final class Tally {
     latencies.addAll(more);
   }
 
-  /** Only those that complete on the clock count. */
-  synchronized void checkpointIsComplete(long id) {
+  synchronized void checkpointHasBegun(long id) {
     if (ended == null) {
+      lastTimedCheckpoint = Math.max(lastTimedCheckpoint, id);
+    }
+  }
+
+  /** Only those that began on the clock count. */
+  synchronized void checkpointIsComplete(long id) {
+    if (id <= lastTimedCheckpoint) {
       checkpoints.add(id);
     }
   }

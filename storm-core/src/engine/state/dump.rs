@@ -6,7 +6,7 @@ use bytes::Bytes;
 use serde_json::{Value, json};
 
 use super::grouping::KeyedEdge;
-use super::log::{Log, Record};
+use super::log::Log;
 use super::whole::position_bytes;
 use crate::checkpoint::snapshot::{GROUPING, SETTINGS, SavedState, StateKind, StateSpec, TIME};
 use crate::codec::decoder::{Decoder, narrow};
@@ -80,46 +80,36 @@ fn replay<'a>(spec: &StateSpec, log: &'a [Bytes]) -> Result<BTreeMap<&'a [u8], H
         let schema = schema(spec, at)?;
         schema.split(&schema.root, input)
     };
-    let mut table = BTreeMap::<_, Held<'_>>::new();
+    let apply = |table: &mut BTreeMap<_, Held<'a>>, key, input: &mut Decoder<'a>| {
+        let Held { items, entries } = table.entry(key).or_default();
+        match spec.kind {
+            StateKind::List => {
+                let dropped = narrow::<usize, _>(input.unsigned()?)?.wrapping_sub(1);
+                items.drain(..dropped.min(items.len()));
+                items.extend(input.items(|input| take(1, input))?);
+            }
+            StateKind::Map => {
+                if input.flag()? {
+                    entries.clear();
+                }
+                let entry = |input: &mut Decoder<'a>| {
+                    Ok((take(1, input)?, input.flag()?.then(|| take(2, input)).transpose()?))
+                };
+                for (key, value) in input.items(entry)? {
+                    match value {
+                        Some(value) => entries.insert(key, value),
+                        None => entries.remove(key),
+                    };
+                }
+            }
+            _ => *items = [take(1, input)?].into(),
+        }
+        Ok(())
+    };
+    let (mut table, key) = (BTreeMap::new(), |input: &mut Decoder<'a>| take(0, input));
     for part in log {
         Decoder::new(part).untyped(|input| {
-            Log::read(
-                input,
-                |input| take(0, input),
-                |key, record| {
-                    let Record::Follows(input) = record else {
-                        table.remove(key);
-                        return Ok(());
-                    };
-                    let Held { items, entries } = table.entry(key).or_default();
-                    match spec.kind {
-                        StateKind::List => {
-                            let dropped = narrow::<usize, _>(input.unsigned()?)?.wrapping_sub(1);
-                            items.drain(..dropped.min(items.len()));
-                            items.extend(input.items(|input| take(1, input))?);
-                        }
-                        StateKind::Map => {
-                            if input.flag()? {
-                                entries.clear();
-                            }
-                            let entry = |input: &mut Decoder<'a>| {
-                                Ok((
-                                    take(1, input)?,
-                                    input.flag()?.then(|| take(2, input)).transpose()?,
-                                ))
-                            };
-                            for (key, value) in input.items(entry)? {
-                                match value {
-                                    Some(value) => entries.insert(key, value),
-                                    None => entries.remove(key),
-                                };
-                            }
-                        }
-                        _ => *items = [take(1, input)?].into(),
-                    }
-                    Ok(())
-                },
-            )
+            Log::read(input, &mut table, key, |table, key| drop(table.remove(key)), apply)
         })?;
     }
     Ok(table)

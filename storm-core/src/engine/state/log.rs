@@ -52,12 +52,6 @@ struct Draft {
     swept: usize,
 }
 
-/// What a part says of a key.
-pub enum Record<'i, 'a> {
-    Removed,
-    Follows(&'i mut Decoder<'a>),
-}
-
 impl Log {
     pub fn len(&self) -> usize {
         self.parts.len()
@@ -205,19 +199,21 @@ impl Log {
         Ok(entries.min(parts.iter().map(Bytes::len).sum()))
     }
 
-    /// Goes through a part. `visit` must take each record that follows a key.
+    /// Takes a part into a table of any kind. `apply` must take the record that follows its key.
     #[inline(always)]
-    pub fn read<'a, K>(
+    pub fn read<'a, T, K>(
         input: &mut Decoder<'a>,
+        table: &mut T,
         read_key: impl Fn(&mut Decoder<'a>) -> Result<K, Error>,
-        mut visit: impl FnMut(K, Record<'_, 'a>) -> Result<(), Error>,
+        remove: impl Fn(&mut T, K),
+        mut apply: impl FnMut(&mut T, K, &mut Decoder<'a>) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let size = input.rest().len();
         read_header(input)?;
-        input.items(&read_key)?.into_iter().try_for_each(|key| visit(key, Record::Removed))?;
+        input.items(&read_key)?.into_iter().for_each(|key| remove(table, key));
         while !input.rest().is_empty() {
             for _ in 0..narrow::<usize, _>(input.unsigned()?)?.min(size) {
-                visit(read_key(input)?, Record::Follows(input))?;
+                apply(table, read_key(input)?, input)?;
             }
         }
         Ok(())
@@ -231,15 +227,15 @@ impl Log {
         is_wanted: impl Fn(&K) -> bool,
     ) -> Result<usize, Error> {
         let (mut records, mut scratch) = (0, Vec::new());
+        let remove = |table: &mut Table<K, C::Data>, key| {
+            table.find(table.hash(&key), &key).map(|slot| table.remove(slot));
+        };
         Self::read(
             &mut Decoder::new(part),
+            table,
             K::decode_tuple,
-            #[inline(always)]
-            |key, record| {
-                let Record::Follows(input) = record else {
-                    table.find(table.hash(&key), &key).map(|slot| table.remove(slot));
-                    return Ok(());
-                };
+            remove,
+            |table, key, input| {
                 let (hash, is_wanted) = (table.hash(&key), is_wanted(&key));
                 let slot = if is_wanted { table.find(hash, &key) } else { None };
                 let former = slot.map(|slot| table.touch(slot));

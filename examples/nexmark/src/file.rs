@@ -106,7 +106,7 @@ impl<'a> Cursor<'a> {
     /// One check of UTF-8 is cheaper than several, and covers them all if their lengths are under 128.
     #[inline(always)]
     fn texts<const N: usize>(mut self) -> Option<[&'a str; N]> {
-        let (all, length) = (str::from_utf8(self.0).unwrap_or_default(), self.0.len());
+        let (all, length) = (simdutf8::basic::from_utf8(self.0).unwrap_or_default(), self.0.len());
         let mut texts = [""; N];
         for text in &mut texts {
             let (bytes, end) = (self.bytes()?, length - self.0.len());

@@ -81,3 +81,12 @@ fn a_restart_with_other_windows_is_refused_even_if_none_is_open() {
     }
     run(store, window().early_every(ms(100)).count()).unwrap();
 }
+
+#[test]
+fn another_accumulator_is_refused_by_its_cause_and_may_be_discarded_only_whole() {
+    let (store, window) = (&MemoryStore::new(), || Window::tumbling(ms(10)));
+    run(store, window().fold(0_u32, |count, _| *count += 1)).unwrap();
+    let error = run(store, window().fold(0_u16, |count, _| *count += 1)).unwrap_err();
+    assert_mentions(&error, &["was u32 and is u16", "discard(\"spend\")"]);
+    assert!(!error.contains("awaits_early_result"), "{error}");
+}

@@ -16,6 +16,9 @@ use crate::codec::schema::Type;
 use crate::codec::{Error, Schema};
 use crate::{Context, Fault};
 
+/// Longer outlines of a type would bury the cause of a refusal.
+const LONGEST_OUTLINES: usize = 240;
+
 pub struct Estate<'a> {
     pub restore: Restore,
     pub policy: &'a Policy,
@@ -23,6 +26,8 @@ pub struct Estate<'a> {
     claimed: Vec<String>,
     /// What becomes of each state that is not simply kept.
     changes: Vec<String>,
+    /// The states of a bolt with settings, such as a window, make sense only together.
+    has_settings: bool,
 }
 
 /// Why a state was not loaded.
@@ -40,7 +45,7 @@ impl From<Error> for Unfit {
 
 impl<'a> Estate<'a> {
     pub fn new(restore: Restore, policy: &'a Policy, ctx: &'a Context) -> Self {
-        Self { restore, policy, ctx, claimed: Vec::new(), changes: Vec::new() }
+        Self { restore, policy, ctx, claimed: Vec::new(), changes: Vec::new(), has_settings: false }
     }
 
     /// Calls `load` with the state's logs, and the conversion that their records need if its type has
@@ -93,8 +98,13 @@ impl<'a> Estate<'a> {
                 loaded => return loaded.map_err(explain),
             }
         }
-        let conversion = convert(saved, spec)
-            .map_err(|why| format!("it was {then}, and is now {now}: {why}"))?;
+        let conversion = convert(saved, spec).map_err(|why| {
+            if then.len() + now.len() > LONGEST_OUTLINES {
+                why
+            } else {
+                format!("it was {then}, and is now {now}: {why}")
+            }
+        })?;
         let loaded = load(logs, Some(&conversion)).map_err(explain)?;
         changes.extend(conversion.changes);
         let changes =
@@ -109,6 +119,7 @@ impl<'a> Estate<'a> {
 
     /// Refuses the bolt's state if it was saved under other settings. Returns the log that keeps them.
     pub fn check_settings(&mut self, now: &str) -> Result<Whole, Fault> {
+        self.has_settings = true;
         let spec = StateSpec::untyped(SETTINGS, StateKind::Position);
         let logs = self.claim_logs(&spec)?;
         let mut saved = logs.iter().filter_map(|log| log.last());
@@ -170,7 +181,11 @@ impl<'a> Estate<'a> {
             self.changes.push(format!("`{component}.{name}` is discarded, as it no longer fits"));
             return Ok(());
         }
-        let place = if name == CONNECTOR { String::new() } else { format!(".{parameter}") };
+        let place = if name == CONNECTOR || self.has_settings {
+            String::new()
+        } else {
+            format!(".{parameter}")
+        };
         Err(self.refusal(format_args!("its saved state `{name}` does not fit: {why}"), &place))
     }
 

@@ -57,6 +57,7 @@ impl Component {
             let is_free = item.sig.asyncness.is_none()
                 && !item.attrs.iter().any(|it| it.path().is_ident("inline"));
             if kind == Kind::Bolt && is_main && is_free {
+                item.attrs.push(parse_quote!(#[allow(clippy::inline_always)]));
                 item.attrs.push(parse_quote!(#[inline(always)]));
             }
             match (mark, role) {

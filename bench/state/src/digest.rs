@@ -9,7 +9,7 @@ pub struct Digest(Arc<AtomicU64>);
 
 #[inline]
 pub fn weigh(key: u64, sum: u64) -> u64 {
-    key_of(key, u64::MAX).wrapping_mul(sum)
+    (key_of(key, u64::MAX) | 1).wrapping_mul(sum)
 }
 
 impl Digest {

@@ -12,6 +12,6 @@ final class Keys {
   }
 
   static long weigh(long key, long sum) {
-    return of(key, -1) * sum;
+    return (of(key, -1) | 1) * sum;
   }
 }

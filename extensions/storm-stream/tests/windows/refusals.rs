@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use storm_core::prelude::*;
 use storm_local::Checkpoints;
-use storm_local::testkit::{MemoryStore, Simulator};
+use storm_local::testkit::{MemoryStore, Simulation, Simulator};
 use storm_macros::topology;
 use storm_stream::Window;
 use storm_stream::window::WindowsOf;
@@ -17,6 +17,13 @@ fn run<A: Aggregate<Event>, W: WindowsOf<Event>>(
     store: &MemoryStore,
     window: WindowBolt<u64, Event, A, W>,
 ) -> Result<(), String> {
+    start(store, window)?.wait().map(drop).map_err(|error| error.to_string())
+}
+
+fn start<A: Aggregate<Event>, W: WindowsOf<Event>>(
+    store: &MemoryStore,
+    window: WindowBolt<u64, Event, A, W>,
+) -> Result<Simulation, String> {
     let topology = topology! {
         spout events(disorder = ms(0)) = replay(events(1, 20, 2, 0));
         bolt spend = window;
@@ -25,9 +32,7 @@ fn run<A: Aggregate<Event>, W: WindowsOf<Event>>(
         spend.late => _;
     };
     let config = Config::default().checkpoints(Checkpoints::store(store.clone()));
-    let simulation =
-        Simulator::new(1).start(config, topology).map_err(|error| error.to_string())?;
-    simulation.wait().map(drop).map_err(|error| error.to_string())
+    Simulator::new(1).start(config, topology).map_err(|error| error.to_string())
 }
 
 #[test]
@@ -85,7 +90,9 @@ fn a_restart_with_other_windows_is_refused_even_if_none_is_open() {
 #[test]
 fn another_accumulator_is_refused_by_its_cause_and_may_be_discarded_only_whole() {
     let (store, window) = (&MemoryStore::new(), || Window::tumbling(ms(10)));
-    run(store, window().fold(0_u32, |count, _| *count += 1)).unwrap();
+    let first = start(store, window().fold(0_u32, |count, _| *count += 1)).unwrap();
+    first.advance(ms(5));
+    first.kill(ms(1_000)).unwrap();
     let error = run(store, window().fold(0_u16, |count, _| *count += 1)).unwrap_err();
     assert_mentions(&error, &["was u32 and is u16", "discard(\"spend\")"]);
     assert!(!error.contains("awaits_early_result"), "{error}");

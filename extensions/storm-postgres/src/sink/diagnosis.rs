@@ -41,7 +41,7 @@ pub async fn check_table(
         // For a domain, the server names no column.
         let column = said.column().or_else(|| table.required().find(|name| !follows_row(name)));
         return column.filter(|name| !follows_row(name)).map_or(Ok(()), |name| Err(unfilled(name)));
-    } else if matches!(said.routine(), Some("int84" | "int82"))
+    } else if is_narrowing(said)
         && let Some(column) = connection.ask(OUTGROWN, &[name]).await?.pop()
     {
         return Err(Error::Outage(format!(
@@ -55,6 +55,15 @@ pub async fn check_table(
         return Err(Error::Outage(words.into()));
     }
     Ok(())
+}
+
+/// Whether [`check_table`] tells a bad row from a bad table only by asking the server afterwards.
+pub fn rests_on_catalogue(said: &DbError) -> bool {
+    is_narrowing(said) || *said.code() == SqlState::INSUFFICIENT_PRIVILEGE
+}
+
+fn is_narrowing(said: &DbError) -> bool {
+    matches!(said.routine(), Some("int84" | "int82"))
 }
 
 /// The field that its column's type refuses in this way. The server does not say, so each is sent

@@ -118,7 +118,7 @@ impl Session {
         tuples: &[Held<T>],
         advance: Option<Advance<'_>>,
     ) -> Result<(), WriteError> {
-        let (server, mut duplicates) = (self.server.clone(), None);
+        let (server, mut duplicates, mut is_rechecked) = (self.server.clone(), None, false);
         loop {
             let Err(error) = self.transact(tuples, advance, duplicates.as_ref()).await else {
                 return Ok(());
@@ -129,6 +129,14 @@ impl Session {
             }
             match server.in_time(self.examine(&error, tuples, duplicates.is_none())).await {
                 Ok(Next::Retry(leaving_out)) => duplicates = leaving_out,
+                // The table may have been mended between the refusal and our look at it.
+                Ok(Next::GiveUp(_))
+                    if tuples.len() == 1
+                        && !is_rechecked
+                        && error.refusal().is_some_and(diagnosis::rests_on_catalogue) =>
+                {
+                    is_rechecked = true;
+                }
                 Ok(Next::GiveUp(field)) => return Err(self.refusal(&error, field, tuples)),
                 Err(error) => return Err(self.outage(&error, tuples)),
             }

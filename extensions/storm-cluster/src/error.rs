@@ -61,7 +61,7 @@ pub enum ClusterError {
         /// What a worker reported.
         cause: String,
     },
-    /// Nimbus took the topology, and then could not be asked whether it had started.
+    /// Nimbus was sent the topology, and did not say whether it took it, or whether it had started.
     #[error("topology `{name}` was submitted and may be running, but {cause}")]
     Unconfirmed {
         /// Its name.

@@ -25,6 +25,8 @@ const FIRST_REPLY_TIMEOUT: Duration = Duration::from_secs(10);
 const REPLY_TIMEOUT: Duration = Duration::from_secs(120);
 const ELECTION_POLL: Duration = Duration::from_millis(500);
 
+pub type Verdict<R> = Result<R, ClusterError>;
+
 pub struct Nimbus {
     address: String,
     socket: TcpStream,
@@ -87,15 +89,20 @@ impl Nimbus {
     }
 
     pub fn call<M: Method>(&mut self, arguments: M) -> Result<M::Reply, ClusterError> {
+        self.ask(arguments)?
+    }
+
+    /// The inner error is a refusal. After the outer, Nimbus may or may not have acted.
+    pub fn ask<M: Method>(&mut self, arguments: M) -> Result<Verdict<M::Reply>, ClusterError> {
         self.send(&arguments).map_err(|error| self.broken(M::NAME, error))?;
         self.refuse_handshakes()?;
         let result = self.receive().map_err(|error| self.broken(M::NAME, error))?;
-        result.map_err(|(id, Exception { msg })| match arguments.refusal(id) {
+        Ok(result.map_err(|(id, Exception { msg })| match arguments.refusal(id) {
             Some(Refusal::Unauthorised) => self.demands(msg),
             Some(Refusal::Missing(name)) => ClusterError::NotFound(name),
             Some(Refusal::NameInUse(name)) => storm_local::SubmitError::NameInUse(name).into(),
             None => self.failure(M::NAME, msg),
-        })
+        }))
     }
 
     fn send<M: Method>(&self, arguments: &M) -> thrift::Result<()> {

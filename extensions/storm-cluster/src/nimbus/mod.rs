@@ -147,8 +147,8 @@ impl Nimbus {
         jar: &str,
         conf: &serde_json::Value,
         (workers, notes): (usize, &notes::Notes),
-    ) -> Result<(), ClusterError> {
-        self.call(SubmitTopology {
+    ) -> Result<client::Verdict<()>, ClusterError> {
+        self.ask(SubmitTopology {
             name: name.into(),
             uploaded_jar_location: jar.into(),
             json_conf: conf.to_string(),

@@ -22,7 +22,9 @@ use crate::{ClusterError, Outcome};
 
 /// The key in a topology's conf under which its notes are named.
 pub const CONF_KEY: &str = "rust.notes";
-const PREFIX: &str = "storm-rust-notes-";
+/// From Storm 3.1, the key of a dependency must begin with `dep-`. All three have it, since a sweep by an
+/// earlier release would delete notes whose anchor it did not find.
+const PREFIX: &str = "dep-storm-rust-notes-";
 /// A submitter of one release may steer a topology of another.
 const VERSION: u32 = 1;
 
@@ -115,7 +117,9 @@ impl Notes {
         }
         let stems = keys
             .iter()
-            .filter(|key| key.starts_with(PREFIX))
+            .filter(|key| {
+                key.trim_start_matches("dep-").starts_with(PREFIX.trim_start_matches("dep-"))
+            })
             .filter_map(|key| key.rsplit_once('-'));
         for notes in stems
             .map(|(stem, _)| stem)

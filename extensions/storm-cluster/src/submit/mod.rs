@@ -136,16 +136,23 @@ impl StormSubmitter {
         }
         let (jar, notes) = (nimbus.upload(jar)?, Notes::generate());
         Notes::sweep(&mut nimbus)?;
-        (notes.begin(&mut nimbus, &parallelism(&topology)))
-            .and_then(|()| nimbus.submit(name, &jar, &self.conf(&config, &notes), (wanted, &notes)))
+        let unconfirmed = |cause: ClusterError| ClusterError::Unconfirmed {
+            name: name.to_owned(),
+            cause: cause.into(),
+        };
+        notes
+            .begin(&mut nimbus, &parallelism(&topology))
             .inspect_err(|_| notes.discard(&mut nimbus))?;
+        // No Nimbus will lead while a live topology lacks its anchor, so only a refusal discards that.
+        let verdict = nimbus.submit(name, &jar, &self.conf(&config, &notes), (wanted, &notes));
+        verdict.map_err(unconfirmed)?.inspect_err(|_| notes.discard(&mut nimbus))?;
         let started = nimbus.summary(name).and_then(|TopologySummary { id, .. }| {
             let submitted = Submitted::new(self.seeds.clone(), name, id, notes);
             submitted.await_start(self.start_timeout).map(|()| submitted)
         });
         started.map_err(|cause| match cause {
             ClusterError::DidNotStart { .. } | ClusterError::NotFound(_) => cause,
-            _ => ClusterError::Unconfirmed { name: name.to_owned(), cause: cause.into() },
+            _ => unconfirmed(cause),
         })
     }
 

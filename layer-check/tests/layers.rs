@@ -58,7 +58,7 @@ const LOCAL: Rules = Rules {
     folder: "storm-local",
     layers: &[
         &["connector"],
-        &["error", "metrics", "report"],
+        &["error", "lookup", "metrics", "report"],
         &["checkpoint"],
         &["runtime"],
         &["runtime/queue"],

@@ -3,6 +3,7 @@ use std::time::Duration;
 use crate::engine::lineage::claim::CallClaim;
 use crate::engine::lineage::claims::Keeper;
 use crate::engine::lineage::input_acks::Call;
+use crate::engine::lineage::reply::Reply;
 use crate::engine::task::bolt_mode::BoltMode;
 use crate::participant::Participant;
 use crate::{Context, End, Fault, Outputs, Source, Timestamp, Tracked, Tuple};
@@ -205,6 +206,14 @@ impl<T: Tuple> Input<'_, T> {
     #[inline]
     pub fn take(self) -> T {
         self.tuple
+    }
+
+    /// Sends the tuple back to the spout whose [request](crate::Spout::MAKES_REQUESTS) it came from.
+    ///
+    /// # Errors
+    /// If it belongs to no tree, or cannot be encoded in 1 MiB.
+    pub fn reply(self) -> Result<(), Fault> {
+        self.call.into_acks().reply(Reply::new(&self.tuple)?)
     }
 
     /// Takes the tuple, to be settled by hand.

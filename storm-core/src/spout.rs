@@ -29,6 +29,13 @@ pub trait Spout<Id: Send + 'static = ()>: Send + Sized + 'static {
     /// [`give_up_after`](crate::Config::give_up_after).
     const LIMITS_RETRIES: bool = false;
 
+    /// Whether each tuple that it emits with an id is a *request*, whose caller is waiting. Bolts may
+    /// [reply](crate::Input::reply) to one.
+    ///
+    /// A request is a tree even in a stateful topology, or with acking off. A call that fails on it is
+    /// not tried again, and no checkpoint has it.
+    const MAKES_REQUESTS: bool = false;
+
     /// Whether it must run on the tokio pool, although its `next_tuple` is not async.
     fn needs_pool(&self) -> bool {
         false

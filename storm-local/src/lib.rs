@@ -10,6 +10,7 @@ mod checkpoint;
 mod cluster;
 mod connector;
 mod error;
+mod lookup;
 pub mod metrics;
 mod report;
 mod running;
@@ -25,6 +26,7 @@ pub use connector::reader;
 pub use connector::reliable::{Channel, Reliable, SourceItem};
 pub use connector::sink::{Advance, Batch, Publisher, Shard, Sink, WriteError, Writer};
 pub use error::{ControlError, RunError, StuckTask, SubmitError};
+pub use lookup::{Lookup, LookupError};
 pub use report::{Rehearsal, Report};
 pub use running::Running;
 #[doc(no_inline)]
@@ -45,6 +47,8 @@ mod manual {
     struct CheckpointStores;
     #[doc = include_str!("../../docs/upgrading.md")]
     struct Upgrading;
+    #[doc = include_str!("../../docs/lookups.md")]
+    struct Lookups;
     #[doc = include_str!("../../docs/operating.md")]
     struct Operating;
     #[doc = include_str!("../../docs/testing.md")]

@@ -15,6 +15,8 @@ pub struct Report {
     /// `false` if a kill's deadline passed first. The pending trees were failed, or with a checkpoint
     /// store, the next start goes back to the last checkpoint.
     pub drained: bool,
+    /// Whether this worker [left](crate::Running::begin_leave), and the run goes on without it.
+    pub has_left: bool,
     /// From submission to the last `cleanup`.
     pub elapsed: Duration,
     /// Tuples that spouts emitted, replays included.
@@ -45,6 +47,7 @@ impl Report {
         Self {
             end,
             drained,
+            has_left: false,
             elapsed: metrics.uptime,
             emitted: spouts(|stats| stats.emitted),
             acked: spouts(|stats| stats.acked),

@@ -1,13 +1,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use storm_core::Config;
 use storm_core::topology::Graph;
+use storm_core::{Config, StateKey, Tuple};
 
 use crate::metrics::{Metrics, SampledTuple};
 use crate::runtime::Job;
+use crate::runtime::control::lookups::Target;
 use crate::runtime::control::{sample, savepoints, snapshot, steering};
-use crate::{ControlError, Report, RunError};
+use crate::{ControlError, Lookup, LookupError, Report, RunError};
 
 /// A submitted topology. Clones steer the same one, from any thread.
 ///
@@ -72,6 +73,16 @@ impl Running {
         steering::kill(&self.job, drain_deadline);
     }
 
+    /// Begins to take this worker out, and leaves the run to the others, who wait for its replacement.
+    /// Its spouts stop, and it ends once their trees have settled, or at the deadline. Its bolts do not
+    /// `finish`.
+    ///
+    /// It first gives the others two seconds to be told the same. If all are, or there are no others,
+    /// this is a [`kill`](Self::kill).
+    pub fn begin_leave(&self, drain_deadline: Duration) {
+        steering::begin_leave(&self.job, drain_deadline);
+    }
+
     /// Takes a checkpoint now, and keeps it in the store under a name until it is removed. A later run
     /// can [start from](crate::Checkpoints::start_from) it. No task may call this.
     ///
@@ -122,6 +133,37 @@ impl Running {
     pub fn rebalance(&self, component: &str, executors: usize) -> Result<(), ControlError> {
         let component = steering::rebalance(&self.job, component, executors)?;
         steering::await_moves(&self.job, component)
+    }
+
+    /// What a bolt's state has for a key now, in whichever worker that is. A task answers between two
+    /// calls, ahead of its queue. This waits for up to five seconds.
+    ///
+    /// `V` is the value of a `State` or `SharedTable`, a `Vec` for a `ListState`, or a `BTreeMap` for a
+    /// `MapState`. Wrap a type that has only serde's traits in [`Serde`](storm_core::Serde).
+    ///
+    /// # Errors
+    /// If there is no such state, it has other types, the task does not answer, or the run has ended.
+    pub fn look_up<K: StateKey, V: Tuple>(
+        &self,
+        bolt: &str,
+        state: &str,
+        key: &K,
+    ) -> Result<Lookup<V>, LookupError> {
+        Target::find(&self.job, bolt, state)?.typed(key)
+    }
+
+    /// The same, for a key that is written in JSON. The value is as `stormctl state` prints it, without
+    /// its redacted fields.
+    ///
+    /// # Errors
+    /// As for [`look_up`](Self::look_up).
+    pub fn look_up_json(
+        &self,
+        bolt: &str,
+        state: &str,
+        key: &str,
+    ) -> Result<Lookup<serde_json::Value>, LookupError> {
+        Target::find(&self.job, bolt, state)?.json(key)
     }
 
     /// The metrics at this moment, or the final ones.

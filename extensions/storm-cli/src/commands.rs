@@ -86,6 +86,14 @@ fn see_through(
     let drain = options.drain.map_or(default_drain, |secs| Duration::from_secs(secs.into()));
     let ending = stopper.wait(running, drain);
     let report = ending.outcome?;
+    if report.has_left {
+        let rest = if report.drained { "" } else { ", with tuples still in flight" };
+        say(format_args!(
+            "This worker has left `{}`{rest}. The others wait for its replacement.",
+            running.name()
+        ));
+        return Ok(ExitCode::SUCCESS);
+    }
     let trees = [report.emitted, report.acked, report.failed];
     conclude(running.name(), report.end, report.drained, report.elapsed, trees)?;
     Ok(if ending.was_interrupted { INTERRUPTED.into() } else { ExitCode::SUCCESS })

@@ -1,4 +1,4 @@
-//! Turns SIGTERM and Ctrl-C into a kill that drains.
+//! Turns SIGTERM and Ctrl-C into a drain.
 
 use std::thread;
 use std::time::Duration;
@@ -37,7 +37,12 @@ impl Stopper {
     fn listen(&mut self, running: &Running, drain: Duration) -> Option<i32> {
         let mut signals = self.0.forever();
         let first = signals.next()?;
-        running.begin_kill(drain);
+        // A rolling restart sends SIGTERM to one worker at a time.
+        if first == SIGTERM {
+            running.begin_leave(drain)
+        } else {
+            running.begin_kill(drain)
+        }
         say(format_args!("Draining for up to {drain:?}. Ctrl-C now stops at once."));
         // Supervisors often send SIGTERM twice, to the process and to its group, and mean it once.
         if signals.any(|signal| signal == SIGINT) {

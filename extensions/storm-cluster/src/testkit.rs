@@ -116,6 +116,12 @@ impl SimulatedCluster {
         self.processes[worker].running.begin_kill(drain_deadline);
     }
 
+    /// Has a worker begin to [leave](Running::begin_leave).
+    pub fn leave(&self, worker: usize, drain_deadline: Duration) {
+        let _clock = self.runtime.enter();
+        self.processes[worker].running.begin_leave(drain_deadline);
+    }
+
     /// Activates or deactivates the topology, at one worker.
     ///
     /// # Errors

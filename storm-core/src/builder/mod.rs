@@ -164,7 +164,7 @@ impl TopologyBuilder {
         instances: impl Fn() -> Instance<S> + Send + 'static,
     ) -> SpoutNode<S::Outputs> {
         let mut spec = declare::<S, S::Outputs>(name, ComponentKind::Spout, options);
-        spec.is_async = S::Mode::IS_ASYNC;
+        (spec.is_async, spec.makes_requests) = (S::Mode::IS_ASYNC, S::MAKES_REQUESTS);
         self.graph.components.push(spec);
         let task = move |parts| Task::Spout(S::Mode::task(instances(), parts));
         self.factory.components.push(Box::new(task));
@@ -218,14 +218,13 @@ impl TopologyBuilder {
 }
 
 fn declare<C, O: Outputs>(name: &str, kind: ComponentKind, options: Options) -> ComponentSpec {
-    let (mut outputs, mut streams, mut states) = (O::default(), Vec::new(), Vec::new());
+    let (mut outputs, mut streams, mut queryables) = (O::default(), Vec::new(), Vec::new());
     outputs.each(|output| {
         let name = O::NAMES[streams.len()];
         streams.push(output.buffer().describe(name, O::OPTIONAL.contains(&name)));
     });
-    outputs.each_state(|_, state| state.each_log(&mut |_, kind, _| states.push(kind)));
-    let mut names = Vec::from_iter(outputs.position().map(|(name, _)| name));
-    outputs.each_state(|name, _| names.push(name));
+    outputs.each_state(|name, state| queryables.push(state.describe(name)));
+    let position = outputs.position().map(|(name, _)| name);
     ComponentSpec {
         name: name.into(),
         kind,
@@ -234,9 +233,11 @@ fn declare<C, O: Outputs>(name: &str, kind: ComponentKind, options: Options) -> 
         options,
         streams,
         steps: Vec::new(),
-        has_state: !states.is_empty(),
-        has_table: states.contains(&StateKind::Table),
-        states: names,
+        has_state: !queryables.is_empty(),
+        has_table: queryables.iter().any(|state| state.kind == StateKind::Table),
+        states: position.into_iter().chain(queryables.iter().map(|state| state.name)).collect(),
+        queryables,
+        makes_requests: false,
         ticks: false,
         needs_watermarks: false,
         recovery: None,

@@ -2,6 +2,7 @@
 //!
 //! Most programs need only `storm_local::Checkpoints`. Implement [`Store`] to keep them elsewhere.
 
+pub(crate) mod lookup;
 pub(crate) mod snapshot;
 
 use std::fmt::{self, Display};

@@ -39,6 +39,7 @@ pub use task::interface::{
     Asked, BoltTask, Calls, CaughtUp, Executed, Notified, Saves, Sender, SpoutTask, Task,
 };
 
+pub use crate::checkpoint::lookup::{EncodedKey, Found, Queryable};
 pub use crate::checkpoint::snapshot::{Restore, SavedState, Snapshot, StateKind, StateSpec};
 pub use crate::meter::distribution::Distribution;
 pub use crate::participant::{Inheritance, Participant};

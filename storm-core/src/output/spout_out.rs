@@ -8,7 +8,7 @@ use super::traits::{EmitOrder, Output, TypedOutput};
 use crate::engine::exchange::buffer::{AnyBuffer, OutputBuffer};
 use crate::engine::lineage::trees::{AnyTrees, Trees};
 use crate::topology::Grouped;
-use crate::{TaskId, Timestamp, Tuple};
+use crate::{Fault, Root, TaskId, Timestamp, Tuple};
 
 /// A spout's stream of `T` tuples, tracked by message ids of type `Id`.
 pub struct SpoutOut<T, Id = ()> {
@@ -42,6 +42,25 @@ impl<T: Tuple, Id: Send + 'static> SpoutOut<T, Id> {
     #[inline]
     pub fn emit_with_id(&mut self, tuple: T, id: Id) {
         self.send(tuple, Some(id), None);
+    }
+
+    /// For a blocking spout that [makes requests](crate::Spout::MAKES_REQUESTS): emits a tracked tuple,
+    /// and returns the tree that its replies will name. There is none once the run is ending.
+    pub fn emit_request(&mut self, tuple: T, id: Id) -> Option<Root> {
+        let mut opened = None;
+        self.buffer.push(tuple, None, |meta, count| {
+            opened = self.trees.open(id, meta.generation);
+            opened.into_iter().for_each(|(root, share)| meta.cover_root(count, root, share));
+        });
+        opened.map(|(root, _)| root)
+    }
+
+    /// Takes the replies that have come. A request has had all of its own when `ack` is called for it.
+    /// One that is not an `R` is an error.
+    pub fn replies<R: Tuple>(
+        &mut self,
+    ) -> impl Iterator<Item = (Root, Result<R, Fault>)> + use<T, Id, R> {
+        self.trees.take_replies().into_iter().map(|(root, reply)| (root, reply.open()))
     }
 
     pub(super) fn new(direct: bool) -> Self {

@@ -200,13 +200,15 @@ fn lack_of_time(spec: &ComponentSpec) -> Option<Problem> {
     Some(Problem::NoTime { component: spec.name.to_string(), tuple_type: first.tuple_type })
 }
 
-/// The spouts that make no watermarks, and whose tuples reach this bolt other than through a table.
+/// The spouts that make no watermarks, and whose tuples reach this bolt other than through a table or
+/// as requests.
 pub(crate) fn lack_of_watermarks(graph: &Graph, bolt: usize) -> impl Iterator<Item = Problem> {
     let fills_table =
         |edge: &EdgeSpec| edge.grouping.name == "all" && graph.components[edge.to].has_table;
     let spouts = graph.components.iter().enumerate().filter(move |&(at, spec)| {
         spec.kind == ComponentKind::Spout
             && spec.options.disorder.is_none()
+            && !spec.makes_requests
             && graph.downstream(at, |edge| !fills_table(edge))[bolt]
     });
     spouts.map(move |(_, spout)| Problem::NoWatermarks {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use super::Options;
 use super::grouping_spec::GroupingSpec;
 use crate::checkpoint::Policy;
+use crate::checkpoint::lookup::Queryable;
 use crate::{Config, FieldSpec};
 
 /// What a topology declares.
@@ -124,11 +125,23 @@ pub struct ComponentSpec {
     pub has_table: bool,
     /// The names of its states, or of its position.
     pub states: Vec<&'static str>,
+    pub(crate) queryables: Vec<Queryable>,
+    pub(crate) makes_requests: bool,
     pub(crate) ticks: bool,
     /// Of a bolt, unless a closure builds it.
     pub(crate) needs_watermarks: bool,
     /// Of a spout, unless a closure builds it.
     pub(crate) recovery: Option<Recovery>,
+}
+
+impl ComponentSpec {
+    /// The name of each of a bolt's states, with the type of its keys as errors spell it.
+    pub fn state_keys(&self) -> impl Iterator<Item = (&'static str, String)> {
+        self.queryables.iter().map(|state| {
+            let [key, _] = state.outlines();
+            (state.name, key)
+        })
+    }
 }
 
 /// What a spout does when a stateful topology starts from a checkpoint.

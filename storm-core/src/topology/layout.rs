@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::{ComponentKind, ComponentSpec, EdgeSpec, Graph};
 use crate::checkpoint::Policy;
+use crate::checkpoint::lookup::Queryable;
 use crate::time::nanos;
 use crate::{Config, TaskId};
 
@@ -131,6 +132,11 @@ impl Layout {
     /// The task's component.
     pub fn spec(&self, task: TaskId) -> &ComponentSpec {
         &self.graph.components[self.placement(task).component]
+    }
+
+    /// The states of the component at this position.
+    pub fn queryables(&self, component: usize) -> &[Queryable] {
+        &self.graph.components[component].queryables
     }
 
     /// The edge's position among its bolt's inputs.

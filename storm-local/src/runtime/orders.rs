@@ -1,5 +1,6 @@
 //! What a topology has been told to do: to be active or not, how many executors to use, and to end.
 
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
@@ -34,8 +35,16 @@ pub struct OrderSet {
     pub kill_at: Option<Nanos>,
 }
 
+/// The one order that is for this worker alone.
+#[derive(Clone, Copy)]
+pub struct Leave {
+    pub given_at: Nanos,
+    pub deadline: Nanos,
+}
+
 pub struct Orders {
     current: Mutex<OrderSet>,
+    leave: OnceLock<Leave>,
     /// Copies of what spouts read on every turn.
     is_active: AtomicBool,
     is_killed: AtomicBool,
@@ -50,6 +59,7 @@ impl Orders {
         let current = OrderSet { active: Versioned::first(active), executors, kill_at: None };
         Self {
             current: Mutex::new(current),
+            leave: OnceLock::new(),
             is_active: active.into(),
             is_killed: false.into(),
             spout_version: 0.into(),
@@ -77,7 +87,17 @@ impl Orders {
     }
 
     pub fn spouts_should_be_active(&self) -> bool {
-        self.is_active.load(SeqCst) && !self.is_killed()
+        self.is_active.load(SeqCst) && !self.is_killed() && self.leave().is_none()
+    }
+
+    pub fn leave(&self) -> Option<Leave> {
+        self.leave.get().copied()
+    }
+
+    /// Only the first counts.
+    pub fn set_leave(&self, leave: Leave) {
+        self.leave.get_or_init(|| leave);
+        self.spout_version.fetch_add(1, SeqCst);
     }
 
     pub fn set_active(&self, active: bool) {

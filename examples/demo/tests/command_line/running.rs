@@ -78,25 +78,43 @@ fn a_ui_that_cannot_be_served_stops_the_run_before_it_begins() {
     run(&mut subject("run --ui input.txt")).expect(2, &["write it as HOST:PORT"]);
 }
 
+fn worker(peers: &str, number: &str) -> Process {
+    let mut command = subject("worker --drain 100 --ui 127.0.0.1:0");
+    command.envs([("STORM_PEERS", peers), ("STORM_WORKER", number)]);
+    Process::start(command.env("STORM_SECRET", "s".repeat(32)))
+}
+
 #[test]
-fn sigterm_to_one_worker_drains_them_all() {
+fn sigterm_to_every_worker_drains_them_all() {
     let peers = free_addresses::<2>().join(",");
-    let [mut first, mut second] = ["0", "1"].map(|worker| {
-        let mut command = subject("worker --drain 100 --ui 127.0.0.1:0");
-        command.envs([("STORM_PEERS", &*peers), ("STORM_WORKER", worker)]);
-        Process::start(command.env("STORM_SECRET", "s".repeat(32)))
-    });
+    let [mut first, mut second] = ["0", "1"].map(|number| worker(&peers, number));
     first.line("flowing");
     second.line("flowing");
     let (_, summary) = http(&(second.line(UI) + "/api/v1/topology/summary"), None, None);
     assert_eq!(summary["topologies"][0]["workersTotal"], 2);
 
     second.signal(Signal::TERM);
+    first.signal(Signal::TERM);
     let (first, second) = (first.end(), second.end());
     let executed = first.total("executed") + second.total("executed");
     let summary = format!(" {executed} emitted, {executed} acked, 0 failed");
     first.expect(0, &[&summary]);
     second.expect(0, &["was stopped"]);
+}
+
+#[test]
+fn sigterm_to_one_worker_has_it_leave_and_ctrl_c_ends_them_all() {
+    let peers = free_addresses::<2>().join(",");
+    let [mut first, second] = ["0", "1"].map(|number| worker(&peers, number));
+    first.line("flowing");
+    first.signal(Signal::TERM);
+    first.end().expect(0, &["has left `subject`. The others wait"]).without("executed");
+
+    let mut first = worker(&peers, "0");
+    first.line("flowing");
+    first.signal(Signal::INT);
+    first.end().expect(130, &["was stopped"]);
+    second.end().expect(0, &["was stopped"]);
 }
 
 #[test]

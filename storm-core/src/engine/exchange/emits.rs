@@ -25,7 +25,7 @@ impl Emits {
         &mut self.addresses[column]
     }
 
-    /// Keeps only the first few tuples, which must all be untracked.
+    /// Keeps only the first few tuples.
     pub fn truncate(&mut self, columns: Columns<'_, '_>, count: usize) {
         if let [only] = columns {
             only.keep(count);
@@ -35,7 +35,7 @@ impl Emits {
             column.keep(column.count() - 1);
         }
         self.addresses.iter_mut().zip(columns).for_each(|(to, column)| to.truncate(column.count()));
-        self.lineage.clear();
+        self.lineage.truncate(count);
     }
 
     pub fn clear(&mut self) {

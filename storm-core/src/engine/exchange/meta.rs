@@ -219,7 +219,7 @@ impl BufferMeta {
         self.held = Some(false);
     }
 
-    /// First drops the emits of the current call, if that is to be undone. None belongs to a tree.
+    /// First drops the emits of the current call, if that is to be undone.
     pub fn release(&mut self, columns: Columns<'_, '_>, undoes: bool) {
         if undoes {
             self.emits.truncate(columns, self.call_began_at);

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use storm_acker::Root;
 
 use super::gaps;
+use super::reply::Reply;
 use super::span::Roots;
 use crate::time::Nanos;
 use crate::{Failure, Fault};
@@ -33,6 +34,7 @@ pub(crate) enum TreeUpdate {
     Extend(Duration),
     Hold,
     Release,
+    Reply(Reply),
     /// Between processes this is empty, and the network stands in for it.
     Watch(#[serde(skip)] Option<Arc<dyn Watcher>>),
 }

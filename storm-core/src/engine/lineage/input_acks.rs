@@ -11,6 +11,7 @@ use super::claims::{ClaimId, Claims, Copy, Event, Keeper, Receipt, Verdict};
 use super::cursor::Cursor;
 use super::held::HeldRange;
 use super::provisional;
+use super::reply::Reply;
 use super::retries::{Retries, Retry, Tries};
 use super::span::Roots;
 use crate::engine::env::TaskEnv;
@@ -235,6 +236,18 @@ impl InputAcks {
     }
 
     #[inline]
+    pub(crate) fn reply(&mut self, reply: Reply) -> Result<(), Fault> {
+        self.catch_up();
+        if self.cursor.roots.is_none() {
+            return Err(Fault::permanent(
+                "a tuple that belongs to no request cannot be a reply; emit each reply in a call of \
+                 `execute` for its request, or anchor it",
+            ));
+        }
+        self.batch.update(&self.cursor.roots, &TreeUpdate::Reply(reply));
+        Ok(())
+    }
+
     pub(crate) fn keeps_copies(&self) -> bool {
         self.env.hooks.any() || self.env.is_stateful()
     }
@@ -331,16 +344,20 @@ impl InputAcks {
     }
 
     /// In a stateful topology: the current call has been undone, so its tuple is to be tried again.
+    /// Only a request has a tree there, which fails instead.
     #[cold]
     pub(crate) fn retry(&mut self, fault: Fault, tuple: Box<dyn AnyTuple>, source: &Source) {
         self.withhold();
         self.current_claim().into_iter().for_each(|id| self.claims.disown(id));
         let why = Failure::from_fault(fault, self.env.name());
         let info = BoltInfo { task: self.env.id, source, tuple: &*tuple, latency: Duration::ZERO };
-        self.record_failure(&Roots::None, self.input, &why, Some(&info));
-        let tries = self.tries.unwrap_or_default();
-        let retry = Retry { tuple, input: self.input, sender: source.task, tries };
-        self.retries.add(retry, &why, self.tries.is_some(), &self.env);
+        let roots = self.cursor.roots.clone();
+        self.record_failure(&roots, self.input, &why, Some(&info));
+        if roots.is_none() {
+            let tries = self.tries.unwrap_or_default();
+            let retry = Retry { tuple, input: self.input, sender: source.task, tries };
+            self.retries.add(retry, &why, self.tries.is_some(), &self.env);
+        }
     }
 
     /// The same for a tuple that has failed after its call, which can no longer be undone.
@@ -408,7 +425,7 @@ impl InputAcks {
         });
         if let Err(why) = &verdict.result {
             self.record_failure(&receipt.roots, receipt.input, why, info.as_ref());
-            let copy = receipt.copy.filter(|_| self.env.is_stateful());
+            let copy = receipt.copy.filter(|_| self.env.is_stateful() && receipt.roots.is_none());
             return copy.into_iter().for_each(|copy| self.retry_late(*copy, receipt.input, why));
         }
         if verdict.was_held {

@@ -17,6 +17,7 @@ mod held;
 pub mod input_acks;
 mod provisional;
 pub mod receipts;
+pub mod reply;
 pub mod retries;
 pub mod span;
 pub mod trees;

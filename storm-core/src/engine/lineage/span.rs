@@ -178,6 +178,19 @@ impl Lineage {
         std::mem::replace(self, Self { spans, series, covered: 0 })
     }
 
+    /// Covers no more than so many tuples. The trees of the rest may never complete.
+    pub fn truncate(&mut self, count: usize) {
+        while self.covered > count {
+            let last = self.spans.last_mut().expect("it covers some");
+            let cut = last.len.min(self.covered - count);
+            if let Kind::Series = last.kind {
+                self.series.truncate(self.series.len() - cut);
+            }
+            (last.len, self.covered) = (last.len - cut, self.covered - cut);
+            self.spans.pop_if(|last| last.len == 0);
+        }
+    }
+
     pub fn clear(&mut self) {
         self.spans.clear();
         self.series.clear();

@@ -4,11 +4,13 @@ use std::any::Any;
 use std::collections::HashMap;
 use std::num::NonZero;
 use std::sync::Arc;
+use std::task::Wake;
 use std::time::Duration;
 
 use storm_acker::{Ledger, Root, Shares};
 
 use super::acks::{AckBatch, TreeUpdate, Watcher};
+use super::reply::Reply;
 use crate::engine::env::TaskEnv;
 use crate::hook::SpoutInfo;
 use crate::time::Nanos;
@@ -54,14 +56,18 @@ pub struct Tracker<Id> {
     now: Began,
     last_expiry: u64,
     watchers: HashMap<Root, Vec<Arc<dyn Watcher>>>,
+    /// Those that the spout has yet to take.
+    replies: Vec<(Root, Reply)>,
 }
 
 impl<Id: Send + 'static> Trees<Id> {
     pub fn new(env: &Arc<TaskEnv>, index: usize, wants_outcomes: bool) -> Self {
         let (layout, stream) = (&env.layout, Stream { env: env.clone(), index });
-        if !layout.config.settings().acking || (env.is_stateful() && !wants_outcomes) {
+        let makes_requests = env.spec().makes_requests;
+        let is_instant = !layout.config.settings().acking || (env.is_stateful() && !wants_outcomes);
+        if is_instant && !makes_requests {
             return Self::Instant(stream, Vec::new());
-        } else if env.is_stateful() {
+        } else if env.is_stateful() && !makes_requests {
             return Self::Checkpointed(stream, Vec::new(), Box::default());
         }
         // The extra quarter covers the time between a tuple's last keep-alive and a call that
@@ -79,6 +85,7 @@ impl<Id: Send + 'static> Trees<Id> {
             now: Began::MIN,
             last_expiry: 0,
             watchers: HashMap::new(),
+            replies: Vec::new(),
         }))
     }
 
@@ -113,6 +120,13 @@ impl<Id: Send + 'static> Trees<Id> {
         }
     }
 
+    pub fn take_replies(&mut self) -> Vec<(Root, Reply)> {
+        match self {
+            Self::Tracked(tracker) => std::mem::take(&mut tracker.replies),
+            _ => Vec::new(),
+        }
+    }
+
     /// The spout has passed a barrier.
     pub fn save(&mut self) {
         if let Self::Checkpointed(_, latest, earlier) = self {
@@ -130,7 +144,10 @@ impl<Id: Send + 'static> Trees<Id> {
 
     /// Fails every pending tree, and tracks no more.
     pub fn abandon(&mut self, outcomes: &mut Outcomes<Id>) {
-        self.receive(outcomes);
+        // Its replies are about to go, so a request must not be seen to complete.
+        if !matches!(self, Self::Tracked(tracker) if tracker.stream.env.spec().makes_requests) {
+            self.receive(outcomes);
+        }
         if let Self::Tracked(mut tracker) = std::mem::take(self) {
             for (root, tree) in tracker.ledger.drain() {
                 tracker.failed(root, tree, Failure::new(Reason::Killed, None), outcomes);
@@ -226,6 +243,12 @@ impl<Id: Send + 'static> Tracker<Id> {
             }
             TreeUpdate::Hold => self.ledger.hold(root),
             TreeUpdate::Release => self.ledger.release(root),
+            TreeUpdate::Reply(reply) => {
+                if self.stream.env.spec().makes_requests && self.ledger.is_open(root) {
+                    self.replies.push((root, reply));
+                    self.stream.env.host.signal.wake_by_ref();
+                }
+            }
             TreeUpdate::Watch(watcher) if self.ledger.is_open(root) => {
                 self.watchers.entry(root).or_default().extend(watcher)
             }

@@ -1,5 +1,5 @@
 /// A bit for each bucket of a hash table.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Bits(Vec<u64>);
 
 impl Bits {

@@ -20,6 +20,9 @@ pub trait Content: Send + 'static {
     fn write(&self, data: &mut Self::Data, whole: bool, out: &mut Encoder<'_>)
     -> Result<(), Error>;
 
+    /// Writes the data as a lone value, list or map is encoded, and leaves it as it is.
+    fn show(&self, data: &Self::Data, out: &mut Encoder<'_>) -> Result<(), Error>;
+
     /// Applies a record to the key's data, or returns new data if it has none.
     fn read(
         &self,
@@ -50,6 +53,10 @@ impl<V: Send + 'static> Content for One<V> {
 
     #[inline]
     fn write(&self, value: &mut V, _: bool, out: &mut Encoder<'_>) -> Result<(), Error> {
+        self.0.encode(value, out)
+    }
+
+    fn show(&self, value: &V, out: &mut Encoder<'_>) -> Result<(), Error> {
         self.0.encode(value, out)
     }
 

@@ -1,6 +1,5 @@
 //! Data by key, which can be saved, restored, and put back as it was before the current call.
 
-use std::any::TypeId;
 use std::borrow::Borrow;
 use std::ops::Range;
 
@@ -10,9 +9,11 @@ use super::content::Content;
 use super::log::Log;
 use super::prefetch::Pass;
 use super::table::{Slot, Table};
+use crate::checkpoint::lookup::{Found, owner, routing_hash};
 use crate::codec::conversion::Conversion;
-use crate::codec::{Error, Schema, schema_of};
-use crate::{Key, KeyHasher, Tuple};
+use crate::codec::encoder::Encoder;
+use crate::codec::{self, Error, Schema, schema_of};
+use crate::{Key, Tuple};
 
 /// What state can be kept by: a [`Key`] that is a [`Tuple`] and can be compared.
 #[diagnostic::on_unimplemented(
@@ -109,6 +110,22 @@ impl<K: StateKey, C: Content> Keyed<K, C> {
         K: Borrow<Q>,
     {
         self.table.find(self.table.hash(key), key).map(|slot| &self.table.entry(slot).1)
+    }
+
+    pub fn content(&self) -> &C {
+        &self.content
+    }
+
+    pub fn look_up(&self, mut key: &[u8]) -> Result<Found, Error> {
+        let key: K = codec::decode(&mut key)?;
+        let slot = self.table.find(self.table.hash(&key), &key);
+        let show = |slot| {
+            let mut bytes = Vec::new();
+            self.content.show(&self.table.entry(slot).1, &mut Encoder::new(&mut bytes))?;
+            Ok(bytes)
+        };
+        let is_checkpointed = self.table.is_committed(&key, slot);
+        Ok(Found { value: slot.map(show).transpose()?, is_checkpointed })
     }
 
     /// Decides which passes of [`prefetch`](Self::prefetch) are worth their cost for the next few calls.
@@ -245,10 +262,8 @@ pub struct Heir {
 }
 
 impl Heir {
-    /// As `fields` routes the key or, for `()`, as `global` does.
     fn owns<K: StateKey>(self, key: &K) -> bool {
-        let hash = if TypeId::of::<K>() == TypeId::of::<()>() { 0 } else { KeyHasher::hash(key) };
-        ((u128::from(hash) * self.count as u128) >> 64) as usize == self.index
+        owner(routing_hash(key), self.count) == self.index
     }
 }
 
@@ -266,6 +281,8 @@ pub trait AnyKeyed {
     /// Does a slice of the work. With the last, returns how many parts to keep, and the next part.
     fn save(&mut self) -> Result<Option<(usize, Vec<u8>)>, Error>;
     fn saved_parts(&self) -> usize;
+    /// The checkpoint that it last saved for is complete.
+    fn commit(&mut self);
     /// How many entries it has, and how many have changed or gone since it was saved.
     fn census(&self) -> [usize; 2];
     fn set_journaling(&mut self, is_on: bool);
@@ -307,6 +324,10 @@ impl<K: StateKey, C: Content> AnyKeyed for Keyed<K, C> {
 
     fn saved_parts(&self) -> usize {
         self.log.len()
+    }
+
+    fn commit(&mut self) {
+        self.table.commit();
     }
 
     fn census(&self) -> [usize; 2] {

@@ -90,6 +90,10 @@ impl<T: Send + 'static> Content for Lists<T> {
         Ok(())
     }
 
+    fn show(&self, list: &List<T>, out: &mut Encoder<'_>) -> Result<(), Error> {
+        out.items(list.items.iter(), |item, out| self.0.encode(item, out))
+    }
+
     fn read(
         &self,
         input: &mut Decoder<'_>,

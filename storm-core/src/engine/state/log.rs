@@ -267,6 +267,7 @@ impl Log {
             return Self::default();
         }
         table.mark_saved();
+        table.commit();
         let parts: VecDeque<_> = parts.iter().map(Bytes::len).collect();
         Self {
             recent: (parts.iter().sum(), records.min(2 * table.len())),

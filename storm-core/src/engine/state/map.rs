@@ -55,6 +55,11 @@ impl<M: Ord + Clone, V> Map<M, V> {
         }
     }
 
+    fn counted(&self) -> impl ExactSizeIterator<Item = (&M, &V)> {
+        let mut entries = self.entries.iter();
+        (0..self.entries.len()).map(move |_| entries.next().expect("it is counted"))
+    }
+
     fn mark_saved(&mut self, is_whole: bool, bytes: usize) {
         self.changed = (!is_whole || bytes > MOST_REWRITTEN).then(Box::default);
     }
@@ -82,15 +87,17 @@ impl<M: Tuple + Ord, V: Send + 'static> Content for Maps<M, V> {
         let value_of = |key| map.entries.get(key).map(|(_, value)| value);
         match &changed {
             Some(keys) => out.items(keys.iter(), |key, out| entry(key, value_of(key), out)),
-            None => {
-                let mut entries = map.entries.iter();
-                let entries =
-                    (0..map.entries.len()).map(|_| entries.next().expect("it is counted"));
-                out.items(entries, |(key, value), out| entry(key, Some(value), out))
-            }
+            None => out.items(map.counted(), |(key, value), out| entry(key, Some(value), out)),
         }?;
         map.mark_saved(changed.is_none(), out.len() - start);
         Ok(())
+    }
+
+    fn show(&self, map: &Map<M, V>, out: &mut Encoder<'_>) -> Result<(), Error> {
+        out.items(map.counted(), |(key, value), out| {
+            M::encode_tuple(key, out)?;
+            self.0.encode(value, out)
+        })
     }
 
     fn read(

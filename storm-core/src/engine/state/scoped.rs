@@ -8,7 +8,9 @@ use super::keyed::{AnyKeyed, Keyed, StateKey};
 use super::prefetch::Pass;
 use super::schedule::{Domain, Schedule};
 use crate::Timestamp;
+use crate::checkpoint::lookup::{Found, Queryable};
 use crate::checkpoint::snapshot::StateKind;
+use crate::codec::Error;
 use crate::engine::host::Clock;
 
 /// With fewer timers than this, their keys' data is in the caches already.
@@ -122,6 +124,9 @@ pub type AnyKey = Box<dyn Any + Send>;
 pub trait AnyState {
     /// Visits what is saved in a log of its own, with what its name adds to the parameter's.
     fn each_log(&mut self, visit: &mut dyn FnMut(&'static str, StateKind, &mut dyn AnyKeyed));
+    fn describe(&self, name: &'static str) -> Queryable;
+    /// Takes an encoded key.
+    fn look_up(&self, key: &[u8]) -> Result<Found, Error>;
     /// Follows the restore of its logs.
     fn start(&mut self, clock: Arc<dyn Clock>);
     /// Makes this the current key, if it is of the right type. Otherwise there is none.
@@ -167,6 +172,14 @@ impl<K: StateKey, C: Content> AnyState for Scoped<K, C> {
             visit(" event timers", StateKind::List, &mut event.timers.times);
             visit(" event expiries", StateKind::Value, &mut event.expiries.times);
         }
+    }
+
+    fn describe(&self, name: &'static str) -> Queryable {
+        Queryable::new::<K>(name, self.kind, self.data.content().schemas())
+    }
+
+    fn look_up(&self, key: &[u8]) -> Result<Found, Error> {
+        self.data.look_up(key)
     }
 
     fn start(&mut self, clock: Arc<dyn Clock>) {

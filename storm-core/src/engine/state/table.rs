@@ -25,6 +25,8 @@ pub struct Table<K, D> {
     pub(super) segments: Vec<Segment<K, D>>,
     /// The keys that had been saved, and have been removed since.
     pub(super) removed: Vec<K>,
+    /// What the last save took, until its checkpoint is complete.
+    uncommitted: Option<Uncommitted<K>>,
     /// Unlike the hash that routes keys, this one is not public.
     seeded: KeyHasher,
     len: usize,
@@ -39,6 +41,12 @@ pub struct Segment<K, D> {
     pub fresh: Bits,
     /// The earliest part of the log that its entries need.
     pub oldest_part: u64,
+}
+
+struct Uncommitted<K> {
+    /// By segment. `None` once entries have moved from under these marks.
+    changed: Option<Vec<Bits>>,
+    removed: Vec<K>,
 }
 
 /// Where an entry is, until the next insertion or removal.
@@ -79,7 +87,14 @@ impl<K, D> Segment<K, D> {
 impl<K, D> Default for Table<K, D> {
     fn default() -> Self {
         let (segments, seeded) = (vec![Segment::new(0, 0)], KeyHasher::default());
-        Self { segments, removed: Vec::new(), seeded, len: 0, lookups: Cell::new(0) }
+        Self {
+            segments,
+            removed: Vec::new(),
+            uncommitted: None,
+            seeded,
+            len: 0,
+            lookups: Cell::new(0),
+        }
     }
 }
 
@@ -180,11 +195,29 @@ impl<K: Key + PartialEq + Clone, D> Table<K, D> {
 
     /// Takes it that every entry has been saved as it is.
     pub fn mark_saved(&mut self) {
-        self.removed = Vec::new();
-        for segment in &mut self.segments {
-            segment.changed.clear();
+        let changed = self.segments.iter_mut().map(|segment| {
             segment.fresh.clear();
-        }
+            std::mem::replace(&mut segment.changed, segment.fresh.clone())
+        });
+        let (changed, removed) = (Some(changed.collect()), std::mem::take(&mut self.removed));
+        self.uncommitted = Some(Uncommitted { changed, removed });
+    }
+
+    /// A complete checkpoint has what was last saved.
+    pub fn commit(&mut self) {
+        self.uncommitted = None;
+    }
+
+    /// Whether a complete checkpoint is known to have this entry as it is or, given none, to lack the key.
+    pub fn is_committed(&self, key: &K, slot: Option<Slot>) -> bool {
+        let uncommitted = self.uncommitted.as_ref();
+        let Some(Slot { segment, bucket }) = slot else {
+            return !self.removed.contains(key)
+                && uncommitted.is_none_or(|it| !it.removed.contains(key));
+        };
+        !self.segments[segment].changed.get(bucket)
+            && uncommitted
+                .is_none_or(|it| it.changed.as_ref().is_some_and(|it| !it[segment].get(bucket)))
     }
 
     /// Divides a lone segment.
@@ -219,6 +252,7 @@ impl<K: Key + PartialEq + Clone, D> Table<K, D> {
     }
 
     fn take_in(&mut self, mut former: Segment<K, D>) {
+        self.uncommitted.iter_mut().for_each(|uncommitted| uncommitted.changed = None);
         for bucket in 0..former.entries.num_buckets() {
             if let Some((entry, marks)) = former.take(bucket) {
                 self.place(self.hash(&entry.0), entry, marks);

@@ -88,6 +88,10 @@ impl Content for Timers {
         }
     }
 
+    fn show(&self, _: &Times, _: &mut Encoder<'_>) -> Result<(), Error> {
+        unreachable!("timers are no parameter's data")
+    }
+
     fn read(
         &self,
         input: &mut Decoder<'_>,

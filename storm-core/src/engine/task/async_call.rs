@@ -31,6 +31,8 @@ pub struct AsyncCall<B: Bolt> {
     /// The position of the tuple's edge among the bolt's inputs, and the tuple's past.
     input: usize,
     tries: Tries,
+    /// In a stateful topology only a request has a tree, and it gets one try.
+    has_tree: bool,
     ctx: Context,
     timeout: Duration,
 }
@@ -50,6 +52,7 @@ impl<B: Bolt> AsyncCall<B> {
             source: source.clone(),
             input: 0,
             tries: Tries::default(),
+            has_tree: false,
             ctx: ctx.clone(),
             timeout: ctx
                 .0
@@ -68,6 +71,7 @@ impl<B: Bolt> AsyncCall<B> {
         }
         (self.source.stream, self.source.task) = (source.stream, source.task);
         (self.input, self.tries) = (acks.input, acks.tries.unwrap_or_default());
+        self.has_tree = !roots.is_none();
         self.emits.anchor_to(&roots);
     }
 
@@ -83,7 +87,7 @@ impl<B: Bolt> AsyncCall<B> {
     where
         B: ExecuteAsync<T>,
     {
-        if self.ctx.is_stateful() {
+        if self.ctx.is_stateful() && !self.has_tree {
             Box::pin(async move { Ended { result: self.persist(tuple).await, call: self } })
         } else {
             Box::pin(async move { Ended { result: self.once(tuple).await, call: self } })

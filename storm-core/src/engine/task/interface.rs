@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::task::Poll;
 use std::time::Duration;
 
+use crate::checkpoint::lookup::Found;
 use crate::checkpoint::snapshot::Snapshot;
 use crate::engine::exchange::batch::Batch;
 use crate::engine::exchange::group::Unsent;
@@ -62,6 +63,9 @@ pub trait BoltTask: Saves {
     fn advance(&mut self, watermark: Watermark);
     /// In a stateful topology: does some of the retries, expiries and timers that are due.
     fn catch_up(&mut self, fires_clock_timers: bool) -> CaughtUp;
+    /// What the state at this position has for an encoded key. `None` if a call has failed that cannot be
+    /// undone.
+    fn look_up(&mut self, state: usize, key: &[u8]) -> Option<Result<Found, Fault>>;
     /// Executes up to `budget` of the batch's tuples, and at least one.
     fn execute(&mut self, batch: &mut Batch, budget: usize) -> Executed;
     /// Fails the batch's next tuple without executing it or, given no fault, loses it.

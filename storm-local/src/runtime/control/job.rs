@@ -9,6 +9,7 @@ use storm_core::topology::InvalidTopology;
 use storm_core::{Config, TaskId, Timestamp, Topology, catch_panic};
 use tokio::sync::SetOnce;
 
+use super::askers::Askers;
 use super::executors::Executors;
 use super::history::History;
 use crate::runtime::events::{EventReceiver, Events};
@@ -38,6 +39,7 @@ pub struct Job {
     pub events: Arc<Events>,
     pub history: History,
     pub started: Timestamp,
+    pub askers: Askers,
     attempt: RwLock<Arc<Attempt>>,
     /// The attempt's. The lock is held while they are replaced.
     pub executors: Mutex<Executors>,
@@ -67,6 +69,7 @@ impl Job {
         let job = Self {
             history: History::new(layout.config.settings().metrics_window),
             started: clock.timestamp(),
+            askers: Askers::default(),
             executors: Mutex::new(Executors::new(attempt.clone())),
             factory: Mutex::new(Some(factory)),
             outcome: SetOnce::new(),

@@ -1,9 +1,11 @@
 //! Takes a topology from its start to its outcome, and carries out what its handles ask.
 
+mod askers;
 mod executors;
 mod history;
 mod holdup;
 pub mod job;
+pub mod lookups;
 pub mod peers;
 pub mod rehearsal;
 pub mod sample;

@@ -15,6 +15,7 @@ use crate::runtime::net::status::WorkerStatus;
 use crate::runtime::peer::{LinkError, PeerId};
 use crate::runtime::queue::inbox::{Envelope, Item};
 use crate::runtime::task::attempt::Attempt;
+use crate::runtime::task::questions::Question;
 use crate::runtime::task::tasks::TaskEntry;
 
 pub fn apply(job: &Job, peer: PeerId, effect: Effect) {
@@ -45,6 +46,12 @@ pub fn apply(job: &Job, peer: PeerId, effect: Effect) {
             link.reply(peer.incarnation, &sample::answer(tasks.local(task), restart));
         }
         Effect::StoreSample(task, tuples) => *tasks.remote(task).sample.lock() = tuples,
+        Effect::AnswerLookup { ticket, task, state, key } => {
+            let link = link.clone();
+            let reply = move |answer| link.reply(peer.incarnation, &Message::State(ticket, answer));
+            tasks.local(task).ask(Question { state, key, reply: Box::new(reply) });
+        }
+        Effect::EndLookup(ticket, answer) => job.askers.deliver(ticket, answer),
         Effect::WriteOff(loss) => write_off(attempt, peer.worker, loss),
     }
 }

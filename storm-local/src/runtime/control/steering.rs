@@ -9,7 +9,7 @@ use super::executors::Executors;
 use super::job::Job;
 use crate::runtime::events::Event;
 use crate::runtime::inside::is_inside_run;
-use crate::runtime::orders::{OrderSet, Versioned};
+use crate::runtime::orders::{Leave, OrderSet, Versioned};
 use crate::runtime::phase::Phase;
 use crate::runtime::task::shared::TaskShared;
 use crate::{ControlError, RunError};
@@ -46,7 +46,21 @@ pub fn kill(job: &Job, drain: Duration) {
     job.attempt().network.share_status();
 }
 
-/// Ends this worker alone.
+/// The supervisor decides what comes of it.
+pub fn begin_leave(job: &Job, drain: Duration) {
+    let attempt = job.attempt();
+    if !attempt.processes.has_peers() {
+        return kill(job, drain);
+    }
+    let given_at = attempt.now();
+    job.orders.set_leave(Leave { given_at, deadline: given_at.saturating_add(nanos(drain)) });
+    alert_spouts(job);
+    // So that its return has the least to repeat.
+    attempt.request_checkpoint();
+    job.events.send(Event::Changed);
+}
+
+/// Ends this worker alone, at once.
 pub fn leave(job: &Job, why: RunError) {
     if job.attempt().statuses.leave() {
         job.events.send(Event::Abort(why));

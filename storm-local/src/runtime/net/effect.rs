@@ -3,7 +3,7 @@
 use std::sync::Weak;
 
 use storm_core::TaskId;
-use storm_core::engine::{AckBatch, Batch, Root, SampledTuple, Watcher};
+use storm_core::engine::{AckBatch, Batch, Found, Root, SampledTuple, Watcher};
 
 use super::message::Credit;
 use super::status::WorkerStatus;
@@ -36,6 +36,13 @@ pub enum Effect {
         restart: Option<usize>,
     },
     StoreSample(TaskId, Vec<SampledTuple>),
+    AnswerLookup {
+        ticket: u64,
+        task: TaskId,
+        state: usize,
+        key: Vec<u8>,
+    },
+    EndLookup(u64, Result<Found, String>),
     /// A new incarnation has taken the peer's place.
     WriteOff(Loss),
 }

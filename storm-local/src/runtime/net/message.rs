@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use storm_core::TaskId;
-use storm_core::engine::{AckBatch, Batch, Layout, Nanos, Root, SampledTuple};
+use storm_core::engine::{AckBatch, Batch, Found, Layout, Nanos, Root, SampledTuple};
 use storm_core::topology::ComponentKind;
 
 use super::status::WorkerStatus;
@@ -40,7 +40,15 @@ pub enum Message {
         restart: Option<usize>,
     },
     Sample(TaskId, Vec<SampledTuple>),
-    /// The batches, markers and credits that follow belong to the attempt of this number.
+    /// Asks what the task's state at this position has for a key.
+    AskState {
+        ticket: u64,
+        task: TaskId,
+        state: usize,
+        key: Vec<u8>,
+    },
+    State(u64, Result<Found, String>),
+    /// The batches, markers, acks and credits that follow belong to the attempt of this number.
     Attempt(u64),
     /// Only shows that the worker is running.
     Heartbeat,
@@ -83,6 +91,10 @@ impl Message {
         };
         match self {
             Self::Batch { to, .. } | Self::AskSample { task: to, .. } => is_in(receiver, *to),
+            Self::AskState { task, state, .. } => {
+                is_in(receiver, *task)
+                    && *state < layout.queryables(layout.placement(*task).component).len()
+            }
             Self::Marker { to, from, .. } => {
                 let is_input = |component| {
                     let mut inputs = layout.graph.inputs(component);
@@ -96,7 +108,7 @@ impl Message {
             Self::Acks { ledger, .. } => {
                 layout.ledgers.get(*ledger).is_some_and(|&(task, _)| is_in(receiver, task))
             }
-            Self::TreeFailed(_) | Self::Attempt(_) | Self::Heartbeat => true,
+            Self::TreeFailed(_) | Self::State(..) | Self::Attempt(_) | Self::Heartbeat => true,
             Self::Credits(credits) => {
                 credits.is_sorted_by(|a, b| a.0 < b.0)
                     && credits.iter().all(|(task, credit)| is_in(sender, *task) && credit.limit > 0)

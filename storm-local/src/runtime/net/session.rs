@@ -270,7 +270,10 @@ impl PeerState {
         now: Nanos,
     ) -> Result<Option<Effect>, LinkError> {
         Ok(Some(match message {
-            Message::Batch { .. } | Message::Marker { .. } | Message::Credits(_)
+            Message::Batch { .. }
+            | Message::Marker { .. }
+            | Message::Acks { .. }
+            | Message::Credits(_)
                 if self.attempt != attempt =>
             {
                 return Ok(None);
@@ -299,6 +302,10 @@ impl PeerState {
             Message::Status(status) => Effect::AdoptStatus(status),
             Message::AskSample { task, restart } => Effect::AnswerSample { task, restart },
             Message::Sample(task, tuples) => Effect::StoreSample(task, tuples),
+            Message::AskState { ticket, task, state, key } => {
+                Effect::AnswerLookup { ticket, task, state, key }
+            }
+            Message::State(ticket, answer) => Effect::EndLookup(ticket, answer),
             Message::Heartbeat => return Ok(None),
         }))
     }

@@ -51,6 +51,8 @@ pub struct Progress {
     pub has_parted: bool,
     /// A kill's deadline passed first.
     pub was_cut: bool,
+    /// It has been told to leave.
+    pub is_leaving: bool,
     /// The version of the orders that its tasks have carried out.
     pub obeyed: u64,
 }

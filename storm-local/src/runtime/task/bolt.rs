@@ -270,7 +270,10 @@ impl Role for BoltRunner {
             task.shared().reach(Milestone::Cut);
         }
         let saving = self.saving.as_mut().filter(|_| phase == Phase::Running);
-        if let Some(next) = saving.and_then(|saving| saving.step(task, &mut *self.bolt)) {
+        let held_until = saving.and_then(|saving| saving.step(task, &mut *self.bolt));
+        // After that step, so that it knows of the latest checkpoint.
+        task.shared().questions.answer(&mut *self.bolt);
+        if let Some(next) = held_until {
             return next;
         }
         let mut until = self.catch_up(task, phase, now).min(self.tick(task, phase, now));

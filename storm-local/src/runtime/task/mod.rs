@@ -16,6 +16,7 @@ mod host;
 mod idleness;
 mod marker_relay;
 pub mod preempt;
+pub mod questions;
 mod replay_pacer;
 mod role;
 pub mod runner;

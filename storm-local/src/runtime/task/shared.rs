@@ -14,6 +14,7 @@ use storm_core::{Fault, TaskId};
 
 use super::error_log::ErrorLog;
 use super::executor_handle::ExecutorHandle;
+use super::questions::{Question, Questions};
 use super::save_record::SaveRecord;
 use crate::StuckTask;
 use crate::metrics::Call;
@@ -34,6 +35,7 @@ pub struct TaskShared {
     pub record: Arc<TaskRecord>,
     pub errors: Arc<ErrorLog>,
     pub saves: Mutex<SaveRecord>,
+    pub questions: Questions,
     /// How many other processes send to it.
     pub remote_senders: usize,
     /// `None` for a bolt.
@@ -73,6 +75,8 @@ pub struct SpoutStatus {
     obeyed: AtomicU64,
     /// Whether it waits for a source that is far behind it in event time.
     is_paused: AtomicBool,
+    /// Whether it has been stopped for good, and has nothing left in flight or to emit again.
+    is_drained: AtomicBool,
 }
 
 impl SpoutStatus {
@@ -83,6 +87,14 @@ impl SpoutStatus {
 
     pub fn set_pending(&self, trees: usize) {
         self.pending.store(trees, Relaxed);
+    }
+
+    pub fn is_drained(&self) -> bool {
+        self.is_drained.load(Relaxed)
+    }
+
+    pub fn set_drained(&self, is_drained: bool) {
+        self.is_drained.store(is_drained, Relaxed);
     }
 
     /// The [`Orders::spout_version`] that it has carried out.
@@ -110,6 +122,7 @@ impl TaskShared {
             record: Arc::new(TaskRecord::new(layout, id)),
             errors: Arc::new(ErrorLog::new(layout.clone(), id, clock)),
             saves: Mutex::default(),
+            questions: Questions::default(),
             remote_senders: senders.len(),
             spout: is_spout.then(SpoutStatus::default),
             claims: OnceLock::new(),
@@ -131,6 +144,11 @@ impl TaskShared {
 
     pub fn push_marker(&self, marker: Marker, from: MarkerSender) {
         self.push(Item::Marker(marker, from));
+    }
+
+    pub fn ask(&self, question: Question) {
+        self.questions.push(question);
+        self.signal.notify();
     }
 
     /// Has the task look at the phase and the orders as soon as its current call returns.

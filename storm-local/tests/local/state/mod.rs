@@ -8,6 +8,7 @@ mod failures;
 mod harnesses;
 mod kinds;
 mod logs;
+mod lookups;
 mod metrics;
 mod random;
 mod restarts;

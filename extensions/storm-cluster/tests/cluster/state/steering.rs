@@ -64,3 +64,55 @@ fn a_rebalance_and_a_deactivation_during_a_rollback_hold_after_it() {
         see_through(&job, &cluster, 3, &case);
     }
 }
+
+#[test]
+fn workers_that_leave_in_turn_succeed_and_the_run_is_exact() {
+    for seed in 0..6 {
+        let (job, case) = (Job::default(), format!("seed {seed}"));
+        let mut cluster = job.start(seed, 3, 3);
+        cluster.advance(ms(20 * seed));
+        for worker in 0..3 {
+            // Otherwise the input would end before it had gone.
+            cluster.set_active(worker, false).unwrap();
+            cluster.leave(worker, secs(30));
+            cluster.advance(secs(3));
+            assert!(has_ended(&cluster, worker), "{case}");
+            let report = cluster.restart(worker).wait().unwrap();
+            assert!(report.has_left && report.drained, "{case}");
+            cluster.advance(secs(2));
+            cluster.set_active(worker, true).unwrap();
+            cluster.advance(ms(15));
+        }
+        see_through(&job, &cluster, 3, &case);
+    }
+}
+
+#[test]
+fn workers_that_are_all_told_to_leave_stop_as_one() {
+    let job = Job::default();
+    let cluster = job.start(1, 3, 3);
+    for worker in 0..3 {
+        cluster.advance(ms([40, 900, 900][worker]));
+        cluster.set_active(worker, false).unwrap();
+        cluster.leave(worker, secs(30));
+    }
+    for outcome in outcomes(&cluster, 3, "") {
+        let report = outcome.unwrap();
+        assert!(report.end == End::Killed && report.drained && !report.has_left);
+    }
+    see_through(&job, &job.start(2, 2, 2), 2, "");
+}
+
+#[test]
+fn the_last_worker_to_leave_does_not_wait_for_one_that_has_gone() {
+    let job = Job::default();
+    let cluster = job.start(1, 2, 2);
+    cluster.advance(ms(50));
+    for worker in [1, 0] {
+        cluster.leave(worker, secs(100));
+        cluster.advance(secs(20));
+        assert!(has_ended(&cluster, worker));
+    }
+    assert!(reports(&cluster).iter().all(|report| report.has_left));
+    see_through(&job, &job.start(2, 2, 2), 2, "");
+}

@@ -65,6 +65,7 @@ pub fn run<B: Bolt>(
         let result = catch_panic(|| run(bolt, outlet, acks, tuples, (source, ctx), before - count));
         let calls = left - tuples.count();
         acks.remaining = before - calls;
+        outlet.end_mirror(acks);
         held.end(outlet, acks, result.is_err());
         let (tuple, has_failed) = (copies.at(calls - 1), result.is_err());
         let is_acked = !has_failed && acks.current_claim().is_none();

@@ -18,6 +18,7 @@ use super::interface::{BoltTask, Calls, CaughtUp, Executed, Sender};
 use super::outlet::Outlet;
 use super::parts::{Instance, TaskParts};
 use super::start::Start;
+use crate::checkpoint::lookup::Found;
 use crate::engine::exchange::batch::Batch;
 use crate::engine::exchange::group::{Outbound, Unsent};
 use crate::engine::lineage::claims::Claims;
@@ -279,6 +280,10 @@ impl<B: Bolt> BoltTask for BoltDriver<B> {
         let next_barrier = self.stateful().failed_barrier.map_or(Nanos::MAX, |(_, due)| due);
         let next = next_retry.min(next_timer).min(next_barrier);
         CaughtUp { next, has_called: has_retried || has_fired }
+    }
+
+    fn look_up(&mut self, state: usize, key: &[u8]) -> Option<Result<Found, Fault>> {
+        self.find(state, key)
     }
 
     fn execute(&mut self, batch: &mut Batch, budget: usize) -> Executed {

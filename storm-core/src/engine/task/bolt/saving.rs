@@ -3,12 +3,13 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::{BoltDriver, Stateful};
+use crate::checkpoint::lookup::Found;
 use crate::checkpoint::snapshot::Snapshot;
 use crate::engine::state::saver::Saver;
 use crate::engine::task::interface::{Calls, Saves};
 use crate::time::nanos;
 use crate::watermark::Watermark;
-use crate::{Bolt, Fault, Outputs, Timestamp};
+use crate::{Bolt, Fault, Outputs, Timestamp, catch_panic};
 
 impl<B: Bolt> BoltDriver<B> {
     pub(super) fn restore(&mut self, mut bolt: B) -> Result<B, Fault> {
@@ -48,6 +49,17 @@ impl<B: Bolt> BoltDriver<B> {
             .outputs
             .each_state(|_, it| it.each_log(&mut |_, _, log| all.push(log.census())));
         all
+    }
+
+    pub(super) fn find(&mut self, state: usize, key: &[u8]) -> Option<Result<Found, Fault>> {
+        self.stateful.as_ref().filter(|stateful| !stateful.is_broken && !stateful.is_cut)?;
+        let (mut found, mut positions) = (None, 0..);
+        self.outlet.outputs.each_state(|_, it| {
+            if positions.next() == Some(state) {
+                found = Some(catch_panic(|| Ok(it.look_up(key)?)));
+            }
+        });
+        found
     }
 
     /// Calls `barrier` if that is due, and returns whether it is done with.
@@ -126,6 +138,7 @@ impl<B: Bolt> Saves for BoltDriver<B> {
     }
 
     fn commit(&mut self) -> bool {
+        self.outlet.outputs.each_state(|_, it| it.each_log(&mut |_, _, log| log.commit()));
         let ctx = &self.ctx;
         if let Some(participant) = self.bolt.as_mut().and_then(B::participant) {
             ctx.0.must("checkpoint", || participant.commit(ctx));

@@ -289,7 +289,7 @@ impl<S: Spout<Id>, Id: Send + 'static, A: Asker<S, Id, S::Outputs>> SpoutTask
     fn has_untold_acks(&mut self) -> bool {
         let is_instant =
             !self.ctx.config().settings().acking || (self.saver.is_some() && !S::WANTS_OUTCOMES);
-        !self.outcomes.acked.is_empty() || (is_instant && self.pending() > 0)
+        !self.outcomes.acked.is_empty() || (is_instant && !S::MAKES_REQUESTS && self.pending() > 0)
     }
 
     fn untold_failures(&self) -> usize {

@@ -72,5 +72,7 @@ impl<S: Spout<Id>, Id: Send + 'static, A: Asker<S, Id, S::Outputs>> Saves
 /// What the spout does when it starts from a checkpoint.
 pub fn recovery_of<S: Spout<Id>, Id: Send + 'static>(spout: &mut S) -> Recovery {
     let recovery = spout.participant().map(|it| it.recovery()).unwrap_or_default();
-    Recovery { rewinds: recovery.rewinds || S::Outputs::default().position().is_some(), ..recovery }
+    // A request that a restart loses is an error to its caller, so there is nothing to go back to.
+    let rewinds = S::MAKES_REQUESTS || S::Outputs::default().position().is_some();
+    Recovery { rewinds: recovery.rewinds || rewinds, ..recovery }
 }

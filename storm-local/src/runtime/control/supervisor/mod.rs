@@ -7,6 +7,7 @@
 mod checkpoints;
 mod ending;
 mod joining;
+mod leaving;
 mod monitor;
 mod outcome;
 mod rounds;
@@ -229,7 +230,8 @@ impl Supervisor {
         if is_void && monitor.error.is_none() {
             monitor.attempt.lifecycle.abandon();
         }
-        let is_past_deadline = !is_drained && !is_void && monitor.error.is_none();
+        let is_past_deadline =
+            !is_drained && !is_void && monitor.error.is_none() && !monitor.has_departed;
         let late = if is_past_deadline { ending::cut(monitor).await } else { LateTasks::default() };
         let mut stuck = late.busy;
         stuck.extend(ending::exit(monitor, &stuck).await);

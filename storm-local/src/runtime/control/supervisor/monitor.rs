@@ -7,8 +7,10 @@ use std::time::Duration;
 use futures_util::future::{Either, select};
 use storm_core::engine::Nanos;
 
+use super::leaving::{self, Verdict};
 use crate::RunError;
 use crate::runtime::control::job::Job;
+use crate::runtime::control::steering;
 use crate::runtime::control::timeouts::TimeoutTicker;
 use crate::runtime::events::{Event, EventReceiver};
 use crate::runtime::marker::Marker;
@@ -33,6 +35,8 @@ pub struct Monitor {
     pub deadline: Nanos,
     /// The first reason that the run has failed.
     pub error: Option<RunError>,
+    /// Whether this worker has left the run to the others, as it was told to.
+    pub has_departed: bool,
     /// Whether the tasks have been given to their executors.
     pub is_launched: bool,
     /// Whether a wait ends when the attempt is to be given up for another.
@@ -44,7 +48,8 @@ pub struct Monitor {
     stats_due: Nanos,
 }
 
-/// The deadline has passed, the run has failed, or the attempt is [void](Monitor::is_void).
+/// The deadline has passed, the run has failed, this worker has departed, or the attempt is
+/// [void](Monitor::is_void).
 pub struct Stopped;
 
 /// How many of this process's tasks there are, and how many have reported each thing.
@@ -91,6 +96,7 @@ impl Monitor {
             round: Round::default(),
             deadline: Nanos::MAX,
             error: None,
+            has_departed: false,
             is_launched: false,
             may_roll_back: false,
             counts: TaskCounts::of(&attempt),
@@ -143,15 +149,37 @@ impl Monitor {
             self.publish();
             // Asked first, since a peer's progress is never newer than its entry on the board.
             let is_done = is_done(self);
-            if self.error.is_some() || self.is_void() {
+            let next_look = self.consider_leaving();
+            if self.error.is_some() || self.has_departed || self.is_void() {
                 return Err(Stopped);
             } else if is_done {
                 return Ok(());
             } else if self.attempt.now() >= self.deadline {
                 return Err(Stopped);
             }
-            self.listen(self.deadline).await;
+            self.listen(self.deadline.min(next_look)).await;
         }
+    }
+
+    /// Returns when to do so again.
+    fn consider_leaving(&mut self) -> Nanos {
+        let is_open = !self.attempt.orders.is_killed() && !self.has_departed;
+        let Some(leave) = self.attempt.orders.leave().filter(|_| is_open) else {
+            return Nanos::MAX;
+        };
+        let now = self.attempt.now();
+        match leaving::judge(&self.attempt, self.progress, leave) {
+            Verdict::Wait => {}
+            Verdict::Kill => {
+                steering::kill(&self.job, Duration::from_nanos(leave.deadline.saturating_sub(now)));
+            }
+            Verdict::Go { is_drained } => {
+                self.attempt.statuses.leave();
+                (self.has_departed, self.may_roll_back) = (true, false);
+                (self.progress.was_cut, self.deadline) = (!is_drained, leave.deadline);
+            }
+        }
+        now + leaving::POLL
     }
 
     pub async fn wait_for<R>(&mut self, future: impl Future<Output = R>) -> Result<R, Stopped> {
@@ -177,6 +205,7 @@ impl Monitor {
         progress.has_started = self.is_launched && counts.started == counts.all;
         progress.input_has_ended = counts.input_ended == counts.spouts;
         progress.is_quiet = counts.quiet_spouts == counts.spouts;
+        progress.is_leaving = attempt.orders.leave().is_some();
         progress.wants_flush = self.round.wants_another;
         progress.has_finished = progress.end.is_some() && counts.finished == counts.all;
         if !attempt.processes.has_peers() {

@@ -15,7 +15,7 @@ pub fn judge(job: &Job, monitor: &Monitor, unfinished: Vec<StuckTask>) -> Result
         return Err(error.clone());
     }
     let silent = attempt.statuses.unended_peers();
-    if !silent.is_empty() && attempt.completion().is_none() {
+    if !silent.is_empty() && attempt.completion().is_none() && !monitor.has_departed {
         return Err(RunError::Unreachable { workers: silent });
     }
     // With a store, the next start takes up whatever a kill has left.
@@ -28,7 +28,8 @@ pub fn judge(job: &Job, monitor: &Monitor, unfinished: Vec<StuckTask>) -> Result
     }
     let end = monitor.progress.end.unwrap_or(End::Killed);
     let is_drained = !monitor.any(|worker| worker.was_cut);
-    Ok(Report::new(end, is_drained, snapshot::of_whole_run(job)))
+    let report = Report::new(end, is_drained, snapshot::of_whole_run(job));
+    Ok(Report { has_left: monitor.has_departed, ..report })
 }
 
 /// Nothing has replayed the untracked tuples that were lost with a worker.

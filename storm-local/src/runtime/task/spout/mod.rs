@@ -247,7 +247,9 @@ impl Role for SpoutRunner {
         }
         let is_active = self.is_active;
         let is_stopped = !is_active && task.attempt.orders.is_killed();
-        let is_retrying = is_stopped && phase == Phase::Running && self.spout.is_retrying();
+        // A worker that leaves drains in the same way, but the topology's input has not ended.
+        let is_draining = is_stopped || (!is_active && task.attempt.orders.leave().is_some());
+        let is_retrying = is_draining && phase == Phase::Running && self.spout.is_retrying();
 
         let is_willing = self.state == State::Ready
             && (is_active || is_retrying)
@@ -266,6 +268,7 @@ impl Role for SpoutRunner {
 
         let time_check = self.keep_time(task, is_blocked, *now);
         self.report_progress(task, is_stopped, is_retrying);
+        status(task).set_drained(is_draining && !is_retrying && status(task).pending() == 0);
         // With acking off, an emit in `ack` or before an await has an outcome that no ack announces.
         let wake_at = self.recall_at.unwrap_or_else(|| self.next_outcome_at());
         if has_answered || wake_at <= *now {

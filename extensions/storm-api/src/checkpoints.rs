@@ -1,4 +1,4 @@
-//! A stateful topology's checkpoints, and event time.
+//! A stateful topology's checkpoints, its states, and event time.
 
 json_types! {
     pub struct Checkpoints {
@@ -31,6 +31,22 @@ json_types! {
     pub struct Restore {
         pub time: u64,
         pub cause: String,
+    }
+
+    pub struct StateName {
+        pub name: String,
+        /// Such as `String` or `(u64, String)`.
+        pub key_type: String,
+    }
+
+    /// `GET /topology/{id}/state/{bolt}/{state}?key=`
+    pub struct Lookup {
+        #[cfg_attr(test, ts(type = "unknown"))]
+        pub value: serde_json::Value,
+        /// It tells a key that has nothing from one whose value is `null`.
+        pub found: bool,
+        /// Whether a complete checkpoint in the store is known to have the same.
+        pub checkpointed: bool,
     }
 
     /// Of a task, or of the task that holds its component back.

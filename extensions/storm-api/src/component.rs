@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::checkpoints::EventTime;
+use crate::checkpoints::{EventTime, StateName};
 use crate::figures::{ExecutedRate, Status, TimeWindow, Uptime, WindowName, Work};
 
 json_types! {
@@ -43,6 +43,7 @@ json_types! {
         pub component_type: ComponentType,
         pub rust_type: String,
         pub steps: Vec<String>,
+        pub states: Vec<StateName>,
         pub window: TimeWindow,
         pub window_hint: String,
         pub window_seconds: f64,

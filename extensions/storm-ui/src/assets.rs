@@ -18,8 +18,8 @@ pub fn routes<S: Clone + Send + Sync + 'static>() -> Router<S> {
             "api.js" "dom.js" "format.js" "main.js" "route.js"
             "pages/component.js" "pages/overview.js" "pages/topology.js"
             "parts/actions.js" "parts/chart.js" "parts/columns.js" "parts/findings.js"
-            "parts/frame.js" "parts/graph.js" "parts/layout.js" "parts/sample.js" "parts/state.js"
-            "parts/table.js" "parts/zoom.js";
+            "parts/frame.js" "parts/graph.js" "parts/layout.js" "parts/lookup.js" "parts/sample.js"
+            "parts/state.js" "parts/table.js" "parts/zoom.js";
     };
     files.into_iter().chain([page]).fold(Router::new(), |router, (path, media_type, text)| {
         router.route(path, get(([("content-type", media_type)], text)))

@@ -6,8 +6,8 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::{Extension, Json};
 use storm_api::Health;
+use storm_guard::Access;
 
-use crate::guard::Access;
 use crate::topologies::Watchlist;
 
 /// Another worker's outage is no reason to restart this one, so that alone still answers 200.

@@ -10,9 +10,7 @@
 mod api;
 mod assets;
 mod audience;
-mod caller;
 mod findings;
-mod guard;
 mod health;
 mod history;
 mod scrape;

@@ -1,17 +1,15 @@
 use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
 use std::sync::Arc;
-use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use axum::routing::get;
 use axum::{Router, middleware};
+use storm_guard::{Access, Background, Guard};
 use tokio::sync::SetOnce;
 use tokio::time::{MissedTickBehavior, interval, sleep};
 
 use crate::audience::{self, Audience};
-use crate::caller::Caller;
-use crate::guard::{self, Access, Guard};
 use crate::topologies::{Topologies, Watchlist};
 use crate::{api, assets, health, scrape};
 
@@ -30,8 +28,7 @@ const GRACE: Duration = Duration::from_secs(2);
 #[must_use = "the UI stops when this is dropped"]
 pub struct Server {
     address: SocketAddr,
-    stop: Arc<SetOnce<()>>,
-    thread: Option<JoinHandle<()>>,
+    _thread: Background,
 }
 
 impl Server {
@@ -41,28 +38,12 @@ impl Server {
         topologies: Topologies,
     ) -> io::Result<Self> {
         let address = listener.local_addr()?;
-        listener.set_nonblocking(true)?;
-        let (watchlist, stop) = (Arc::new(Watchlist::new(topologies)), Arc::new(SetOnce::new()));
-        let (report, started) = std::sync::mpsc::channel();
-        let stopped = stop.clone();
-        // The runtime is made on its own thread, as it may not be dropped inside the caller's.
-        let thread = thread::Builder::new().name("storm-ui".to_owned()).spawn(move || {
-            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-            let served = runtime.and_then(|runtime| {
-                let served = runtime.block_on(async {
-                    let listener = tokio::net::TcpListener::from_std(listener)?;
-                    drop(report.send(Ok(())));
-                    serve(listener, guard, watchlist, stopped).await
-                });
-                // An action may be waiting for a task that is stuck.
-                runtime.shutdown_background();
-                served
-            });
-            drop(report.send(served));
+        let watchlist = Arc::new(Watchlist::new(topologies));
+        let thread = Background::spawn("storm-ui", move |stop| {
+            Ok(serve(tokio::net::TcpListener::from_std(listener)?, guard, watchlist, stop))
         })?;
-        started.recv().map_err(io::Error::other)??;
         tracing::debug!(%address, "the UI is listening");
-        Ok(Self { address, stop, thread: Some(thread) })
+        Ok(Self { address, _thread: thread })
     }
 
     /// The address that it listens on, with the port that was chosen for port 0.
@@ -81,14 +62,6 @@ impl Server {
     }
 }
 
-impl Drop for Server {
-    fn drop(&mut self) {
-        self.stop.set(()).expect("a server is dropped once");
-        // The panic hook has reported any panic.
-        drop(self.thread.take().map(JoinHandle::join));
-    }
-}
-
 async fn serve(
     listener: tokio::net::TcpListener,
     guard: Guard,
@@ -97,8 +70,8 @@ async fn serve(
 ) -> io::Result<()> {
     let (audience, closing) = (Arc::new(Audience::default()), Arc::new(SetOnce::new()));
     let closed = closing.clone();
-    let routes = routes(guard, watchlist.clone(), audience.clone());
-    let serving = axum::serve(listener, routes.into_make_service_with_connect_info::<Caller>())
+    let routes = routes(&guard, watchlist.clone(), audience.clone());
+    let serving = axum::serve(listener, guard.admit(routes))
         .with_graceful_shutdown(async move { *closed.wait().await });
     let close = async {
         stop.wait().await;
@@ -115,18 +88,17 @@ async fn serve(
     }
 }
 
-fn routes(guard: Guard, watchlist: Arc<Watchlist>, audience: Arc<Audience>) -> Router {
-    let require = |access| middleware::from_fn_with_state(access, guard::require);
-    Router::new()
+fn routes(guard: &Guard, watchlist: Arc<Watchlist>, audience: Arc<Audience>) -> Router {
+    let api = Router::new()
         .nest("/api/v1", api::routes())
-        .route_layer(middleware::from_fn_with_state(audience, audience::note))
-        .route_layer(require(Access::All))
-        .route("/metrics", get(scrape::metrics).route_layer(require(Access::Metrics)))
+        .route_layer(middleware::from_fn_with_state(audience, audience::note));
+    let metrics = Router::new().route("/metrics", get(scrape::metrics));
+    (guard.require(Access::All, api))
+        .merge(guard.require(Access::Metrics, metrics))
         .route("/health", get(health::check))
         .merge(assets::routes())
         .fallback(api::no_such_path)
         .method_not_allowed_fallback(api::wrong_method)
-        .layer(middleware::from_fn_with_state(Arc::new(guard), guard::admit))
         .with_state(watchlist)
 }
 

@@ -1,11 +1,9 @@
-use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
+use std::net::SocketAddr;
 use std::{fmt, io};
 
-use crate::guard::Guard;
-use crate::{Server, Topologies};
+use storm_guard::{Guard, ListenError, SHORTEST_PUBLIC_TOKEN, listen};
 
-/// Nothing limits the rate of guesses, so a token that faces a network has to be long.
-const SHORTEST_PUBLIC_TOKEN: usize = 16;
+use crate::{Server, Topologies};
 
 /// Where to listen, and whom to let in.
 #[derive(Clone)]
@@ -73,27 +71,15 @@ impl Ui {
     /// # Errors
     /// If the address or the token is unusable, or the address needs a token.
     pub fn serve(self, topologies: impl Into<Topologies>) -> Result<Server, UiError> {
-        let addresses = self.checked_addresses()?;
-        let listener = TcpListener::bind(&*addresses)
-            .map_err(|cause| UiError::Listen { address: self.address, cause })?;
-        Server::start(listener, Guard::new(self.token), topologies.into()).map_err(UiError::Spawn)
-    }
-
-    fn checked_addresses(&self) -> Result<Vec<SocketAddr>, UiError> {
-        let token = self.token.as_deref();
-        if token.is_some_and(|it| it.is_empty() || !it.bytes().all(|byte| byte.is_ascii_graphic()))
-        {
-            return Err(UiError::BadToken);
-        }
-        let addresses: Vec<_> = (self.address.to_socket_addrs())
-            .map_err(|cause| UiError::BadAddress { address: self.address.clone(), cause })?
-            .collect();
-        match addresses.iter().find(|address| !address.ip().to_canonical().is_loopback()) {
-            Some(&open) if token.map_or(0, str::len) < SHORTEST_PUBLIC_TOKEN => {
-                Err(UiError::NeedsToken(open))
-            }
-            _ => Ok(addresses),
-        }
+        let Self { address, token } = self;
+        let listener = listen(&address, token.as_deref()).map_err(|error| match error {
+            ListenError::BadAddress(cause) => UiError::BadAddress { address, cause },
+            ListenError::NeedsToken(open) => UiError::NeedsToken(open),
+            ListenError::BadToken => UiError::BadToken,
+            ListenError::Bind(cause) => UiError::Listen { address, cause },
+        })?;
+        let guard = Guard::new("the UI", token.as_deref());
+        Server::start(listener, guard, topologies.into()).map_err(UiError::Spawn)
     }
 }
 

@@ -44,6 +44,22 @@ component: string | null, };
 
 type Restore = { time: number, cause: string, };
 
+type StateName = { name: string,
+/**
+ * Such as `String` or `(u64, String)`.
+ */
+keyType: string, };
+
+type Lookup = { value: unknown,
+/**
+ * It tells a key that has nothing from one whose value is `null`.
+ */
+found: boolean,
+/**
+ * Whether a complete checkpoint in the store is known to have the same.
+ */
+checkpointed: boolean, };
+
 type EventTime = { task: number, standing: Standing,
 /**
  * In milliseconds since 1970. There is none before the first tuple, or after the last.
@@ -90,7 +106,7 @@ type ComponentPage = { id: string,
 /**
  * The topology's.
  */
-name: string, topologyId: string, topologyStatus: Status, componentType: ComponentType, rustType: string, steps: Array<string>, window: TimeWindow, windowHint: string, windowSeconds: number, spoutSummary?: Array<WindowWork> | null, boltStats?: Array<WindowWork> | null, inputStats: Array<Input>, outputStats: Array<Output>, executorStats: Array<Task>,
+name: string, topologyId: string, topologyStatus: Status, componentType: ComponentType, rustType: string, steps: Array<string>, states: Array<StateName>, window: TimeWindow, windowHint: string, windowSeconds: number, spoutSummary?: Array<WindowWork> | null, boltStats?: Array<WindowWork> | null, inputStats: Array<Input>, outputStats: Array<Output>, executorStats: Array<Task>,
 /**
  * Newest first.
  */

@@ -28,9 +28,11 @@ export function pathOf(topology, component) {
   return component === undefined ? path : `${path}/component/${encodeURIComponent(component)}`;
 }
 
-/** @param {string} path */
-export function get(path) {
-  return call(path, { signal: AbortSignal.timeout(READ_TIMEOUT_MS) });
+/** @typedef {Parameters<typeof JSON.parse>[1]} Reviver */
+
+/** @param {string} path @param {Reviver} [reviver] */
+export function get(path, reviver) {
+  return call(path, { signal: AbortSignal.timeout(READ_TIMEOUT_MS) }, reviver);
 }
 
 /** @param {string} path @param {object} [body] */
@@ -38,13 +40,13 @@ export function post(path, body) {
   return call(path, { method: "POST", body: JSON.stringify(body) });
 }
 
-/** @param {string} path @param {RequestInit} options @returns {Promise<any>} */
-async function call(path, options) {
+/** @param {string} path @param {RequestInit} options @param {Reviver} [reviver] @returns {Promise<any>} */
+async function call(path, options, reviver) {
   const secret = token.get();
   // A server whose run has ended stays for a moment if it knows that it is watched.
   const headers = new Headers({ "storm-ui-watching": "1" });
   if (secret) headers.set("authorization", `Bearer ${secret}`);
-  const { response, answer } = await exchange(path, { ...options, headers }).catch(() => {
+  const { response, answer } = await exchange(path, { ...options, headers }, reviver).catch(() => {
     throw new Error("the process gave no answer, so it may or may not have acted");
   });
   if (answer && response.ok) return answer;
@@ -52,11 +54,11 @@ async function call(path, options) {
   throw new Error(`something other than the process answered, with status ${response.status}`);
 }
 
-/** @param {string} path @param {RequestInit} options */
-async function exchange(path, options) {
+/** @param {string} path @param {RequestInit} options @param {Reviver} reviver */
+async function exchange(path, options, reviver) {
   const response = await fetch(`api/v1/${path}`, options);
   const isJson = response.headers.get("content-type")?.startsWith("application/json");
-  return { response, answer: isJson ? await response.json() : undefined };
+  return { response, answer: isJson ? JSON.parse(await response.text(), reviver) : undefined };
 }
 
 /**

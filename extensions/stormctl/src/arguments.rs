@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use crate::lookup::Lookup;
 use crate::state::State;
 use crate::stop::Stop;
 
@@ -59,6 +60,8 @@ pub enum Command {
         /// What to call it
         savepoint: String,
     },
+    /// Print what a running topology's state has for one key. It needs a UI
+    Lookup(Lookup),
     /// List a store's checkpoints, or print a state in it
     State(State),
 }

@@ -9,7 +9,7 @@ use storm_api::Done;
 use crate::arguments::{Arguments, Command, Kill, Rebalance};
 use crate::output::{Table, complain, print, print_json, span, visible};
 use crate::remote::{Remote, Steering, Summary};
-use crate::{monitor, state, stop};
+use crate::{lookup, monitor, state, stop};
 
 struct Commands<'a> {
     remote: &'a dyn Steering,
@@ -41,6 +41,7 @@ pub fn execute(Arguments { ui, nimbus, json, command }: Arguments) -> Result<()>
                 &stop::savepoint(&remote, &topology, &savepoint)?,
             )
         }
+        Command::Lookup(options) => lookup::execute(&remote, &options, json),
         Command::State(_) => unreachable!("it needs no remote"),
         Command::Monitor(options) => match &remote {
             Remote::Ui(ui) => monitor::watch(ui, &options, json),

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod commands;
+mod lookup;
 mod monitor;
 mod output;
 mod remote;

@@ -146,6 +146,22 @@ fn a_job_is_saved_stopped_and_looked_into() {
 }
 
 #[test]
+fn lookup_prints_a_keys_value_or_says_why_not() {
+    let (site, (sums, topology)) = (Site::new(), test_support::Sums::below(u64::MAX));
+    let running = site.cluster.submit("sums", Config::default(), topology).unwrap();
+    eventually(|| !sums.seen.is_empty());
+    running.deactivate().unwrap();
+    eventually(|| sums.seen.len() as u64 == running.metrics()["numbers"].total.emitted);
+    let total: u64 = sums.seen.all().iter().filter(|&it| it % 4_000 == 0).map(|it| it + 1).sum();
+    assert_eq!(output(&mut site.ctl("lookup sums add.total 0")), format!("{total}\n"));
+    let answer = json(&mut site.ctl("lookup sums add.total 0"));
+    assert_eq!(answer, serde_json::json!({ "value": total, "found": true, "checkpointed": false }));
+    refused(&mut site.ctl("lookup sums add.total 4000"), "nothing for that key");
+    refused(&mut site.ctl("lookup sums add.total a&b"), "keys of type u64");
+    refused(&mut site.ctl("lookup sums add.sum 0"), "choose from `add.total`");
+}
+
+#[test]
 fn list_shows_each_topology_and_follows_activation() {
     let site = Site::new();
     assert_eq!(output(&mut site.ctl("list")), "No topologies are running.\n");

@@ -6,7 +6,7 @@ use axum::Json;
 use serde::Deserialize;
 use storm_api::{
     ComponentPage, ComponentType, ExecutedRate, Histogram, Input, Output, OutputField, OutputRates,
-    Task, TimeWindow, UserMetrics, WindowWork,
+    StateName, Task, TimeWindow, UserMetrics, WindowWork,
 };
 use storm_core::topology::{ComponentKind, StreamSpec};
 use storm_local::metrics::{ComponentMetrics, Metrics, Stats, StreamStats, TaskMetrics};
@@ -47,6 +47,10 @@ pub async fn page(
         component_type: if is_bolt { ComponentType::Bolt } else { ComponentType::Spout },
         rust_type: spec.type_name.to_owned(),
         steps: spec.steps.clone(),
+        states: spec
+            .state_keys()
+            .map(|(name, key_type)| StateName { name: name.into(), key_type })
+            .collect(),
         window,
         window_hint: window_name(window).window_pretty,
         window_seconds: metrics.window.as_secs_f64(),

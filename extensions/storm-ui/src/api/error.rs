@@ -1,9 +1,7 @@
-use axum::Json;
 use axum::extract::rejection::{BytesRejection, PathRejection, QueryRejection};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use storm_api::Refusal;
-use storm_local::ControlError;
+use storm_local::{ControlError, LookupError};
 use tokio::task::JoinError;
 
 pub const LARGEST_BODY: usize = 64 * 1024;
@@ -39,8 +37,7 @@ impl ApiError {
 
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
-        let body = Refusal { error: self.status.to_string(), error_message: self.message };
-        (self.status, Json(body)).into_response()
+        storm_guard::refusal(self.status, self.message)
     }
 }
 
@@ -57,6 +54,19 @@ impl From<ControlError> for ApiError {
             ControlError::Delayed(_) | ControlError::WorkerDelayed(_) => {
                 StatusCode::GATEWAY_TIMEOUT
             }
+            _ => StatusCode::INTERNAL_SERVER_ERROR,
+        };
+        Self::new(status, error)
+    }
+}
+
+impl From<LookupError> for ApiError {
+    fn from(error: LookupError) -> Self {
+        let status = match error {
+            LookupError::UnknownState { .. } => StatusCode::NOT_FOUND,
+            LookupError::WrongType { .. } => StatusCode::BAD_REQUEST,
+            LookupError::Ended(_) => StatusCode::CONFLICT,
+            LookupError::NoAnswer { .. } => StatusCode::GATEWAY_TIMEOUT,
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
         Self::new(status, error)

@@ -7,6 +7,7 @@ mod edges;
 mod error;
 mod figures;
 mod live;
+mod lookup;
 mod request;
 mod savepoints;
 mod topology;
@@ -31,6 +32,7 @@ pub fn routes() -> Router<Arc<Watchlist>> {
         .route("/topology/{id}/history", get(live::topology_history))
         .route("/topology/{id}/component/{component}/history", get(live::component_history))
         .route("/topology/{id}/component/{component}/sample", post(live::sample))
+        .route("/topology/{id}/state/{component}/{state}", get(lookup::look_up))
         .route("/topology/{id}/activate", post(actions::activate))
         .route("/topology/{id}/deactivate", post(actions::deactivate))
         .route("/topology/{id}/rebalance/{wait}", post(actions::rebalance))

@@ -4,8 +4,10 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 
 use serde_json::json;
-use storm_local::LocalCluster;
+use storm_core::State;
 use storm_local::metrics::Status;
+use storm_local::{LocalCluster, Reliable};
+use storm_macros::{bolt, topology};
 use tempfile::TempDir;
 use test_support::poll_until;
 
@@ -317,5 +319,42 @@ fn checkpoints_state_and_event_time_are_shown() {
     browser.see("table[aria-label='State and event time']", " UTC");
     browser.screenshot("stateful-component");
     ledger.hangs.set(false);
+    browser.assert_console_is_clean();
+}
+
+#[test]
+#[ignore = "needs Chromium: run .ci/ui"]
+fn a_key_is_looked_up_and_its_value_stays_text_with_all_its_digits() {
+    #[derive(Clone)]
+    struct Keep;
+
+    #[bolt]
+    impl Keep {
+        fn execute(&mut self, name: String, kept: &mut State<String, (String, u64)>) {
+            kept.set((name, u64::MAX));
+        }
+    }
+
+    let name = r#"<b>"a&b"</b>"#;
+    let (sender, names) = std::sync::mpsc::channel();
+    let topology = topology! {
+        spout names = Reliable::iter(names);
+        bolt keep = Keep;
+        names => keep by fields(self);
+    };
+    let running = start("names", topology);
+    sender.send(name.to_owned()).unwrap();
+    poll_until(|| running.metrics()["keep"].total.executed, |&executed| executed == 1);
+    let site = Site::of(&running);
+    let browser = Browser::open(&site.0.url());
+    browser.click(".node", "keep");
+    browser.click(".lookup input", "");
+    browser.press(&format!("{name}{ENTER}"));
+    browser.see(".looked-up", r#""<b>\"a&b\"</b>""#);
+    browser.see(".looked-up", "18446744073709551615");
+    browser.see("[aria-label='Its value']", "No checkpoint was known to have the same");
+    browser.screenshot("lookup");
+    browser.press(&format!("s{ENTER}"));
+    browser.see("[aria-label='Its value']", "kept had nothing for");
     browser.assert_console_is_clean();
 }

@@ -2,9 +2,9 @@
 
 use serde_json::json;
 use storm_cluster::{PeerList, Secret};
-use storm_local::Running;
 use storm_local::metrics::Status;
-use test_support::{free_addresses, poll_until};
+use storm_local::{Checkpoints, Running};
+use test_support::{Sums, free_addresses, ms, poll_until};
 
 use crate::sample::sample;
 use crate::support::http::Site;
@@ -53,4 +53,31 @@ fn a_worker_that_is_out_of_reach_degrades_health() {
     assert_eq!(site.get("shop").ok()["stateful"], false);
     let metrics = site.ask("GET", "/metrics", &[]).text;
     assert!(metrics.contains("storm_worker_up{topology=\"shop\",worker=\"1\"} 0\n"), "{metrics}");
+}
+
+#[test]
+fn any_worker_looks_up_any_key() {
+    let (folder, addresses) = (tempfile::tempdir().unwrap(), free_addresses::<2>());
+    let workers = [0, 1].map(|worker| {
+        let config = config().checkpoints(Checkpoints::folder(folder.path()).every(ms(50)));
+        let peers = PeerList::new(addresses.clone(), worker, Secret::new(&"s".repeat(64)).unwrap());
+        peers.submit("sums", config, Sums::below(u64::MAX).1).unwrap()
+    });
+    poll_until(|| workers[0].metrics()["add"].total.executed, |&executed| executed > 100);
+    workers[0].deactivate().unwrap();
+    let emitted = workers.each_ref().map(|it| it.metrics()["numbers"].total.emitted);
+    let total =
+        |key: u64| (key..emitted[0].max(emitted[1])).step_by(4_000).map(|it| it + 1).sum::<u64>();
+    for site in workers.each_ref().map(Site::of) {
+        for key in 0..20 {
+            let ask = || site.get(&format!("sums/state/add/total?key={key}")).ok();
+            let covered = json!({ "value": total(key), "found": true, "checkpointed": true });
+            poll_until(ask, |answer| *answer == covered);
+        }
+        let absent = site.get("sums/state/add/total?key=4000").ok();
+        assert_eq!(absent, json!({ "value": null, "found": false, "checkpointed": true }));
+        site.get("sums/state/add/total").assert_refused(400, &["?key="]);
+        site.get("sums/state/add/total?key=%22a%22").assert_refused(400, &["u64"]);
+        site.get("sums/state/add/sum?key=1").assert_refused(404, &["`add.total`"]);
+    }
 }

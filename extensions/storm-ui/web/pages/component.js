@@ -8,6 +8,7 @@ import { charts } from "../parts/chart.js";
 import * as columns from "../parts/columns.js";
 import { findings } from "../parts/findings.js";
 import { card, empty, heading, noErrors, statusBadge, windowPicker } from "../parts/frame.js";
+import { lookup } from "../parts/lookup.js";
 import { sample } from "../parts/sample.js";
 import { stateAndTime } from "../parts/state.js";
 import { table } from "../parts/table.js";
@@ -35,6 +36,7 @@ export async function loadComponent(topologyName, name, window) {
     windowPicker(topology),
     tasks(topology, component),
     stateAndTime(TASK, component.executorStats),
+    lookup(topology, component),
     h("div", { class: "pair" }, inputs(topology, component), outputs(topology, component)),
     sample(topology, component),
     errors(topology, component),

@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::json;
 use storm_api::{
-    ComponentPage, Rebalance, RebalanceOptions, Refusal, Topology, TopologyList, WATCHING,
+    ComponentPage, Lookup, Rebalance, RebalanceOptions, Refusal, Topology, TopologyList, WATCHING,
 };
 use ureq::http::{Response, StatusCode, Uri};
 use ureq::{Agent, Body, RequestBuilder};
@@ -57,7 +57,11 @@ impl UiClient {
         self.read(self.prepare(request, READ_TIMEOUT).call())
     }
 
-    /// Reads the same, and lets the UI know that it will be asked again within a second.
+    pub fn look_up(&self, segments: &[&str], key: &str) -> Result<Lookup> {
+        self.get(segments, &format!("?key={}", utf8_percent_encode(key, RESERVED)))
+    }
+
+    /// As [`get`](Self::get), and lets the UI know that it will be asked again within a second.
     pub fn watch<T: DeserializeOwned>(&self, segments: &[&str], query: &str) -> Result<T> {
         let request = self.agent.get(self.address(segments) + query).header(WATCHING, "1");
         self.read(self.prepare(request, READ_TIMEOUT).call())

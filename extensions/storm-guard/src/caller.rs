@@ -7,12 +7,13 @@ use std::sync::{Arc, OnceLock};
 
 use axum::extract::connect_info::Connected;
 use axum::serve::IncomingStream;
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpStream};
 
 const ROOT: u32 = 0;
 /// The list is not read in one step, so a socket can be missed while others come and go.
 const READS: usize = 3;
 
+/// The other end of a connection.
 #[derive(Clone)]
 pub struct Caller {
     /// Theirs, and ours.
@@ -22,12 +23,17 @@ pub struct Caller {
 
 impl Connected<IncomingStream<'_, TcpListener>> for Caller {
     fn connect_info(stream: IncomingStream<'_, TcpListener>) -> Self {
-        let ends = stream.io().local_addr().ok().map(|ours| [*stream.remote_addr(), ours]);
-        Self { ends, is_stranger: Arc::default() }
+        Self::of(stream.io())
     }
 }
 
 impl Caller {
+    /// That of a connection that has been accepted.
+    pub fn of(stream: &TcpStream) -> Self {
+        let ends = stream.peer_addr().and_then(|theirs| Ok([theirs, stream.local_addr()?]));
+        Self { ends: ends.ok(), is_stranger: Arc::default() }
+    }
+
     /// Whether it may be anyone but root, or the user that this process runs as. On a system that
     /// lists no owners, nobody is.
     pub fn is_stranger(&self) -> bool {

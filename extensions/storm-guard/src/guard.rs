@@ -7,15 +7,16 @@
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use axum::Extension;
+use axum::extract::connect_info::IntoMakeServiceWithConnectInfo;
 use axum::extract::{ConnectInfo, Request, State};
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode};
-use axum::middleware::Next;
+use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json, Router};
+use storm_api::Refusal;
 use subtle::ConstantTimeEq;
 
-use crate::api::ApiError;
 use crate::caller::Caller;
 
 /// With Trusted Types required and no policy allowed, the page cannot turn text into markup.
@@ -31,38 +32,58 @@ const PROTECTIONS: [(&str, &str); 5] = [
     ("x-content-type-options", "nosniff"),
 ];
 
+/// The rules of one HTTP server.
+#[derive(Clone)]
 pub struct Guard {
-    token: Option<String>,
+    service: &'static str,
+    token: Option<Arc<str>>,
 }
 
-/// What a request may have, beyond the page's files and the bare health check.
+/// What a request may have, beyond the routes that require nothing. It is among its extensions.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Access {
     /// It lacks the token.
     Nothing,
     /// There is no token, and it comes from another user of the machine, as a scrape usually does.
     Metrics,
+    /// It has the token or, if there is none, comes from this user or root.
     All,
 }
 
 impl Guard {
-    pub fn new(token: Option<String>) -> Self {
-        Self { token }
+    /// `service` is what refusals call the server, such as "the UI".
+    pub fn new(service: &'static str, token: Option<&str>) -> Self {
+        Self { service, token: token.map(Arc::from) }
     }
 
-    fn check(&self, request: &Request, caller: &Caller) -> Result<Access, ApiError> {
-        let refuse = |why: String| Err(ApiError::new(StatusCode::FORBIDDEN, why));
-        let headers = request.headers();
+    /// Keeps these routes from requests that have less access.
+    pub fn require<S: Clone + Send + Sync + 'static>(
+        &self,
+        needed: Access,
+        routes: Router<S>,
+    ) -> Router<S> {
+        routes.route_layer(middleware::from_fn_with_state((self.service, needed), require))
+    }
+
+    /// Makes the service, which turns foreign pages away from every route.
+    pub fn admit(self, routes: Router) -> IntoMakeServiceWithConnectInfo<Router, Caller> {
+        routes
+            .layer(middleware::from_fn_with_state(self, admit))
+            .into_make_service_with_connect_info()
+    }
+
+    fn check(&self, request: &Request, caller: &Caller) -> Result<Access, String> {
+        let (service, headers) = (self.service, request.headers());
         let host = text(headers, "host").unwrap_or_default();
         if self.token.is_none() && !is_loopback(host) {
-            return refuse(format!(
-                "without a token the UI answers only to localhost, not to {host:?}; use \
+            return Err(format!(
+                "without a token {service} answers only to localhost, not to {host:?}; use \
                  127.0.0.1, or set a token"
             ));
         }
         if let Some(origin) = text(headers, "origin").filter(|origin| !is_own(origin, host)) {
-            return refuse(format!(
-                "a page from {origin:?} may not use the UI at {host:?}; if a proxy stands \
+            return Err(format!(
+                "a page from {origin:?} may not use {service} at {host:?}; if a proxy stands \
                  between, have it pass on the Host header"
             ));
         }
@@ -70,7 +91,7 @@ impl Guard {
             matches!(text(headers, "sec-fetch-site"), Some("cross-site" | "same-site"));
         let follows_link = request.method() == Method::GET && request.uri().path() == "/";
         if is_foreign && !follows_link {
-            return refuse("another site's page may not use the UI; open it directly".to_owned());
+            return Err(format!("another site's page may not use {service}; open it directly"));
         }
         let shown = text(headers, "authorization").and_then(bearer).unwrap_or_default();
         Ok(match &self.token {
@@ -82,9 +103,14 @@ impl Guard {
     }
 }
 
-/// Turns foreign pages away, and finds out what [`Access`] the request has.
-pub async fn admit(
-    State(guard): State<Arc<Guard>>,
+/// An error in Storm's form.
+pub fn refusal(status: StatusCode, message: impl ToString) -> Response {
+    let body = Refusal { error: status.to_string(), error_message: message.to_string() };
+    (status, Json(body)).into_response()
+}
+
+async fn admit(
+    State(guard): State<Guard>,
     ConnectInfo(caller): ConnectInfo<Caller>,
     mut request: Request,
     next: Next,
@@ -94,7 +120,7 @@ pub async fn admit(
             request.extensions_mut().insert(access);
             next.run(request).await
         }
-        Err(refusal) => refusal.into_response(),
+        Err(why) => refusal(StatusCode::FORBIDDEN, why),
     };
     for (name, value) in PROTECTIONS {
         response.headers_mut().insert(name, HeaderValue::from_static(value));
@@ -102,8 +128,8 @@ pub async fn admit(
     response
 }
 
-pub async fn require(
-    State(needed): State<Access>,
+async fn require(
+    State((service, needed)): State<(&'static str, Access)>,
     Extension(access): Extension<Access>,
     request: Request,
     next: Next,
@@ -111,12 +137,16 @@ pub async fn require(
     if access >= needed {
         return next.run(request).await;
     } else if access == Access::Metrics {
-        let why = "without a token the UI answers only to the user that runs it, and to root; \
-                   start it with a token to let others in";
-        return ApiError::new(StatusCode::FORBIDDEN, why).into_response();
+        let why = format!(
+            "without a token {service} answers only to the user that runs it, and to root; start it \
+             with a token to let others in"
+        );
+        return refusal(StatusCode::FORBIDDEN, why);
     }
-    let why = "the UI's token is missing or wrong; send it as `Authorization: Bearer <token>`";
-    ([("www-authenticate", "Bearer")], ApiError::new(StatusCode::UNAUTHORIZED, why)).into_response()
+    let why = format!(
+        "{service}'s token is missing or wrong; send it as `Authorization: Bearer <token>`"
+    );
+    ([("www-authenticate", "Bearer")], refusal(StatusCode::UNAUTHORIZED, why)).into_response()
 }
 
 /// A header that is not text counts as present, and matches nothing.

@@ -253,6 +253,29 @@ mod b_failing_nimbus {
     }
 }
 
+mod with_a_failing_supervisor {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs Apache Storm: run .ci/cluster"]
+    fn its_workers_carry_on_and_the_next_takes_them_over() {
+        let evidence = Evidence::new();
+        let mut submitter = submit(&evidence, "unwatched");
+        shell("kill -9 $(cat \"$STORM_RUN\"/supervisor.pid)");
+        (0..4).for_each(|_| evidence.await_flow());
+        let mut next = Command::new("sh");
+        next.args(["-c", "exec storm supervisor >> \"$STORM_RUN\"/supervisor.log 2>&1"]);
+        let _next = Process::start(&mut next);
+        wait_until("it listens", || !shell("ss -Hltn 'sport = 6628'").is_empty());
+        (0..4).for_each(|_| evidence.await_flow());
+        evidence.stop();
+        assert_eq!(submitter.last_line(), "InputEnded with 0 failed");
+        evidence.assert_exact_counts();
+        assert_eq!(workers(&evidence).len(), 2);
+        kill(&evidence, "unwatched");
+    }
+}
+
 mod with_pacemaker {
     use super::*;
 

@@ -52,6 +52,29 @@ fn a_killed_worker_is_replaced_and_every_number_arrives() {
 }
 
 #[test]
+fn a_rolling_restart_loses_nothing() {
+    let (evidence, peers) = (Evidence::new(), loopback_peers());
+    let start = |worker| start(Command::new(SUBJECT), &evidence, &peers, worker);
+    let mut workers = [0, 1].map(start);
+    evidence.await_flow();
+    for (number, worker) in workers.iter_mut().enumerate() {
+        worker.signal("TERM");
+        assert_eq!(worker.last_line(), "left, drained: true");
+        *worker = start(number);
+        // Its spout is the third, or the fourth, to start.
+        wait_until("it is back", || {
+            evidence.lines("activations").iter().filter(|it| *it == "on").count() == number + 3
+        });
+        (0..2).for_each(|_| evidence.await_flow());
+    }
+    workers[0].signal("INT");
+    for line in workers.each_mut().map(Process::last_line) {
+        assert!(line.starts_with("Killed with"), "{line}");
+    }
+    evidence.assert_every_number_was_stored();
+}
+
+#[test]
 fn another_build_is_refused() {
     let (evidence, peers) = (Evidence::new(), loopback_peers());
     let other = evidence.path("other-build");

@@ -35,6 +35,10 @@ impl Process {
         Self(ChildGuard::spawn(command.stdout(Stdio::piped())))
     }
 
+    pub fn signal(&self, name: &str) {
+        self.0.signal(name);
+    }
+
     pub fn output(&mut self) -> String {
         wait_until("the process ends", || self.0.try_wait().unwrap().is_some());
         let mut output = String::new();

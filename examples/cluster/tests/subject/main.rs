@@ -1,14 +1,17 @@
 //! `cluster-test-subject DIRECTORY NAME WORKERS [NIMBUS...]` counts the digits of numbers, and leaves
 //! evidence of all that it does in the directory. It emits until a file called `stop` appears there.
 //! `SUBJECT_PROGRAM` names another binary to ship, and the name `unprepared` makes `prepare` fail.
+//! On a peer list, SIGTERM has a worker leave and SIGINT kills the topology.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
-use std::{env, process};
+use std::{env, process, thread};
 
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
 use storm_cluster::{PeerList, StormSubmitter};
 use storm_core::prelude::*;
 use storm_macros::{bolt, spout, topology, tuple};
@@ -30,6 +33,13 @@ struct Numbers {
 
 #[spout]
 impl Numbers {
+    /// After a clean end it repeats nothing, so whatever that left in flight would be missed.
+    fn open(&mut self, ctx: &Context) {
+        let saved =
+            fs::read_to_string(self.directory.join(format!("emitted-{}", ctx.task_index())));
+        self.emitted = saved.map_or(0, |count| count.parse().expect("`close` wrote it"));
+    }
+
     fn next_tuple(&mut self, out: &mut SpoutOut<u64, u64>, ctx: &Context) -> Next {
         self.retries.drain(..).for_each(|number| out.emit_with_id(number, number));
         if self.directory.join("stop").exists() {
@@ -136,7 +146,17 @@ fn run() -> Result<String, Box<dyn std::error::Error>> {
         (PathBuf::from(directory), Config::default().message_timeout(Duration::from_secs(10)));
     let (topology, config) = (build(&directory), config.workers(workers.parse()?));
     if seeds.is_empty() {
-        let report = PeerList::from_env()?.submit(name, config, topology)?.wait()?;
+        let mut signals = Signals::new([SIGTERM, SIGINT])?;
+        let running = PeerList::from_env()?.submit(name, config, topology)?;
+        let (steered, drain) = (running.clone(), Duration::from_secs(60));
+        thread::spawn(move || match signals.forever().next() {
+            Some(SIGTERM) => steered.begin_leave(drain),
+            _ => steered.begin_kill(drain),
+        });
+        let report = running.wait()?;
+        if report.has_left {
+            return Ok(format!("left, drained: {}", report.drained));
+        }
         return Ok(format!("{:?} with {} failed", report.end, report.failed));
     }
 

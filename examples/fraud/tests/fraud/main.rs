@@ -1,5 +1,6 @@
 //! The program, as its user runs it, through all that can go wrong.
 
+mod clusters;
 mod model;
 mod program;
 mod servers;

@@ -20,8 +20,7 @@ pub struct Program {
 
 impl Program {
     /// The arguments begin with the subcommand.
-    pub fn start(build: &str, state: &Path, log: PathBuf, arguments: &[&str]) -> Self {
-        let mut command = Command::new(build);
+    pub fn start(mut command: Command, state: &Path, log: PathBuf, arguments: &[&str]) -> Self {
         command.args(arguments).args(["--brokers", &setting("KAFKA_BROKERS")]);
         command.args(["--postgres", &setting("POSTGRES_URL"), "--state"]).arg(state);
         command.arg(format!("-Xtransaction.timeout.ms={}", TRANSACTION_TIMEOUT.as_millis()));

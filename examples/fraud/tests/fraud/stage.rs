@@ -65,12 +65,16 @@ impl Stage {
     }
 
     pub fn launch(&mut self, build: &str, arguments: &str) -> Program {
+        self.launch_as(Command::new(build), arguments)
+    }
+
+    pub fn launch_as(&mut self, command: Command, arguments: &str) -> Program {
         self.starts += 1;
         let mut arguments: Vec<_> = arguments.split(' ').collect();
         arguments.extend(self.has_idleness.then_some("--idle-after=1"));
         let folder = self.folder.path();
         Program::start(
-            build,
+            command,
             &folder.join("state"),
             folder.join(self.starts.to_string()),
             &arguments,

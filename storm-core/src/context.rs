@@ -113,6 +113,12 @@ impl Context {
         self.0.is_careful.load(Relaxed) || (self.is_stateful() && self.0.hooks.any())
     }
 
+    /// For a bolt of a stateful topology whose results come later than its input, as a window's do. Those
+    /// could be no request's replies, so each [request](crate::Spout::MAKES_REQUESTS) that reaches it fails.
+    pub fn refuse_requests(&self) {
+        self.0.refuses_requests.store(true, Relaxed);
+    }
+
     /// Has the next checkpoint begin as soon as it can, from any thread.
     #[doc(hidden)]
     pub fn request_checkpoint(&self) {

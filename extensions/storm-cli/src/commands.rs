@@ -87,9 +87,9 @@ fn see_through(
     let ending = stopper.wait(running, drain);
     let report = ending.outcome?;
     if report.has_left {
-        let rest = if report.drained { "" } else { ", with tuples still in flight" };
+        let rest = if report.drained { "" } else { " before its spouts had drained" };
         say(format_args!(
-            "This worker has left `{}`{rest}. The others wait for its replacement.",
+            "This worker has left `{}`{rest}. Any others wait for its replacement.",
             running.name()
         ));
         return Ok(ExitCode::SUCCESS);

@@ -68,7 +68,7 @@ impl<Q: Tuple, R: Tuple, A: Send + 'static> Spout<u64> for Requests<Q, R, A> {
         if let Some((root, caller)) = self.callers.remove(&id) {
             let fold = self.folds.remove(&root).expect("each caller has one");
             let answer = catch_panic(|| fold.map(Fold::finish));
-            caller.tell(answer.map_err(|fault| self.failed(fault)));
+            caller.tell(answer.map_err(|fault| self.failed(fault.within("in its fold"))));
         }
         Ok(())
     }
@@ -84,6 +84,9 @@ impl<Q: Tuple, R: Tuple, A: Send + 'static> Spout<u64> for Requests<Q, R, A> {
             self.folds.remove(&root);
             caller.tell(Err(match why.reason() {
                 Reason::Killed => CallError::Unavailable(self.presence.0.function.clone()),
+                _ if why.is_transient() => {
+                    CallError::Outage(self.presence.0.function.clone(), why.to_string())
+                }
                 _ => self.failed(why),
             }));
         }

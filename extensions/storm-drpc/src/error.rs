@@ -7,6 +7,9 @@ pub enum CallError {
     /// A bolt failed on one of the request's tuples, or the fold panicked. This has the cause.
     #[error("the request to `{0}` failed: {1}")]
     Failed(String, String),
+    /// The same, but the cause is [transient](storm_core::Fault::transient), or a worker was restarted.
+    #[error("the request to `{0}` met an outage: {1}; call again later")]
+    Outage(String, String),
     /// The request was still in the topology at its deadline.
     #[error(
         "`{0}` had no answer within {1:?}; look for a bolt that is slow or out of reach, or raise \

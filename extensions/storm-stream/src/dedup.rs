@@ -55,6 +55,7 @@ impl<K: StateKey, T: Tuple> DedupByTime<K, T> {
     }
 
     fn prepare(&mut self, ctx: &Context) {
+        ctx.refuse_requests();
         self.duplicates = ctx.counter(DUPLICATES);
     }
 

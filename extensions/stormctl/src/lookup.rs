@@ -13,8 +13,8 @@ pub struct Lookup {
     /// The bolt, and its state's parameter
     #[arg(value_name = "BOLT.STATE", value_parser = state)]
     state: (String, String),
-    /// The key, such as 7 or '"text"'
-    #[arg(value_name = "JSON", allow_negative_numbers = true)]
+    /// The key in JSON, such as 7 or '"text"'
+    #[arg(allow_negative_numbers = true)]
     key: String,
 }
 

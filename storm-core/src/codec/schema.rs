@@ -20,16 +20,49 @@ pub struct Schema {
 }
 
 impl Schema {
-    /// Adds the definitions of another, and returns its type as this one has it.
-    pub(crate) fn include(&mut self, other: &Self) -> Type {
-        let (mut other, offset) = (other.clone(), self.definitions.len());
-        let fields = other.definitions.iter_mut().flat_map(|definition| match definition {
+    /// Whether it has a part with only serde's traits, which may hold a tuple that is not seen here.
+    pub(crate) fn has_foreign_part(&self) -> bool {
+        let mut types = self.fields().map(|field| &field.ty).chain([&self.root]);
+        types.any(Type::is_foreign)
+    }
+
+    /// The same, with each field that has such a part redacted, or else the whole.
+    #[cfg(feature = "serde_json")]
+    pub(crate) fn hiding_foreign_parts(mut self) -> Self {
+        if self.root.is_foreign() {
+            let ty = std::mem::replace(&mut self.root, Type::Defined(self.definitions.len()));
+            let fields = vec![Field { name: "0".into(), ty, redacted: true }];
+            self.definitions.push(Definition::Struct { name: String::new(), fields });
+        }
+        self.fields_mut().for_each(|field| field.redacted |= field.ty.is_foreign());
+        self
+    }
+
+    /// Those of all its structs and variants.
+    pub(crate) fn fields(&self) -> impl Iterator<Item = &Field> {
+        self.definitions.iter().flat_map(|definition| {
+            let (own, variants) = match definition {
+                Definition::Struct { fields, .. } => (&fields[..], &[][..]),
+                Definition::Enum { variants, .. } => (&[][..], &variants[..]),
+            };
+            own.iter().chain(variants.iter().flat_map(|variant| &variant.fields))
+        })
+    }
+
+    fn fields_mut(&mut self) -> impl Iterator<Item = &mut Field> {
+        let lists = self.definitions.iter_mut().flat_map(|definition| match definition {
             Definition::Struct { fields, .. } => vec![fields],
             Definition::Enum { variants, .. } => {
                 variants.iter_mut().map(|it| &mut it.fields).collect()
             }
         });
-        fields.flatten().for_each(|field| field.ty.renumber(offset));
+        lists.flatten()
+    }
+
+    /// Adds the definitions of another, and returns its type as this one has it.
+    pub(crate) fn include(&mut self, other: &Self) -> Type {
+        let (mut other, offset) = (other.clone(), self.definitions.len());
+        other.fields_mut().for_each(|field| field.ty.renumber(offset));
         other.root.renumber(offset);
         self.definitions.extend(other.definitions);
         other.root
@@ -85,6 +118,23 @@ pub enum Type {
 }
 
 impl Type {
+    /// Looks through containers, but not into structs and enums.
+    pub(crate) fn find(&self, is_wanted: &impl Fn(&Self) -> bool) -> Option<&Self> {
+        match self {
+            _ if is_wanted(self) => Some(self),
+            Self::Optional(part) | Self::List(part) | Self::Array(part, _) => part.find(is_wanted),
+            Self::Fallible(a, b) | Self::Map(a, b) => {
+                a.find(is_wanted).or_else(|| b.find(is_wanted))
+            }
+            Self::Tuple(parts) => parts.iter().find_map(|part| part.find(is_wanted)),
+            _ => None,
+        }
+    }
+
+    fn is_foreign(&self) -> bool {
+        self.find(&|ty| *ty == Self::SelfDescribing).is_some()
+    }
+
     fn renumber(&mut self, offset: usize) {
         match self {
             Self::Defined(at) => *at += offset,

@@ -28,6 +28,7 @@ pub struct TaskEnv {
     pub(crate) watermark: AtomicI64,
     pub(crate) is_clock_timer: AtomicBool,
     pub(crate) is_careful: AtomicBool,
+    pub(crate) refuses_requests: AtomicBool,
 }
 
 impl TaskEnv {

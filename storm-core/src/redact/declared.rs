@@ -17,12 +17,12 @@ impl Declared {
     }
 
     pub fn redacts_any(&self) -> bool {
-        self.redacts_own || self.fields().any(|field| field.redacted)
+        self.redacts_own || self.schema.fields().any(|field| field.redacted)
     }
 
     /// Whether a redacted field has no name, as in `Cards(#[redact] HashMap<..>)`.
     pub fn redacts_unnamed(&self) -> bool {
-        self.fields().any(|field| field.redacted && field.name.parse::<usize>().is_ok())
+        self.schema.fields().any(|field| field.redacted && field.name.parse::<usize>().is_ok())
     }
 
     pub fn redacts(&self, name: &str) -> bool {
@@ -39,32 +39,20 @@ impl Declared {
             })
     }
 
-    /// Whether it has a part with only serde's traits, which may hold a tuple that is not seen here.
     pub fn has_foreign_part(&self) -> bool {
-        let mut types = self.fields().map(|field| &field.ty).chain([&self.schema.root]);
-        types.any(|ty| find(ty, &|ty| *ty == Type::SelfDescribing).is_some())
+        self.schema.has_foreign_part()
     }
 
     /// The well-known type, such as `Date`, in the field of this name.
     pub fn known_type(&self, name: &str) -> Option<&str> {
-        match find(&self.named(name).next()?.ty, &|ty| matches!(ty, Type::Known(..)))? {
+        match self.named(name).next()?.ty.find(&|ty| matches!(ty, Type::Known(..)))? {
             Type::Known(known, _) => Some(known),
             _ => None,
         }
     }
 
     fn named(&self, name: &str) -> impl Iterator<Item = &Field> {
-        self.fields().filter(move |field| is_same(&field.name, name))
-    }
-
-    fn fields(&self) -> impl Iterator<Item = &Field> {
-        self.schema.definitions.iter().flat_map(|definition| {
-            let (own, variants) = match definition {
-                Definition::Struct { fields, .. } => (&fields[..], &[][..]),
-                Definition::Enum { variants, .. } => (&[][..], &variants[..]),
-            };
-            own.iter().chain(variants.iter().flat_map(|variant| &variant.fields))
-        })
+        self.schema.fields().filter(move |field| is_same(&field.name, name))
     }
 }
 
@@ -73,15 +61,4 @@ fn is_same(declared: &str, name: &str) -> bool {
         name.chars().filter(|it| !matches!(it, '_' | '-')).flat_map(char::to_lowercase)
     }
     letters(declared).eq(letters(name))
-}
-
-/// Looks through containers, but not into structs and enums.
-fn find<'a>(ty: &'a Type, is_wanted: &impl Fn(&Type) -> bool) -> Option<&'a Type> {
-    match ty {
-        _ if is_wanted(ty) => Some(ty),
-        Type::Optional(part) | Type::List(part) | Type::Array(part, _) => find(part, is_wanted),
-        Type::Fallible(a, b) | Type::Map(a, b) => find(a, is_wanted).or_else(|| find(b, is_wanted)),
-        Type::Tuple(parts) => parts.iter().find_map(|part| find(part, is_wanted)),
-        _ => None,
-    }
 }

@@ -126,8 +126,9 @@ pub fn create(core: &Dependency, generics: &Generics, state: &StateParam) -> Tok
     let (form, core) = (form_of(core, generics, value), core.at(place));
     let support = quote_spanned!(place=> #core::macro_support::state);
     let coder = quote_spanned! {place=> {
-        use #support::{ByBytes as _, ByClone as _};
-        #support::Coder::<#value>::new(#form, (&&#support::Cloning::<#value>::NEW).function())
+        use #support::{ByBytes as _, ByClone as _, ByDebug as _, Opaque as _};
+        let probe = &&#support::Probe::<#value>::NEW;
+        #support::Coder::<#value>::new(#form, probe.function(), probe.debug())
     }};
     match state.kind {
         StateKind::Position => quote_spanned!(place=> #core::Position::with_coder(#coder)),

@@ -108,7 +108,7 @@ fn sigterm_to_one_worker_has_it_leave_and_ctrl_c_ends_them_all() {
     let [mut first, second] = ["0", "1"].map(|number| worker(&peers, number));
     first.line("flowing");
     first.signal(Signal::TERM);
-    first.end().expect(0, &["has left `subject`. The others wait"]).without("executed");
+    first.end().expect(0, &["has left `subject`. Any others wait"]).without("executed");
 
     let mut first = worker(&peers, "0");
     first.line("flowing");

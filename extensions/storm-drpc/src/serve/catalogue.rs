@@ -88,7 +88,9 @@ impl From<CallError> for Refusal {
         let kind = match error {
             CallError::Failed(..) => Kind::Failed,
             CallError::Timeout(..) | CallError::NotTaken(..) => Kind::Timeout,
-            CallError::Busy(..) | CallError::Unavailable(_) => Kind::Unavailable,
+            CallError::Outage(..) | CallError::Busy(..) | CallError::Unavailable(_) => {
+                Kind::Unavailable
+            }
         };
         Self { kind, message: error.to_string() }
     }

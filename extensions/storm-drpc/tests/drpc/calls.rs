@@ -4,6 +4,7 @@ use std::thread;
 
 use storm_cluster::{PeerList, Secret};
 use storm_local::{Checkpoints, LocalCluster};
+use storm_stream::{Flow, Window};
 use test_support::{Counting, free_addresses};
 
 use crate::support::*;
@@ -101,6 +102,39 @@ fn a_reply_that_no_request_led_to_is_an_error() {
     };
     let error = submit(Config::default().checkpoints(Checkpoints::memory()), topology).wait();
     assert_mentions(error.unwrap_err(), &["`replies`", "belongs to no request"]);
+}
+
+#[test]
+fn a_transient_error_is_an_outage() {
+    let (function, keep) = (sum("away"), Keep::new());
+    let _running = kept(&function, &keep);
+    thread::scope(|scope| {
+        scope.spawn(|| keep.take(1).remove(0).fail_with(Fault::transient("the database is away")));
+        assert!(
+            matches!(function.call(1), Err(CallError::Outage(_, cause)) if cause.contains("is away"))
+        );
+    });
+}
+
+#[test]
+fn a_chain_answers_from_its_state_and_refuses_to_count_or_window_a_request() {
+    let [read, counted, windowed] = ["read", "counted", "windowed"].map(sum);
+    let flow = Flow::new();
+    let numbers = flow.source("numbers", Counting::below(100));
+    let counts = numbers.key_by(|number| number % 10).count("counts");
+    let found = flow.source("reads", read.requests()).key_by(|&digit| digit).query("query", counts);
+    found.map(|(_, count)| count.unwrap_or(0)).sink("found", read.replies());
+    let tally = flow.source("tallies", counted.requests()).key_by(|&it| it).count("tally");
+    tally.map(|(_, count)| count).sink("tallied", counted.replies());
+    let pairs =
+        flow.source("halves", windowed.requests()).key_by(|&it| it).window(Window::count(2));
+    pairs.count("pairs").map(|window| window.value).sink("paired", windowed.replies());
+    let running = submit(Config::default(), flow.build());
+    eventually(|| read.call(3) == Ok(10));
+    for function in [counted, windowed] {
+        assert_mentions(function.call(3).unwrap_err(), &["could be no request's replies"]);
+    }
+    running.kill(FOREVER).unwrap();
 }
 
 /// Counts the numbers by their last digit, and tells a request the count. It panics if asked for 10.

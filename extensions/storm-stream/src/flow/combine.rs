@@ -219,6 +219,7 @@ impl<K: StateKey, T: 'static, A: Aggregate<T>, D: Division<K, T, A::Acc>> Buffer
     for Combine<K, T, A, D>
 {
     fn prepare(&mut self, ctx: &Context) {
+        ctx.refuse_requests();
         self.seeded.write_number(ctx.seed());
         self.journal = ctx.undoes_calls().then(Vec::new);
     }

@@ -38,7 +38,8 @@ impl<K: StateKey, L: Tuple, R: Tuple, A: Presence, B: Presence> IntervalJoin<K, 
         format!("{} from {least} ms to {most} ms", kind::name::<A, B>())
     }
 
-    fn prepare(&mut self) -> Result<(), Fault> {
+    fn prepare(&mut self, ctx: &Context) -> Result<(), Fault> {
+        ctx.refuse_requests();
         self.reach.problem().map_or(Ok(()), |problem| Err(Fault::permanent(problem)))
     }
 

@@ -53,7 +53,8 @@ impl<K: StateKey, T: Tuple, A: Aggregate<T>, W: Windowing> WindowBolt<K, T, A, W
         self.window.plan().describe()
     }
 
-    fn prepare(&mut self) -> Result<(), Fault> {
+    fn prepare(&mut self, ctx: &Context) -> Result<(), Fault> {
+        ctx.refuse_requests();
         self.window.plan().check()
     }
 

@@ -9,7 +9,7 @@ let last;
 
 /** @param {Topology} topology @param {ComponentPage} component */
 export function lookup(topology, { id, states }) {
-  if (states.length === 0) return false;
+  if (states.length === 0) return null;
   const page = pathOf(topology.id, id);
   const shown = last?.page === page ? last : undefined;
   /** @param {SubmitEvent & { target: HTMLFormElement }} event */

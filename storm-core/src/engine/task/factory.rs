@@ -71,6 +71,7 @@ impl TaskFactory {
             watermark: i64::MIN.into(),
             is_clock_timer: false.into(),
             is_careful: false.into(),
+            refuses_requests: false.into(),
         });
         let outbound = Outbound::new(env.clone(), groups.clone());
         let letters = self.letters.iter().filter(|(bolt, _)| *bolt == component);

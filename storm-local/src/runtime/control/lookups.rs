@@ -51,27 +51,30 @@ impl<'a> Target<'a> {
             )));
         }
         let key = EncodedKey::new(key).map_err(|error| self.unreadable(error))?;
-        self.read(key, codec::decode)
+        self.read(key, |mut bytes, _| codec::decode(&mut bytes))
     }
 
     pub fn json(&self, key: &str) -> Result<Lookup<Value>, LookupError> {
         let key = (self.state.parse_key)(key).map_err(|cause| {
+            let is_json = serde_json::from_str::<Value>(key).is_ok();
+            let hint = if is_json {
+                "give one of that type"
+            } else {
+                "write it as JSON, in which text has quotes"
+            };
             let [key, _] = self.state.outlines();
-            self.wrong_type(format!(
-                "has keys of type {key}, which this is not ({cause}); write the key as JSON, in which \
-                 text has quotes"
-            ))
+            self.wrong_type(format!("has keys of type {key}, which this is not ({cause}); {hint}"))
         })?;
-        self.read(key, |bytes| self.state.value.to_json(bytes))
+        self.read(key, |bytes, may_have_secret| self.state.to_json(bytes, may_have_secret))
     }
 
     fn read<V>(
         &self,
         key: EncodedKey,
-        decode: impl FnOnce(&mut &[u8]) -> Result<V, codec::Error>,
+        decode: impl FnOnce(&[u8], bool) -> Result<V, codec::Error>,
     ) -> Result<Lookup<V>, LookupError> {
         let found = self.ask(key)?.map_err(|cause| self.unreadable(cause))?;
-        let value = found.value.map(|bytes| decode(&mut &bytes[..])).transpose();
+        let value = found.value.map(|bytes| decode(&bytes, found.may_have_secret)).transpose();
         Ok(Lookup {
             value: value.map_err(|error| self.unreadable(error))?,
             is_checkpointed: found.is_checkpointed && self.job.attempt().has_store(),

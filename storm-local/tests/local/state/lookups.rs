@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::mpsc;
 
+use serde::{Deserialize, Serialize};
 use serde_json::json;
+use storm_core::Serde;
 use storm_local::metrics::Holdup;
 use storm_local::{Checkpoints, Lookup, LookupError, Reliable};
 use test_support::{assert_mentions, eventually, poll_until};
@@ -107,6 +109,57 @@ fn each_kind_of_state_is_read_typed_and_as_json_without_what_is_redacted() {
 }
 
 #[test]
+fn a_serde_type_is_hidden_from_json_if_it_may_hold_a_redacted_field() {
+    #[derive(Clone, Debug, Serialize, Deserialize)]
+    struct Maybe(Option<Visit>);
+
+    #[derive(Serialize, Deserialize)]
+    struct Mute(u64);
+
+    #[tuple]
+    struct Outer {
+        page: u64,
+        inner: Vec<Maybe>,
+    }
+
+    #[derive(Clone)]
+    struct Wrap;
+
+    #[bolt]
+    impl Wrap {
+        fn execute(
+            &mut self,
+            page: u64,
+            bare: &mut State<u64, Maybe>,
+            nested: &mut ListState<u64, Outer>,
+            mute: &mut State<u64, Mute>,
+        ) {
+            let maybe = Maybe((page == 1).then(|| visit("åse", page)));
+            nested.push(Outer { page, inner: vec![maybe.clone()] });
+            bare.set(maybe);
+            mute.set(Mute(page));
+        }
+    }
+
+    let topology = topology! {
+        spout pages = Numbers::below(2).then_sleep();
+        bolt wrap = Wrap;
+        pages => wrap by fields(self);
+    };
+    let running = submit(Config::default(), topology);
+    eventually(|| running.metrics()["wrap"].total.executed == 2);
+    let json = |key| {
+        ["bare", "nested", "mute"]
+            .map(|state| running.look_up_json("wrap", state, key).unwrap().value.unwrap())
+    };
+    let hidden = json!("<redacted>");
+    assert_eq!(json("0"), [json!(null), json!([{ "page": 0, "inner": [null] }]), hidden.clone()]);
+    assert_eq!(json("1"), [hidden.clone(), json!([{ "page": 1, "inner": hidden }]), hidden]);
+    let typed = running.look_up::<u64, Serde<Maybe>>("wrap", "bare", &1).unwrap().value;
+    assert_eq!(typed.unwrap().0.0, Some(visit("åse", 1)));
+}
+
+#[test]
 fn a_value_or_its_removal_is_covered_only_once_a_checkpoint_has_it() {
     let site = Site::start(Checkpoints::store(MemoryStore::default()));
     // The spout that ends asks for one, besides the first.
@@ -170,8 +223,9 @@ fn a_mistake_is_answered_with_what_would_be_right() {
     assert_mentions(error("sum", "total", "1"), &["`sum.total`", "choose from `sum.sum`"]);
     assert_mentions(error("numbers", "done", "1"), &["choose from `sum.sum`"]);
     for key in ["", "one", r#""1""#, "-1", "1.5", "1 2"] {
-        assert_mentions(error("sum", "sum", key), &["`sum.sum` has keys of type u64", "JSON"]);
+        assert_mentions(error("sum", "sum", key), &["`sum.sum` has keys of type u64"]);
     }
+    assert_mentions(error("sum", "sum", "one"), &["text has quotes"]);
     let mistyped = running.look_up::<u32, i64>("sum", "sum", &1).unwrap_err();
     assert_mentions(mistyped, &["has u64 by u64, not i64 by u32"]);
     running.kill(FOREVER).unwrap();

@@ -7,6 +7,7 @@ mod timers;
 
 use std::any::Any;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Poll, ready};
 use std::time::Duration;
 
@@ -35,6 +36,9 @@ use crate::{
 
 /// How soon a retry or timer that waits for room downstream looks again, if nothing wakes it.
 const BLOCKED_RECHECK: Nanos = 50_000_000;
+
+const REQUEST_REFUSED: &str = "it emits its results later than their input, so they could be no \
+    request's replies. Gather a request's replies in its fold, and not in a window, join, `count` or `sum`";
 
 /// Polls an async bolt's calls or, given `true`, cancels them.
 pub type Drive<B> = fn(&mut B, &mut Outlet<<B as Bolt>::Outputs>, &Context, bool) -> Calls;
@@ -110,6 +114,12 @@ impl<B: Bolt> BoltDriver<B> {
 
     fn stateful(&mut self) -> &mut Stateful {
         self.stateful.as_mut().expect("the topology is stateful")
+    }
+
+    fn has_unwanted_requests(&self, batch: &Batch) -> bool {
+        self.ctx.0.refuses_requests.load(Relaxed)
+            && self.stateful.is_some()
+            && batch.backlog().untracked() < batch.remaining
     }
 
     /// Lends `work` the batch's cursor and its typed tuples, and accounts for those that it takes.
@@ -286,7 +296,14 @@ impl<B: Bolt> BoltTask for BoltDriver<B> {
         self.find(state, key)
     }
 
-    fn execute(&mut self, batch: &mut Batch, budget: usize) -> Executed {
+    fn execute(&mut self, batch: &mut Batch, mut budget: usize) -> Executed {
+        if self.has_unwanted_requests(batch) {
+            if !batch.cursor.roots.is_none() {
+                self.sabotage(batch, Some(Fault::permanent(REQUEST_REFUSED)));
+                return Executed { tuples: 1, acked: 0 };
+            }
+            budget = 1;
+        }
         self.acks.times_claims = budget == 1 || self.ctx.0.hooks.any() || self.stateful.is_some();
         self.stateful.iter_mut().for_each(|stateful| stateful.is_dirty = true);
         self.take_turn(batch, |driver, batch| {

@@ -81,9 +81,10 @@ impl Nimbus {
 
     /// How many are free, and how many there are.
     pub fn slots(&mut self) -> Result<(usize, usize), ClusterError> {
-        let supervisors = self.call(GetClusterInfo {})?.supervisors;
+        let types::ClusterSummary { supervisors, topologies } = self.call(GetClusterInfo {})?;
         let total: usize = supervisors.iter().map(|it| it.num_workers).sum();
-        let used = supervisors.iter().map(|it| it.num_used_workers).sum();
+        // A supervisor goes on counting the slots of a topology that has just been removed.
+        let used = topologies.iter().map(|it| it.num_workers).sum();
         Ok((total.saturating_sub(used), total))
     }
 

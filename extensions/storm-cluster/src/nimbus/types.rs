@@ -32,7 +32,7 @@ structs! {
 structs! {
     NimbusSummary { 1: host: String, 2: port: u16 }
     ClusterSummary { 1: supervisors: Vec<SupervisorSummary>, 3: topologies: Vec<TopologySummary> }
-    SupervisorSummary { 3: num_workers: usize, 4: num_used_workers: usize }
+    SupervisorSummary { 3: num_workers: usize }
     TopologySummary {
         1: id: String,
         2: name: String,

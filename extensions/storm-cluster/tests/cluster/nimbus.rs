@@ -114,8 +114,9 @@ fn submit_to(blobs: &[&str], verdict: Option<Value>) -> (ClusterError, Vec<Strin
     let mut pages = [Value(15, [vec![11], int(blobs.len() as i32).1, keys].concat())].into_iter();
     let mut answer = move |method: &str| match method {
         "getLeader" => ok(record([(1, text("127.0.0.1")), (2, int(address.port().into()))])),
+        // Its supervisor has yet to notice that the last topology has gone.
         "getClusterInfo" => {
-            ok(record([(1, list_of_one(record([(3, int(4)), (4, int(0))]))), (3, no_items(12))]))
+            ok(record([(1, list_of_one(record([(3, int(4)), (4, int(4))]))), (3, no_items(12))]))
         }
         "listBlobs" => ok(record([(1, pages.next().unwrap_or(no_items(11))), (2, text("page"))])),
         "beginFileUpload" | "beginCreateBlob" => ok(text("place")),

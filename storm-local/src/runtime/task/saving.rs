@@ -124,7 +124,9 @@ impl Saving {
         let (spec, (index, count)) = (layout.spec(task.id), layout.rank(task.id));
         let mut record = task.shared().saves.lock();
         record.barrier = self.passed;
-        record.note_snapshots(&states);
+        if task.attempt.has_store() {
+            record.note_snapshots(&states);
+        }
         drop(record);
         task.attempt.barriers.deliver(TaskSave {
             snapshots: TaskSnapshots { component: spec.name.clone(), index, count, states },

@@ -50,3 +50,9 @@ fn the_slow_task_is_blamed_and_not_those_that_wait_for_it() {
     let slow = Holdup::Task(metrics["sum"].tasks[0].id);
     assert_eq!(metrics.pending_checkpoint.unwrap().waits_for, Some(slow));
 }
+
+#[test]
+fn with_no_store_a_state_has_no_size() {
+    let report = simulate(Config::default(), summing(3_000, 1, &Record::new())).wait().unwrap();
+    assert_eq!(report.metrics["sum"].tasks[0].state_size, None);
+}

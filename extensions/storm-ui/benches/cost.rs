@@ -1,4 +1,4 @@
-//! `cargo bench --package storm-ui`
+//! `cargo bench --package storm-ui --bench cost`
 //!
 //! Measures what an open page takes from a topology that fills every core. Within one run, seconds
 //! with no server alternate with seconds in which one answers the page's requests and a scrape.

@@ -12,6 +12,8 @@ use crate::CallError;
 use crate::fold::{Begin, Fold};
 use crate::queue::{Caller, Presence};
 
+type SoFar<R, A> = Result<Box<dyn Fold<R, A>>, Fault>;
+
 /// The spout that emits a [`Function`](crate::Function)'s requests, and folds their replies.
 pub struct Requests<Q, R, A> {
     presence: Arc<Presence<Q, A>>,
@@ -19,7 +21,7 @@ pub struct Requests<Q, R, A> {
     subscription: u64,
     /// By message id.
     callers: HashMap<u64, (Root, Caller<A>)>,
-    folds: HashMap<Root, Result<Box<dyn Fold<R, A>>, Fault>>,
+    folds: HashMap<Root, SoFar<R, A>>,
 }
 
 impl<Q, R, A> Requests<Q, R, A> {

@@ -3,7 +3,7 @@
 //! `SUBJECT_PROGRAM` names another binary to ship, and the name `unprepared` makes `prepare` fail.
 //! On a peer list, SIGTERM has a worker leave and SIGINT kills the topology.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -28,7 +28,6 @@ struct Numbers {
     directory: PathBuf,
     emitted: u64,
     resumes: Instant,
-    retries: VecDeque<u64>,
 }
 
 #[spout]
@@ -41,7 +40,6 @@ impl Numbers {
     }
 
     fn next_tuple(&mut self, out: &mut SpoutOut<u64, u64>, ctx: &Context) -> Next {
-        self.retries.drain(..).for_each(|number| out.emit_with_id(number, number));
         if self.directory.join("stop").exists() {
             return Next::Done;
         } else if let Some(rest) = self.resumes.checked_duration_since(Instant::now()) {
@@ -57,8 +55,8 @@ impl Numbers {
         Next::Ready
     }
 
-    fn fail(&mut self, number: u64, _: Failure) -> io::Result<()> {
-        self.retries.push_back(number);
+    fn fail(&mut self, number: u64, _: Failure, out: &mut SpoutOut<u64, u64>) -> io::Result<()> {
+        out.emit_with_id(number, number);
         append(self.directory.join("failures"), number)
     }
 
@@ -128,7 +126,7 @@ impl Count {
 fn build(directory: &Path) -> Topology {
     let stored = directory.join("stored");
     topology! {
-        spout numbers(executors = 2) = Numbers { directory: directory.into(), emitted: 0, resumes: Instant::now(), retries: VecDeque::new() };
+        spout numbers(executors = 2) = Numbers { directory: directory.into(), emitted: 0, resumes: Instant::now() };
         bolt store(executors = 2) = move |_| File::options().create(true).append(true).open(&stored).map(Store);
         bolt count(executors = 2, tasks = 4) = Count(directory.into(), BTreeMap::new());
 

@@ -62,7 +62,7 @@ fn visit(user: &str, page: u64) -> Visit {
 }
 
 impl Site {
-    /// Its only checkpoints are the first, and those of savepoints.
+    /// From now on, its only checkpoints are those of savepoints.
     fn start(checkpoints: Checkpoints) -> Self {
         let ((visits, received), executed) = (mpsc::channel::<Visit>(), Log::new());
         let topology = topology! {
@@ -73,6 +73,8 @@ impl Site {
             titles => remember by all;
         };
         let running = submit(Config::default().checkpoints(checkpoints.every(FOREVER)), topology);
+        // The spout that ends asks for a checkpoint too.
+        eventually(|| running.metrics()["titles"].total.acked == 1);
         Self { running, visits, executed }
     }
 
@@ -162,8 +164,6 @@ fn a_serde_type_is_hidden_from_json_if_it_may_hold_a_redacted_field() {
 #[test]
 fn a_value_or_its_removal_is_covered_only_once_a_checkpoint_has_it() {
     let site = Site::start(Checkpoints::store(MemoryStore::default()));
-    // The spout that ends asks for one, besides the first.
-    site.running.savepoint("start").unwrap();
     ["kept", "changed", "removed"].into_iter().for_each(|user| site.visit(user, 1));
     assert_eq!((site.last("kept"), site.last("never")), ((Some(1), false), (None, true)));
     site.running.savepoint("first").unwrap();

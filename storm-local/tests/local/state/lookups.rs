@@ -54,6 +54,7 @@ impl Remember {
 struct Site {
     running: Running,
     visits: mpsc::Sender<Visit>,
+    titles: mpsc::Sender<(u64, String)>,
     executed: Log<()>,
 }
 
@@ -65,17 +66,17 @@ impl Site {
     /// From now on, its only checkpoints are those of savepoints.
     fn start(checkpoints: Checkpoints) -> Self {
         let ((visits, received), executed) = (mpsc::channel::<Visit>(), Log::new());
+        let (titles, named) = mpsc::channel::<(u64, String)>();
         let topology = topology! {
             spout visits(at_least_once = true) = Reliable::iter(received);
-            spout titles(at_least_once = true) = Reliable::iter([(7_u64, "Home".to_owned())]);
+            spout titles(at_least_once = true) = Reliable::iter(named);
             bolt remember(executors = 3) = Remember(executed.clone());
             visits => remember by fields(user);
             titles => remember by all;
         };
         let running = submit(Config::default().checkpoints(checkpoints.every(FOREVER)), topology);
-        // The spout that ends asks for a checkpoint too.
-        eventually(|| running.metrics()["titles"].total.acked == 1);
-        Self { running, visits, executed }
+        poll_until(|| running.metrics().checkpoints, |&taken| taken == Some(1));
+        Self { running, visits, titles, executed }
     }
 
     fn visit(&self, user: &str, page: u64) {
@@ -106,6 +107,7 @@ fn each_kind_of_state_is_read_typed_and_as_json_without_what_is_redacted() {
     assert_eq!(json("last", r#""åse""#), Some(last));
     assert_eq!(json("pages", r#""åse""#), Some(json!([7, 3, 7])));
     assert_eq!(json("counts", r#""åse""#), Some(json!({ "3": 1, "7": 2 })));
+    site.titles.send((7, "Home".into())).unwrap();
     eventually(|| json("titles", "7") == Some(json!("Home")));
     assert_eq!(site.last("nobody"), (None, false), "with no store, nothing is covered");
 }

@@ -131,7 +131,8 @@ pub enum RunError {
     /// called. A run that is killed has this error only if they may have had untracked tuples.
     #[error(
         "{} died during the run, so the bolts' state and any untracked tuples there are lost, and \
-         the results are short. Find the cause in that worker's log, and run the topology again",
+         the results are short. Unless it was told to leave, find the cause in that worker's log. \
+         Run the topology again",
         name_workers(.workers)
     )]
     WorkerLost {

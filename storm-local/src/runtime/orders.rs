@@ -48,6 +48,7 @@ pub struct Orders {
     /// Copies of what spouts read on every turn.
     is_active: AtomicBool,
     is_killed: AtomicBool,
+    is_making_way: AtomicBool,
     spout_version: AtomicU64,
 }
 
@@ -62,6 +63,7 @@ impl Orders {
             leave: OnceLock::new(),
             is_active: active.into(),
             is_killed: false.into(),
+            is_making_way: false.into(),
             spout_version: 0.into(),
         }
     }
@@ -92,6 +94,16 @@ impl Orders {
 
     pub fn leave(&self) -> Option<Leave> {
         self.leave.get().copied()
+    }
+
+    /// Whether spouts wait, without being told, for another worker to leave.
+    pub fn is_making_way(&self) -> bool {
+        self.is_making_way.load(SeqCst)
+    }
+
+    /// Returns whether that is a change.
+    pub fn set_making_way(&self, is_making_way: bool) -> bool {
+        self.is_making_way.swap(is_making_way, SeqCst) != is_making_way
     }
 
     /// Only the first counts.

@@ -245,3 +245,27 @@ fn one_seed_gives_one_run() {
     };
     assert!(history(1) == history(1) && history(1) != history(2));
 }
+
+#[test]
+fn a_worker_that_leaves_takes_none_of_the_others_trees_to_their_timeout() {
+    for leaver in 0..2 {
+        let numbers = Numbers::endless().replaying().paced(ms(1));
+        let spout = numbers.clone();
+        let mut cluster = simulate(2, move || {
+            topology! {
+                spout numbers(executors = 2) = spout.clone();
+                bolt slow(executors = 2, concurrency = 1_000) = slow(ms(300));
+                numbers => slow by fields(self);
+            }
+        });
+        cluster.advance(secs(1));
+        cluster.leave(leaver, secs(30));
+        cluster.advance(secs(4));
+        let emitted = cluster.metrics(1 - leaver)["numbers"].total.emitted;
+        assert!(cluster.restart(leaver).wait().unwrap().has_left);
+        cluster.advance(secs(3));
+        assert!(cluster.metrics(1 - leaver)["numbers"].total.emitted > emitted + 1_000);
+        cluster.kill(0, secs(3));
+        assert!(reports(&cluster).iter().all(|report| report.drained));
+    }
+}

@@ -53,6 +53,10 @@ pub struct Progress {
     pub was_cut: bool,
     /// It has been told to leave.
     pub is_leaving: bool,
+    /// It is about to, and asks the others to let the trees that pass through it settle.
+    pub asks_for_way: bool,
+    /// Its spouts wait for such a worker to go, and have no tree left.
+    pub has_made_way: bool,
     /// The version of the orders that its tasks have carried out.
     pub obeyed: u64,
 }

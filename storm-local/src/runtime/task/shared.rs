@@ -75,7 +75,7 @@ pub struct SpoutStatus {
     obeyed: AtomicU64,
     /// Whether it waits for a source that is far behind it in event time.
     is_paused: AtomicBool,
-    /// Whether it has been stopped for good, and has nothing left in flight or to emit again.
+    /// Whether it has been stopped or is making way, and has nothing left in flight.
     is_drained: AtomicBool,
 }
 

@@ -41,6 +41,7 @@ pub struct Monitor {
     pub is_launched: bool,
     /// Whether a wait ends when the attempt is to be given up for another.
     pub may_roll_back: bool,
+    asked_for_way_at: Option<Nanos>,
     job: Arc<Job>,
     events: EventReceiver,
     counts: TaskCounts,
@@ -97,6 +98,7 @@ impl Monitor {
             deadline: Nanos::MAX,
             error: None,
             has_departed: false,
+            asked_for_way_at: None,
             is_launched: false,
             may_roll_back: false,
             counts: TaskCounts::of(&attempt),
@@ -163,13 +165,18 @@ impl Monitor {
 
     /// Returns when to do so again.
     fn consider_leaving(&mut self) -> Nanos {
+        let now = self.attempt.now();
         let is_open = !self.attempt.orders.is_killed() && !self.has_departed;
         let Some(leave) = self.attempt.orders.leave().filter(|_| is_open) else {
-            return Nanos::MAX;
+            return if self.attempt.orders.is_making_way() {
+                now + leaving::POLL
+            } else {
+                Nanos::MAX
+            };
         };
-        let now = self.attempt.now();
-        match leaving::judge(&self.attempt, self.progress, leave) {
+        match leaving::judge(&self.attempt, self.progress, leave, self.asked_for_way_at) {
             Verdict::Wait => {}
+            Verdict::AskForWay => _ = self.asked_for_way_at.get_or_insert(now),
             Verdict::Kill => {
                 steering::kill(&self.job, Duration::from_nanos(leave.deadline.saturating_sub(now)));
             }
@@ -211,6 +218,8 @@ impl Monitor {
         if !attempt.processes.has_peers() {
             return;
         }
+        progress.asks_for_way = self.asked_for_way_at.is_some() && !attempt.orders.is_killed();
+        progress.has_made_way = leaving::make_way(attempt) && leaving::are_spouts_drained(attempt);
         let version = attempt.orders.version();
         if progress.obeyed != version
             && attempt.tasks.all_local().all(|task| task.has_obeyed(&attempt.orders))

@@ -250,8 +250,10 @@ impl Role for SpoutRunner {
         // A worker that leaves drains in the same way, but the topology's input has not ended.
         let is_draining = is_stopped || (!is_active && task.attempt.orders.leave().is_some());
         let is_retrying = is_draining && phase == Phase::Running && self.spout.is_retrying();
+        let is_making_way = !is_draining && task.attempt.orders.is_making_way();
 
         let is_willing = self.state == State::Ready
+            && !is_making_way
             && (is_active || is_retrying)
             && !self.is_behind_backlog(task)
             && !(is_active && self.time.as_ref().is_some_and(SourceTime::is_paused))
@@ -268,7 +270,9 @@ impl Role for SpoutRunner {
 
         let time_check = self.keep_time(task, is_blocked, *now);
         self.report_progress(task, is_stopped, is_retrying);
-        status(task).set_drained(is_draining && !is_retrying && status(task).pending() == 0);
+        status(task).set_drained(
+            (is_draining || is_making_way) && !is_retrying && status(task).pending() == 0,
+        );
         // With acking off, an emit in `ack` or before an await has an outcome that no ack announces.
         let wake_at = self.recall_at.unwrap_or_else(|| self.next_outcome_at());
         if has_answered || wake_at <= *now {

@@ -235,7 +235,6 @@ impl InputAcks {
         CallClaim::new(claim, self.shares.draw())
     }
 
-    #[inline]
     pub(crate) fn reply(&mut self, reply: Reply) -> Result<(), Fault> {
         self.catch_up();
         if self.cursor.roots.is_none() {
@@ -248,6 +247,7 @@ impl InputAcks {
         Ok(())
     }
 
+    #[inline]
     pub(crate) fn keeps_copies(&self) -> bool {
         self.env.hooks.any() || self.env.is_stateful()
     }

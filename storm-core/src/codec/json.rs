@@ -7,10 +7,8 @@ use serde_json::{Map, Number, Value, json};
 use super::decoder::Decoder;
 use super::error::Error;
 use super::foreign::tag;
-use super::schema::{Field, Schema, Type};
+use super::schema::{Field, REDACTED, Schema, Type};
 use crate::Tuple;
-
-pub(crate) const REDACTED: &str = "<redacted>";
 
 impl Schema {
     /// Takes one value from the front of `bytes`, for a person or a script to look at.

@@ -19,6 +19,9 @@ pub struct Schema {
     pub(crate) histories: Histories,
 }
 
+/// What stands for a redacted field's value, in `Debug` and in JSON.
+pub(crate) const REDACTED: &str = "<redacted>";
+
 impl Schema {
     /// Whether it has a part with only serde's traits, which may hold a tuple that is not seen here.
     pub(crate) fn has_foreign_part(&self) -> bool {

@@ -11,7 +11,7 @@ use std::ops::Range;
 use self::collect::Collector;
 use self::declared::Declared;
 use crate::Tuple;
-pub(crate) use crate::codec::json::REDACTED;
+pub(crate) use crate::codec::schema::REDACTED;
 
 /// Fewer letters than this match part of a secret by chance.
 const SHORTEST_PART: usize = 4;

@@ -1,6 +1,7 @@
 use std::any::Any;
 use std::fmt::{self, Debug};
 
+use crate::codec::schema::REDACTED;
 use crate::{Key, KeyHasher};
 
 /// The declaration of one field of a tuple.
@@ -57,6 +58,6 @@ impl<'a> Field<'a> {
 
 impl Debug for Field<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.spec.redacted { f.write_str("<redacted>") } else { self.value.fmt(f) }
+        if self.spec.redacted { f.write_str(REDACTED) } else { self.value.fmt(f) }
     }
 }

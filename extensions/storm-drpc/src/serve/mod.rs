@@ -177,7 +177,7 @@ fn open_thrift(address: String, is_guarded: bool) -> Result<TcpListener, ServeEr
         listen(it, None).map_err(|error| match error {
             ListenError::NeedsToken(_) => {
                 "it is open to other machines, and Thrift has no token; listen on \
-                                           127.0.0.1, or use `thrift_unguarded`"
+                 127.0.0.1, or use `thrift_unguarded`"
                     .to_owned()
             }
             error => error.to_string(),

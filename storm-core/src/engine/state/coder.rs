@@ -9,7 +9,7 @@ use crate::Tuple;
 use crate::codec::decoder::Decoder;
 use crate::codec::encoder::Encoder;
 use crate::codec::form::Form;
-use crate::codec::schema::{Definitions, Type};
+use crate::codec::schema::{Definitions, REDACTED, Type};
 use crate::codec::{Error, Schema};
 use crate::tuple::Own;
 
@@ -74,7 +74,7 @@ impl<V> Coder<V> {
 
     /// Whether a `#[redact]` field may be somewhere in it. Serde does not say, but `Debug` does.
     pub(crate) fn may_have_secret(&self, value: &V) -> bool {
-        self.debug.is_none_or(|debug| debug(value).contains("<redacted>"))
+        self.debug.is_none_or(|debug| debug(value).contains(REDACTED))
     }
 
     pub(crate) fn schema(&self) -> Schema {

@@ -10,7 +10,8 @@ use super::log::Log;
 use super::whole::position_bytes;
 use crate::checkpoint::snapshot::{GROUPING, SETTINGS, SavedState, StateKind, StateSpec, TIME};
 use crate::codec::decoder::{Decoder, narrow};
-use crate::codec::json::{REDACTED, map};
+use crate::codec::json::map;
+use crate::codec::schema::REDACTED;
 use crate::codec::{Error, Schema};
 
 /// What one key has, as bytes. A value is a list of one.

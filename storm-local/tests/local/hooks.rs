@@ -215,32 +215,10 @@ impl Refuse {
     }
 }
 
-/// Runs a simulation, whose tasks all log on this thread, and returns the log.
 fn logged(config: Config, guests: usize) -> String {
-    #[derive(Clone)]
-    struct Capture(Log<Vec<u8>>);
-
-    impl std::io::Write for Capture {
-        fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-            self.0.push(bytes.to_vec());
-            Ok(bytes.len())
-        }
-
-        fn flush(&mut self) -> std::io::Result<()> {
-            Ok(())
-        }
-    }
-
-    // With no global subscriber, another test's thread could mark a call site as never wanted.
-    let _ = tracing::subscriber::set_global_default(tracing_subscriber::registry());
-    let capture = Capture(Log::new());
-    let writer = capture.clone();
-    let subscriber = tracing_subscriber::fmt()
-        .with_max_level(tracing::Level::TRACE)
-        .with_writer(move || writer.clone());
     let users = std::iter::repeat_n("guest", guests).chain(["admin"]);
     let logins = users.map(|user| Login { user: user.into(), password: "hunter2".into() });
-    tracing::subscriber::with_default(subscriber.finish(), || {
+    log_of(|| {
         let sim = simulate(
             config,
             topology! {
@@ -252,8 +230,7 @@ fn logged(config: Config, guests: usize) -> String {
             },
         );
         sim.wait().unwrap();
-    });
-    String::from_utf8(capture.0.take().concat()).unwrap()
+    })
 }
 
 #[test]

@@ -167,3 +167,30 @@ pub fn wait_until(running: &Running, holds: impl Fn(&storm_local::metrics::Metri
         std::thread::yield_now();
     }
 }
+
+/// What a simulation logs, since its tasks all run on this thread.
+pub fn log_of(simulate: impl FnOnce()) -> String {
+    #[derive(Clone)]
+    struct Capture(Log<Vec<u8>>);
+
+    impl std::io::Write for Capture {
+        fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+            self.0.push(bytes.to_vec());
+            Ok(bytes.len())
+        }
+
+        fn flush(&mut self) -> std::io::Result<()> {
+            Ok(())
+        }
+    }
+
+    // With no global subscriber, another test's thread could mark a call site as never wanted.
+    let _ = tracing::subscriber::set_global_default(tracing_subscriber::registry());
+    let capture = Capture(Log::new());
+    let writer = capture.clone();
+    let subscriber = tracing_subscriber::fmt()
+        .with_max_level(tracing::Level::TRACE)
+        .with_writer(move || writer.clone());
+    tracing::subscriber::with_default(subscriber.finish(), simulate);
+    String::from_utf8(capture.0.take().concat()).unwrap()
+}

@@ -88,6 +88,10 @@ impl<T: Tuple, I: Iterator<Item = Result<T, Fault>> + Send + 'static> Source<T> 
         pulled
     }
 
+    fn has_backlog(&self) -> Option<bool> {
+        Some(true)
+    }
+
     fn pause(&mut self) {
         self.pipe.state.lock().is_paused = true;
     }

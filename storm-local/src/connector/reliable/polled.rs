@@ -98,14 +98,17 @@ tokio_channel!(Receiver);
 tokio_channel!(UnboundedReceiver);
 
 pub fn channel<T: Tuple>(mut receiver: impl Channel<Item: SourceItem<T>>) -> impl Source<T> {
-    Batcher::new(move |waker: &Waker, most, items: &mut Items<T>| {
+    // Tokio's receivers are pending too when their task has had its turn.
+    let has_backlog = || (!tokio::task::coop::has_budget_remaining()).then_some(true);
+    Batcher::new(has_backlog, move |waker: &Waker, most, items: &mut Items<T>| {
         receiver.pull(waker, most, |item| add(item, items))
     })
 }
 
 pub fn stream<T: Tuple>(stream: impl Stream<Item: SourceItem<T>> + Send) -> impl Source<T> {
     let mut stream = Box::pin(stream);
-    Batcher::new(move |waker: &Waker, _, items: &mut Items<T>| {
+    let has_backlog = || Some(true);
+    Batcher::new(has_backlog, move |waker: &Waker, _, items: &mut Items<T>| {
         match stream.poll_next_unpin(&mut task::Context::from_waker(waker)) {
             Poll::Ready(Some(item)) => add(item, items).map(Pulled::Some),
             Poll::Ready(None) => Ok(Pulled::End),
@@ -124,14 +127,15 @@ fn add<T: Tuple>(item: impl SourceItem<T>, items: &mut Items<T>) -> Result<(), F
 struct Batcher<F> {
     /// Adds from one to so many items to a batch, or says why there are none.
     fill: F,
+    has_backlog: fn() -> Option<bool>,
     pace: Pace,
     /// The end or the error that follows the last batch.
     end: Option<Result<(), Fault>>,
 }
 
 impl<F> Batcher<F> {
-    fn new(fill: F) -> Self {
-        Self { fill, pace: Pace::new(BATCH_TIME, 1, MOST_ITEMS), end: None }
+    fn new(has_backlog: fn() -> Option<bool>, fill: F) -> Self {
+        Self { fill, has_backlog, pace: Pace::new(BATCH_TIME, 1, MOST_ITEMS), end: None }
     }
 }
 
@@ -169,6 +173,10 @@ where
             self.pace.record(items.count());
         }
         Ok(Pulled::Some(items))
+    }
+
+    fn has_backlog(&self) -> Option<bool> {
+        (self.has_backlog)()
     }
 
     fn drain(&mut self, _: &Waker) -> Result<Pulled<Items<T>>, Fault> {

@@ -29,6 +29,9 @@ pub trait Source<T>: Send {
     /// After an error, it gives nothing more.
     fn pull(&mut self, waker: &Waker, ctx: &Context) -> Result<Pulled<Items<T>>, Fault>;
 
+    /// As [`Reader::has_backlog`]. Unless it can be seen to be empty, all that it has is its backlog.
+    fn has_backlog(&self) -> Option<bool>;
+
     /// Stops reading ahead, until the next `pull`.
     fn pause(&mut self) {}
 
@@ -143,6 +146,10 @@ impl<T: Tuple> Reader for SourceReader<T> {
 
     fn assigned(&mut self) -> Option<Vec<Partition<()>>> {
         (!std::mem::replace(&mut self.is_announced, true)).then(|| vec![self.partition.clone()])
+    }
+
+    fn has_backlog(&mut self) -> Option<bool> {
+        self.settings.shared.lock().source.as_ref()?.has_backlog()
     }
 
     fn idle(&mut self, _: &ReaderContext) -> Result<(), Fault> {

@@ -91,8 +91,9 @@ impl Barriers {
         backlogs.remove(&task) && backlogs.is_empty()
     }
 
-    pub fn has_backlog(&self) -> bool {
-        !self.backlogs.lock().is_empty()
+    /// The spout tasks here that have yet to end theirs.
+    pub fn backlogs(&self) -> BTreeSet<TaskId> {
+        self.backlogs.lock().clone()
     }
 
     pub fn spoil(&self) {

@@ -11,6 +11,7 @@ mod logs;
 mod lookups;
 mod metrics;
 mod random;
+mod read_first;
 mod restarts;
 mod time;
 mod timers;

@@ -19,6 +19,8 @@ use crate::runtime::task::attempt::Attempt;
 
 /// A longer wait is taken in parts, so that deadlines cannot overflow.
 const LONGEST_WAIT: Duration = Duration::from_secs(3_600);
+/// A backlog that takes longer may be one that never ends.
+const LONG_BACKLOG: Duration = Duration::from_secs(30);
 
 /// The checkpoints of one attempt.
 #[derive(Clone)]
@@ -78,7 +80,7 @@ impl Checkpointer {
             (id, Restore { states: own.cloned().unwrap_or_default(), ..restore.clone() })
         };
         *attempt.barriers.restores.lock() = tasks().map(restore_of).collect();
-        if !attempt.barriers.has_backlog() {
+        if attempt.barriers.backlogs().is_empty() {
             attempt.post(|entry| entry.has_read_backlog = true);
         }
         Ok(Self { attempt, repository, generation: restore.generation, is_finished, barrier: 0 })
@@ -88,6 +90,7 @@ impl Checkpointer {
     pub fn spawn(self, running: &mut JoinSet<()>) {
         let (attempt, uploader) = (self.attempt.clone(), self.clone());
         running.spawn(async move { give_up(&uploader.attempt, uploader.upload_all().await) });
+        running.spawn(warn_of_long_backlogs(attempt.clone()));
         if attempt.processes.own() == 0 {
             running.spawn(async move {
                 if let Err(error) = self.lead().await {
@@ -221,6 +224,19 @@ impl Checkpointer {
         let (is_finished, took) = (self.is_finished, self.attempt.now() - began);
         self.attempt.post(|it| it.lead = Lead { completed: barrier, took, is_finished, ..it.lead });
         Ok(was_busy)
+    }
+}
+
+async fn warn_of_long_backlogs(attempt: Arc<Attempt>) {
+    tokio::time::sleep(LONG_BACKLOG).await;
+    for task in attempt.barriers.backlogs() {
+        tracing::warn!(
+            component = &*attempt.layout.spec(task).name,
+            %task,
+            "it is read first, and the other spouts are still waiting for its backlog after \
+             {LONG_BACKLOG:?}. If its input has no end, call `ctx.end_backlog()`, or use \
+             `Reliable::channel` in place of an iterator or a stream"
+        );
     }
 }
 

@@ -79,6 +79,8 @@ impl Kafka {
                  `sasl.username` and `sasl.password`",
             ));
         }
+        // Started by librdkafka, OpenSSL would free itself at exit, under threads that are still ending.
+        openssl_sys::init();
         let mut config = ClientConfig::new();
         config.set("bootstrap.servers", &self.brokers);
         // With every broker down, librdkafka bootstraps again at twice this rate, and never slows.

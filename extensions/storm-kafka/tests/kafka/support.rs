@@ -24,6 +24,8 @@ pub fn kafka() -> Kafka {
 
 /// For rdkafka's own clients, which prepare the tests and check on them.
 pub fn client() -> ClientConfig {
+    // As the connector does, since a client of the tests may be the first in the process.
+    openssl_sys::init();
     ClientConfig::from_iter([("bootstrap.servers".into(), setting("KAFKA_BROKERS"))])
 }
 

@@ -16,7 +16,7 @@ pub struct Queryable {
     pub kind: StateKind,
     key: Schema,
     /// Of all that a key has: a value, a list or a map.
-    value: Schema,
+    pub value: Schema,
     #[cfg(feature = "serde_json")]
     pub parse_key: fn(&str) -> Result<EncodedKey, String>,
 }
@@ -31,8 +31,6 @@ pub struct EncodedKey {
 pub struct Found {
     pub value: Option<Vec<u8>>,
     pub is_checkpointed: bool,
-    /// Whether a part with only serde's traits may hold a `#[redact]` field, which no schema shows.
-    pub may_have_secret: bool,
 }
 
 impl Queryable {
@@ -70,19 +68,6 @@ impl Queryable {
     /// What those would be, if it could be read with these types.
     pub fn outlines_of<K: Tuple, V: Tuple>() -> [String; 2] {
         [schema_of::<K>().outline(), schema_of::<V>().outline()]
-    }
-
-    /// Shows a value that was [found](Found), without what is or may be redacted.
-    #[cfg(feature = "serde_json")]
-    pub fn to_json(
-        &self,
-        mut bytes: &[u8],
-        may_have_secret: bool,
-    ) -> Result<serde_json::Value, codec::Error> {
-        if may_have_secret {
-            return self.value.clone().hiding_foreign_parts().to_json(&mut bytes);
-        }
-        self.value.to_json(&mut bytes)
     }
 
     /// Which of the bolt's tasks has the key. Of a shared table, it is the copy that is saved.

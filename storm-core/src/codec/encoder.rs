@@ -33,6 +33,10 @@ impl<'a> Encoder<'a> {
         self.out.extend_from_slice(&bytes);
     }
 
+    pub(crate) fn insert(&mut self, at: usize, byte: u8) {
+        self.out.insert(at, byte);
+    }
+
     pub(crate) fn raw(&mut self, bytes: &[u8]) {
         self.out.extend_from_slice(bytes);
     }

@@ -101,6 +101,7 @@ impl Schema {
         let ty = match input.byte()? {
             tag::UNIT | tag::NONE => return Ok(Value::Null),
             flag @ (tag::FALSE | tag::TRUE) => return Ok((flag == tag::TRUE).into()),
+            tag::REDACTED => return input.skip_self_describing().map(|()| REDACTED.into()),
             tag::SOME => return input.nested(|input| self.show_self_describing(input)),
             tag::LIST => return Ok(parts(input)?.into()),
             tag::MAP => {

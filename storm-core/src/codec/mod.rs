@@ -40,6 +40,7 @@
 //! | 4 `Some` | A value |
 //! | 5 `u64`, 6 `i64`, 7 `u128`, 8 `i128`, 9 `f32`, 10 `f64`, 11 `char`, 12 text, 13 bytes | As above. Narrower integers are widened |
 //! | 14 list, 15 map | Values, or keys and values in turn, up to the tag 16 |
+//! | 17 | A value that is or holds a `#[redact]` field |
 //!
 //! There, as in JSON, a struct is a map from its fields' names. A variant is its name, or a map from
 //! that to its contents.

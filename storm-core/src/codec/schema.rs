@@ -29,18 +29,6 @@ impl Schema {
         types.any(Type::is_foreign)
     }
 
-    /// The same, with each field that has such a part redacted, or else the whole.
-    #[cfg(feature = "serde_json")]
-    pub(crate) fn hiding_foreign_parts(mut self) -> Self {
-        if self.root.is_foreign() {
-            let ty = std::mem::replace(&mut self.root, Type::Defined(self.definitions.len()));
-            let fields = vec![Field { name: "0".into(), ty, redacted: true }];
-            self.definitions.push(Definition::Struct { name: String::new(), fields });
-        }
-        self.fields_mut().for_each(|field| field.redacted |= field.ty.is_foreign());
-        self
-    }
-
     /// Those of all its structs and variants.
     pub(crate) fn fields(&self) -> impl Iterator<Item = &Field> {
         self.definitions.iter().flat_map(|definition| {

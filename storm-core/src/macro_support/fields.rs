@@ -13,6 +13,7 @@ pub use crate::codec::decoder::{Decoder, out_of_range};
 pub use crate::codec::encoder::Encoder;
 use crate::codec::foreign::Foreign;
 pub use crate::codec::foreign::With;
+pub use crate::codec::foreign::redacted::{note_redacted, serialize_redacted};
 pub use crate::codec::form::Form;
 pub use crate::codec::history::History;
 use crate::codec::proxy::ByProxy;

@@ -1,6 +1,5 @@
 //! What `#[bolt]`, `#[spout]` and `topology!` call for state and dead letters.
 
-use std::fmt::Debug;
 use std::marker::PhantomData;
 
 pub use crate::engine::state::coder::Coder;
@@ -19,10 +18,10 @@ pub const fn is_key<K: StateKey>() -> bool {
     true
 }
 
-/// `(&&Probe::<V>::NEW).function()` is `V::clone`, if there is one.
-pub struct Probe<V>(PhantomData<V>);
+/// `(&&Cloning::<V>::NEW).function()` is `V::clone`, if there is one.
+pub struct Cloning<V>(PhantomData<V>);
 
-impl<V> Probe<V> {
+impl<V> Cloning<V> {
     pub const NEW: Self = Self(PhantomData);
 }
 
@@ -30,7 +29,7 @@ pub trait ByClone<V> {
     fn function(&self) -> Option<fn(&V) -> V>;
 }
 
-impl<V: Clone> ByClone<V> for &Probe<V> {
+impl<V: Clone> ByClone<V> for &Cloning<V> {
     fn function(&self) -> Option<fn(&V) -> V> {
         Some(V::clone)
     }
@@ -42,26 +41,7 @@ pub trait ByBytes<V> {
     }
 }
 
-impl<V> ByBytes<V> for Probe<V> {}
-
-/// `(&&Probe::<V>::NEW).debug()` is the same for `Debug`.
-pub trait ByDebug<V> {
-    fn debug(&self) -> Option<fn(&V) -> String>;
-}
-
-impl<V: Debug> ByDebug<V> for &Probe<V> {
-    fn debug(&self) -> Option<fn(&V) -> String> {
-        Some(|value| format!("{value:?}"))
-    }
-}
-
-pub trait Opaque<V> {
-    fn debug(&self) -> Option<fn(&V) -> String> {
-        None
-    }
-}
-
-impl<V> Opaque<V> for Probe<V> {}
+impl<V> ByBytes<V> for Cloning<V> {}
 
 /// What is known of the type of a bolt's input: the stream that brings it, or `()`.
 pub trait InputHint<T> {}

@@ -126,9 +126,8 @@ pub fn create(core: &Dependency, generics: &Generics, state: &StateParam) -> Tok
     let (form, core) = (form_of(core, generics, value), core.at(place));
     let support = quote_spanned!(place=> #core::macro_support::state);
     let coder = quote_spanned! {place=> {
-        use #support::{ByBytes as _, ByClone as _, ByDebug as _, Opaque as _};
-        let probe = &&#support::Probe::<#value>::NEW;
-        #support::Coder::<#value>::new(#form, probe.function(), probe.debug())
+        use #support::{ByBytes as _, ByClone as _};
+        #support::Coder::<#value>::new(#form, (&&#support::Cloning::<#value>::NEW).function())
     }};
     match state.kind {
         StateKind::Position => quote_spanned!(place=> #core::Position::with_coder(#coder)),

@@ -1,12 +1,12 @@
 //! Reads the `#[serde(..)]` and `#[tuple(..)]` attributes inside a tuple's declaration.
 
 use proc_macro2::TokenStream;
-use quote::ToTokens;
+use quote::{ToTokens, quote};
 use syn::parse::Parser;
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Expr, ExprLit, ExprPath, Lit, LitStr, Meta, Token, Type, parse_quote};
 
-use crate::support::Errors;
+use crate::support::{Errors, written};
 
 /// Those with which a value may come back from serde as another.
 const ALTERING: [&str; 11] = [
@@ -48,6 +48,22 @@ impl Serde {
             Expr::Lit(ExprLit { lit: Lit::Str(path), .. }) => path.parse().ok(),
             _ => None,
         }
+    }
+
+    /// Removes the function that writes a field from its attributes, and leaves the one that reads it.
+    pub fn take_serialize_with(attrs: &mut Vec<Attribute>) -> Option<ExprPath> {
+        let serde = Self::read(attrs);
+        let module = serde.path("with");
+        let in_module = module.as_ref().map(|module| parse_quote!(#module::serialize));
+        let write = in_module.or_else(|| serde.path("serialize_with"))?;
+        let read = module.map(|module| written(&quote!(#module::deserialize)));
+        let names_it =
+            |meta: &Meta| ["with", "serialize_with"].iter().any(|it| meta.path().is_ident(it));
+        let read = read.map(|read| parse_quote!(deserialize_with = #read));
+        let kept = serde.0.into_iter().filter(|meta| !names_it(meta)).chain(read);
+        attrs.retain(|attr| !attr.path().is_ident("serde"));
+        attrs.push(parse_quote!(#[serde(#(#kept),*)]));
+        Some(write)
     }
 
     /// The functions that write and read a field in place of serde's traits, if it names both.

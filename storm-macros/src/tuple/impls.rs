@@ -33,7 +33,7 @@ pub fn serde(core: &Dependency, input: &DeriveInput, lacks: impl Fn(&str) -> boo
     }
 }
 
-fn bounded(input: &DeriveInput, bounds: TokenStream) -> Generics {
+pub fn bounded(input: &DeriveInput, bounds: TokenStream) -> Generics {
     let mut generics = input.generics.clone();
     for param in input.generics.type_params().map(|param| &param.ident) {
         generics.make_where_clause().predicates.push(parse_quote!(#param: #bounds));

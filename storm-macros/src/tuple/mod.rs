@@ -6,6 +6,7 @@ mod derives;
 pub mod forms;
 mod history;
 mod impls;
+mod redact;
 mod shape;
 mod time;
 
@@ -48,9 +49,11 @@ fn try_expand(
     let derived_above = derives::above();
     let lacks = |name: &str| derived_above.iter().all(|derived| derived != name);
     let redacted = shapes.iter().flat_map(|shape| &shape.fields).find(|field| field.redacted);
-    if let Some(Field { ty, member, .. }) = redacted.filter(|_| !lacks("Debug")) {
-        let message =
-            "the `Debug` derived above `#[tuple]` would show this field; remove that derive";
+    let showing = ["Debug", "Serialize"].into_iter().find(|name| !lacks(name));
+    if let Some((Field { ty, member, .. }, name)) = redacted.zip(showing) {
+        let message = format!(
+            "the `{name}` derived above `#[tuple]` would show this field; remove that derive"
+        );
         match member {
             Member::Named(name) => errors.at(name, message),
             Member::Unnamed(_) => errors.at(ty, message),
@@ -66,5 +69,6 @@ fn try_expand(
     let timed = time::timed(&core, input, &times);
     let forms = impls::forms(&core, input, &shapes);
     let key = options.is_key.then(|| impls::key(&core, input, &shapes));
-    Ok(quote!(#clone #serde #input #debug #tuple #timed #forms #key))
+    let wrappers = lacks("Serialize").then(|| redact::tell_serde(&core, input, &shapes));
+    Ok(quote!(#clone #serde #input #wrappers #debug #tuple #timed #forms #key))
 }

@@ -1,6 +1,7 @@
 //! The forms of values that are known only through serde.
 
 mod read;
+pub mod redacted;
 pub mod size;
 pub mod tag;
 mod write;
@@ -30,11 +31,11 @@ impl<T: Serialize + DeserializeOwned> Form<T> for Foreign {
         if self.is_altered {
             return Err(Error::altered_by_serde(type_name::<T>()));
         }
-        value.serialize(out)
+        out.marking_redacted(|out| value.serialize(out))
     }
 
     fn decode(self, input: &mut Decoder<'_>) -> Result<T, Error> {
-        T::deserialize(input)
+        T::deserialize(input.unmarked())
     }
 
     #[inline]
@@ -68,11 +69,11 @@ impl<T> Copy for With<T> {}
 #[diagnostic::do_not_recommend]
 impl<T> Form<T> for With<T> {
     fn encode(self, value: &T, out: &mut Encoder<'_>) -> Result<(), Error> {
-        (self.write)(value, out)
+        out.marking_redacted(|out| (self.write)(value, out))
     }
 
     fn decode(self, input: &mut Decoder<'_>) -> Result<T, Error> {
-        (self.read)(input)
+        (self.read)(input.unmarked())
     }
 
     #[inline]

@@ -20,8 +20,14 @@ impl<'de> Decoder<'de> {
         self.rest().first() == Some(&tag) && self.byte().is_ok()
     }
 
+    /// Passes the mark of a redacted value, which matters only where one is shown.
+    pub(super) fn unmarked(&mut self) -> &mut Self {
+        self.take_tag(tag::REDACTED);
+        self
+    }
+
     pub(crate) fn skip_self_describing(&mut self) -> Outcome<()> {
-        match self.byte()? {
+        match self.unmarked().byte()? {
             tag::SOME => self.nested(Self::skip_self_describing),
             tag::LIST | tag::MAP => self.nested(|input| {
                 while !input.take_tag(tag::END) {
@@ -177,7 +183,7 @@ impl<'de> de::SeqAccess<'de> for Parts<'_, 'de> {
         if self.input.rest().first() == Some(&tag::END) {
             return Ok(None);
         }
-        seed.deserialize(&mut *self.input).map(Some)
+        seed.deserialize(self.input.unmarked()).map(Some)
     }
 }
 
@@ -190,12 +196,12 @@ impl<'de> de::MapAccess<'de> for Parts<'_, 'de> {
     }
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<S::Value> {
-        seed.deserialize(&mut *self.input)
+        seed.deserialize(self.input.unmarked())
     }
 
     fn next_value<V: de::Deserialize<'de>>(&mut self) -> Outcome<V> {
         if self.owner.is_empty() || type_name::<V>() != type_name::<de::IgnoredAny>() {
-            return V::deserialize(&mut *self.input);
+            return V::deserialize(self.input.unmarked());
         }
         // A struct with `#[serde(tag)]` writes its own name as a field, and loses nothing by ignoring it.
         if leading_text(self.input.rest()) == Some(self.owner) && self.input.take_tag(tag::TEXT) {

@@ -18,3 +18,5 @@ pub const LIST: u8 = 14;
 pub const MAP: u8 = 15;
 /// Ends a list or a map, whose length serde does not always know beforehand.
 pub const END: u8 = 16;
+/// Comes before a whole value, or an item, key or value of one, that is not to be shown.
+pub const REDACTED: u8 = 17;

@@ -117,7 +117,7 @@ impl<'a, 'b> ser::Serializer for &'a mut Encoder<'b> {
         value: &T,
     ) -> Outcome {
         let map = self.open_variant(name)?;
-        value.serialize(&mut *map.out)?;
+        map.out.marking_redacted(|out| value.serialize(out))?;
         map.close()
     }
 
@@ -174,7 +174,7 @@ macro_rules! write_parts {
                 value: &T,
             ) -> Outcome {
                 $($key.serialize(&mut *self.out)?;)?
-                value.serialize(&mut *self.out)
+                self.out.marking_redacted(|out| value.serialize(out))
             })+
 
             fn end(self) -> Outcome {

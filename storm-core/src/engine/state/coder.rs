@@ -9,7 +9,7 @@ use crate::Tuple;
 use crate::codec::decoder::Decoder;
 use crate::codec::encoder::Encoder;
 use crate::codec::form::Form;
-use crate::codec::schema::{Definitions, REDACTED, Type};
+use crate::codec::schema::{Definitions, Type};
 use crate::codec::{Error, Schema};
 use crate::tuple::Own;
 
@@ -17,7 +17,6 @@ use crate::tuple::Own;
 pub struct Coder<V> {
     form: Box<dyn AnyForm<V>>,
     clone: Option<fn(&V) -> V>,
-    debug: Option<fn(&V) -> String>,
     has_read_one_back: Cell<bool>,
 }
 
@@ -43,19 +42,15 @@ impl<V, F: Form<V> + Send> AnyForm<V> for F {
 
 impl<V> Coder<V> {
     /// Without `clone`, a value is copied through its bytes.
-    pub fn new(
-        form: impl Form<V> + Send + 'static,
-        clone: Option<fn(&V) -> V>,
-        debug: Option<fn(&V) -> String>,
-    ) -> Self {
-        Self { form: Box::new(form), clone, debug, has_read_one_back: Cell::new(false) }
+    pub fn new(form: impl Form<V> + Send + 'static, clone: Option<fn(&V) -> V>) -> Self {
+        Self { form: Box::new(form), clone, has_read_one_back: Cell::new(false) }
     }
 
     pub(crate) fn of_tuple() -> Self
     where
         V: Tuple,
     {
-        Self::new(Own, Some(V::clone), Some(|value| format!("{value:?}")))
+        Self::new(Own, Some(V::clone))
     }
 
     /// A type that cannot read what it writes fails at its first checkpoint, and not at the next start.
@@ -70,11 +65,6 @@ impl<V> Coder<V> {
     #[inline]
     pub(crate) fn decode(&self, input: &mut Decoder<'_>) -> Result<V, Error> {
         self.form.read(input)
-    }
-
-    /// Whether a `#[redact]` field may be somewhere in it. Serde does not say, but `Debug` does.
-    pub(crate) fn may_have_secret(&self, value: &V) -> bool {
-        self.debug.is_none_or(|debug| debug(value).contains(REDACTED))
     }
 
     pub(crate) fn schema(&self) -> Schema {

@@ -23,9 +23,6 @@ pub trait Content: Send + 'static {
     /// Writes the data as a lone value, list or map is encoded, and leaves it as it is.
     fn show(&self, data: &Self::Data, out: &mut Encoder<'_>) -> Result<(), Error>;
 
-    /// See [`Coder::may_have_secret`].
-    fn may_have_secret(&self, data: &Self::Data) -> bool;
-
     /// Applies a record to the key's data, or returns new data if it has none.
     fn read(
         &self,
@@ -61,10 +58,6 @@ impl<V: Send + 'static> Content for One<V> {
 
     fn show(&self, value: &V, out: &mut Encoder<'_>) -> Result<(), Error> {
         self.0.encode(value, out)
-    }
-
-    fn may_have_secret(&self, value: &V) -> bool {
-        self.0.may_have_secret(value)
     }
 
     #[inline]

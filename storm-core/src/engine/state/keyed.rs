@@ -125,9 +125,7 @@ impl<K: StateKey, C: Content> Keyed<K, C> {
             Ok(bytes)
         };
         let is_checkpointed = self.table.is_committed(&key, slot);
-        let may_have_secret = self.content.schemas().iter().any(Schema::has_foreign_part)
-            && slot.is_some_and(|slot| self.content.may_have_secret(&self.table.entry(slot).1));
-        Ok(Found { value: slot.map(show).transpose()?, is_checkpointed, may_have_secret })
+        Ok(Found { value: slot.map(show).transpose()?, is_checkpointed })
     }
 
     /// Decides which passes of [`prefetch`](Self::prefetch) are worth their cost for the next few calls.

@@ -94,10 +94,6 @@ impl<T: Send + 'static> Content for Lists<T> {
         out.items(list.items.iter(), |item, out| self.0.encode(item, out))
     }
 
-    fn may_have_secret(&self, list: &List<T>) -> bool {
-        list.items.iter().any(|item| self.0.may_have_secret(item))
-    }
-
     fn read(
         &self,
         input: &mut Decoder<'_>,

@@ -100,13 +100,6 @@ impl<M: Tuple + Ord, V: Send + 'static> Content for Maps<M, V> {
         })
     }
 
-    fn may_have_secret(&self, map: &Map<M, V>) -> bool {
-        let keys = Coder::<M>::of_tuple();
-        map.entries
-            .iter()
-            .any(|(key, value)| keys.may_have_secret(key) || self.0.may_have_secret(value))
-    }
-
     fn read(
         &self,
         input: &mut Decoder<'_>,

@@ -92,10 +92,6 @@ impl Content for Timers {
         unreachable!("timers are no parameter's data")
     }
 
-    fn may_have_secret(&self, _: &Times) -> bool {
-        false
-    }
-
     fn read(
         &self,
         input: &mut Decoder<'_>,

@@ -5,6 +5,7 @@ mod everyday;
 mod foreign;
 mod golden;
 mod limits;
+mod redacted;
 mod round_trips;
 mod sizes;
 

@@ -51,7 +51,7 @@ impl<'a> Target<'a> {
             )));
         }
         let key = EncodedKey::new(key).map_err(|error| self.unreadable(error))?;
-        self.read(key, |mut bytes, _| codec::decode(&mut bytes))
+        self.read(key, codec::decode)
     }
 
     pub fn json(&self, key: &str) -> Result<Lookup<Value>, LookupError> {
@@ -65,16 +65,16 @@ impl<'a> Target<'a> {
             let [key, _] = self.state.outlines();
             self.wrong_type(format!("has keys of type {key}, which this is not ({cause}); {hint}"))
         })?;
-        self.read(key, |bytes, may_have_secret| self.state.to_json(bytes, may_have_secret))
+        self.read(key, |bytes| self.state.value.to_json(bytes))
     }
 
     fn read<V>(
         &self,
         key: EncodedKey,
-        decode: impl FnOnce(&[u8], bool) -> Result<V, codec::Error>,
+        decode: impl FnOnce(&mut &[u8]) -> Result<V, codec::Error>,
     ) -> Result<Lookup<V>, LookupError> {
         let found = self.ask(key)?.map_err(|cause| self.unreadable(cause))?;
-        let value = found.value.map(|bytes| decode(&bytes, found.may_have_secret)).transpose();
+        let value = found.value.map(|bytes| decode(&mut &bytes[..])).transpose();
         Ok(Lookup {
             value: value.map_err(|error| self.unreadable(error))?,
             is_checkpointed: found.is_checkpointed && self.job.attempt().has_store(),

@@ -113,7 +113,7 @@ fn each_kind_of_state_is_read_typed_and_as_json_without_what_is_redacted() {
 }
 
 #[test]
-fn a_serde_type_is_hidden_from_json_if_it_may_hold_a_redacted_field() {
+fn a_serde_type_is_shown_without_the_redacted_fields_of_the_tuples_in_it() {
     #[derive(Clone, Debug, Serialize, Deserialize)]
     struct Maybe(Option<Visit>);
 
@@ -156,9 +156,11 @@ fn a_serde_type_is_hidden_from_json_if_it_may_hold_a_redacted_field() {
         ["bare", "nested", "mute"]
             .map(|state| running.look_up_json("wrap", state, key).unwrap().value.unwrap())
     };
-    let hidden = json!("<redacted>");
-    assert_eq!(json("0"), [json!(null), json!([{ "page": 0, "inner": [null] }]), hidden.clone()]);
-    assert_eq!(json("1"), [hidden.clone(), json!([{ "page": 1, "inner": hidden }]), hidden]);
+    let shown = |page: u64, maybe: serde_json::Value| {
+        [maybe.clone(), json!([{ "page": page, "inner": [maybe] }]), json!(page)]
+    };
+    assert_eq!(json("0"), shown(0, json!(null)));
+    assert_eq!(json("1"), shown(1, json!({ "user": "åse", "page": 1, "token": "<redacted>" })));
     let typed = running.look_up::<u64, Serde<Maybe>>("wrap", "bare", &1).unwrap().value;
     assert_eq!(typed.unwrap().0.0, Some(visit("åse", 1)));
 }

@@ -41,7 +41,9 @@ impl Keeps {
         last: &mut State<String, Visit>,
         recent: &mut ListState<String, u64>,
         seen: &mut MapState<String, u64, Option<bool>>,
+        wrapped: &mut State<String, Serde<Option<Visit>>>,
     ) {
+        wrapped.set(Serde(Some(visit.clone())));
         recent.push(visit.number);
         seen.insert(visit.number, None);
         if recent.len() > 300 {
@@ -78,6 +80,7 @@ fn every_state_is_shown_as_json_without_what_is_redacted() {
 
     let last = |site, number| json!({ "key": site, "value": { "site": site, "user": "<redacted>", "number": number } });
     assert_eq!(rows(on(&store), "sites.last", None), [last("site 0", 998), last("site 1", 999)]);
+    assert_eq!(rows(on(&store), "sites.wrapped", None), rows(on(&store), "sites.last", None));
     let site = || Some(json!("site 1"));
     assert_eq!(rows(on(&store).start_from("early"), "sites.last", site()), [last("site 1", 49)]);
     let recent = Vec::from_iter((401..1_000).step_by(2));

@@ -47,9 +47,12 @@ impl<T: Tuple> OutputBuffer<T> {
     ) {
         let heap_bytes = tuple.heap_bytes();
         let tuple = ManuallyDrop::new(tuple);
-        if self.tuples.len() >= self.tuples.capacity() && self.merged.is_some() {
+        if self.tuples.len() >= self.tuples.capacity() {
             cold_path();
-            return self.push_merged(tuple, to, cover);
+            if self.merged.is_some() {
+                return self.push_merged(tuple, to, cover);
+            }
+            room::grow(&mut self.tuples, self.meta.last_count);
         }
         room::push(&mut self.tuples, tuple, self.meta.last_count);
         self.meta.weigh(heap_bytes);

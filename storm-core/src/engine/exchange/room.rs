@@ -21,6 +21,6 @@ pub fn push<T>(tuples: &mut Vec<T>, tuple: ManuallyDrop<T>, expected: usize) {
 
 #[cold]
 #[inline(never)]
-fn grow<T>(tuples: &mut Vec<T>, expected: usize) {
+pub fn grow<T>(tuples: &mut Vec<T>, expected: usize) {
     if tuples.capacity() == 0 { *tuples = with_room(expected) } else { tuples.reserve(1) }
 }

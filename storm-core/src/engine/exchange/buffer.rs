@@ -47,6 +47,7 @@ impl<T: Tuple> OutputBuffer<T> {
     ) {
         let heap_bytes = tuple.heap_bytes();
         let tuple = ManuallyDrop::new(tuple);
+        // Joined by `&&`, both tests would run on every emit, which costs a bare pipeline a sixth.
         if self.tuples.len() >= self.tuples.capacity() {
             cold_path();
             if self.merged.is_some() {

@@ -24,14 +24,12 @@ pub(crate) const REDACTED: &str = "<redacted>";
 
 impl Schema {
     /// Whether it has a part with only serde's traits, which may hold a tuple that is not seen here.
-    #[cfg(feature = "serde_json")]
-    pub(crate) fn has_foreign_part(&self) -> bool {
+    pub fn has_foreign_part(&self) -> bool {
         let mut types = self.fields().map(|field| &field.ty).chain([&self.root]);
         types.any(Type::is_foreign)
     }
 
     /// Those of all its structs and variants.
-    #[cfg(feature = "serde_json")]
     pub(crate) fn fields(&self) -> impl Iterator<Item = &Field> {
         self.definitions.iter().flat_map(|definition| {
             let (own, variants) = match definition {
@@ -112,7 +110,6 @@ pub enum Type {
 
 impl Type {
     /// Looks through containers, but not into structs and enums.
-    #[cfg(feature = "serde_json")]
     pub(crate) fn find(&self, is_wanted: &impl Fn(&Self) -> bool) -> Option<&Self> {
         match self {
             _ if is_wanted(self) => Some(self),
@@ -125,7 +122,6 @@ impl Type {
         }
     }
 
-    #[cfg(feature = "serde_json")]
     fn is_foreign(&self) -> bool {
         self.find(&|ty| *ty == Self::SelfDescribing).is_some()
     }

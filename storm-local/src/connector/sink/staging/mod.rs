@@ -103,7 +103,8 @@ impl<T: Tuple> StagingTask<T> {
             max_staged,
             has_requested: false,
             is_ending: false,
-            verify: segment::relies_on_serde(&schema).then_some(codec::decode),
+            // Serde impls need not agree with each other.
+            verify: schema.has_foreign_part().then_some(codec::decode),
             schema,
             is_durable: inheritance.is_durable,
             unpublished,

@@ -6,7 +6,6 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
-use storm_core::codec::schema::{Definition, Field, Type};
 use storm_core::codec::{self, Schema};
 use storm_core::{Context, Fault, Tuple, catch_panic};
 
@@ -171,23 +170,4 @@ fn other_type(cause: &dyn std::fmt::Display) -> Fault {
         "the checkpoint has tuples for it to write that are not of its type: {cause}; run the former \
          program and stop that cleanly, or to drop them, {START_ANEW}"
     ))
-}
-
-/// Whether some part is encoded by serde impls, which need not agree with each other.
-pub fn relies_on_serde(schema: &Schema) -> bool {
-    fn relies(ty: &Type) -> bool {
-        match ty {
-            Type::SelfDescribing => true,
-            Type::Optional(part) | Type::List(part) | Type::Array(part, _) => relies(part),
-            Type::Fallible(one, other) | Type::Map(one, other) => relies(one) || relies(other),
-            Type::Tuple(parts) => parts.iter().any(relies),
-            _ => false,
-        }
-    }
-    let any = |fields: &[Field]| fields.iter().any(|field| relies(&field.ty));
-    relies(&schema.root)
-        || schema.definitions.iter().any(|definition| match definition {
-            Definition::Struct { fields, .. } => any(fields),
-            Definition::Enum { variants, .. } => variants.iter().any(|it| any(&it.fields)),
-        })
 }

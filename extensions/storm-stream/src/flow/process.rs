@@ -14,14 +14,32 @@ const NO_TIMER: &str = "it set a timer, but has nothing to run then; use `proces
 type Types<K, T, V, U> = PhantomData<fn(K, T, V) -> U>;
 
 #[derive(Clone)]
-struct Process<K, T, V, U, F, G> {
+struct Process<K, T, V, U, F>(F, Types<K, T, V, U>);
+
+#[bolt]
+impl<K: StateKey, T: Tuple, V: Tuple, U: Tuple, F> Process<K, T, V, U, F>
+where
+    F: FnMut(T, &mut State<K, V>, &mut Out<U>),
+{
+    fn execute(&mut self, tuple: T, state: &mut State<K, V>, out: &mut Out<U>) {
+        self.0(tuple, state, out);
+    }
+
+    fn timer(&mut self, _at: Timestamp) -> Result<(), Fault> {
+        Err(Fault::permanent(NO_TIMER))
+    }
+}
+
+/// Each of these is a type of its own, since a method that can fail pays for copies.
+#[derive(Clone)]
+struct TimedProcess<K, T, V, U, F, G> {
     on_tuple: F,
-    on_timer: Option<G>,
+    on_timer: G,
     types: Types<K, T, V, U>,
 }
 
 #[bolt]
-impl<K: StateKey, T: Tuple, V: Tuple, U: Tuple, F, G> Process<K, T, V, U, F, G>
+impl<K: StateKey, T: Tuple, V: Tuple, U: Tuple, F, G> TimedProcess<K, T, V, U, F, G>
 where
     F: FnMut(T, &mut State<K, V>, &mut Out<U>),
     G: FnMut(Timestamp, &mut State<K, V>, &mut Out<U>),
@@ -30,18 +48,11 @@ where
         (self.on_tuple)(tuple, state, out);
     }
 
-    fn timer(
-        &mut self,
-        at: Timestamp,
-        state: &mut State<K, V>,
-        out: &mut Out<U>,
-    ) -> Result<(), Fault> {
-        self.on_timer.as_mut().ok_or_else(|| Fault::permanent(NO_TIMER))?(at, state, out);
-        Ok(())
+    fn timer(&mut self, at: Timestamp, state: &mut State<K, V>, out: &mut Out<U>) {
+        (self.on_timer)(at, state, out);
     }
 }
 
-/// A type of its own, since a bolt that can fail pays for copies.
 #[derive(Clone)]
 struct TryProcess<K, T, V, U, F>(F, Types<K, T, V, U>);
 
@@ -57,6 +68,10 @@ where
         out: &mut Out<U>,
     ) -> Result<(), Fault> {
         self.0(tuple, state, out)
+    }
+
+    fn timer(&mut self, _at: Timestamp) -> Result<(), Fault> {
+        Err(Fault::permanent(NO_TIMER))
     }
 }
 
@@ -76,8 +91,7 @@ impl<K: StateKey, T: 'static> Keyed<K, T> {
     where
         T: Tuple,
     {
-        let on_timer = None::<fn(Timestamp, &mut State<K, V>, &mut Out<U>)>;
-        self.via(name, Process { on_tuple, on_timer, types: PhantomData })
+        self.via(name, Process(on_tuple, PhantomData))
     }
 
     /// The same, with a second closure for the timers that are set through that state.
@@ -90,7 +104,7 @@ impl<K: StateKey, T: 'static> Keyed<K, T> {
     where
         T: Tuple,
     {
-        self.via(name, Process { on_tuple, on_timer: Some(on_timer), types: PhantomData })
+        self.via(name, TimedProcess { on_tuple, on_timer, types: PhantomData })
     }
 
     /// A [`process`](Self::process) that can fail, which undoes its changes and its emits.

@@ -93,8 +93,15 @@ pub struct Snapshot {
     /// How many of the log's latest parts are still needed. It is zero in a task's first snapshot
     /// if the component's number of tasks has changed.
     pub keeps: usize,
-    /// The part to add, unless it is empty.
-    pub part: Vec<u8>,
+    /// The part to add, in chunks, unless it is empty.
+    pub part: Vec<Bytes>,
+}
+
+impl Snapshot {
+    /// The bytes in its part.
+    pub fn size(&self) -> usize {
+        self.part.iter().map(Bytes::len).sum()
+    }
 }
 
 /// One state of one component, as a checkpoint has it. At least one of its logs has a part.

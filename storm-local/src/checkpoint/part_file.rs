@@ -10,6 +10,8 @@ use super::names::FileId;
 
 /// By the index of the task that saved each.
 pub type Parts = BTreeMap<usize, Bytes>;
+/// The same before they are stored, each in chunks.
+pub type NewParts = BTreeMap<usize, Vec<Bytes>>;
 
 #[derive(Serialize, Deserialize)]
 struct Header {
@@ -19,9 +21,10 @@ struct Header {
     parts: Vec<(usize, usize)>,
 }
 
-pub fn encode(store_id: u64, id: FileId, parts: Parts) -> Vec<Bytes> {
-    let lengths = parts.iter().map(|(&task, part)| (task, part.len())).collect();
-    envelope::seal(&Header { id, store_id, parts: lengths }, parts.into_values().collect())
+pub fn encode(store_id: u64, id: FileId, parts: NewParts) -> Vec<Bytes> {
+    let lengths = parts.iter().map(|(&task, part)| (task, part.iter().map(Bytes::len).sum()));
+    let header = Header { id, store_id, parts: lengths.collect() };
+    envelope::seal(&header, parts.into_values().flatten().collect())
 }
 
 /// The parts are slices of `file`.

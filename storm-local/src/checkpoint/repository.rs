@@ -16,7 +16,7 @@ use super::load::{Loaded, Loader};
 use super::manifest::{Manifest, State};
 use super::names::{FileId, Name, SavepointName};
 use super::origin::Heir;
-use super::part_file::{self, Parts};
+use super::part_file::{self, NewParts};
 use super::savepoint;
 use super::upload::{TaskSnapshots, Upload};
 use crate::error::RunError;
@@ -226,7 +226,7 @@ impl Repository {
         Ok(upload)
     }
 
-    async fn write_parts(&self, id: FileId, parts: Parts) -> Result<(), RunError> {
+    async fn write_parts(&self, id: FileId, parts: NewParts) -> Result<(), RunError> {
         let (client, store_id) = (&self.0.client, *self.0.store_id.lock());
         let chunks = client.offload(move || part_file::encode(store_id, id, parts)).await;
         let is_stored = client.create_or_find(Name::Parts(id), chunks.into()).await?;

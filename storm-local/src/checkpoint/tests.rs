@@ -75,6 +75,7 @@ async fn run(
                 id.to_le_bytes().repeat(dice.choice(&[1, 300, 0][..2 + index]).copied().unwrap());
             log.drain(..log.len().saturating_sub(keeps));
             log.extend(Some(part.clone()).filter(|part| !part.is_empty()));
+            let part = part.chunks(1_000).map(bytes::Bytes::copy_from_slice).collect();
             let states = vec![Snapshot { spec: spec.clone(), keeps, part }];
             let task = TaskSnapshots { component: "bolt".into(), index, count: TASKS, states };
             uploads.push(repository.upload(generation, barrier, index, vec![task]).await?);

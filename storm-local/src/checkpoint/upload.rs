@@ -8,7 +8,7 @@ use storm_core::engine::{Snapshot, StateSpec};
 
 use super::log::Part;
 use super::names::FileId;
-use super::part_file::Parts;
+use super::part_file::NewParts;
 
 /// A part of up to this size that replaces its log goes in the manifest, which saves positions a
 /// request each. Every manifest repeats it, whether or not it has changed.
@@ -54,12 +54,13 @@ impl Upload {
         barrier: u64,
         worker: usize,
         mut tasks: Vec<TaskSnapshots>,
-    ) -> (Self, BTreeMap<FileId, Parts>) {
+    ) -> (Self, BTreeMap<FileId, NewParts>) {
         // A state keeps its number from one barrier to the next, whichever task reported first.
         tasks.sort_by(|a, b| (&a.component, a.index).cmp(&(&b.component, b.index)));
-        let (mut states, mut files) = (Vec::<StateChanges>::new(), BTreeMap::<_, Parts>::new());
+        let (mut states, mut files) = (Vec::<StateChanges>::new(), BTreeMap::<_, NewParts>::new());
         for TaskSnapshots { component, index, count, states: snapshots } in tasks {
-            for Snapshot { spec, keeps, part } in snapshots {
+            for snapshot in snapshots {
+                let (size, Snapshot { spec, keeps, part }) = (snapshot.size(), snapshot);
                 let is_this =
                     |it: &StateChanges| *it.component == *component && it.spec.name == spec.name;
                 let state = states.iter().rposition(is_this).unwrap_or_else(|| {
@@ -67,13 +68,13 @@ impl Upload {
                     states.push(StateChanges { component, spec, tasks: count, logs: Vec::new() });
                     states.len() - 1
                 });
-                let part = if part.is_empty() {
+                let part = if size == 0 {
                     None
-                } else if keeps == 0 && part.len() <= LARGEST_INLINE {
-                    Some(Part::Inline(part))
+                } else if keeps == 0 && size <= LARGEST_INLINE {
+                    Some(Part::Inline(part.concat()))
                 } else {
                     let id = FileId { generation, barrier, worker, state };
-                    files.entry(id).or_default().insert(index, part.into());
+                    files.entry(id).or_default().insert(index, part);
                     Some(Part::Stored(id))
                 };
                 states[state].logs.push(LogChange { task: index, keeps, part });

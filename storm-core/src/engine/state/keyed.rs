@@ -132,14 +132,10 @@ impl<K: StateKey, C: Content> Keyed<K, C> {
     /// Returns the last.
     #[inline]
     pub fn plan_prefetch(&mut self) -> Option<Pass> {
-        self.last_pass = self.useful_pass().filter(|_| self.table.lookups.take() >= IN_USE);
-        self.last_pass
-    }
-
-    #[inline(always)]
-    fn useful_pass(&self) -> Option<Pass> {
         let pass = if C::IS_INCREMENTAL { Pass::Contents } else { Pass::Entries };
-        self.table.is_large(C::IS_INCREMENTAL).then_some(pass)
+        let is_large = self.table.is_large(C::IS_INCREMENTAL);
+        self.last_pass = (is_large && self.table.lookups.take() >= IN_USE).then_some(pass);
+        self.last_pass
     }
 
     #[inline(always)]
@@ -149,12 +145,12 @@ impl<K: StateKey, C: Content> Keyed<K, C> {
         }
     }
 
-    /// Makes the passes over these keys, whether or not it has been in use.
+    /// Makes the passes over keys that have waited for their time. Even a small table has left the
+    /// caches by then.
     pub fn prefetch_all(&self, keys: &[K]) {
-        for pass in [Pass::Entries, Pass::Contents] {
-            if self.useful_pass() >= Some(pass) {
-                keys.iter().for_each(|key| self.fetch(key, pass));
-            }
+        if self.len() > 0 {
+            keys.iter().for_each(|key| self.fetch(key, Pass::Entries));
+            keys.iter().for_each(|key| self.fetch(key, Pass::Contents));
         }
     }
 
@@ -279,7 +275,7 @@ pub trait AnyKeyed {
         conversion: Option<&Conversion>,
     ) -> Result<(), Error>;
     /// Does a slice of the work. With the last, returns how many parts to keep, and the next part.
-    fn save(&mut self) -> Result<Option<(usize, Vec<u8>)>, Error>;
+    fn save(&mut self) -> Result<Option<(usize, Vec<Bytes>)>, Error>;
     fn saved_parts(&self) -> usize;
     /// The checkpoint that it last saved for is complete.
     fn commit(&mut self);
@@ -318,7 +314,7 @@ impl<K: StateKey, C: Content> AnyKeyed for Keyed<K, C> {
         Ok(())
     }
 
-    fn save(&mut self) -> Result<Option<(usize, Vec<u8>)>, Error> {
+    fn save(&mut self) -> Result<Option<(usize, Vec<Bytes>)>, Error> {
         self.log.save(&mut self.table, &self.content)
     }
 

@@ -46,10 +46,20 @@ pub struct Log {
 
 /// A part that is being written. The table does not change meanwhile.
 struct Draft {
+    /// One for each slice so far. A single buffer would be copied as it grew, and be up to half empty.
+    chunks: Vec<Bytes>,
+    /// The slice that is being written.
     bytes: Vec<u8>,
     /// How many segments have had their changes written, and how many have been swept.
     visited: usize,
     swept: usize,
+}
+
+impl Draft {
+    fn end_slice(&mut self) {
+        self.chunks.push(Bytes::copy_from_slice(&self.bytes));
+        self.bytes.clear();
+    }
 }
 
 impl Log {
@@ -62,16 +72,15 @@ impl Log {
         &mut self,
         table: &mut Table<K, C::Data>,
         content: &C,
-    ) -> Result<Option<(usize, Vec<u8>)>, Error> {
+    ) -> Result<Option<(usize, Vec<Bytes>)>, Error> {
         let mut draft = match self.draft.take() {
             Some(draft) => draft,
             None if table.len() == 0 => return Ok(Some(self.forget_all(table))),
             None if table.unsaved() == 0 => return Ok(Some((self.len(), Vec::new()))),
             None => self.begin(table)?,
         };
-        let slice_end = draft.bytes.len() + SLICE_BYTES;
         let (segments, number) = (table.segments.len(), self.first_part + self.len() as u64);
-        while draft.bytes.len() < slice_end {
+        while draft.bytes.len() < SLICE_BYTES {
             if let Some(segment) = table.segments.get_mut(draft.visited) {
                 self.write_changed(segment, content, &mut draft.bytes)?;
                 draft.visited += 1;
@@ -84,6 +93,7 @@ impl Log {
             segment.oldest_part = number;
             (self.cursor, draft.swept) = ((self.cursor + 1) % segments, draft.swept + 1);
         }
+        draft.end_slice();
         self.draft = Some(draft);
         Ok(None)
     }
@@ -91,7 +101,7 @@ impl Log {
     fn forget_all<K: Tuple + Key + PartialEq, D>(
         &mut self,
         table: &mut Table<K, D>,
-    ) -> (usize, Vec<u8>) {
+    ) -> (usize, Vec<Bytes>) {
         *self = Self::default();
         table.mark_saved();
         table.segments.iter_mut().for_each(|segment| segment.oldest_part = 0);
@@ -102,7 +112,7 @@ impl Log {
         &mut self,
         table: &Table<K, D>,
     ) -> Result<Draft, Error> {
-        let mut bytes = Vec::with_capacity(self.parts.back().map_or(0, |last| last + last / 8));
+        let mut bytes = Vec::new();
         let out = &mut Encoder::new(&mut bytes);
         out.unsigned(VERSION);
         out.unsigned(table.len() as u64);
@@ -110,7 +120,7 @@ impl Log {
         let garbage = table.removed.len() * self.entry_size();
         self.credit +=
             (garbage + self.parts.iter().sum::<usize>().div_ceil(PARTS_PER_ROUND)) as isize;
-        Ok(Draft { bytes, visited: 0, swept: 0 })
+        Ok(Draft { chunks: Vec::new(), bytes, visited: 0, swept: 0 })
     }
 
     fn write_changed<K: Tuple, C: Content>(
@@ -165,9 +175,10 @@ impl Log {
     fn end<K: Tuple + Key + PartialEq, D>(
         &mut self,
         table: &mut Table<K, D>,
-        Draft { bytes, swept, .. }: Draft,
-    ) -> (usize, Vec<u8>) {
-        if swept == table.segments.len() {
+        mut draft: Draft,
+    ) -> (usize, Vec<Bytes>) {
+        draft.end_slice();
+        if draft.swept == table.segments.len() {
             self.credit = self.credit.min(0);
         }
         let oldest = table.segments.iter().map(|segment| segment.oldest_part).min();
@@ -175,12 +186,12 @@ impl Log {
         self.parts.drain(..(oldest - self.first_part) as usize);
         let keeps = self.len();
         self.first_part = oldest;
-        self.parts.push_back(bytes.len());
+        self.parts.push_back(draft.chunks.iter().map(Bytes::len).sum());
         table.mark_saved();
         if table.len() * self.entry_size() > MOST_SWEPT_AT_ONCE {
             table.split();
         }
-        (keeps, bytes)
+        (keeps, draft.chunks)
     }
 
     fn entry_size(&self) -> usize {

@@ -43,7 +43,7 @@ impl Whole {
         if std::mem::replace(&mut self.stored, digest) == digest {
             return self.unchanged();
         }
-        Snapshot { spec: self.spec.clone(), keeps: 0, part }
+        Snapshot { spec: self.spec.clone(), keeps: 0, part: vec![part.into()] }
     }
 
     pub fn unchanged(&self) -> Snapshot {

@@ -28,14 +28,14 @@ impl SaveRecord {
 
     pub fn note_snapshots(&mut self, snapshots: &[Snapshot]) {
         let mut former = std::mem::take(&mut self.logs);
-        for Snapshot { spec, keeps, part } in snapshots {
+        for snapshot @ Snapshot { spec, keeps, .. } in snapshots {
             let mut log = former.remove(&spec.name).unwrap_or_default();
             log.drain(..log.len().saturating_sub(*keeps));
-            log.extend((!part.is_empty()).then_some(part.len() as u64));
+            log.extend(Some(snapshot.size() as u64).filter(|&size| size > 0));
             self.logs.insert(spec.name.clone(), log);
         }
         if !snapshots.is_empty() {
-            self.measure(snapshots.iter().map(|snapshot| snapshot.part.len() as u64).sum());
+            self.measure(snapshots.iter().map(|snapshot| snapshot.size() as u64).sum());
         }
     }
 

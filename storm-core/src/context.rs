@@ -97,6 +97,13 @@ impl Context {
         self.0.watermark.fetch_max(time.millis(), Relaxed);
     }
 
+    /// Whether a tuple of this time moves a spout's watermark, as all do but those past its
+    /// [`max_leap`](crate::topology::Options::max_leap()). Ask it, in the order of the records,
+    /// before you promise a time that you have read from one.
+    pub fn moves_watermark(&self, time: Timestamp) -> bool {
+        self.0.leap_limit.allows(time, &*self.0.host.clock)
+    }
+
     /// In `timer`: whether that timer went by the clock, and not by event time.
     pub fn is_clock_timer(&self) -> bool {
         self.0.is_clock_timer.load(Relaxed)

@@ -11,7 +11,7 @@ use std::collections::VecDeque;
 use std::io::Read;
 use std::sync::Arc;
 
-use storm_core::{Timestamp, Tuple};
+use storm_core::{Context, Timestamp, Tuple};
 
 use crate::input::Input;
 use crate::text::{Block, Parse, Splitter};
@@ -27,8 +27,8 @@ pub struct Peek(Arc<FirstTime>);
 type FirstTime = dyn Fn(&Block) -> Option<Timestamp> + Send + Sync;
 
 impl Peek {
-    pub fn new<T: Tuple>(parse: Parse<T>) -> Self {
-        Self(Arc::new(move |block| block.tuples(&parse).find_map(|it| T::time_of(&it?))))
+    pub fn new<T: Tuple>(parse: Parse<T>, ctx: Context) -> Self {
+        Self(Arc::new(move |block| block.tuples(&parse).find_map(|it| time_of(&it?, &ctx))))
     }
 
     /// Errors are left for the read that follows to report.
@@ -43,6 +43,11 @@ impl Peek {
         }
         None
     }
+}
+
+/// A tuple's time, unless that does not move the watermark.
+pub fn time_of<T: Tuple>(tuple: &T, ctx: &Context) -> Option<Timestamp> {
+    T::time_of(tuple).filter(|&time| ctx.moves_watermark(time))
 }
 
 /// Moves the first of a queue that is in order of time to its place, now that its time has grown.

@@ -11,6 +11,7 @@ pub(crate) mod env;
 pub(crate) mod exchange;
 mod hooks;
 mod host;
+mod leap;
 pub(crate) mod lineage;
 mod lock;
 mod record;

@@ -5,7 +5,7 @@ use super::traits::{EmitOrder, Output, TypedOutput};
 use crate::engine::exchange::buffer::AnyBuffer;
 use crate::engine::lineage::trees::AnyTrees;
 use crate::topology::Addressed;
-use crate::{Anchors, TaskId, Timestamp, Tuple};
+use crate::{Anchors, Context, TaskId, Timestamp, Tuple};
 
 /// A spout's or bolt's stream on which the sender names each tuple's task.
 ///
@@ -53,6 +53,10 @@ impl<T: Tuple, Id: Send + 'static> Output for Direct<T, Id> {
     #[inline]
     fn trees(&mut self) -> Option<&mut dyn AnyTrees> {
         self.0.trees()
+    }
+
+    fn keep_time(&mut self, ctx: &Context) {
+        self.0.keep_time(ctx);
     }
 
     fn latest_time(&self) -> Timestamp {

@@ -8,14 +8,15 @@ use super::traits::{EmitOrder, Output, TypedOutput};
 use crate::engine::exchange::buffer::{AnyBuffer, OutputBuffer};
 use crate::engine::lineage::trees::{AnyTrees, Trees};
 use crate::topology::Grouped;
-use crate::{Fault, Root, TaskId, Timestamp, Tuple};
+use crate::{Context, Fault, Root, TaskId, Timestamp, Tuple};
 
 /// A spout's stream of `T` tuples, tracked by message ids of type `Id`.
 pub struct SpoutOut<T, Id = ()> {
     pub(super) buffer: OutputBuffer<T>,
     trees: Trees<Id>,
-    /// The greatest event time that it has emitted.
+    /// The greatest event time that has moved the watermark, and the task if it makes one.
     latest: Timestamp,
+    timekeeper: Option<Context>,
     /// An async call borrows its output while it waits. It is lent a twin that emits to here, so
     /// that what it has emitted can leave meanwhile.
     relay: Option<Relay<T, Id>>,
@@ -68,6 +69,7 @@ impl<T: Tuple, Id: Send + 'static> SpoutOut<T, Id> {
             buffer: OutputBuffer::new(direct),
             trees: Trees::default(),
             latest: Timestamp::MIN,
+            timekeeper: None,
             relay: None,
             order: None,
         }
@@ -104,8 +106,16 @@ impl<T: Tuple, Id: Send + 'static> SpoutOut<T, Id> {
 
     #[inline(always)]
     fn note_time(&mut self, tuple: &T) {
-        if let Some(time) = T::time_of(tuple) {
-            self.latest = self.latest.max(time);
+        if let Some(time) = T::time_of(tuple).filter(|&time| time > self.latest) {
+            self.raise_time(time);
+        }
+    }
+
+    #[inline(never)]
+    fn raise_time(&mut self, time: Timestamp) {
+        match &self.timekeeper {
+            Some(ctx) if !ctx.moves_watermark(time) => report_leap(time, ctx),
+            _ => self.latest = time,
         }
     }
 
@@ -116,6 +126,15 @@ impl<T: Tuple, Id: Send + 'static> SpoutOut<T, Id> {
         relay.lock().push_back(emit);
         order.lock().push(*stream);
     }
+}
+
+#[cold]
+fn report_leap(time: Timestamp, ctx: &Context) {
+    ctx.counter("far_future").add(1);
+    ctx.0.host.errors.warn(format!(
+        "a tuple's time, {time}, is far ahead of the clock, so it does not move the watermark. Check \
+         its producer's clock and unit or, if it is right, raise the spout's option `max_leap`"
+    ));
 }
 
 impl<T: Tuple, Id: Send + 'static> Default for SpoutOut<T, Id> {
@@ -133,6 +152,10 @@ impl<T: Tuple, Id: Send + 'static> Output for SpoutOut<T, Id> {
     #[inline]
     fn trees(&mut self) -> Option<&mut dyn AnyTrees> {
         Some(&mut self.trees)
+    }
+
+    fn keep_time(&mut self, ctx: &Context) {
+        self.timekeeper = Some(ctx.clone());
     }
 
     fn latest_time(&self) -> Timestamp {

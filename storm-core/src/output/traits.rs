@@ -7,7 +7,7 @@ use crate::engine::exchange::buffer::AnyBuffer;
 use crate::engine::lineage::trees::AnyTrees;
 use crate::engine::state::scoped::AnyState;
 use crate::engine::state::whole::AnyPosition;
-use crate::{Timestamp, Tuple};
+use crate::{Context, Timestamp, Tuple};
 
 /// The stream of each emit that an async spout has made, and that its task has yet to collect.
 pub type EmitOrder = Arc<Mutex<Vec<usize>>>;
@@ -80,7 +80,11 @@ pub trait Output: Any + Send {
         None
     }
 
-    /// The greatest event time that a spout has emitted here.
+    /// Has a spout's output note the times of what it emits.
+    #[doc(hidden)]
+    fn keep_time(&mut self, _: &Context) {}
+
+    /// The greatest of those that move the watermark.
     #[doc(hidden)]
     fn latest_time(&self) -> Timestamp {
         Timestamp::MIN

@@ -39,6 +39,8 @@ pub struct Options {
     pub idle_after: Option<Duration>,
     /// See [`Options::max_drift()`].
     pub max_drift: Option<Duration>,
+    /// See [`Options::max_leap()`].
+    pub max_leap: Option<Duration>,
     /// See [`Options::open_ended()`].
     pub open_ended: Option<bool>,
     /// For a lone task that stands for one of several in another engine: the index and the count
@@ -134,6 +136,12 @@ impl Options {
     /// that is catching up, before it is paused. By default a task may be 65,536 tuples ahead.
     pub fn max_drift(self, time: Duration) -> Self {
         Self { max_drift: Some(time), ..self }
+    }
+
+    /// For a spout with a [`disorder`](Self::disorder()), how far a tuple may be ahead of both the
+    /// clock and the tuples before it, and still move the watermark (a day).
+    pub fn max_leap(self, time: Duration) -> Self {
+        Self { max_leap: Some(time), ..self }
     }
 
     /// For a spout with a [`disorder`](Self::disorder()), says that a later run will find more in its

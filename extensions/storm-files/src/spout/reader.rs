@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use storm_core::meter::Counter;
-use storm_core::{Fault, Tuple};
+use storm_core::{Context, Fault, Tuple};
 use storm_local::reader::{Partition, Polled, Reader, ReaderContext, Records, Recovery, Restart};
 
 use super::line::Line;
-use crate::event_time::Peek;
+use crate::event_time::{Peek, time_of};
 use crate::position::Position;
 use crate::position_file::PositionFile;
 use crate::source::{BLOCK_BYTES, Piece, Plan, Source, Step};
@@ -69,7 +69,7 @@ impl<T: Tuple> Reader for FileReader<T> {
                 "a position file serves one task; to read in parallel, declare several spouts",
             ));
         }
-        let peek = ctx.has_watermarks().then(|| Peek::new(parse.clone()));
+        let peek = ctx.has_watermarks().then(|| Peek::new(parse.clone(), Context::clone(ctx)));
         let position_file = plan.position_file.as_deref().map(PositionFile::open);
         Ok(Self {
             position_file: position_file.transpose().map_err(Fault::new)?,
@@ -111,7 +111,7 @@ impl<T: Tuple> Reader for FileReader<T> {
         Some(self.source.has_backlog())
     }
 
-    fn read(&mut self, _: &ReaderContext) -> Result<Polled<Lines<T>>, Fault> {
+    fn read(&mut self, ctx: &ReaderContext) -> Result<Polled<Lines<T>>, Fault> {
         Ok(match self.source.read(&mut self.buffer).map_err(Fault::permanent)? {
             Step::Piece(mut piece) => {
                 let (parse, counters) = (self.parse.clone(), self.counters.clone());
@@ -123,7 +123,7 @@ impl<T: Tuple> Reader for FileReader<T> {
                     vec![]
                 };
                 if self.is_timed {
-                    let latest = parsed.iter().flatten().filter_map(T::time_of).max();
+                    let latest = parsed.iter().flatten().filter_map(|it| time_of(it, ctx)).max();
                     self.source.advance(&mut piece, latest);
                 }
                 let partition = piece.partition.clone();

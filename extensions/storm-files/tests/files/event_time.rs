@@ -131,6 +131,27 @@ fn a_file_whose_first_record_is_far_in_still_holds_time_back() {
 }
 
 #[test]
+fn a_record_from_the_far_future_makes_no_other_late_even_as_the_first_of_its_file() {
+    const FAR: i64 = 60_000_000_000;
+    let folder = Folder::new();
+    let minutes = |from: i64| (from..from + 30).map(|it| it * 60);
+    let files = [
+        Vec::from_iter(minutes(0).chain([FAR]).chain(minutes(30))),
+        Vec::from_iter([FAR].into_iter().chain(minutes(10))),
+    ];
+    for (index, seconds) in files.iter().enumerate() {
+        folder.write(&format!("in/{index}"), json(seconds.clone(), 8_000));
+        folder.date(&format!("in/{index}"), index as _);
+    }
+    for spout in both_ways(&folder) {
+        let minutes = Minutes::default();
+        minutes.start(spout, Options::default()).wait().unwrap();
+        minutes.assert_none_late();
+        assert_eq!(minutes.counts(), counts(files.concat()));
+    }
+}
+
+#[test]
 fn a_function_parses_lines_and_its_errors_and_panics_are_dead_letters() {
     let folder = Folder::new();
     let log = folder.write("log", "\u{feff}7\r\n\r\n# a comment\r\nseven\r\n13\r\n8");

@@ -112,7 +112,7 @@ impl<B: Records> Emitter<B> {
         match catch_panic(|| batch.records.decode(id.index())) {
             Ok(Some(tuple)) => {
                 batch.launch();
-                note_time(&mut self.latest, &tuple);
+                note_time(&mut self.latest, &tuple, &self.ctx);
                 self.retries.first_try_sent(batch.bytes_each);
                 out.out.emit_with_id(tuple, id);
             }

@@ -40,4 +40,5 @@ pub use spout::ReaderSpout;
 pub use storm_core::engine::Participant;
 pub use storm_core::topology::Recovery;
 pub use streams::ReaderStreams;
+pub(super) use time::note_time;
 pub use traits::{Polled, PositionOf, Reader, Records, Restart};

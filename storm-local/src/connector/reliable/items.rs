@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use storm_core::{Fault, Timestamp, Tuple};
+use storm_core::{Context, Fault, Timestamp, Tuple};
 
-use crate::connector::reader::Records;
+use crate::connector::reader::{Records, note_time};
 
 /// Enough to make the cost of a batch small beside that of its items.
 pub const MOST_ITEMS: usize = 1_024;
@@ -53,9 +53,9 @@ impl<T: Tuple> Items<T> {
         self.room() == 0 || self.heap_bytes >= MOST_BYTES
     }
 
-    /// The greatest event time among them.
-    pub fn latest(&self) -> Option<Timestamp> {
-        T::HAS_TIME.then(|| self.slots.iter().flatten().filter_map(T::time_of).max()).flatten()
+    /// Raises `latest` to the greatest of their event times that moves the watermark.
+    pub fn note_times(&self, latest: &mut Timestamp, ctx: &Context) {
+        self.slots.iter().flatten().for_each(|tuple| note_time(latest, tuple, ctx));
     }
 
     #[inline]

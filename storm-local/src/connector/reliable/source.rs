@@ -79,6 +79,7 @@ pub struct SourceReader<T> {
     is_announced: bool,
     waker: Waker,
     while_empty: BackOff,
+    ctx: Context,
 }
 
 impl<T: Tuple> SourceReader<T> {
@@ -89,8 +90,11 @@ impl<T: Tuple> SourceReader<T> {
         let (Shared { source, sleepers, latest }, waker) =
             (&mut *self.settings.shared.lock(), &self.waker);
         let Some(source) = source else { return Ok(Polled::End) };
-        // Otherwise a task that the others leave nothing would hold time back.
-        self.partition.advance_time(*latest);
+        // Otherwise a task that the others leave nothing would hold time back, and have nothing to
+        // judge a leap by.
+        if self.ctx.moves_watermark(*latest) {
+            self.partition.advance_time(*latest);
+        }
         let pulled = ask(&mut **source, waker)
             .map_err(|fault| Fault::new(format_args!("its source failed: {fault}")))?;
         sleepers.retain(|sleeper| !sleeper.will_wake(waker));
@@ -103,7 +107,7 @@ impl<T: Tuple> SourceReader<T> {
             Pulled::End => Polled::End,
             Pulled::Some(mut items) => {
                 self.while_empty.reset();
-                *latest = items.latest().map_or(*latest, |time| time.max(*latest));
+                items.note_times(latest, &self.ctx);
                 items.on_ack.clone_from(&self.settings.on_ack);
                 Polled::Records(self.partition.clone(), items)
             }
@@ -129,6 +133,7 @@ impl<T: Tuple> Reader for SourceReader<T> {
             is_announced: false,
             waker: ctx.waker(),
             while_empty: BackOff::new(EMPTY_PAUSES.0, EMPTY_PAUSES.1, ctx),
+            ctx: Context::clone(ctx),
         })
     }
 

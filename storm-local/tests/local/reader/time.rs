@@ -282,6 +282,35 @@ fn a_task_of_a_reliable_spout_that_gets_no_items_holds_nothing_back() {
     }
 }
 
+const IN_MICROSECONDS: i64 = 1_735_689_600_000_000;
+
+#[test]
+fn a_record_from_the_far_future_does_not_move_its_partition_even_just_after_a_restart() {
+    let job = Job::of([vec![1, IN_MICROSECONDS, 5], vec![100]]);
+    let simulation = job.start(1);
+    assert_eq!(soon(&simulation), (4, "p0".into()));
+    simulation.crash();
+    job.append(0, IN_MICROSECONDS + 1);
+    job.append(0, 9);
+    assert_eq!(soon(&job.start(2)), (8, "p0".into()));
+}
+
+#[test]
+fn nor_does_it_move_any_task_of_a_reliable_spout() {
+    let (sender, receiver) = std::sync::mpsc::channel();
+    let topology = topology! {
+        spout source(executors = 3, disorder = ms(2)) = Reliable::channel(receiver);
+        bolt lead = Lead;
+        source => lead by global;
+        lead => _;
+    };
+    let simulation = Simulator::new(1).start(Config::default(), topology).unwrap();
+    for (time, watermark) in [(10, 7), (IN_MICROSECONDS, 7), (IN_MICROSECONDS, 7), (20, 17)] {
+        sender.send(Timestamp::from_millis(time)).unwrap();
+        assert_eq!(soon(&simulation).0, watermark);
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(32))]
 

@@ -7,6 +7,7 @@ mod evolution;
 mod failures;
 mod harnesses;
 mod kinds;
+mod leaps;
 mod logs;
 mod lookups;
 mod metrics;

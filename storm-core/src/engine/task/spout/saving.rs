@@ -18,7 +18,7 @@ impl<S: Spout<Id>, Id: Send + 'static, A: Asker<S, Id, S::Outputs>> SpoutDriver<
             check::recovery(ctx.0.spec(), recovery, policy).map_or(Ok(()), Err)?;
         }
         self.saver = Saver::restore(outputs, spout.participant(), "", ctx)?;
-        self.saver.iter().for_each(|saver| self.time.latest = saver.restored_time);
+        self.start_time();
         Ok(spout)
     }
 

@@ -41,7 +41,7 @@ impl<B: Records> Cursor<B> {
     pub fn emit(&mut self, out: &mut Streams<B>, ctx: &Context) -> Result<(), Fault> {
         match catch_panic(|| self.records.decode_once(self.taken)) {
             Ok(Some(tuple)) => {
-                note_time(&mut self.latest, &tuple);
+                note_time(&mut self.latest, &tuple, ctx);
                 out.out.emit(tuple);
             }
             Ok(None) => self.skip(ctx),

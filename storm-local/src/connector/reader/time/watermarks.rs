@@ -5,16 +5,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use storm_core::engine::{Activity, Progress, Watermark};
-use storm_core::{Timestamp, Tuple};
+use storm_core::{Context, Timestamp, Tuple};
 
 use super::notices::{Change, Notice, Notices, UNKNOWN};
 use crate::connector::reader::partition::PartitionTime;
 
-/// Raises `latest` to the tuple's time, if it has one.
+/// Raises `latest` to the tuple's time, if it has one that moves the watermark.
 #[inline(always)]
-pub fn note_time<T: Tuple>(latest: &mut Timestamp, tuple: &T) {
-    if let Some(time) = T::time_of(tuple) {
-        *latest = time.max(*latest);
+pub fn note_time<T: Tuple>(latest: &mut Timestamp, tuple: &T, ctx: &Context) {
+    if let Some(time) = T::time_of(tuple).filter(|&time| time > *latest)
+        && ctx.moves_watermark(time)
+    {
+        *latest = time;
     }
 }
 

@@ -1,0 +1,88 @@
+//! Tuples whose times are far ahead of the clock.
+
+use storm_core::topology::Options;
+use storm_core::{Topology, TopologyBuilder};
+use storm_grouping::{Fields, Global, field};
+use test_support::Gather;
+
+use super::time::{Cue, Event, Tens, cued};
+use super::*;
+
+/// When a simulation begins.
+const NOW: i64 = 1_735_689_600_000;
+const HOUR: i64 = 3_600_000;
+const DAY: i64 = 24 * HOUR;
+
+type Counts = Gather<(u64, i64, u64)>;
+
+fn topology(cues: Vec<(u64, Cue)>, options: Options, counts: &Counts) -> Topology {
+    let mut builder = TopologyBuilder::new();
+    let source = builder.spout("source", options.disorder(ms(0)), cued(cues));
+    let tens = builder.bolt("tens", Options::default(), Tens);
+    let sink = builder.bolt("counts", Options::default(), counts.clone());
+    builder.connect(source.output().to(&tens), Fields::new(field("key", |it: &Event| &it.key)));
+    builder.connect(tens.output().to(&sink), Global);
+    builder.build()
+}
+
+fn each_second(times: &[i64]) -> Vec<(u64, Cue)> {
+    (0..).zip(times.iter().map(|&time| Cue::Emit(time))).collect()
+}
+
+/// The greatest time that has moved the watermark.
+fn reached(simulation: &Simulation) -> i64 {
+    simulation.metrics()["tens"].tasks[0].event_time.as_ref().unwrap().watermark.millis() + 1
+}
+
+fn reached_after(times: &[i64], options: Options) -> i64 {
+    let topology = topology(each_second(times), options, &Counts::default());
+    let simulation = simulate(Config::default(), topology);
+    simulation.advance(secs(10));
+    reached(&simulation)
+}
+
+#[test]
+fn it_closes_no_window_but_is_counted_in_its_own_and_reported() {
+    let (counts, far) = (Counts::default(), NOW * 1_000);
+    let mut cues = each_second(&[NOW, far, NOW + 1, NOW + 10]);
+    cues.push((5, Cue::Done));
+    let simulation = simulate(Config::default(), topology(cues, Options::default(), &counts));
+    let source = &simulation.wait().unwrap().metrics["source"];
+    assert_eq!(counts.result.all(), [(0, NOW, 2), (0, NOW + 10, 1), (0, far, 1)]);
+    assert_eq!(source.total.counters["far_future"], 1);
+    assert_mentions(&source.errors[0].message, &["far ahead", "`max_leap`"]);
+}
+
+#[test]
+fn time_leaps_as_far_as_a_day_past_the_clock_or_the_tuple_before() {
+    let reached = |times: &[i64]| reached_after(times, Options::default());
+    assert_eq!(reached(&[0, NOW + DAY]), NOW + DAY);
+    assert_eq!(reached(&[0, NOW + DAY + HOUR, i64::MAX]), 0);
+    assert_eq!(reached(&[NOW + HOUR, NOW + DAY + HOUR]), NOW + DAY + HOUR);
+}
+
+#[test]
+fn a_source_that_is_in_the_future_already_leaps_as_it_likes() {
+    let times = [NOW + 400 * DAY, NOW + 800 * DAY];
+    assert_eq!(reached_after(&times, Options::default()), times[1]);
+}
+
+#[test]
+fn max_leap_moves_the_limit() {
+    let times = [NOW, NOW + 9 * HOUR, NOW + 400 * DAY];
+    assert_eq!(reached_after(&times, Options::default().max_leap(secs(3_600))), NOW);
+    assert_eq!(reached_after(&times, Options::default().max_leap(Duration::MAX)), times[2]);
+}
+
+#[test]
+fn the_first_tuple_after_a_restart_is_judged_by_those_before_it() {
+    let config = Config::default().checkpoints(Checkpoints::store(MemoryStore::new()));
+    for times in [&[NOW][..], &[NOW, NOW * 1_000]] {
+        let topology = topology(each_second(times), Options::default(), &Counts::default());
+        let simulation = simulate(config.clone(), topology);
+        simulation.advance(secs(5));
+        assert_eq!(simulation.metrics()["source"].total.emitted, 1);
+        assert_eq!(reached(&simulation), NOW);
+        simulation.crash();
+    }
+}

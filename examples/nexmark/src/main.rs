@@ -8,7 +8,7 @@
 use std::io::{self, Write};
 use std::num::NonZero;
 use std::path::PathBuf;
-use std::process::ExitCode;
+use std::process::{self, ExitCode};
 
 use clap::Parser;
 use nexmark_queries::{Load, Output, Query};
@@ -56,7 +56,11 @@ fn generate(Generate { file, events, rate }: Generate) -> ExitCode {
 }
 
 fn print(lines: Stream<String>) {
-    lines.try_for_each(|line| writeln!(io::stdout(), "{line}").map_err(Fault::permanent));
+    lines.try_for_each(|line| match writeln!(io::stdout(), "{line}") {
+        // Its reader has all that it wants, as `head` does.
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => process::exit(0),
+        written => written.map_err(Fault::permanent),
+    });
 }
 
 fn main() -> ExitCode {

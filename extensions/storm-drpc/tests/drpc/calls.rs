@@ -190,8 +190,9 @@ fn any_worker_reads_state_in_all_and_a_bad_request_costs_the_state_nothing() {
     });
     let are_right = || workers.iter().all(|(function, _)| function.call(9) == Ok(900));
     eventually(are_right);
-    // The bolt kept no copies, so its first panic rolls back.
-    workers[0].0.call(10).unwrap_err();
+    // The bolt kept no copies, so its first panic rolls back. That races with the news of the failure.
+    let error = workers[0].0.call(10).unwrap_err();
+    assert!(matches!(error, CallError::Unavailable(_) | CallError::Failed(..)), "{error}");
     eventually(are_right);
     assert_mentions(workers[1].0.call(10).unwrap_err(), &["`digits`", "that is no digit"]);
     assert!(are_right());

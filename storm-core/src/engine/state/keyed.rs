@@ -132,10 +132,14 @@ impl<K: StateKey, C: Content> Keyed<K, C> {
     /// Returns the last.
     #[inline]
     pub fn plan_prefetch(&mut self) -> Option<Pass> {
-        let pass = if C::IS_INCREMENTAL { Pass::Contents } else { Pass::Entries };
-        let is_large = self.table.is_large(C::IS_INCREMENTAL);
-        self.last_pass = (is_large && self.table.lookups.take() >= IN_USE).then_some(pass);
+        self.last_pass = self.useful_pass().filter(|_| self.table.lookups.take() >= IN_USE);
         self.last_pass
+    }
+
+    #[inline(always)]
+    fn useful_pass(&self) -> Option<Pass> {
+        let pass = if C::IS_INCREMENTAL { Pass::Contents } else { Pass::Entries };
+        self.table.is_large(C::IS_INCREMENTAL).then_some(pass)
     }
 
     #[inline(always)]
@@ -145,12 +149,12 @@ impl<K: StateKey, C: Content> Keyed<K, C> {
         }
     }
 
-    /// Makes the passes over keys that have waited for their time. Even a small table has left the
-    /// caches by then.
+    /// Makes the passes over these keys, whether or not it has been in use.
     pub fn prefetch_all(&self, keys: &[K]) {
-        if self.len() > 0 {
-            keys.iter().for_each(|key| self.fetch(key, Pass::Entries));
-            keys.iter().for_each(|key| self.fetch(key, Pass::Contents));
+        for pass in [Pass::Entries, Pass::Contents] {
+            if self.useful_pass() >= Some(pass) {
+                keys.iter().for_each(|key| self.fetch(key, pass));
+            }
         }
     }
 

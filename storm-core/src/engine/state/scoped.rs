@@ -14,7 +14,7 @@ use crate::codec::Error;
 use crate::engine::host::Clock;
 
 /// With fewer timers than this, their keys' data is in the caches already.
-const FEWEST_PREFETCHED: usize = 1_024;
+const FEWEST_PREFETCHED: usize = 4_096;
 /// How many keys expire in one step.
 const EXPIRED_TOGETHER: usize = 64;
 

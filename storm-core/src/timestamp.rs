@@ -2,6 +2,9 @@ use std::fmt;
 use std::ops::{Add, Sub};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use jiff::civil;
+use jiff::fmt::temporal::Pieces;
+use jiff::tz::Offset;
 use serde::de::{self, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -116,8 +119,13 @@ impl Visitor<'_> for TextOrMillis {
         millis.try_into().map(Timestamp).map_err(E::custom)
     }
 
+    /// By its pieces, since jiff's own timestamps end before `9999-12-31`, which often stands for never.
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Timestamp, E> {
-        let time: jiff::Timestamp = text.parse().map_err(E::custom)?;
-        Ok(Timestamp::from_nanos(time.as_nanosecond()))
+        let pieces = Pieces::parse(text).map_err(E::custom)?;
+        let lacks =
+            || E::custom("a time needs its hour and its offset, as in `2026-01-31T12:00:00Z`");
+        let (time, offset) = pieces.time().zip(pieces.to_numeric_offset()).ok_or_else(lacks)?;
+        let local = pieces.date().to_datetime(time).duration_since(civil::date(1970, 1, 1).into());
+        Ok(Timestamp::from_nanos((local - offset.duration_since(Offset::UTC)).as_nanos()))
     }
 }

@@ -10,6 +10,7 @@ mod faults;
 mod json;
 mod keys;
 mod secrets;
+mod timestamps;
 
 use proptest::test_runner::{Config, RngSeed};
 

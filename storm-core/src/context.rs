@@ -101,7 +101,7 @@ impl Context {
     /// [`max_leap`](crate::topology::Options::max_leap()). Ask it, in the order of the records,
     /// before you promise a time that you have read from one.
     pub fn moves_watermark(&self, time: Timestamp) -> bool {
-        self.0.leap_limit.allows(time, &*self.0.host.clock)
+        self.0.leap_limit.allows(time, &*self.0.host.clock, self.component())
     }
 
     /// In `timer`: whether that timer went by the clock, and not by event time.

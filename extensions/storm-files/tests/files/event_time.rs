@@ -136,8 +136,8 @@ fn a_record_from_the_far_future_makes_no_other_late_even_as_the_first_of_its_fil
     let folder = Folder::new();
     let minutes = |from: i64| (from..from + 30).map(|it| it * 60);
     let files = [
-        Vec::from_iter(minutes(0).chain([FAR]).chain(minutes(30))),
         Vec::from_iter([FAR].into_iter().chain(minutes(10))),
+        Vec::from_iter(minutes(0).chain([FAR]).chain(minutes(30))),
     ];
     for (index, seconds) in files.iter().enumerate() {
         folder.write(&format!("in/{index}"), json(seconds.clone(), 8_000));

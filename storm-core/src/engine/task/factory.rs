@@ -70,7 +70,7 @@ impl TaskFactory {
             hooks: Hooks::default(),
             letters: Mutex::default(),
             watermark: i64::MIN.into(),
-            leap_limit: LeapLimit::new(&layout.spec(id).options),
+            leap_limit: LeapLimit::new(layout.spec(id)),
             is_clock_timer: false.into(),
             is_careful: false.into(),
             refuses_requests: false.into(),

@@ -62,9 +62,24 @@ fn time_leaps_as_far_as_a_day_past_the_clock_or_the_tuple_before() {
 }
 
 #[test]
-fn a_source_that_is_in_the_future_already_leaps_as_it_likes() {
-    let times = [NOW + 400 * DAY, NOW + 800 * DAY];
-    assert_eq!(reached_after(&times, Options::default()), times[1]);
+fn a_source_that_begins_in_the_future_leaps_as_far_as_a_century() {
+    let times = [NOW * 1_000, NOW + 400 * DAY, NOW + 30_000 * DAY, NOW + 40_000 * DAY];
+    assert_eq!(reached_after(&times, Options::default()), times[2]);
+}
+
+#[test]
+fn its_window_closes_at_the_end_of_the_input_and_leaves_the_next_run_its_own() {
+    let config = Config::default().checkpoints(Checkpoints::store(MemoryStore::new()));
+    let times = [NOW * 1_000, NOW, NOW + 9, NOW + 10];
+    let run = |given: usize| {
+        let (counts, mut cues) = (Counts::default(), each_second(&times[..given]));
+        cues.push((5, Cue::Done));
+        simulate(config.clone(), topology(cues, Options::default(), &counts)).wait().unwrap();
+        counts.result.all()
+    };
+    assert_eq!(run(2), [(0, NOW, 1), (0, times[0], 1)]);
+    // The sink still has those two. A late event has a count of zero.
+    assert_eq!(run(4)[2..], [(0, NOW + 9, 0), (0, NOW + 10, 1)]);
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::careful::Held;
 use super::{BLOCKED_RECHECK, BoltDriver};
+use crate::engine::leap::CENTURY;
 use crate::engine::lineage::retries::Tries;
 use crate::engine::state::schedule::Domain;
 use crate::engine::state::scoped::AnyKey;
@@ -180,9 +181,10 @@ impl<B: Bolt> BoltDriver<B> {
                     due = due.or_else(|| state.take_timer(domain, first, key));
                 });
                 let Some(at) = due else { continue };
-                if domain == Domain::Event {
-                    // Past the end of the input, this is how far a later run must count as closed.
-                    *reached = at.max(*reached);
+                // Past the end of the input, this is how far a later run must count as closed. A timer
+                // for a wild time would leave it nothing open.
+                if domain == Domain::Event && at > *reached && at <= ctx.timestamp() + CENTURY {
+                    *reached = at;
                 }
                 outlet.outputs.each_state(|_, state| state.enter(Some(&**key)));
                 calls += 1;

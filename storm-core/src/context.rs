@@ -98,10 +98,10 @@ impl Context {
     }
 
     /// Whether a tuple of this time moves a spout's watermark, as all do but those past its
-    /// [`max_leap`](crate::topology::Options::max_leap()). Ask it, in the order of the records,
-    /// before you promise a time that you have read from one.
+    /// [`max_lead`](crate::topology::Options::max_lead()). Ask it before you promise a time that
+    /// you have read from a record.
     pub fn moves_watermark(&self, time: Timestamp) -> bool {
-        self.0.leap_limit.allows(time, &*self.0.host.clock, self.component())
+        self.0.lead_limit.allows(time, &*self.0.host.clock)
     }
 
     /// In `timer`: whether that timer went by the clock, and not by event time.

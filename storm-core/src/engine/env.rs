@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use super::hooks::Hooks;
 use super::host::Host;
-use super::leap::LeapLimit;
+use super::lead::LeadLimit;
 use super::record::TaskRecord;
 use crate::hook::TaskHook;
 use crate::time::Nanos;
@@ -27,7 +27,7 @@ pub struct TaskEnv {
     pub(crate) letters: Mutex<Vec<DeadLetter<Box<dyn AnyTuple>>>>,
     /// In milliseconds: a bolt's watermark as its calls see it, or what a spout has promised.
     pub(crate) watermark: AtomicI64,
-    pub(crate) leap_limit: LeapLimit,
+    pub(crate) lead_limit: LeadLimit,
     pub(crate) is_clock_timer: AtomicBool,
     pub(crate) is_careful: AtomicBool,
     pub(crate) refuses_requests: AtomicBool,

@@ -11,7 +11,7 @@ pub(crate) mod env;
 pub(crate) mod exchange;
 mod hooks;
 mod host;
-mod leap;
+mod lead;
 pub(crate) mod lineage;
 mod lock;
 mod record;

@@ -114,7 +114,7 @@ impl<T: Tuple, Id: Send + 'static> SpoutOut<T, Id> {
     #[inline(never)]
     fn raise_time(&mut self, time: Timestamp) {
         match &self.timekeeper {
-            Some(ctx) if !ctx.moves_watermark(time) => report_leap(time, ctx),
+            Some(ctx) if !ctx.moves_watermark(time) => report_far_future(time, ctx),
             _ => self.latest = time,
         }
     }
@@ -129,11 +129,11 @@ impl<T: Tuple, Id: Send + 'static> SpoutOut<T, Id> {
 }
 
 #[cold]
-fn report_leap(time: Timestamp, ctx: &Context) {
+fn report_far_future(time: Timestamp, ctx: &Context) {
     ctx.counter("far_future").add(1);
     ctx.0.host.errors.warn(format!(
         "a tuple's time, {time}, is far ahead of the clock, so it does not move the watermark. Check \
-         its producer's clock and unit or, if it is right, raise the spout's option `max_leap`"
+         its producer's clock and unit or, if it is right, raise the spout's option `max_lead`"
     ));
 }
 

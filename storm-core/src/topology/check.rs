@@ -268,7 +268,7 @@ fn check_options(spec: &ComponentSpec, problems: &mut Vec<Problem>) {
         ("idle_after", options.idle_after.is_some(), timed_spouts),
         ("open_ended", options.open_ended.is_some(), timed_spouts),
         ("max_drift", options.max_drift.is_some(), timed_spouts),
-        ("max_leap", options.max_leap.is_some(), timed_spouts),
+        ("max_lead", options.max_lead.is_some(), timed_spouts),
         ("queue_capacity", options.queue_capacity.is_some(), (!spouts.0, "bolts")),
         ("retries", options.retries.is_some(), (!spouts.0, "bolts")),
         ("tick", options.tick.is_some(), (spec.ticks, "bolts with a `tick` method")),

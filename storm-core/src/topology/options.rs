@@ -39,8 +39,8 @@ pub struct Options {
     pub idle_after: Option<Duration>,
     /// See [`Options::max_drift()`].
     pub max_drift: Option<Duration>,
-    /// See [`Options::max_leap()`].
-    pub max_leap: Option<Duration>,
+    /// See [`Options::max_lead()`].
+    pub max_lead: Option<Duration>,
     /// See [`Options::open_ended()`].
     pub open_ended: Option<bool>,
     /// For a lone task that stands for one of several in another engine: the index and the count
@@ -138,10 +138,10 @@ impl Options {
         Self { max_drift: Some(time), ..self }
     }
 
-    /// For a spout with a [`disorder`](Self::disorder()), how far a tuple may be ahead of both the
-    /// clock and the tuples before it, and still move the watermark (a day).
-    pub fn max_leap(self, time: Duration) -> Self {
-        Self { max_leap: Some(time), ..self }
+    /// For a spout with a [`disorder`](Self::disorder()), how far a tuple may be ahead of the
+    /// clock, and still move the watermark (a century).
+    pub fn max_lead(self, time: Duration) -> Self {
+        Self { max_lead: Some(time), ..self }
     }
 
     /// For a spout with a [`disorder`](Self::disorder()), says that a later run will find more in its

@@ -19,7 +19,7 @@ const SPOUT_OPTIONS: &[&str] = &[
     "disorder",
     "idle_after",
     "max_drift",
-    "max_leap",
+    "max_lead",
     "open_ended",
 ];
 const BOLT_OPTIONS: &[&str] = &[

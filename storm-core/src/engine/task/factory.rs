@@ -12,7 +12,7 @@ use crate::engine::exchange::group::{ChannelGroups, Outbound};
 use crate::engine::exchange::router::{Router, Subscriber};
 use crate::engine::hooks::Hooks;
 use crate::engine::host::Host;
-use crate::engine::leap::LeapLimit;
+use crate::engine::lead::LeadLimit;
 use crate::engine::record::TaskRecord;
 use crate::topology::layout::Layout;
 use crate::{Context, TaskId};
@@ -70,7 +70,7 @@ impl TaskFactory {
             hooks: Hooks::default(),
             letters: Mutex::default(),
             watermark: i64::MIN.into(),
-            leap_limit: LeapLimit::new(layout.spec(id)),
+            lead_limit: LeadLimit::new(&layout.spec(id).options),
             is_clock_timer: false.into(),
             is_careful: false.into(),
             refuses_requests: false.into(),

@@ -90,11 +90,8 @@ impl<T: Tuple> SourceReader<T> {
         let (Shared { source, sleepers, latest }, waker) =
             (&mut *self.settings.shared.lock(), &self.waker);
         let Some(source) = source else { return Ok(Polled::End) };
-        // Otherwise a task that the others leave nothing would hold time back, and have nothing to
-        // judge a leap by.
-        if self.ctx.moves_watermark(*latest) {
-            self.partition.advance_time(*latest);
-        }
+        // Otherwise a task that the others leave nothing would hold time back.
+        self.partition.advance_time(*latest);
         let pulled = ask(&mut **source, waker)
             .map_err(|fault| Fault::new(format_args!("its source failed: {fault}")))?;
         sleepers.retain(|sleeper| !sleeper.will_wake(waker));

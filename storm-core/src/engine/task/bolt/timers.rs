@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::careful::Held;
 use super::{BLOCKED_RECHECK, BoltDriver};
-use crate::engine::leap::CENTURY;
+use crate::engine::lead::CENTURY;
 use crate::engine::lineage::retries::Tries;
 use crate::engine::state::schedule::Domain;
 use crate::engine::state::scoped::AnyKey;

@@ -1,7 +1,5 @@
 //! Makes a spout task's watermark from the times of what it emits.
 
-use std::time::Duration;
-
 use super::{Asker, SpoutDriver};
 use crate::watermark::{Activity, Progress, Watermark};
 use crate::{Outputs, Spout, Timestamp};
@@ -19,17 +17,6 @@ impl SourceTime {
 }
 
 impl<S: Spout<Id>, Id: Send + 'static, A: Asker<S, Id, S::Outputs>> SpoutDriver<S, Id, A> {
-    /// Carries on from the time that a checkpoint has, if any.
-    pub(super) fn start_time(&mut self) {
-        let ctx = &self.ctx;
-        self.saver.iter().for_each(|saver| self.time.latest = saver.restored_time);
-        if ctx.0.spec().options.disorder.is_some_and(|most| most < Duration::MAX) {
-            // Or the first tuple after a restart could leap anywhere.
-            ctx.moves_watermark(self.time.latest);
-            self.outlet.outputs.each(|output| output.keep_time(ctx));
-        }
-    }
-
     pub(super) fn latest_time(&mut self) -> Timestamp {
         let latest = &mut self.time.latest;
         self.outlet.outputs.each(|output| *latest = output.latest_time().max(*latest));

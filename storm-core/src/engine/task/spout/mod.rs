@@ -6,6 +6,7 @@ pub mod saving;
 use std::any::Any;
 use std::sync::Arc;
 use std::task::{Poll, ready};
+use std::time::Duration;
 
 use event_time::SourceTime;
 use storm_acker::Shares;
@@ -233,6 +234,9 @@ impl<S: Spout<Id>, Id: Send + 'static, A: Asker<S, Id, S::Outputs>> SpoutTask
         if let Some((instance, subscribers)) = self.start.unstarted.take() {
             let mut seeds = Shares::from_seed(ctx.seed());
             self.each_tracked(|at, trees, _| *trees = Trees::new(&ctx.0, at, S::WANTS_OUTCOMES));
+            if ctx.0.spec().options.disorder.is_some_and(|most| most < Duration::MAX) {
+                self.outlet.outputs.each(|output| output.keep_time(&ctx));
+            }
             let spout = ctx.0.must("open", || {
                 self.outlet.connect(&ctx, &self.outbound, subscribers, &mut seeds)?;
                 instance(&ctx)

@@ -18,7 +18,7 @@ impl<S: Spout<Id>, Id: Send + 'static, A: Asker<S, Id, S::Outputs>> SpoutDriver<
             check::recovery(ctx.0.spec(), recovery, policy).map_or(Ok(()), Err)?;
         }
         self.saver = Saver::restore(outputs, spout.participant(), "", ctx)?;
-        self.start_time();
+        self.saver.iter().for_each(|saver| self.time.latest = saver.restored_time);
         Ok(spout)
     }
 

@@ -83,11 +83,7 @@ impl<R: Reader> StatefulTask<R> {
         let is_told = !recovery.rewinds && restart != Restart::FromStart;
         let mut intake = Intake::start(Driver::new(reader, &options, ctx), options)?;
         if let Some(watermarks) = &mut intake.watermarks {
-            for (partition, latest) in times {
-                // With another number of tasks, these are all that it has to judge a leap by.
-                intake.ctx.moves_watermark(latest);
-                watermarks.inherit(&partition, latest);
-            }
+            times.iter().for_each(|(partition, latest)| watermarks.inherit(partition, *latest));
         }
         Ok(Self {
             intake,

@@ -50,20 +50,12 @@ fn it_closes_no_window_but_is_counted_in_its_own_and_reported() {
     let source = &simulation.wait().unwrap().metrics["source"];
     assert_eq!(counts.result.all(), [(0, NOW, 2), (0, NOW + 10, 1), (0, far, 1)]);
     assert_eq!(source.total.counters["far_future"], 1);
-    assert_mentions(&source.errors[0].message, &["far ahead", "`max_leap`"]);
+    assert_mentions(&source.errors[0].message, &["far ahead", "`max_lead`"]);
 }
 
 #[test]
-fn time_leaps_as_far_as_a_day_past_the_clock_or_the_tuple_before() {
-    let reached = |times: &[i64]| reached_after(times, Options::default());
-    assert_eq!(reached(&[0, NOW + DAY]), NOW + DAY);
-    assert_eq!(reached(&[0, NOW + DAY + HOUR, i64::MAX]), 0);
-    assert_eq!(reached(&[NOW + HOUR, NOW + DAY + HOUR]), NOW + DAY + HOUR);
-}
-
-#[test]
-fn a_source_that_begins_in_the_future_leaps_as_far_as_a_century() {
-    let times = [NOW * 1_000, NOW + 400 * DAY, NOW + 30_000 * DAY, NOW + 40_000 * DAY];
+fn by_default_time_goes_as_far_as_a_century_past_the_clock() {
+    let times = [NOW * 1_000, 0, NOW + 36_000 * DAY, NOW + 37_000 * DAY, i64::MAX];
     assert_eq!(reached_after(&times, Options::default()), times[2]);
 }
 
@@ -83,21 +75,8 @@ fn its_window_closes_at_the_end_of_the_input_and_leaves_the_next_run_its_own() {
 }
 
 #[test]
-fn max_leap_moves_the_limit() {
-    let times = [NOW, NOW + 9 * HOUR, NOW + 400 * DAY];
-    assert_eq!(reached_after(&times, Options::default().max_leap(secs(3_600))), NOW);
-    assert_eq!(reached_after(&times, Options::default().max_leap(Duration::MAX)), times[2]);
-}
-
-#[test]
-fn the_first_tuple_after_a_restart_is_judged_by_those_before_it() {
-    let config = Config::default().checkpoints(Checkpoints::store(MemoryStore::new()));
-    for times in [&[NOW][..], &[NOW, NOW * 1_000]] {
-        let topology = topology(each_second(times), Options::default(), &Counts::default());
-        let simulation = simulate(config.clone(), topology);
-        simulation.advance(secs(5));
-        assert_eq!(simulation.metrics()["source"].total.emitted, 1);
-        assert_eq!(reached(&simulation), NOW);
-        simulation.crash();
-    }
+fn max_lead_sets_a_limit_that_moves_with_the_clock() {
+    let times = [NOW + 9 * HOUR, NOW + HOUR + 500, NOW + HOUR + 1_500, NOW * 1_000];
+    assert_eq!(reached_after(&times, Options::default().max_lead(secs(3_600))), times[2]);
+    assert_eq!(reached_after(&times, Options::default().max_lead(Duration::MAX)), times[3]);
 }

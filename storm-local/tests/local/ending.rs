@@ -190,6 +190,9 @@ fn cleanup_and_close_run_once_per_task_however_soon_the_kill_comes() {
             Next::Idle
         }
 
+        /// A kill with no drain may catch a tuple in flight.
+        fn fail(&mut self, _id: ()) {}
+
         fn close(&mut self) {
             self.0.push("close".into());
         }

@@ -197,7 +197,9 @@ fn upserted_totals_go_on_from_the_checkpoint_in_large_transactions() {
         };
         let checkpoints = Checkpoints::store(store.clone()).every(FOREVER);
         let report = submit(Config::default().checkpoints(checkpoints), topology).wait().unwrap();
-        assert!(report.metrics["store"].total.counters["writes"] <= 6);
+        // Batches of 1,000 would take 20. Each further checkpoint or try adds one for each task.
+        let writes = report.metrics["store"].total.counters["writes"];
+        assert!(writes <= 15, "{writes} writes up to {end}");
         assert_eq!(server.rows("SELECT revision FROM once_totals"), vec![(end / 5).to_string(); 5]);
     }
 }

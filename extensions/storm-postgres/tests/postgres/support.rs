@@ -1,6 +1,7 @@
 use std::sync::mpsc;
 pub use std::time::Duration;
 
+use postgres::error::SqlState;
 pub use storm_core::prelude::*;
 use storm_local::metrics::{Metrics, Status};
 use storm_local::testkit::BoltHarness;
@@ -52,8 +53,12 @@ impl<Guard> Server<Guard> {
         postgres::Client::connect(&setting("POSTGRES_URL"), postgres::NoTls).unwrap()
     }
 
+    /// A change of schema may deadlock with a sink's next try, and the server may end either.
     pub fn run(&self, sql: &str) {
-        self.client().batch_execute(sql).unwrap();
+        let mut client = self.client();
+        while let Err(error) = client.batch_execute(sql) {
+            assert_eq!(error.code(), Some(&SqlState::T_R_DEADLOCK_DETECTED), "{error:?}");
+        }
     }
 
     pub fn create(&self, table: &str, columns: &str) {

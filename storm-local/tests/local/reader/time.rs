@@ -265,9 +265,8 @@ fn the_end_of_a_partition_does_not_overtake_its_records_in_the_read_ahead() {
     job.assert_all_came_on_time();
 }
 
-/// It tracks trees, so this is also the other loop.
-#[test]
-fn a_task_of_a_reliable_spout_that_gets_no_items_holds_nothing_back() {
+/// Sends each time to a `Reliable` spout of three tasks, and gives the watermark after it.
+fn reliable_watermarks<const N: usize>(times: [i64; N]) -> [i64; N] {
     let (sender, receiver) = std::sync::mpsc::channel();
     let topology = topology! {
         spout source(executors = 3, disorder = ms(2)) = Reliable::channel(receiver);
@@ -276,10 +275,16 @@ fn a_task_of_a_reliable_spout_that_gets_no_items_holds_nothing_back() {
         lead => _;
     };
     let simulation = Simulator::new(1).start(Config::default(), topology).unwrap();
-    for time in [10, 20] {
+    times.map(|time| {
         sender.send(Timestamp::from_millis(time)).unwrap();
-        assert_eq!(soon(&simulation).0, time - 3);
-    }
+        soon(&simulation).0
+    })
+}
+
+/// It tracks trees, so this is also the other loop.
+#[test]
+fn a_task_of_a_reliable_spout_that_gets_no_items_holds_nothing_back() {
+    assert_eq!(reliable_watermarks([10, 20]), [7, 17]);
 }
 
 const IN_MICROSECONDS: i64 = 1_735_689_600_000_000;
@@ -297,18 +302,7 @@ fn a_record_from_the_far_future_does_not_move_its_partition_even_just_after_a_re
 
 #[test]
 fn nor_does_it_move_any_task_of_a_reliable_spout() {
-    let (sender, receiver) = std::sync::mpsc::channel();
-    let topology = topology! {
-        spout source(executors = 3, disorder = ms(2)) = Reliable::channel(receiver);
-        bolt lead = Lead;
-        source => lead by global;
-        lead => _;
-    };
-    let simulation = Simulator::new(1).start(Config::default(), topology).unwrap();
-    for (time, watermark) in [(10, 7), (IN_MICROSECONDS, 7), (IN_MICROSECONDS, 7), (20, 17)] {
-        sender.send(Timestamp::from_millis(time)).unwrap();
-        assert_eq!(soon(&simulation).0, watermark);
-    }
+    assert_eq!(reliable_watermarks([10, IN_MICROSECONDS, IN_MICROSECONDS, 20]), [7, 7, 7, 17]);
 }
 
 proptest! {
